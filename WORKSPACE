@@ -1,0 +1,5 @@
+workspace(name = "slabcache")
+
+load("//bazel:offline.bzl", "offline_dependencies")
+
+offline_dependencies()

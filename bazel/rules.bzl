@@ -1,0 +1,22 @@
+"""The project's C++ rules: the standard ones, with warnings as errors."""
+
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+
+_WARNINGS = ["-Wall", "-Wextra", "-Wno-missing-field-initializers", "-Werror"]
+
+def slabcache_library(name, copts = [], **arguments):
+    cc_library(name = name, copts = _WARNINGS + copts, **arguments)
+
+def slabcache_binary(name, copts = [], **arguments):
+    cc_binary(name = name, copts = _WARNINGS + copts, **arguments)
+
+def slabcache_test(name, srcs = None, deps = [], copts = [], **arguments):
+    """A doctest program, by default from NAME.cc."""
+    cc_test(
+        name = name,
+        srcs = srcs or [name + ".cc"],
+        # Assertion macros are slow to optimise and gain nothing from it.
+        copts = _WARNINGS + ["-O1"] + copts,
+        deps = deps + ["@doctest//doctest", "@doctest//doctest:main"],
+        **arguments
+    )

@@ -1,0 +1,97 @@
+#include "engine/error.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <iterator>
+
+namespace slabcache::internal {
+namespace {
+
+struct LastError {
+  slabcache_status status;
+  char message[8192];  // Room for the longest path, and the cause after it.
+};
+
+// A pthread key rather than thread_local: it still works while the thread's
+// destructors run, and takes none of the scarce static TLS that dlopen needs.
+LastError* ThreadError(bool create) {
+  static pthread_key_t key;
+  static const bool kHasKey = pthread_key_create(&key, std::free) == 0;
+  if (!kHasKey) return nullptr;
+  void* error = pthread_getspecific(key);
+  if (error == nullptr && create) {
+    error = std::malloc(sizeof(LastError));
+    if (pthread_setspecific(key, error) != 0) {
+      std::free(error);
+      return nullptr;
+    }
+  }
+  return static_cast<LastError*>(error);
+}
+
+constexpr const char* kMeanings[] = {
+    "ok",
+    "the key is not in the cache",
+    "the condition of the write did not hold",
+    "the item changed since its CAS token was read",
+    "the buffer is smaller than the value",
+    "the caller holds the lease on loading the key",
+    "another caller is loading the key",
+    "invalid argument",
+    "the value is larger than the cache's limit (-I)",
+    "out of memory",
+    "the value is not an unsigned 64-bit decimal number",
+    "the operating system refused",
+    "the file is not a sound cache",
+    "another user owns the file or can write to it",
+    "the file has other settings",
+    "the loader failed",
+};
+static_assert(std::size(kMeanings) == SLABCACHE_LOAD_FAILED + 1);
+
+}  // namespace
+
+slabcache_status Fail(slabcache_status status,
+                      std::string_view message) noexcept {
+  if (LastError* error = ThreadError(/*create=*/true)) {
+    error->status = status;
+    const size_t size = std::min(message.size(), sizeof error->message - 1);
+    // The message may be this thread's previous one.
+    std::char_traits<char>::move(error->message, message.data(), size);
+    error->message[size] = '\0';
+  }
+  return status;
+}
+
+slabcache_status ToStatus(const absl::Status& status) noexcept {
+  switch (status.code()) {
+    case absl::StatusCode::kOk:
+      return SLABCACHE_OK;
+    case absl::StatusCode::kInvalidArgument:
+      return Fail(SLABCACHE_INVALID_ARGUMENT, status.message());
+    case absl::StatusCode::kResourceExhausted:
+      return Fail(SLABCACHE_NO_MEMORY, status.message());
+    case absl::StatusCode::kFailedPrecondition:
+      return Fail(SLABCACHE_CONFLICT, status.message());
+    case absl::StatusCode::kDataLoss:
+      return Fail(SLABCACHE_BAD_FILE, status.message());
+    case absl::StatusCode::kPermissionDenied:
+      return Fail(SLABCACHE_UNSAFE_FILE, status.message());
+    default:
+      return Fail(SLABCACHE_IO_ERROR, status.message());
+  }
+}
+
+}  // namespace slabcache::internal
+
+const char* slabcache_message(slabcache_status status) {
+  using slabcache::internal::kMeanings;
+  if (status >= SLABCACHE_INVALID_ARGUMENT) {
+    const auto* error = slabcache::internal::ThreadError(/*create=*/false);
+    if (error != nullptr && error->status == status) return error->message;
+  }
+  const auto index = static_cast<size_t>(status);
+  return index < std::size(kMeanings) ? kMeanings[index] : "unknown status";
+}

@@ -1,0 +1,41 @@
+// How a failure crosses the C boundary: as a status, with a message that the
+// failing thread can fetch from slabcache_message().
+#ifndef SLABCACHE_ENGINE_ERROR_H_
+#define SLABCACHE_ENGINE_ERROR_H_
+
+#include <exception>
+#include <new>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "slabcache/slabcache.h"
+
+namespace slabcache::internal {
+
+// Records the message for this thread, and returns `status`.
+[[gnu::cold]] slabcache_status Fail(slabcache_status status,
+                                    std::string_view message) noexcept;
+
+// The same, for code that reports through abseil:
+//   InvalidArgument    INVALID_ARGUMENT    DataLoss           BAD_FILE
+//   ResourceExhausted  NO_MEMORY           PermissionDenied   UNSAFE_FILE
+//   FailedPrecondition CONFLICT            anything else      IO_ERROR
+slabcache_status ToStatus(const absl::Status& status) noexcept;
+
+// Runs the body of a C function, so that no exception leaves it.
+template <typename Body>
+slabcache_status Guard(Body body) noexcept {
+  try {
+    return body();
+  } catch (const std::bad_alloc&) {
+    return Fail(SLABCACHE_NO_MEMORY, "the process is out of heap memory");
+  } catch (const std::exception& error) {
+    return Fail(SLABCACHE_IO_ERROR, error.what());
+  } catch (...) {
+    return Fail(SLABCACHE_LOAD_FAILED, "a callback threw an exception");
+  }
+}
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_ENGINE_ERROR_H_

@@ -1,0 +1,141 @@
+# shellcheck shell=bash
+# Finds or fetches what the build needs. Scripts source this file, and get
+# $root, $cache, fail, require and bazel. Downloads and compiled objects go to
+# the user's cache folder, so that every clone shares them.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/slabcache
+
+fail() {
+  echo "dev: $*" >&2
+  exit 1
+}
+
+# Prints the path of the first of these programs that is installed.
+first_program() {
+  local name
+  for name; do type -P "$name" && return; done
+}
+
+find_conda() {
+  first_program micromamba mamba conda "${MAMBA_EXE:-}" "${CONDA_EXE:-}"
+}
+
+# require NAME...: installs what is missing. A NAME is a Debian package, for
+# which a program of the same name will do, or conda:SPEC for a conda-forge
+# package, which needs no root and is put first on PATH.
+require() {
+  local name folder missing=()
+  for name; do
+    if [[ $name == conda:* ]]; then
+      folder=$cache/packages/${name//[^[:alnum:].]/-}
+      once "$folder" install_conda "${name#conda:}"
+      PATH=$folder/bin:$PATH
+    elif ! type -P "$name" >/dev/null &&
+      [[ $(dpkg-query -Wf '${db:Status-Status}' "$name" 2>/dev/null) != installed ]]; then
+      missing+=("$name")
+    fi
+  done
+  ((${#missing[@]} == 0)) || install_debian "${missing[@]}"
+}
+
+install_debian() {
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+  type -P apt-get >/dev/null || fail "install your system's equivalent of these Debian packages: $*"
+  if ((EUID != 0)); then
+    sudo -n true 2>/dev/null || fail "some packages are missing. Run: sudo apt-get install $*"
+    apt=(sudo "${apt[@]}")
+  fi
+  echo "Installing $*" >&2
+  # One unreachable third-party source should not stop the install.
+  "${apt[@]}" update >&2 || true
+  "${apt[@]}" install -y --no-install-recommends "$@" >/dev/null || fail "apt-get could not install $*"
+}
+
+# once FOLDER FUNCTION ARGUMENT...: has FUNCTION fill FOLDER, unless an earlier
+# call did. Callers take turns, and an interrupted attempt starts afresh.
+once() {
+  local folder=$1
+  [[ -d $folder && ! -e $folder.partial ]] && return
+  mkdir -p "${folder%/*}"
+  (
+    flock 9
+    [[ -d $folder && ! -e $folder.partial ]] && exit
+    touch "$folder.partial"
+    rm -rf "$folder"
+    "$2" "$folder" "${@:3}" >&2 && rm "$folder.partial"
+  ) 9>"$folder.lock" || exit
+}
+
+install_conda() {
+  local conda
+  conda=$(find_conda) || fail "installing ${*:2} needs micromamba, mamba or conda"
+  echo "Installing ${*:2} from conda-forge"
+  "$conda" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}"
+}
+
+install_toolchain() {
+  # Bazel calls its files corrupt once their dates are under nine years ahead.
+  install_conda "$1" "bazel=$(<"$root/.bazelversion")" buildifier &&
+    find "$1/share/bazel/install" -type f -exec touch -d '30 years' {} +
+}
+
+# Prints the Debian archive that apt is set to use, or nothing on other systems.
+debian_archive() {
+  local ID='' VERSION_CODENAME=''
+  # shellcheck source=/dev/null
+  source <(grep -sE '^(ID|VERSION_CODENAME)=' /etc/os-release)
+  [[ $ID == debian ]] || return 0
+  # shellcheck disable=SC2016  # apt expands these.
+  apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' |
+    awk -v suites="^($VERSION_CODENAME|(old|un)?stable|testing|sid)\$" \
+      '$1 ~ suites && !found++ { print $2 }'
+}
+
+# apt's own downloader knows the user's proxies and mirror lists.
+unpack_source() {
+  local folder=$1 address=$2 checksum=$3
+  echo "Fetching ${address##*/}"
+  /usr/lib/apt/apt-helper -qq -o "APT::Sandbox::User=$(id -un)" \
+    download-file "$address" "$folder.tar" "SHA256:$checksum" &&
+    mkdir "$folder" && tar -C "$folder" --strip-components=1 -xf "$folder.tar" && rm "$folder.tar"
+}
+
+# Links each dependency's source into .deps, where WORKSPACE looks for it.
+link_sources() {
+  local name path checksum source
+  while read -r name path checksum; do
+    source=$cache/sources/$checksum
+    once "$source" unpack_source "$1pool/main/$path" "$checksum"
+    [[ $(readlink "$root/.deps/$name") == "$source" ]] || ln -sfn "$source" "$root/.deps/$name"
+  done <"$root/bazel/sources.txt"
+}
+
+# Sets $bazel_command, by the routes that docs/install.md describes.
+set_up_bazel() {
+  local archive options=("common --disk_cache='$cache/objects'")
+  type -P "${CC:-c++}" >/dev/null || require g++
+  mkdir -p "$root/.deps"
+  if [[ -z ${SLABCACHE_BAZEL:-} ]] && { [[ -d $cache/toolchain ]] || find_conda >/dev/null; }; then
+    once "$cache/toolchain" install_toolchain
+    # The package's `bazel` wrapper would split arguments that hold spaces.
+    bazel_command=("$cache/toolchain/bin/bazel-real"
+      --output_user_root="$cache/toolchain/share/bazel" --server_javabase="$cache/toolchain/lib/jvm")
+    archive=$(debian_archive)
+    if [[ $archive ]]; then
+      link_sources "$archive"
+      options+=("common --noenable_bzlmod --experimental_repository_disable_download")
+    fi
+  else
+    bazel_command=("${SLABCACHE_BAZEL:-$(first_program bazelisk bazel)}") ||
+      fail "the build needs one of micromamba, mamba, conda, bazelisk or bazel"
+  fi
+  printf '%s\n' "${options[@]}" >"$root/.deps/bazelrc.$$"
+  mv "$root/.deps/bazelrc.$$" "$root/.deps/bazelrc"
+  bazel_command+=(--bazelrc="$root/.deps/bazelrc")
+}
+
+bazel() {
+  [[ -v bazel_command ]] || set_up_bazel
+  "${bazel_command[@]}" "$@"
+}

@@ -28,7 +28,7 @@ def offline_dependencies(name = ".deps"):
     _native_rules(name = "rules_shell", path = "shell/sh_test.bzl", rules = ["sh_test"])
     for source in ["abseil-cpp", "bazel_skylib", "doctest"]:
         native.local_repository(name = source, path = name + "/" + source)
-    for source in ["cli11", "mimalloc", "nlohmann_json", "xxhash"]:
+    for source in ["cli11", "libmd", "mimalloc", "nlohmann_json", "xxhash"]:
         native.new_local_repository(
             name = source,
             path = name + "/" + source,

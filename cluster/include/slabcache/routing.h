@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <new>
 #include <span>
 #include <string>
 #include <string_view>
@@ -88,8 +89,11 @@ class Router {
   std::vector<Node> Failover(std::string_view key, size_t count) const {
     std::vector<size_t> indexes(std::min(count, nodes_.size()));
     size_t found = 0;
-    slabcache_route_failover(handle(), key.data(), key.size(), indexes.data(),
-                             indexes.size(), &found);
+    if (slabcache_route_failover(handle(), key.data(), key.size(),
+                                 indexes.data(), indexes.size(),
+                                 &found) == SLABCACHE_NO_MEMORY) {
+      throw std::bad_alloc();
+    }
     std::vector<Node> nodes(found);
     for (size_t i = 0; i < found; ++i) nodes[i] = nodes_[indexes[i]];
     return nodes;

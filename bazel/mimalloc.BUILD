@@ -2,6 +2,8 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 
 package(default_visibility = ["//visibility:public"])
 
+exports_files(["LICENSE"])
+
 # Built without MI_MALLOC_OVERRIDE, so the host keeps its own allocator.
 cc_library(
     name = "mimalloc",

@@ -2,6 +2,8 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 
 package(default_visibility = ["//visibility:public"])
 
+exports_files(["COPYING"])
+
 # Byte order is the one thing that md5.c needs from its configure script.
 genrule(
     name = "config",

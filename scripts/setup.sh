@@ -22,14 +22,15 @@ find_conda() {
 }
 
 # require NAME...: installs what is missing. A NAME is a Debian package, for
-# which a program of the same name will do, or conda:SPEC for a conda-forge
-# package, which needs no root and is put first on PATH.
+# which a program of the same name will do. Or it is conda:SPEC[,SPEC...], for
+# conda-forge packages: those need no root, and go first on PATH.
 require() {
-  local name folder missing=()
+  local name folder specs missing=()
   for name; do
     if [[ $name == conda:* ]]; then
       folder=$cache/packages/${name//[^[:alnum:].]/-}
-      once "$folder" install_conda "${name#conda:}"
+      IFS=, read -ra specs <<<"${name#conda:}"
+      once "$folder" install_conda "${specs[@]}"
       PATH=$folder/bin:$PATH
     elif ! type -P "$name" >/dev/null &&
       [[ $(dpkg-query -Wf '${db:Status-Status}' "$name" 2>/dev/null) != installed ]]; then
@@ -47,9 +48,11 @@ install_debian() {
     apt=(sudo "${apt[@]}")
   fi
   echo "Installing $*" >&2
+  mkdir -p "$cache"
   # One unreachable third-party source should not stop the install.
-  "${apt[@]}" update >&2 || true
-  "${apt[@]}" install -y --no-install-recommends "$@" >/dev/null || fail "apt-get could not install $*"
+  flock "$cache/apt.lock" "${apt[@]}" update >&2 || true
+  flock "$cache/apt.lock" "${apt[@]}" install -y --no-install-recommends "$@" >/dev/null ||
+    fail "apt-get could not install $*"
 }
 
 # once FOLDER FUNCTION ARGUMENT...: has FUNCTION fill FOLDER, unless an earlier

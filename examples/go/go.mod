@@ -1,0 +1,3 @@
+module slabcache/example
+
+go 1.22

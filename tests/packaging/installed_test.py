@@ -1,0 +1,126 @@
+"""Builds a small program outside the checkout, in each way that users do.
+
+The installed library is found as theirs is: through the environment.
+"""
+
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+COMPILERS = {"main.c": ["cc", "-std=c99"], "main.cc": ["c++", "-std=c++20"]}
+
+
+def run(*command, **options):
+    return subprocess.run(
+        command, check=True, stdout=subprocess.PIPE, text=True, **options
+    ).stdout
+
+
+def pkg_config(*flags):
+    return shlex.split(run("pkg-config", *flags, "slabcache"))
+
+
+def assert_works(*command, **options):
+    assert run(*command, **options).split() == ["hello", *pkg_config("--modversion")]
+
+
+def is_dynamic(program):
+    return "libslabcache.so.0" in run("readelf", "--dynamic", program)
+
+
+@pytest.fixture(autouse=True)
+def consumer(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(HERE / "consumer", tmp_path / "consumer"))
+
+
+@pytest.mark.parametrize("source", COMPILERS)
+def test_pkg_config(source):
+    run(*COMPILERS[source], *STRICT, source, *pkg_config("--cflags", "--libs"))
+    assert is_dynamic("a.out")
+    assert_works("./a.out")
+
+
+def test_pkg_config_static():
+    run("cc", "-static", "main.c", *pkg_config("--static", "--cflags", "--libs"))
+    assert not is_dynamic("a.out")
+    assert_works("./a.out")
+
+
+def test_each_header_stands_alone():
+    (include,) = pkg_config("--variable=includedir")
+    headers = sorted(Path(include, "slabcache").iterdir())
+    assert len(headers) >= 6
+    run("c++", "-std=c++20", *STRICT, "-fsyntax-only", "-I", include, "-xc++", *headers)
+
+
+def configure(**variables):
+    return run("cmake", "-B", "build", *(f"-D{k}={v}" for k, v in variables.items()))
+
+
+@pytest.mark.parametrize("language, source", [("C", "main.c"), ("CXX", "main.cc")])
+def test_cmake(language, source):
+    configure(LANGUAGE=language, SOURCE=source, VERSION="0.1")
+    run("cmake", "--build", "build", "--parallel")
+    assert is_dynamic("build/with_slabcache")
+    assert not is_dynamic("build/with_static")
+    for program in "build/with_slabcache", "build/with_static":
+        assert_works(program, env={})
+
+
+@pytest.mark.parametrize("version", ["0.999", "999"])
+def test_cmake_refuses_a_later_version(version, capfd):
+    with pytest.raises(subprocess.CalledProcessError):
+        configure(LANGUAGE="C", SOURCE="main.c", VERSION=version)
+    assert "requested version" in " ".join(capfd.readouterr().err.split())
+
+
+def commit_working_tree(repository):
+    """Returns the hash of a new repository's only commit."""
+    git = ["git", f"--git-dir={repository}", f"--work-tree={ROOT}"]
+    run("git", "init", "--quiet", "--bare", repository)
+    run(*git, "add", "--all")
+    run(*git, "-c", "user.name=test", "-c", "user.email=", "commit", "-m", "Test")
+    return run(*git, "rev-parse", "HEAD").strip()
+
+
+def test_bazel_dependency_from_git(tmp_path):
+    repository = tmp_path / "slabcache.git"
+    source = f'remote = "{repository.as_uri()}", commit = "{commit_working_tree(repository)}"'
+    # Bazel reads the first pair where it can download, and the last otherwise.
+    files = {
+        "MODULE.bazel": f"""
+bazel_dep(name = "slabcache")
+git_override(module_name = "slabcache", {source})
+""",
+        "WORKSPACE.bzlmod": "",
+        "WORKSPACE": f"""
+load("@bazel_tools//tools/build_defs/repo:git.bzl", "git_repository")
+git_repository(name = "slabcache", {source})
+load("@slabcache//bazel:offline.bzl", "offline_dependencies")
+offline_dependencies(name = "{ROOT}/.deps")
+""",
+        "BUILD.bazel": 'cc_binary(name = "main", srcs = ["main.cc"], deps = ["@slabcache"])',
+    }
+    for name, text in files.items():
+        Path(name).write_text(text)
+    # With the same flags, abseil's objects come from the cache.
+    for name in ".bazelrc", ".bazelversion":
+        shutil.copy(ROOT / name, name)
+    assert_works(
+        "bash",
+        "-c",
+        'source "$0" && bazel "$@"',
+        ROOT / "scripts/setup.sh",
+        "--batch",
+        f"--output_base={tmp_path}/output",
+        "run",
+        "//:main",
+        env=os.environ | {"LD_LIBRARY_PATH": ""},
+    )

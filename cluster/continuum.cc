@@ -39,4 +39,14 @@ size_t Continuum::Successors(uint32_t hash, std::span<size_t> nodes) const {
   return count;
 }
 
+std::vector<double> Continuum::Shares() const {
+  std::vector<double> shares(node_count_);
+  double previous = -1;
+  for (const Point& point : points_) {
+    shares[point.node] += (point.position - previous) * 0x1p-32;
+    previous = point.position;
+  }
+  return shares;
+}
+
 }  // namespace slabcache::internal

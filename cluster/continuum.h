@@ -31,6 +31,9 @@ class Continuum {
   // how many there were.
   size_t Successors(uint32_t hash, std::span<size_t> nodes) const;
 
+  // For each node, the fraction of the circle that it owns.
+  std::vector<double> Shares() const;
+
  private:
   size_t Find(uint32_t hash) const {
     size_t index = starts_[hash >> shift_];

@@ -67,6 +67,8 @@ namespace internal = slabcache::internal;
 struct slabcache_router_t {
   std::vector<internal::Member> members;
   internal::AnyScheme scheme;
+  std::vector<double> shares =
+      std::visit([](const auto& any) { return any.Shares(); }, scheme);
 };
 
 slabcache_status slabcache_router_open(const char* const* nodes, size_t count,
@@ -95,6 +97,14 @@ slabcache_status slabcache_router_node(const slabcache_router_t* router,
   const internal::Member& member = router->members[index];
   *node = {member.name.c_str(), member.host.c_str(), member.weight,
            member.port};
+  return SLABCACHE_OK;
+}
+
+slabcache_status slabcache_router_share(const slabcache_router_t* router,
+                                        size_t index, double* share) {
+  if (router == nullptr || share == nullptr) return internal::NullArgument();
+  if (index >= router->shares.size()) return SLABCACHE_NOT_FOUND;
+  *share = router->shares[index];
   return SLABCACHE_OK;
 }
 

@@ -120,6 +120,13 @@ size_t Modulo::Successors(std::string_view key, std::span<size_t> nodes) const {
   return count;
 }
 
+std::vector<double> Modulo::Shares() const {
+  std::vector<double> shares(ends_.size());
+  std::adjacent_difference(ends_.begin(), ends_.end(), shares.begin());
+  for (double& share : shares) share /= static_cast<double>(ends_.back());
+  return shares;
+}
+
 uint64_t TotalWeight(std::span<const Member> members) {
   uint64_t total = 0;
   for (const Member& member : members) total += member.weight;

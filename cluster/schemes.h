@@ -1,6 +1,7 @@
-// The three ways to pick a key's node. Each has the same two operations:
-// Owner() gives the key's node, and Successors() fills in distinct nodes from
-// that one on and returns how many.
+// The three ways to pick a key's node. Each has the same operations:
+//   Owner()       the key's node;
+//   Successors()  fills in distinct nodes from that one on; returns how many;
+//   Shares()      for each node, the fraction of hashes that it owns.
 //
 // Fleets hold data where these functions put it: their results never change.
 #ifndef SLABCACHE_CLUSTER_SCHEMES_H_
@@ -25,6 +26,7 @@ class Ring {
 
   size_t Owner(std::string_view key) const;
   size_t Successors(std::string_view key, std::span<size_t> nodes) const;
+  std::vector<double> Shares() const { return continuum_.Shares(); }
 
  private:
   Continuum continuum_;
@@ -40,6 +42,7 @@ class Ketama {
 
   size_t Owner(std::string_view key) const;
   size_t Successors(std::string_view key, std::span<size_t> nodes) const;
+  std::vector<double> Shares() const { return continuum_.Shares(); }
 
  private:
   Continuum continuum_;
@@ -52,6 +55,7 @@ class Modulo {
 
   size_t Owner(std::string_view key) const;
   size_t Successors(std::string_view key, std::span<size_t> nodes) const;
+  std::vector<double> Shares() const;
 
  private:
   std::vector<uint64_t> ends_;  // The running sums of the weights.

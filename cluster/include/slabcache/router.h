@@ -60,6 +60,11 @@ void slabcache_router_close(slabcache_router_t* router);
 slabcache_status slabcache_router_node(const slabcache_router_t* router,
                                        size_t index, slabcache_node* node);
 
+/* The exact fraction of all hashes that a node owns, which its fraction of many
+ * keys approaches. SLABCACHE_NOT_FOUND past the end of the list. */
+slabcache_status slabcache_router_share(const slabcache_router_t* router,
+                                        size_t index, double* share);
+
 /* Sets *index to the key's node. */
 slabcache_status slabcache_route(const slabcache_router_t* router,
                                  const void* key, size_t key_size,

@@ -41,6 +41,7 @@ struct Node {
   uint16_t port = 0;
   uint32_t weight = 0;
   size_t index = 0;  // In the list that the router was given.
+  double share = 0;  // Of all hashes, from 0 to 1.
 };
 
 // Immutable, so any number of threads may share it. Copies share one table.
@@ -69,10 +70,10 @@ class Router {
   explicit Router(slabcache_router_t* handle)
       : handle_(handle, slabcache_router_close) {
     slabcache_node node;
-    while (slabcache_router_node(handle, nodes_.size(), &node) ==
-           SLABCACHE_OK) {
-      nodes_.push_back(
-          {node.name, node.host, node.port, node.weight, nodes_.size()});
+    for (size_t i = 0; slabcache_router_node(handle, i, &node) == SLABCACHE_OK;
+         ++i) {
+      nodes_.push_back({node.name, node.host, node.port, node.weight, i});
+      slabcache_router_share(handle, i, &nodes_.back().share);
     }
   }
 

@@ -17,6 +17,7 @@
 #include "tools/common/command.h"
 #include "tools/common/escape.h"
 #include "tools/common/output.h"
+#include "tools/route/route.h"
 
 namespace slabcache::tools {
 namespace {
@@ -30,7 +31,9 @@ struct Subcommand {
   Action (*declare)(CLI::App& command);
 };
 
-const std::initializer_list<Subcommand> kSubcommands = {};
+const std::initializer_list<Subcommand> kSubcommands = {
+    {"route", "Map keys to nodes, and show what a change moves", DeclareRoute},
+};
 
 int Fail(int exit_code, std::string_view message) {
   absl::FPrintF(stderr, "slabcache: %s\n", EscapeForTerminal(message));

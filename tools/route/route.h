@@ -1,0 +1,13 @@
+#ifndef SLABCACHE_TOOLS_ROUTE_ROUTE_H_
+#define SLABCACHE_TOOLS_ROUTE_ROUTE_H_
+
+#include "tools/common/command.h"
+
+namespace slabcache::tools {
+
+// `slabcache route`: maps keys to nodes, and shows what a change would do.
+Action DeclareRoute(CLI::App& command);
+
+}  // namespace slabcache::tools
+
+#endif  // SLABCACHE_TOOLS_ROUTE_ROUTE_H_

@@ -1,0 +1,207 @@
+// Joins the three parts: the router picks a Server, and Copies stands in front.
+#include "slabcache/near_cache.h"
+
+#include <libmemcached/memcached.h>
+
+#include <chrono>
+#include <cstdint>
+#include <ctime>
+#include <deque>
+#include <limits>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "cluster/near/copies.h"
+#include "cluster/near/protocol.h"
+#include "cluster/near/server.h"
+#include "slabcache/cache.h"
+#include "slabcache/routing.h"
+#include "slabcache/slabcache.h"
+#include "slabcache/status.h"
+
+namespace slabcache {
+namespace {
+
+using internal::Expiration;
+using internal::Resend;
+
+// Counts time spent suspended, and is the same in all of a host's processes.
+class BootClock : public Clock {
+ public:
+  Duration Now() noexcept override {
+    timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return std::chrono::floor<Duration>(std::chrono::seconds(now.tv_sec) +
+                                        std::chrono::nanoseconds(now.tv_nsec));
+  }
+};
+
+Status CheckOptions(const NearOptions& options) {
+  if (options.staleness <= Duration::zero()) {
+    return {SLABCACHE_INVALID_ARGUMENT,
+            "staleness must be set, to 1 ms or more"};
+  }
+  if (options.timeout <= Duration::zero() ||
+      options.timeout > std::chrono::hours(1)) {
+    return {SLABCACHE_INVALID_ARGUMENT, "timeout must be from 1 ms to 1 hour"};
+  }
+  if (options.retry_delay < Duration::zero()) {
+    return {SLABCACHE_INVALID_ARGUMENT, "retry_delay must not be negative"};
+  }
+  return {};
+}
+
+}  // namespace
+
+class NearCache::State {
+ public:
+  State(Cache local, Router router, const NearOptions& options)
+      : options_(options),
+        router_(std::move(router)),
+        copies_(std::move(local), options.staleness,
+                options.clock != nullptr ? *options.clock : boot_clock_) {
+    if (options_.clock == nullptr) options_.clock = &boot_clock_;
+    for (const Node& node : router_.nodes()) {
+      servers_.emplace_back(node, options_);
+    }
+  }
+
+  const Cache& local() const { return copies_.local(); }
+  const Router& router() const { return router_; }
+
+  Result<Item> Get(std::string_view key) {
+    if (Status status = internal::CheckKey(key); !status) return status;
+    return copies_.Get(key, [&]() -> Result<Item> {
+      Item item;
+      const Status status =
+          ServerOf(key).Call(Resend::kSafe, [&](memcached_st* client) {
+            return internal::Gets(client, key, item);
+          });
+      if (status) return item;
+      if (!status.is_error()) return status;
+      return Status(SLABCACHE_NOT_FOUND, std::string(status.message()));
+    });
+  }
+
+  // The copy goes whatever the outcome: a refusal hints that it is stale, and a
+  // write that failed may have been run.
+  Status Write(std::string_view key, Duration ttl, Resend resend,
+               internal::Server::Request request) {
+    if (Status status = internal::CheckKey(key); !status) return status;
+    Status status = ServerOf(key).Call(resend, request);
+    copies_.Invalidate(key, ttl);
+    return status;
+  }
+
+  template <typename Command, typename... Rest>
+  Status Store(Command command, Resend resend, std::string_view key,
+               std::string_view value, Attributes attributes, Rest... rest) {
+    if (Status status = internal::CheckValue(value); !status) return status;
+    return Write(key, attributes.ttl, resend, [&](memcached_st* client) {
+      return command(client, key.data(), key.size(), value.data(), value.size(),
+                     Expiration(attributes.ttl), attributes.flags, rest...);
+    });
+  }
+
+  // Only the _by_key forms take a 64-bit delta.
+  Result<uint64_t> Count(decltype(memcached_increment_by_key)* command,
+                         std::string_view key, uint64_t delta) {
+    uint64_t number = 0;
+    Status status =
+        Write(key, kForever, Resend::kNever, [&](memcached_st* client) {
+          return command(client, key.data(), key.size(), key.data(), key.size(),
+                         delta, &number);
+        });
+    if (!status) return status;
+    return number;
+  }
+
+ private:
+  internal::Server& ServerOf(std::string_view key) {
+    return servers_[router_.Route(key).index];
+  }
+
+  BootClock boot_clock_;
+  NearOptions options_;
+  const Router router_;
+  internal::Copies copies_;
+  std::deque<internal::Server> servers_;
+};
+
+Result<NearCache> NearCache::Open(Cache local,
+                                  const std::vector<std::string>& servers,
+                                  const NearOptions& options) {
+  if (Status status = CheckOptions(options); !status) return status;
+  Result<Router> router = Router::Open(servers, options.routing);
+  if (!router) return router.status();
+  return NearCache(
+      std::make_unique<State>(std::move(local), *std::move(router), options));
+}
+
+NearCache::NearCache(std::unique_ptr<State> state) : state_(std::move(state)) {}
+NearCache::NearCache(NearCache&& other) noexcept = default;
+NearCache& NearCache::operator=(NearCache&& other) noexcept = default;
+NearCache::~NearCache() = default;
+
+const Cache& NearCache::local() const { return state_->local(); }
+const Router& NearCache::router() const { return state_->router(); }
+
+Result<Item> NearCache::Get(std::string_view key) { return state_->Get(key); }
+
+Status NearCache::Set(std::string_view key, std::string_view value,
+                      Attributes attributes) {
+  return state_->Store(memcached_set, Resend::kSafe, key, value, attributes);
+}
+
+Status NearCache::Add(std::string_view key, std::string_view value,
+                      Attributes attributes) {
+  return state_->Store(memcached_add, Resend::kNever, key, value, attributes);
+}
+
+Status NearCache::Replace(std::string_view key, std::string_view value,
+                          Attributes attributes) {
+  return state_->Store(memcached_replace, Resend::kSafe, key, value,
+                       attributes);
+}
+
+Status NearCache::CompareAndSwap(std::string_view key, std::string_view value,
+                                 uint64_t cas, Attributes attributes) {
+  // libmemcached leaves a token of 0 out of the command, and the server then
+  // runs the value as one. The largest token matches no item either.
+  if (cas == 0) cas = std::numeric_limits<uint64_t>::max();
+  return state_->Store(memcached_cas, Resend::kNever, key, value, attributes,
+                       cas);
+}
+
+Status NearCache::Append(std::string_view key, std::string_view value) {
+  return state_->Store(memcached_append, Resend::kNever, key, value, {});
+}
+
+Status NearCache::Prepend(std::string_view key, std::string_view value) {
+  return state_->Store(memcached_prepend, Resend::kNever, key, value, {});
+}
+
+Result<uint64_t> NearCache::Increment(std::string_view key, uint64_t delta) {
+  return state_->Count(memcached_increment_by_key, key, delta);
+}
+
+Result<uint64_t> NearCache::Decrement(std::string_view key, uint64_t delta) {
+  return state_->Count(memcached_decrement_by_key, key, delta);
+}
+
+Status NearCache::Touch(std::string_view key, Duration ttl) {
+  return state_->Write(key, ttl, Resend::kSafe, [&](memcached_st* client) {
+    return memcached_touch(client, key.data(), key.size(), Expiration(ttl));
+  });
+}
+
+Status NearCache::Delete(std::string_view key) {
+  return state_->Write(key, kForever, Resend::kSafe, [&](memcached_st* client) {
+    return memcached_delete(client, key.data(), key.size(), 0);
+  });
+}
+
+}  // namespace slabcache

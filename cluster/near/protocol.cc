@@ -1,0 +1,78 @@
+#include "cluster/near/protocol.h"
+
+#include <libmemcached/memcached.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <ctime>
+#include <limits>
+#include <memory>
+#include <string_view>
+
+#include "slabcache/cache.h"
+#include "slabcache/options.h"
+#include "slabcache/slabcache.h"
+#include "slabcache/status.h"
+
+namespace slabcache::internal {
+
+Status CheckKey(std::string_view key) {
+  if (key.empty() || key.size() > SLABCACHE_MAX_KEY_SIZE) {
+    return {SLABCACHE_INVALID_ARGUMENT, "a key must be 1 to 250 bytes"};
+  }
+  if (std::ranges::any_of(
+          key, [](unsigned char c) { return c <= ' ' || c == 0x7f; })) {
+    return {SLABCACHE_INVALID_ARGUMENT,
+            "memcached's protocol cannot carry a key with a space or a control "
+            "character"};
+  }
+  return {};
+}
+
+Status CheckValue(std::string_view value) {
+  if (value.size() <= kGiB) return {};
+  return {SLABCACHE_TOO_LARGE, "memcached takes no value over 1 GiB"};
+}
+
+time_t Expiration(Duration ttl) {
+  using std::chrono::seconds;
+  if (ttl == kForever) return 0;
+  if (ttl < kForever) return -1;
+  // A server's clock ticks in whole seconds, so N lasts as little as N - 1.
+  const seconds lifetime = std::chrono::ceil<seconds>(ttl) + seconds(1);
+  if (lifetime <= std::chrono::days(30)) return lifetime.count();
+  // Anything longer has to be sent as a date. One past 2038 would wrap.
+  const seconds date =
+      std::chrono::ceil<seconds>(
+          std::chrono::system_clock::now().time_since_epoch()) +
+      lifetime;
+  return date.count() <= std::numeric_limits<int32_t>::max() ? date.count() : 0;
+}
+
+memcached_return_t Gets(memcached_st* client, std::string_view key,
+                        Item& item) {
+  const char* const data = key.data();
+  const size_t size = key.size();
+  memcached_return_t reply = memcached_mget(client, &data, &size, 1);
+  memcached_result_st storage;
+  const std::unique_ptr<memcached_result_st, void (*)(memcached_result_st*)>
+      result(memcached_result_create(client, &storage), memcached_result_free);
+  bool found = false;
+  while (reply == MEMCACHED_SUCCESS &&
+         memcached_fetch_result(client, result.get(), &reply) != nullptr) {
+    item.value.assign(memcached_result_value(result.get()),
+                      memcached_result_length(result.get()));
+    item.flags = memcached_result_flags(result.get());
+    item.cas = memcached_result_cas(result.get());
+    found = true;
+  }
+  // libmemcached returns many a failed read as a miss, but records the cause.
+  const memcached_return_t cause = memcached_last_error(client);
+  if (memcached_failed(cause)) return cause;
+  if (reply != MEMCACHED_END && reply != MEMCACHED_NOTFOUND) return reply;
+  return found ? MEMCACHED_SUCCESS : MEMCACHED_NOTFOUND;
+}
+
+}  // namespace slabcache::internal

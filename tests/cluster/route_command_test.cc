@@ -41,7 +41,7 @@ std::vector<double> Figures(const std::string& text, const std::string& label) {
 TEST_CASE("each key is printed with its node") {
   CHECK(Route({"--nodes", kThree, "--scheme", "ketama"}, "key0\nkey1\n") ==
         "key0\tcache2.example:11211\nkey1\tcache3.example:11211\n");
-  CHECK(Route({"--nodes", kThree}, "\xEF\xBB\xBFkey3\r\n\r\nkey8") ==
+  CHECK(Route({"--nodes", kThree}, "\xEF\xBB\xBFkey3\r\n \r\nkey8 ") ==
         "key3\tcache2.example:11211\nkey8\tcache1.example:11211\n");
   CHECK(
       Route({"--nodes", "a:1:5, b:2", "--scheme", "modulo", "--failover", "9"},

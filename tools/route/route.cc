@@ -12,6 +12,7 @@
 #include "CLI/CLI.hpp"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "slabcache/routing.h"
@@ -49,6 +50,15 @@ std::vector<std::string> SplitNodes(std::string_view list) {
   return absl::StrSplit(list, ',');
 }
 
+// Skips empty lines. No memcached key has blanks, so those around one are slips.
+std::optional<std::string_view> NextKey(LineReader& lines) {
+  while (const std::optional<std::string_view> line = lines.Next()) {
+    const std::string_view key = absl::StripAsciiWhitespace(*line);
+    if (!key.empty()) return key;
+  }
+  return std::nullopt;
+}
+
 // The schemes that the arguments ask for, the ring first.
 std::vector<NamedScheme> ChosenSchemes(const Arguments& arguments) {
   std::vector<NamedScheme> schemes = {{"ring", {Scheme::kRing}},
@@ -68,9 +78,8 @@ absl::Status MapKeys(const Arguments& arguments, Output& output) {
   LineReader lines(arguments.keys.empty() ? "-" : arguments.keys, kLongestKey);
   // Another program may wait for each answer before it sends the next key.
   lines.BeforeWaiting([&output] { output.Flush().IgnoreError(); });
-  while (const std::optional<std::string_view> key = lines.Next()) {
+  while (const std::optional<std::string_view> key = NextKey(lines)) {
     if (!output.ok()) break;
-    if (key->empty()) continue;
     if (output.is_terminal()) {
       output.Write(EscapeForTerminal(*key));
     } else {
@@ -100,8 +109,8 @@ absl::Status PrintReport(const Arguments& arguments, Output& output) {
     for (int i = 0; i < kSampleKeys; ++i) report->Count(absl::StrCat("key", i));
   } else {
     LineReader lines(arguments.keys, kLongestKey);
-    while (const std::optional<std::string_view> key = lines.Next()) {
-      if (!key->empty()) report->Count(*key);
+    while (const std::optional<std::string_view> key = NextKey(lines)) {
+      report->Count(*key);
     }
     if (!lines.status().ok()) return lines.status();
     if (report->keys() == 0) {
@@ -123,7 +132,7 @@ absl::Status PrintSweep(const Arguments& arguments, Output& output) {
 
 Action DeclareRoute(CLI::App& command) {
   auto arguments = std::make_shared<Arguments>();
-  const auto positive = CLI::Range(1, std::numeric_limits<int>::max(), "");
+  const auto positive = CLI::Range(1, std::numeric_limits<int>::max()).description("");
   CLI::Option* nodes =
       command.add_option("--nodes", arguments->nodes, "The cluster")
           ->type_name("HOST:PORT[:WEIGHT],...");
@@ -173,7 +182,7 @@ Action DeclareRoute(CLI::App& command) {
   command
       .add_option("--clusters", arguments->clusters,
                   "Clusters behind each figure of the sweep (100)")
-      ->check(CLI::Range(1, 10000, ""))
+      ->check(CLI::Range(1, 10000).description(""))
       ->type_name("N")
       ->needs(sweep);
   command

@@ -42,6 +42,8 @@ def shell(script, folder):
 
 def run_program(block, folder):
     name, script = PROGRAMS[block.info]
+    if "slabcache/near" in block.content:
+        script = script.replace("--libs slabcache", "--libs slabcache-near")
     (folder / name).write_text(block.content)
     shell(script, folder)
 

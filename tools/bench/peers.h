@@ -1,0 +1,34 @@
+// The caches that slabcache races.
+#ifndef TOOLS_BENCH_PEERS_H_
+#define TOOLS_BENCH_PEERS_H_
+
+#include <cstdint>
+#include <ctime>
+#include <vector>
+
+#include "tools/bench/contestant.h"
+
+namespace slabcache::tools {
+
+inline constexpr int kShardBits = 6;
+
+// In each shard a mutex, an abseil flat hash table and a list.
+Entrant ShardedLru();
+
+// HyperClockCache, with a fixed and with a growing table, and LRUCache.
+std::vector<Entrant> RocksDbCaches();
+
+// Puts this process's heap, and so every peer's items and tables, on huge
+// pages, as slabcache puts its own mapping.
+void UseHugePagesForHeap();
+
+// The peers check TTLs against the cheapest clock that the system has.
+inline int64_t CoarseNowMs() {
+  timespec now;
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
+}
+
+}  // namespace slabcache::tools
+
+#endif  // TOOLS_BENCH_PEERS_H_

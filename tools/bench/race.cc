@@ -1,0 +1,96 @@
+#include <algorithm>
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "tools/bench/heat.h"
+#include "tools/bench/report.h"
+#include "tools/bench/suites.h"
+
+namespace slabcache::tools {
+namespace {
+
+// Raced for its scaling alone, and left out of the comparison with peers.
+constexpr char kHotKey[] = "hot-key";
+
+std::vector<Event> HeadlineEvents() {
+  return {
+      {{.name = "reads-small", .keys = 20'000}},
+      {.workload = {.name = "reads-large", .keys = 4'000'000},
+       .with_batches = true},
+      {{.name = "writes-10", .keys = 1'000'000, .write_percent = 10}},
+      {{.name = "writes-50", .keys = 200'000, .write_percent = 50}},
+      {{.name = "evicting", .keys = 10'000'000, .evicting_limit = 64 * kMiB}},
+      {{.name = "values-4k",
+        .keys = 50'000,
+        .write_percent = 10,
+        .value_size = 4096}},
+      {{.name = kHotKey, .keys = 1}},
+  };
+}
+
+std::string Label(const Heat& heat) {
+  return absl::StrCat(heat.workload.name, ", ", heat.threads,
+                      heat.threads == 1 ? " thread" : " threads");
+}
+
+void AddLeadTargets(const std::vector<Heat>& heats, Targets& targets) {
+  std::vector<double> leads;
+  std::map<double, std::string> labels;
+  for (const Heat& heat : heats) {
+    const std::optional<double> lead = heat.Lead(kDefaultMode);
+    if (!lead || heat.workload.name == kHotKey) continue;
+    leads.push_back(*lead);
+    labels[*lead] = Label(heat);
+  }
+  if (leads.empty()) return;
+  targets.AtLeast(absl::StrCat("Against the best peer: geometric mean of ",
+                               leads.size(), " races"),
+                  GeometricMean(leads), 2);
+  const auto& [least, label] = *labels.begin();
+  targets.AtLeast("Against the best peer: least (" + label + ")", least, 1.25);
+  for (const Heat& heat : heats) {
+    if (const std::optional<double> lead = heat.Lead(kBatchMode)) {
+      targets.AtLeast("Batches of 32 against the best peer: " + Label(heat),
+                      *lead, 4);
+    }
+  }
+}
+
+void AddScalingTargets(const std::vector<Heat>& heats, Targets& targets) {
+  std::map<std::string, double> alone;
+  for (const Heat& heat : heats) {
+    const Workload& workload = heat.workload;
+    const Score* score = heat.Find(kDefaultMode);
+    if (score == nullptr || workload.write_percent > 0) continue;
+    if (heat.threads == 1) alone[workload.name] = score->rates.median();
+    if (heat.threads != 2 || !alone.contains(workload.name)) continue;
+    targets.AtLeast("Two threads against one: " + workload.name,
+                    score->rates.median() / alone[workload.name],
+                    workload.evicting_limit == 0 ? 1.8 : 1.6);
+  }
+}
+
+void AddLruTargets(const std::vector<Heat>& heats, Targets& targets) {
+  for (const Heat& heat : heats) {
+    const std::optional<double> lead = heat.Lead(kLruMode, /*lru_only=*/true);
+    if (!lead || heat.threads != 1 || heat.workload.name == kHotKey) continue;
+    targets.AtLeast("`lru` mode against the better LRU peer: " + Label(heat),
+                    *lead, 1);
+  }
+}
+
+}  // namespace
+
+void RunRace(const Settings& settings) {
+  const std::vector<Heat> heats = RunHeats(HeadlineEvents(), settings);
+  if (heats.empty()) return;
+  PrintHeading("Throughput");
+  PrintHeats(heats, settings);
+  Targets targets;
+  AddLeadTargets(heats, targets);
+  AddScalingTargets(heats, targets);
+  AddLruTargets(heats, targets);
+  targets.Print();
+}
+
+}  // namespace slabcache::tools

@@ -50,7 +50,7 @@ std::vector<std::string> SplitNodes(std::string_view list) {
   return absl::StrSplit(list, ',');
 }
 
-// Skips empty lines. No memcached key has blanks, so those around one are slips.
+// Skips empty lines, and blanks around a key: no memcached key has any.
 std::optional<std::string_view> NextKey(LineReader& lines) {
   while (const std::optional<std::string_view> line = lines.Next()) {
     const std::string_view key = absl::StripAsciiWhitespace(*line);
@@ -132,7 +132,8 @@ absl::Status PrintSweep(const Arguments& arguments, Output& output) {
 
 Action DeclareRoute(CLI::App& command) {
   auto arguments = std::make_shared<Arguments>();
-  const auto positive = CLI::Range(1, std::numeric_limits<int>::max()).description("");
+  const auto positive =
+      CLI::Range(1, std::numeric_limits<int>::max()).description("");
   CLI::Option* nodes =
       command.add_option("--nodes", arguments->nodes, "The cluster")
           ->type_name("HOST:PORT[:WEIGHT],...");

@@ -12,12 +12,12 @@
 #include "CLI/CLI.hpp"
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "slabcache/slabcache.h"
 #include "tools/common/command.h"
-#include "tools/common/escape.h"
 #include "tools/common/output.h"
+#include "tools/replay/replay.h"
 #include "tools/route/route.h"
+#include "tools/shell/shell.h"
 
 namespace slabcache::tools {
 namespace {
@@ -32,11 +32,13 @@ struct Subcommand {
 };
 
 const std::initializer_list<Subcommand> kSubcommands = {
+    {"shell", "Run memcached's text commands on a cache", DeclareShell},
+    {"replay", "Measure the hit ratio of a trace", DeclareReplay},
     {"route", "Map keys to nodes, and show what a change moves", DeclareRoute},
 };
 
 int Fail(int exit_code, std::string_view message) {
-  absl::FPrintF(stderr, "slabcache: %s\n", EscapeForTerminal(message));
+  Warn(message);
   return exit_code;
 }
 
@@ -71,7 +73,7 @@ int Run(int argc, char** argv) {
     return Fail(kBadUsage, absl::StrCat(error.what(), " (see --help)"));
   }
   if (app.get_subcommands().empty()) {
-    absl::FPrintF(stderr, "%s", app.help());
+    std::fputs(app.help().c_str(), stderr);
     return kBadUsage;
   }
   return Finish(output, actions.at(app.get_subcommands().front())(output));

@@ -71,7 +71,8 @@ std::optional<std::string_view> LineReader::Next() {
   begin_ = std::min(begin_ + line.size() + 1, end_);
   line_number_ = ++line_ends_;
 
-  if (line.ends_with('\r')) line.remove_suffix(1);
+  had_carriage_return_ = line.ends_with('\r');
+  if (had_carriage_return_) line.remove_suffix(1);
   if (line_number_ == 1) {
     if (const std::string_view reason = WhyNotText(line); !reason.empty()) {
       return Stop(absl::InvalidArgumentError(absl::StrCat(name_, " ", reason)));
@@ -97,9 +98,15 @@ std::string_view LineReader::NextBytes(size_t limit) {
   return bytes;
 }
 
-absl::Status LineReader::Error(std::string_view reason) const {
+std::optional<char> LineReader::Peek() {
+  if (Buffered().empty() && !Fill()) return std::nullopt;
+  return Buffered().front();
+}
+
+absl::Status LineReader::Error(uint64_t line_number,
+                               std::string_view reason) const {
   return absl::InvalidArgumentError(
-      absl::StrCat(name_, ", line ", line_number_, ": ", reason));
+      absl::StrCat(name_, ", line ", line_number, ": ", reason));
 }
 
 bool LineReader::is_terminal() const { return isatty(descriptor_) == 1; }
@@ -122,7 +129,7 @@ bool LineReader::Fill() {
     end_ -= std::exchange(begin_, 0);
   }
   if (hook_) hook_();
-  while (true) {
+  while (!finished_) {
     const ssize_t count = read(descriptor_, buffer_.data() + end_,
                                std::min(kReadSize, buffer_.size() - end_));
     if (count >= 0) {
@@ -136,13 +143,13 @@ bool LineReader::Fill() {
       poll(&readable, 1, -1);
     } else if (error != EINTR) {
       Stop(absl::ErrnoToStatus(error, absl::StrCat("cannot read ", name_)));
-      return false;
     }
   }
+  return false;
 }
 
 std::nullopt_t LineReader::Stop(absl::Status status) {
-  status_ = std::move(status);
+  status_.Update(std::move(status));
   finished_ = true;
   begin_ = end_;
   return std::nullopt;

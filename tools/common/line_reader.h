@@ -35,16 +35,27 @@ class LineReader {
   // The view lasts until the next read.
   std::optional<std::string_view> Next();
 
+  // Whether the line that Next() last returned ended in CRLF.
+  bool had_carriage_return() const { return had_carriage_return_; }
+
   // For data between lines. Up to `limit` bytes as they are, and none at the
   // end or after an error. The view lasts until the next read.
   std::string_view NextBytes(size_t limit);
+  // The next byte, left unread.
+  std::optional<char> Peek();
 
   // `hook` runs before each read that may block: the moment to flush replies
   // or show progress.
   void BeforeWaiting(std::function<void()> hook) { hook_ = std::move(hook); }
 
+  // Ends the input here. status() keeps the first error.
+  std::nullopt_t Stop(absl::Status status);
+
   // Names the input and the line that Next() last returned.
-  absl::Status Error(std::string_view reason) const;
+  absl::Status Error(std::string_view reason) const {
+    return Error(line_number_, reason);
+  }
+  absl::Status Error(uint64_t line_number, std::string_view reason) const;
 
   const absl::Status& status() const { return status_; }
   const std::string& name() const { return name_; }
@@ -58,7 +69,6 @@ class LineReader {
     return {buffer_.data() + begin_, end_ - begin_};
   }
   bool Fill();
-  std::nullopt_t Stop(absl::Status status);
 
   const std::string name_;
   const size_t longest_line_;
@@ -69,6 +79,7 @@ class LineReader {
   size_t begin_ = 0;
   size_t end_ = 0;
   bool finished_ = false;
+  bool had_carriage_return_ = false;
   uint64_t line_ends_ = 0;  // Passed so far, those within data included.
   uint64_t line_number_ = 0;
   absl::Status status_;

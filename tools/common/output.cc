@@ -5,7 +5,10 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <utility>
+
+#include "tools/common/escape.h"
 
 namespace slabcache::tools {
 namespace {
@@ -48,6 +51,10 @@ void Output::Send(std::string_view bytes) {
       status_ = WriteError(name_);
     }
   }
+}
+
+void Warn(std::string_view message) {
+  std::fprintf(stderr, "slabcache: %s\n", EscapeForTerminal(message).c_str());
 }
 
 absl::Status WriteFile(const std::string& path, std::string_view contents) {

@@ -50,6 +50,9 @@ class Output {
   absl::Status status_;
 };
 
+// Tells the user something on standard error, as one escaped line.
+void Warn(std::string_view message);
+
 // Creates or overwrites a file, such as a chart.
 absl::Status WriteFile(const std::string& path, std::string_view contents);
 

@@ -1,0 +1,185 @@
+#include "tools/replay/replay.h"
+
+#include <unistd.h>
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "CLI/CLI.hpp"
+#include "absl/strings/str_cat.h"
+#include "engine/option_parser.h"
+#include "tools/common/line_reader.h"
+#include "tools/common/units.h"
+#include "tools/replay/player.h"
+#include "tools/replay/report.h"
+#include "tools/replay/trace_reader.h"
+
+namespace slabcache::tools {
+namespace {
+
+struct ReplayArguments {
+  std::string path;
+  TraceOptions trace;
+  Options options;
+  std::set<std::optional<uint64_t>> limits;
+  std::set<std::optional<Eviction>> policies;
+  bool no_fill = false;
+  bool json = false;
+  std::string chart_path;
+};
+
+// One line on standard error, if that is a terminal, rewritten and then erased.
+class Progress {
+ public:
+  ~Progress() { Show(""); }
+
+  void Update(uint64_t requests, const LineReader& lines) {
+    const auto now = std::chrono::steady_clock::now();
+    if (now < due_) return;
+    due_ = now + std::chrono::milliseconds(100);
+    const std::optional<double> share = lines.progress();
+    Show(absl::StrCat(FormatCount(requests), " requests  ",
+                      share ? FormatPercent(*share, 0) : ""));
+  }
+
+ private:
+  void Show(std::string_view text) {
+    if (!terminal_.is_terminal()) return;
+    terminal_.Print("\r", text, "\x1b[K");
+    terminal_.Flush().IgnoreError();
+  }
+
+  Output terminal_{STDERR_FILENO, "standard error"};
+  std::chrono::steady_clock::time_point due_;
+};
+
+// A cache for each policy at each limit.
+absl::StatusOr<std::vector<Player>> OpenPlayers(ReplayArguments arguments) {
+  Options& options = arguments.options;
+  if (arguments.limits.empty()) arguments.limits.emplace();
+  if (arguments.policies.empty() || options.eviction) {
+    arguments.policies.insert(options.eviction);
+  }
+  std::vector<Player> players;
+  for (const std::optional<Eviction>& policy : arguments.policies) {
+    for (const std::optional<uint64_t>& limit : arguments.limits) {
+      options.eviction = policy;
+      options.memory_limit = limit;
+      Result<Player> player = Player::Open(options, !arguments.no_fill);
+      if (!player) return ToStatus(player.status());
+      players.push_back(*std::move(player));
+    }
+  }
+  return players;
+}
+
+absl::Status PlayAll(TraceReader& trace, const LineReader& lines,
+                     std::vector<Player>& players) {
+  Progress progress;
+  for (uint64_t requests = 0;;) {
+    const absl::StatusOr<std::span<const Request>> batch = trace.NextBatch();
+    if (!batch.ok() || batch->empty()) return batch.status();
+    for (Player& player : players) {
+      if (Status status = player.Play(*batch); !status) return ToStatus(status);
+    }
+    requests += batch->size();
+    progress.Update(requests, lines);
+  }
+}
+
+absl::Status RunReplay(const ReplayArguments& arguments, Output& output) {
+  absl::StatusOr<std::vector<Player>> players = OpenPlayers(arguments);
+  if (!players.ok()) return players.status();
+  LineReader lines(arguments.path, kLongestTraceLine);
+  TraceReader trace(lines, arguments.trace);
+  if (absl::Status status = PlayAll(trace, lines, *players); !status.ok()) {
+    return status;
+  }
+  if (trace.headings() > 0) {
+    Warn(absl::StrCat(lines.name(), ": skipped a heading of ", trace.headings(),
+                      trace.headings() == 1 ? " line" : " lines"));
+  }
+
+  std::vector<Score> scores;
+  for (const Player& player : *players) scores.push_back(player.score());
+  output.Write(arguments.json ? ScoresAsJson(scores) : ScoresAsText(scores));
+  if (arguments.chart_path.empty()) return absl::OkStatus();
+  return WriteFile(arguments.chart_path, ScoresAsSvg(scores));
+}
+
+template <typename Value>
+Value ValueOrThrow(absl::StatusOr<Value> parsed) {
+  if (parsed.ok()) return *parsed;
+  throw CLI::ValidationError(std::string(parsed.status().message()));
+}
+
+// Makes one of the cache's options take a list, each of whose members the
+// cache's own parser reads.
+template <typename Value>
+void AllowList(CLI::App& command, const std::string& name,
+               std::optional<Value> Options::* field,
+               std::set<std::optional<Value>>& values) {
+  CLI::Option* single = command.get_option(name);
+  const std::string help = single->get_description();
+  const std::string type = single->get_type_name();
+  command.remove_option(single);
+  auto add = [name, field, &values](const std::vector<std::string>& members) {
+    for (const std::string& member : members) {
+      const std::string text = absl::StrCat(name, " '", member, "'");
+      values.insert(ValueOrThrow(internal::ParseOptions(text)).*field);
+    }
+  };
+  command.add_option_function<std::vector<std::string>>(name, add, help)
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name(type + ",");
+}
+
+}  // namespace
+
+Action DeclareReplay(CLI::App& command) {
+  auto arguments = std::make_shared<ReplayArguments>();
+  TraceOptions& trace = arguments->trace;
+  command
+      .add_option("TRACE", arguments->path,
+                  "A key a line, or Twitter's CSV layout; - is standard input")
+      ->required();
+  internal::AddCacheOptions(command, arguments->options);
+  command.remove_option(command.get_option("--allow-other-users"));
+  AllowList(command, "-m", &Options::memory_limit, arguments->limits);
+  AllowList(command, "--eviction", &Options::eviction, arguments->policies);
+  command
+      .add_option_function<std::string>(
+          "--value-size",
+          [&trace](const std::string& text) {
+            trace.value_size = ValueOrThrow(internal::ParseSize(text, 1));
+          },
+          "Size of each value in a trace of keys (default 100)")
+      ->type_name("SIZE");
+  command
+      .add_option_function<std::string>(
+          "--format",
+          [&trace](const std::string& name) {
+            trace.format =
+                name == "keys" ? TraceFormat::kKeys : TraceFormat::kTwitter;
+          },
+          "The trace's format, if its first lines mislead")
+      ->check(CLI::IsMember({"keys", "twitter"}));
+  command.add_flag("--no-fill", arguments->no_fill,
+                   "Do not store a value when a read misses");
+  command.add_flag("--json", arguments->json, "Print JSON");
+  command
+      .add_option("--chart", arguments->chart_path,
+                  "Also draw hit ratio against memory, as SVG")
+      ->type_name("FILE");
+  command.footer(
+      "Several limits and policies run in one pass: -m 16,64,256 "
+      "--eviction segmented,lru");
+  return [arguments](Output& output) { return RunReplay(*arguments, output); };
+}
+
+}  // namespace slabcache::tools

@@ -1,0 +1,12 @@
+#ifndef SLABCACHE_TOOLS_REPLAY_REPLAY_H_
+#define SLABCACHE_TOOLS_REPLAY_REPLAY_H_
+
+#include "tools/common/command.h"
+
+namespace slabcache::tools {
+
+Action DeclareReplay(CLI::App& command);
+
+}  // namespace slabcache::tools
+
+#endif  // SLABCACHE_TOOLS_REPLAY_REPLAY_H_

@@ -1,0 +1,114 @@
+#include "tools/replay/trace_reader.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+
+namespace slabcache::tools {
+namespace {
+
+// Long enough for each of several caches to run with warm processor caches.
+constexpr size_t kBatchSize = 16384;
+// Enough to see past a title and a header.
+constexpr size_t kFirstLines = 16;
+
+// A column of keys may have a header, and above that a title of several words.
+size_t CountKeyHeadings(std::span<const std::string> lines) {
+  constexpr std::string_view kHeaders[] = {"key", "keys", "\"key\"", "id",
+                                           "cache_key"};
+  for (size_t count = 0; count < lines.size(); ++count) {
+    for (const std::string_view header : kHeaders) {
+      if (absl::EqualsIgnoreCase(lines[count], header)) return count + 1;
+    }
+    if (!absl::StrContains(lines[count], ' ')) break;
+  }
+  return 0;
+}
+
+}  // namespace
+
+TraceReader::TraceReader(LineReader& lines, TraceOptions options)
+    : lines_(lines), options_(options) {
+  keys_.reserve(kBatchSize * SLABCACHE_MAX_KEY_SIZE);
+}
+
+absl::StatusOr<std::span<const Request>> TraceReader::NextBatch() {
+  batch_.clear();
+  keys_.clear();
+  if (!started_) {
+    started_ = true;
+    if (absl::Status status = ReadFirstLines(); !status.ok()) return status;
+  }
+  while (batch_.size() < kBatchSize) {
+    const std::optional<std::string_view> line = NextLine();
+    if (!line) break;
+    if (absl::Status status = Add(*line, lines_.line_number()); !status.ok()) {
+      return status;
+    }
+  }
+  if (!lines_.status().ok()) return lines_.status();
+  return batch_;
+}
+
+// Trims lines, and passes over blank ones.
+std::optional<std::string_view> TraceReader::NextLine() {
+  while (const std::optional<std::string_view> line = lines_.Next()) {
+    const std::string_view text = absl::StripAsciiWhitespace(*line);
+    if (!text.empty()) return text;
+  }
+  return std::nullopt;
+}
+
+absl::Status TraceReader::ReadFirstLines() {
+  if (options_.format == TraceFormat::kKeys) return absl::OkStatus();
+  std::vector<std::string> first;
+  std::vector<uint64_t> numbers;
+  while (first.size() < kFirstLines) {
+    const std::optional<std::string_view> line = NextLine();
+    if (!line) break;
+    first.emplace_back(*line);
+    numbers.push_back(lines_.line_number());
+  }
+
+  layout_ = TwitterLayout::Detect(first);
+  if (!layout_ && options_.format == TraceFormat::kTwitter) layout_.emplace();
+  if (layout_) {
+    while (headings_ < first.size() && layout_->ReadHeading(first[headings_])) {
+      ++headings_;
+    }
+    // With no row in sight, they were something else: let them be reported.
+    if (headings_ == first.size() && headings_ > 1) headings_ = 0;
+  } else {
+    headings_ = CountKeyHeadings(first);
+  }
+
+  absl::Status status;
+  for (size_t i = headings_; i < first.size() && status.ok(); ++i) {
+    status = Add(first[i], numbers[i]);
+  }
+  return status;
+}
+
+absl::Status TraceReader::Add(std::string_view line, uint64_t line_number) {
+  Request request = {line, options_.value_size};
+  if (layout_) {
+    if (layout_->IsEmptyRow(line)) return absl::OkStatus();
+    const absl::StatusOr<Request> row = layout_->Parse(line);
+    if (!row.ok()) return lines_.Error(line_number, row.status().message());
+    request = *row;
+  }
+  const size_t size = request.key.size();
+  if (size == 0 || size > SLABCACHE_MAX_KEY_SIZE) {
+    return lines_.Error(line_number,
+                        absl::StrCat("the key has ", size, " bytes, not 1 to ",
+                                     SLABCACHE_MAX_KEY_SIZE));
+  }
+  keys_.append(request.key);
+  request.key = std::string_view(keys_).substr(keys_.size() - size);
+  batch_.push_back(request);
+  return absl::OkStatus();
+}
+
+}  // namespace slabcache::tools

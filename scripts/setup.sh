@@ -114,6 +114,13 @@ link_sources() {
   done <"$root/bazel/sources.txt"
 }
 
+# The benchmark's peer. Nothing else is built with it.
+link_rocksdb() {
+  local folder=$cache/packages/rocksdb-11.8.1
+  once "$folder" install_conda 'rocksdb=11.8.1=*_default'
+  ln -sfn "$folder" "$root/.deps/rocksdb"
+}
+
 # Sets $bazel_command, by the routes that docs/install.md describes.
 set_up_bazel() {
   local archive options=("common --disk_cache='$cache/objects'")

@@ -64,7 +64,7 @@ def configure(**variables):
     return run("cmake", "-B", "build", *(f"-D{k}={v}" for k, v in variables.items()))
 
 
-@pytest.mark.parametrize("language, source", [("C", "main.c"), ("CXX", "main.cc")])
+@pytest.mark.parametrize(("language", "source"), [("C", "main.c"), ("CXX", "main.cc")])
 def test_cmake(language, source):
     configure(LANGUAGE=language, SOURCE=source, VERSION="0.1")
     run("cmake", "--build", "build", "--parallel")

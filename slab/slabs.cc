@@ -1,0 +1,233 @@
+#include "slab/slabs.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace slabcache::internal {
+
+Slabs::Slabs(Carver& carver, const Geometry& geometry, PageRecord* records,
+             std::span<const uint32_t> chunk_sizes)
+    : base_(carver.base()),
+      end_(uint64_t{geometry.page_count} * geometry.page_size /
+           kChunkAlignment),
+      page_shift_(std::countr_zero(geometry.page_size / kChunkAlignment)),
+      page_mask_(geometry.page_size / kChunkAlignment - 1),
+      page_classes_(carver.Take<ClassId>(geometry.page_count)),
+      classes_(geometry.page_size, chunk_sizes),
+      geometry_(geometry),
+      records_(records),
+      draining_(carver.Take<PageId>()),
+      pool_(carver.Take<Pool>()),
+      states_(carver.Take<Class>(classes_.table_size())),
+      pages_(carver.Take<Page>(geometry.page_count)) {}
+
+PageId Slabs::NextPageOf(ClassId id, PageId after) const {
+  for (PageId page = after + 1; page < geometry_.page_count; ++page) {
+    if (ClassOfPage(page) == id) return page;
+  }
+  for (PageId page = geometry_.first_page; page <= after; ++page) {
+    if (ClassOfPage(page) == id) return page;
+  }
+  return kNoPage;
+}
+
+uint32_t Slabs::Take(Locker& locker, ClassId id, uint32_t count,
+                     ChunkList& list, Growth growth) {
+  const bool may_grow = growth == Growth::kAllowed && free_pages() > 0;
+  if (spare_chunks(id) == 0 && !may_grow) return 0;
+
+  Class& state = states_[id];
+  const Lock lock(locker, state.lock);
+  if (state.first_open == kNoPage && !(may_grow && AddPage(locker, id))) {
+    return 0;
+  }
+  const PageId page = state.first_open;
+  Page& source = pages_[page];
+  count = std::min(count, SpareIn(page, id));
+  const uint32_t reused = std::min(count, source.free.count);
+  Cut(id, page, count - reused, list);
+  for (uint32_t i = 0; i < reused; ++i)
+    Push(list, Pop(locker, source.free, id));
+
+  source.out += count;
+  AddOut(id, count);
+  AddSpare(id, -int64_t{count});
+  if (SpareIn(page, id) == 0) Close(id, page);
+  return count;
+}
+
+void Slabs::Give(Locker& locker, ClassId id, uint32_t count, ChunkList& list) {
+  if (count == 0) return;
+  const Lock lock(locker, states_[id].lock);
+  for (uint32_t i = 0; i < count; ++i) {
+    const Chunk chunk = Pop(locker, list, id);
+    const PageId page = PageOf(chunk);
+    if (page != draining()) {
+      if (SpareIn(page, id) == 0) Open(id, page);
+      AddSpare(id, 1);
+    }
+    Push(pages_[page].free, chunk);
+    if (--pages_[page].out == 0) ReleasePage(locker, id, page);
+  }
+  AddOut(id, -int64_t{count});
+}
+
+void Slabs::Give(Locker& locker, Chunk chunk) {
+  ChunkList list = {};
+  Push(list, chunk);
+  Give(locker, ClassOf(chunk), 1, list);
+}
+
+bool Slabs::BeginDrain(Locker& locker, ClassId id, PageId page) {
+  const Lock lock(locker, states_[id].lock);
+  if (page == kNoPage) {
+    constexpr int kCandidates = 16;
+    PageId candidate = page = states_[id].last_open;
+    for (int i = 0; i < kCandidates && candidate != kNoPage; ++i) {
+      if (pages_[candidate].out < pages_[page].out) page = candidate;
+      candidate = pages_[candidate].previous;
+    }
+  }
+  if (ClassOfPage(page) != id) return false;
+  if (SpareIn(page, id) > 0) Close(id, page);
+  Store(*draining_, page);
+  return true;
+}
+
+void Slabs::EndDrain(Locker& locker) {
+  const PageId page = draining();
+  const ClassId id = ClassOfPage(page);
+  if (id == kNoClass) return;
+  const Lock lock(locker, states_[id].lock);
+  if (LoadAcquire(*draining_) != page) return;
+  Store(*draining_, kNoPage);
+  if (SpareIn(page, id) > 0) Open(id, page);
+}
+
+ClassId Slabs::RecordedClass(PageId page) const {
+  const uint32_t size = LoadAcquire(records_[page].chunk_size);
+  if (size == 0 || size > classes_.largest()) return kNoClass;
+  const ClassId id = classes_.For(size);
+  const bool valid = classes_[id].chunk_size == size &&
+                     CutChunks(page) <= classes_[id].chunks_per_page;
+  return valid ? id : kNoClass;
+}
+
+void Slabs::Reset() {
+  Store(*draining_, kNoPage);
+  *pool_ = {.untouched = geometry_.first_page};
+  std::fill_n(states_, classes_.table_size(), Class{});
+  for (PageId page = geometry_.page_count; page-- > 0;) {
+    const bool usable = page >= geometry_.first_page;
+    const ClassId id =
+        usable && CutChunks(page) > 0 ? RecordedClass(page) : kNoClass;
+    Store(page_classes_[page], id);
+    pages_[page] = {};
+    if (id != kNoClass) {
+      pool_->untouched = std::max(pool_->untouched, page + 1);
+      pages_[page].out = CutChunks(page);
+      ++states_[id].pages;
+      AddOut(id, pages_[page].out);
+      if (SpareIn(page, id) > 0) Open(id, page);
+    } else if (usable) {
+      Store(records_[page].chunk_size, 0);
+      ++pool_->free_pages;
+      if (page < pool_->untouched) {
+        pages_[page].next = pool_->first_free;
+        pool_->first_free = page;
+      }
+    }
+  }
+}
+
+void Slabs::AddSpare(ClassId id, int64_t change) {
+  const bool had_surplus = HasSurplus(id);
+  Store(states_[id].spare, spare_chunks(id) + change);
+  if (HasSurplus(id) != had_surplus) {
+    FetchAdd(pool_->surplus_classes, had_surplus ? -1 : 1);
+  }
+}
+
+void Slabs::AddOut(ClassId id, int64_t change) {
+  Store(states_[id].out, chunks_out(id) + change);
+  if (classes_.HoldsItems(id)) FetchAdd(pool_->item_chunks_out, change);
+}
+
+// Pages are filled from the front and join at the back, which gives a page that
+// is losing its items the longest time to empty.
+void Slabs::Open(ClassId id, PageId page) {
+  Class& state = states_[id];
+  pages_[page].previous = state.last_open;
+  pages_[page].next = kNoPage;
+  (state.last_open == kNoPage ? state.first_open
+                              : pages_[state.last_open].next) = page;
+  state.last_open = page;
+  AddSpare(id, SpareIn(page, id));
+}
+
+void Slabs::Close(ClassId id, PageId page) {
+  Class& state = states_[id];
+  const PageId previous = pages_[page].previous;
+  const PageId next = pages_[page].next;
+  (previous == kNoPage ? state.first_open : pages_[previous].next) = next;
+  (next == kNoPage ? state.last_open : pages_[next].previous) = previous;
+  AddSpare(id, -int64_t{SpareIn(page, id)});
+}
+
+bool Slabs::AddPage(Locker& locker, ClassId id) {
+  PageId page = kNoPage;
+  {
+    const Lock lock(locker, pool_->lock);
+    if (free_pages() == 0) return false;
+    Store(pool_->free_pages, free_pages() - 1);
+    page = pool_->first_free;
+    if (page != kNoPage) {
+      pool_->first_free = pages_[page].next;
+    } else {
+      page = untouched();
+      Store(pool_->untouched, page + 1);
+    }
+  }
+  pages_[page] = {};
+  Store(records_[page].cut_chunks, 0);
+  if (classes_.HoldsItems(id)) {
+    StoreRelease(records_[page].chunk_size, classes_[id].chunk_size);
+  }
+  Store(page_classes_[page], id);
+  Store(states_[id].pages, pages(id) + 1);
+  Open(id, page);
+  return true;
+}
+
+void Slabs::ReleasePage(Locker& locker, ClassId id, PageId page) {
+  if (page == draining()) {
+    StoreRelease(*draining_, kNoPage);
+  } else {
+    Close(id, page);
+  }
+  Store(states_[id].pages, pages(id) - 1);
+  Store(page_classes_[page], kNoClass);
+  Store(records_[page].chunk_size, 0);
+
+  const Lock lock(locker, pool_->lock);
+  pages_[page].next = pool_->first_free;
+  pool_->first_free = page;
+  Store(pool_->free_pages, free_pages() + 1);
+}
+
+// Cutting only what is asked for leaves the rest of the page untouched.
+void Slabs::Cut(ClassId id, PageId page, uint32_t count, ChunkList& list) {
+  const uint32_t first = CutChunks(page);
+  // Backwards, so that the list hands them out in address order.
+  for (uint32_t position = first + count; position-- > first;) {
+    const Chunk chunk = ChunkAt(page, id, position);
+    auto* words = reinterpret_cast<uint64_t*>(Address(chunk));
+    for (size_t i = 0; i < kMinChunkSize / sizeof *words; ++i) {
+      Store(words[i], 0);
+    }
+    Push(list, chunk);
+  }
+  StoreRelease(records_[page].cut_chunks, first + count);
+}
+
+}  // namespace slabcache::internal

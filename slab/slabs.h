@@ -1,0 +1,195 @@
+// The slab allocator: a mapping divided into equal pages, each of which is in
+// the pool or cut into the equal chunks of one size class.
+//
+// A chunk is "out" from Take() until Give(). For every page of a class,
+//   chunks_per_page = out + on the page's free list + not yet cut
+// and a page with nothing out returns to the pool at once.
+#ifndef SLABCACHE_SLAB_SLABS_H_
+#define SLABCACHE_SLAB_SLABS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "slab/atomic.h"
+#include "slab/carver.h"
+#include "slab/lock.h"
+#include "slab/size_classes.h"
+
+namespace slabcache::internal {
+
+// A chunk's offset in the mapping, in units of kChunkAlignment. The first pages
+// hold the cache's bookkeeping, so 0 is free to mean "none" for both types.
+using Chunk = uint32_t;
+using PageId = uint32_t;
+inline constexpr Chunk kNoChunk = 0;
+inline constexpr PageId kNoPage = 0;
+
+struct Geometry {
+  uint32_t page_size;  // A power of two.
+  uint32_t page_count;
+  PageId first_page;  // The first that is not bookkeeping.
+};
+
+// The stored description of a page, and all that is needed to find its items.
+// The first kMinChunkSize bytes of a chunk are zeroed before it counts as cut.
+struct PageRecord {
+  uint32_t chunk_size;  // 0 unless the page holds items.
+  uint32_t cut_chunks;
+};
+
+// Free chunks of one class, linked through their first four bytes.
+struct ChunkList {
+  Chunk head;
+  uint32_t count;
+};
+
+class Slabs {
+ public:
+  struct Page {
+    ChunkList free;
+    uint32_t out;
+    PageId previous, next;  // In its class's open pages; `next` in the pool.
+  };
+
+  struct alignas(kCacheLine) Class {
+    LockWord lock;
+    PageId first_open, last_open;  // Pages with a chunk to spare.
+    uint32_t pages;
+    uint32_t spare;  // Chunks that the open pages can supply.
+    uint32_t out;
+  };
+
+  struct Pool {
+    LockWord lock;
+    PageId first_free;
+    PageId untouched;  // This page and all later ones were never used.
+    uint32_t free_pages;
+    uint32_t surplus_classes;
+    uint32_t item_chunks_out;
+  };
+
+  // Whether Take() may start a new page.
+  enum class Growth { kAllowed, kForbidden };
+
+  Slabs(Carver& carver, const Geometry& geometry, PageRecord* records,
+        std::span<const uint32_t> chunk_sizes);
+
+  const SizeClasses& classes() const { return classes_; }
+  const Geometry& geometry() const { return geometry_; }
+
+  // ---- Addressing. None of it takes a lock. ----
+
+  bool InBounds(Chunk chunk) const { return chunk < end_; }
+  char* Address(Chunk chunk) const {
+    return base_ + size_t{chunk} * kChunkAlignment;
+  }
+  PageId PageOf(Chunk chunk) const { return chunk >> page_shift_; }
+  ClassId ClassOfPage(PageId page) const { return Load(page_classes_[page]); }
+  // Requires InBounds().
+  ClassId ClassOf(Chunk chunk) const { return ClassOfPage(PageOf(chunk)); }
+  Chunk ChunkAt(PageId page, ClassId id, uint32_t position) const {
+    return (page << page_shift_) +
+           position * (classes_[id].chunk_size / kChunkAlignment);
+  }
+  // At most chunks_per_page of the smallest class, even if `id` is stale.
+  uint32_t PositionOf(Chunk chunk, ClassId id) const {
+    return (uint64_t{chunk & page_mask_} * classes_[id].reciprocal) >> 32;
+  }
+  uint32_t CutChunks(PageId page) const {
+    return LoadAcquire(records_[page].cut_chunks);
+  }
+  // The next page of the class, going round; kNoPage if it has none.
+  PageId NextPageOf(ClassId id, PageId after) const;
+
+  // ---- Lists that the caller owns. ----
+
+  void Push(ChunkList& list, Chunk chunk) const {
+    Store(Link(chunk), list.head);
+    list.head = chunk;
+    ++list.count;
+  }
+  Chunk Pop(Locker& locker, ChunkList& list, ClassId id) const {
+    const Chunk chunk = list.head;
+    locker.Require(list.count > 0 && InBounds(chunk) && ClassOf(chunk) == id);
+    list.head = Load(Link(chunk));
+    --list.count;
+    return chunk;
+  }
+  Chunk& Link(Chunk chunk) const {
+    return *reinterpret_cast<Chunk*>(Address(chunk));
+  }
+
+  // ---- Allocation. ----
+
+  // Adds up to `count` chunks to the list, and returns how many.
+  uint32_t Take(Locker& locker, ClassId id, uint32_t count, ChunkList& list,
+                Growth growth);
+  // Takes back `count` chunks from the list.
+  void Give(Locker& locker, ClassId id, uint32_t count, ChunkList& list);
+  void Give(Locker& locker, Chunk chunk);
+
+  // ---- Draining: one page at a time hands out nothing, so that it empties.
+  // One caller at a time begins and ends it. It also ends when the page does.
+
+  PageId draining() const { return Load(*draining_); }
+  // Drains `page`, or with kNoPage one of the class's emptiest. False if that
+  // page is no longer the class's.
+  bool BeginDrain(Locker& locker, ClassId id, PageId page);
+  void EndDrain(Locker& locker);
+
+  // ---- Counts. Without the locks, they may be a moment old. ----
+
+  uint32_t pages(ClassId id) const { return Load(states_[id].pages); }
+  uint32_t chunks_out(ClassId id) const { return Load(states_[id].out); }
+  uint32_t spare_chunks(ClassId id) const { return Load(states_[id].spare); }
+  uint32_t item_chunks_out() const { return Load(pool_->item_chunks_out); }
+  uint32_t free_pages() const { return Load(pool_->free_pages); }
+  PageId untouched() const { return Load(pool_->untouched); }
+  // A class of items has a surplus if packing it would free a page.
+  bool HasSurplus(ClassId id) const {
+    return classes_.HoldsItems(id) &&
+           spare_chunks(id) >= classes_[id].chunks_per_page;
+  }
+  bool AnySurplus() const { return Load(pool_->surplus_classes) > 0; }
+
+  // ---- Recovery and checking, with no other user. ----
+
+  // The class that a page's record names, or kNoClass if it names no valid one.
+  ClassId RecordedClass(PageId page) const;
+  // Rebuilds everything from the records, with every cut chunk out.
+  void Reset();
+
+  const Page& page_state(PageId page) const { return pages_[page]; }
+  const Class& class_state(ClassId id) const { return states_[id]; }
+  const Pool& pool_state() const { return *pool_; }
+
+ private:
+  uint32_t SpareIn(PageId page, ClassId id) const {
+    return classes_[id].chunks_per_page - pages_[page].out;
+  }
+  void AddSpare(ClassId id, int64_t change);
+  void AddOut(ClassId id, int64_t change);
+  void Open(ClassId id, PageId page);
+  void Close(ClassId id, PageId page);
+  bool AddPage(Locker& locker, ClassId id);
+  void ReleasePage(Locker& locker, ClassId id, PageId page);
+  void Cut(ClassId id, PageId page, uint32_t count, ChunkList& list);
+
+  char* base_;
+  uint64_t end_;
+  uint32_t page_shift_;
+  uint32_t page_mask_;
+  ClassId* page_classes_;
+  SizeClasses classes_;
+  Geometry geometry_;
+  PageRecord* records_;
+  PageId* draining_;
+  Pool* pool_;
+  Class* states_;
+  Page* pages_;
+};
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_SLAB_SLABS_H_

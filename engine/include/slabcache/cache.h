@@ -350,12 +350,13 @@ Status Cache::ForEachKey(std::string_view prefix, Visitor visit) const {
   const std::unique_ptr<slabcache_keys_t, Release> owner(keys);
   slabcache_entry entry;
   while ((code = slabcache_keys_next(keys, &entry)) == SLABCACHE_OK) {
-    visit(KeyInfo{{entry.key, entry.key_size},
-                  entry.item.size,
-                  Duration(entry.item.ttl_ms),
-                  entry.item.flags,
-                  entry.item.cas,
-                  entry.slab_class});
+    const KeyInfo info = {{entry.key, entry.key_size},
+                          entry.item.size,
+                          Duration(entry.item.ttl_ms),
+                          entry.item.flags,
+                          entry.item.cas,
+                          entry.slab_class};
+    visit(info);
   }
   return code == SLABCACHE_NOT_FOUND ? Status() : Status(code);
 }

@@ -1,0 +1,70 @@
+#include "engine/core/shards.h"
+
+#include <cerrno>
+#include <system_error>
+
+#include "slab/lock.h"
+
+namespace slabcache::internal {
+
+void Shards::LockAll() const {
+  uint32_t locked = 0;
+  try {
+    for (; locked < count(); ++locked) Lock(locked);
+  } catch (const std::system_error&) {
+    while (locked > 0) Unlock(--locked);
+    throw;
+  }
+}
+
+void Shards::UnlockAll() const {
+  for (uint32_t number = count(); number-- > 0;) Unlock(number);
+}
+
+void Shards::ResetGates() const {
+  pthread_mutexattr_t attributes;
+  pthread_mutexattr_init(&attributes);
+  pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+  pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+  for (uint32_t number = 0; number < count(); ++number) {
+    shards_[number].robust_gate = {};
+    pthread_mutex_init(&shards_[number].robust_gate, &attributes);
+  }
+  pthread_mutexattr_destroy(&attributes);
+}
+
+bool Shards::InheritFromDead(Shard& shard, int result) const {
+  if (result != EOWNERDEAD) return false;
+  // In this order, so that dying here too leaves the next holder the same news.
+  index_.SetBroken(true);
+  pthread_mutex_consistent(&shard.robust_gate);
+  return true;
+}
+
+void Shards::Lock(uint32_t number) const {
+  Backoff backoff;
+  while (!TryLock(number)) {
+    if (!robust_ || backoff.spinning()) {
+      backoff.Wait();
+      continue;
+    }
+    Shard& shard = shards_[number];
+    const int result = pthread_mutex_lock(&shard.robust_gate);
+    if (Inherit(shard, result)) return;
+    throw std::system_error(result, std::generic_category(),
+                            "a lock in the cache file is damaged");
+  }
+}
+
+// The holder may have lost its CPU, so another shard is quicker than waiting.
+uint32_t Shards::LockAnother() const {
+  for (uint32_t tries = 0; tries < count(); ++tries) {
+    const uint32_t number = ++this_thread.shard & mask_;
+    if (TryLock(number)) return number;
+  }
+  const uint32_t number = preferred();
+  Lock(number);
+  return number;
+}
+
+}  // namespace slabcache::internal

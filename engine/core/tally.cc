@@ -1,0 +1,59 @@
+#include "engine/core/tally.h"
+
+#include <algorithm>
+
+namespace slabcache::internal {
+
+ClassTally& ClassTally::operator+=(const ClassTally& other) {
+  pages += other.pages;
+  used_chunks += other.used_chunks;
+  items += other.items;
+  bytes += other.bytes;
+  get_hits += other.get_hits;
+  events += other.events;
+  return *this;
+}
+
+Tally AddUp(const Core& core) {
+  Tally tally;
+  tally.classes.resize(core.classes().table_size());
+  for (uint32_t number = 0; number < core.shards.count(); ++number) {
+    tally.events += core.shards[number].events;
+  }
+  for (size_t id = 0; id < tally.classes.size(); ++id) {
+    ClassTally& sum = tally.classes[id];
+    sum.pages = core.slabs.pages(id);
+    sum.used_chunks = core.slabs.chunks_out(id);
+    sum.get_hits = core.read_counters.hits(id);
+    for (uint32_t number = 0; number < core.shards.count(); ++number) {
+      const Stock& stock = core.shards.StocksOf(number)[id];
+      sum.used_chunks -= std::min<uint64_t>(stock.free.count, sum.used_chunks);
+      sum.items += stock.items;
+      sum.bytes += stock.bytes;
+      sum.events += stock.events;
+    }
+    if (core.classes().HoldsItems(id)) {
+      tally.total += sum;
+    } else {
+      // A reader's page may have changed class by the time it counts its hit.
+      tally.total += {.get_hits = sum.get_hits, .events = sum.events};
+    }
+  }
+  tally.get_misses = core.read_counters.misses();
+  tally.free_pages = core.slabs.free_pages();
+  tally.buckets = core.index.shape().buckets();
+  tally.recoveries = core.header->recoveries;
+  return tally;
+}
+
+void ResetTally(const Core& core) {
+  core.read_counters.ZeroHitsAndMisses();
+  for (uint32_t number = 0; number < core.shards.count(); ++number) {
+    core.shards[number].events = {};
+    for (size_t id = 0; id < core.classes().table_size(); ++id) {
+      core.shards.StocksOf(number)[id].events = {};
+    }
+  }
+}
+
+}  // namespace slabcache::internal

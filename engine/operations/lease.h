@@ -1,0 +1,27 @@
+// Get-or-load. A lease is an item of its own kind under the key, so it expires,
+// is flushed, and is displaced by a store or a delete just as any item is.
+// slabcache.h gives the rules.
+#ifndef SLABCACHE_ENGINE_OPERATIONS_LEASE_H_
+#define SLABCACHE_ENGINE_OPERATIONS_LEASE_H_
+
+#include <cstdint>
+#include <string_view>
+
+#include "engine/core/core.h"
+#include "slabcache/slabcache.h"
+
+namespace slabcache::internal {
+
+slabcache_status BeginLoad(Core& core, std::string_view key, int64_t lease_ms,
+                           int64_t wait_ms, void** value, slabcache_item* item,
+                           uint64_t* lease);
+
+slabcache_status AbandonLoad(Core& core, std::string_view key, uint64_t lease);
+
+slabcache_status GetOrLoad(Core& core, std::string_view key, int64_t limit_ms,
+                           slabcache_loader loader, void* context, void** value,
+                           slabcache_item* item);
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_ENGINE_OPERATIONS_LEASE_H_

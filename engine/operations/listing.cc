@@ -1,0 +1,150 @@
+#include "engine/operations/listing.h"
+
+#include "engine/core/racy.h"
+#include "engine/operations/read.h"
+#include "engine/operations/write.h"
+#include "engine/writer/transaction.h"
+
+namespace slabcache::internal {
+namespace {
+
+// One batch holds a shard for this many buckets or bytes.
+constexpr int kBucketsPerBatch = 16;
+constexpr size_t kBytesPerBatch = 64 * kKiB;
+
+uint32_t Reverse(uint32_t bits) {
+  bits = (bits & 0x55555555) << 1 | (bits >> 1 & 0x55555555);
+  bits = (bits & 0x33333333) << 2 | (bits >> 2 & 0x33333333);
+  bits = (bits & 0x0f0f0f0f) << 4 | (bits >> 4 & 0x0f0f0f0f);
+  return __builtin_bswap32(bits);
+}
+
+// How many reversed hashes the bucket at `position` covers.
+uint64_t RangeSize(Shape shape, uint64_t position) {
+  const uint32_t half = uint32_t{1} << (shape.bits() - 1);
+  const bool is_split =
+      (Reverse(position) & (half - 1)) + half < shape.buckets();
+  return (uint64_t{1} << 32) >> (is_split ? shape.bits() : shape.bits() - 1);
+}
+
+uint64_t RangeEnd(Shape shape, uint64_t position) {
+  return (position | (RangeSize(shape, position) - 1)) + 1;
+}
+
+// The order is far from that of memory, so a batch's misses are started at
+// once.
+void PrefetchBatch(const Core& core, uint64_t position) {
+  const RacyReads racy;
+  const Shape shape = core.index.shape();
+  Bucket* homes[kBucketsPerBatch];
+  for (Bucket*& home : homes) {
+    home = &core.index.Home(shape, Reverse(position));
+    __builtin_prefetch(home);
+    position = RangeEnd(shape, position);
+  }
+  for (Bucket* home : homes) {
+    core.index.ForEach(*home,
+                       [&core](Chunk chunk) { core.items.PrefetchKey(chunk); });
+  }
+}
+
+}  // namespace
+
+slabcache_status Listing::Next(const Listed*& listed) {
+  while (next_ == batch_.size()) {
+    if (position_ == kEnd) return SLABCACHE_NOT_FOUND;
+    if (session_ != nullptr) {
+      Refill(*session_);
+      continue;
+    }
+    const slabcache_status status = Transact(
+        core_, Scope::kShared, core_.clock.Now(), [this](Session& session) {
+          Refill(session);
+          return Attempt(SLABCACHE_OK);
+        });
+    if (status != SLABCACHE_OK) return status;
+  }
+  listed = &batch_[next_++];
+  return SLABCACHE_OK;
+}
+
+// If it throws, the listing stays where it was.
+void Listing::Refill(Session& session) {
+  batch_.clear();
+  bytes_.clear();
+  next_ = 0;
+  PrefetchBatch(core_, position_);
+  uint64_t position = position_;
+  try {
+    for (int i = 0; i < kBucketsPerBatch && position < kEnd &&
+                    bytes_.size() < kBytesPerBatch;
+         ++i) {
+      position = CopyBucket(session, position);
+    }
+  } catch (...) {
+    batch_.clear();
+    throw;
+  }
+  position_ = position;
+
+  std::string_view rest = bytes_;
+  auto take = [&rest](size_t size) {
+    const std::string_view taken = rest.substr(0, size);
+    rest.remove_prefix(size);
+    return taken;
+  };
+  for (Listed& listed : batch_) {
+    listed.draft.key = take(listed.draft.key.size());
+    if (contents_ == Contents::kKeysAndValues) {
+      listed.draft.value = take(listed.item.size);
+    }
+  }
+}
+
+uint64_t Listing::CopyBucket(Session& session, uint64_t position) {
+  Lock lock;
+  Bucket& home = core_.index.LockHome(session, Reverse(position), lock);
+  const Shape shape = core_.index.shape();
+  // After a merge, the start of the bucket's range has been listed already.
+  const bool is_whole = position % RangeSize(shape, position) == 0;
+  core_.index.ForEach(home, [&](Chunk chunk) {
+    if (is_whole || Reverse(core_.items.HashAt(chunk)) >= position) {
+      CopyItem(session, chunk);
+    }
+  });
+  return RangeEnd(shape, position);
+}
+
+void Listing::CopyItem(Session& session, Chunk chunk) {
+  const Item item = core_.items.At(chunk);
+  const bool is_lease = item.kind() == Kind::kLease;
+  if (!item.key().starts_with(prefix_) || core_.IsDead(item, session.now()) ||
+      (is_lease && contents_ != Contents::kKeysAndLeases)) {
+    return;
+  }
+  const uint64_t size = item.value_size();
+  session.Require(!item.key().empty() &&
+                  (is_lease || size <= core_.settings.max_value_size));
+  bytes_.append(item.key());
+  if (contents_ == Contents::kKeysAndValues) {
+    bytes_.resize(bytes_.size() + size);
+    session.Require(core_.items.CopyValue(
+        item, size, bytes_.data() + bytes_.size() - size));
+  }
+  batch_.push_back({{item.key(), {}, item.flags(), item.deadline()},
+                    Describe(item, size, item.flags(), session.now()),
+                    item.footprint(),
+                    session.ItemClassOf(chunk)});
+}
+
+slabcache_status DeletePrefix(Core& core, std::string_view prefix,
+                              uint64_t& deleted) {
+  return Listing(core, prefix, Listing::Contents::kKeysAndLeases)
+      .ForEach([&](const Listed& listed) {
+        if (Delete(core, listed.draft.key, std::nullopt) == SLABCACHE_OK) {
+          ++deleted;
+        }
+      });
+}
+
+}  // namespace slabcache::internal

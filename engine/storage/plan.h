@@ -1,0 +1,31 @@
+// Turns options into the fixed shape of a cache.
+#ifndef SLABCACHE_ENGINE_STORAGE_PLAN_H_
+#define SLABCACHE_ENGINE_STORAGE_PLAN_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "engine/core/format.h"
+#include "slabcache/options.h"
+
+namespace slabcache::internal {
+
+struct Plan {
+  Settings settings;
+  std::vector<uint32_t> chunk_sizes;
+};
+
+// Fills in the defaults, or names the option that cannot be met.
+absl::StatusOr<Plan> MakePlan(const Options& options);
+
+// Whether a plan that was read from a file is safe to build a Core on.
+bool IsSound(const Plan& plan);
+
+// Names the first option that is given and is not the cache's.
+absl::Status CheckAgreement(const Options& options, const Settings& settings);
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_ENGINE_STORAGE_PLAN_H_

@@ -1,0 +1,23 @@
+// The checksums of a closed file. One covers the stored tables and the first
+// 64 MiB of pages: all of a cache of the default size, and as much of a larger
+// one as a quick reopening allows. If it fails, the file is damaged. The other
+// covers the runtime state, which is simply rebuilt if it fails.
+#ifndef SLABCACHE_ENGINE_STORAGE_SEAL_H_
+#define SLABCACHE_ENGINE_STORAGE_SEAL_H_
+
+#include "absl/status/status.h"
+#include "engine/core/core.h"
+
+namespace slabcache::internal {
+
+// Both require that there is no other user.
+void SealStored(const Core& core);
+void SealRuntime(const Core& core);
+
+absl::Status CheckStoredSeal(const Core& core);
+// False for a snapshot, and for the file of another kRuntimeVersion.
+bool IsRuntimeSealed(const Core& core);
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_ENGINE_STORAGE_SEAL_H_

@@ -1,0 +1,155 @@
+// A key's place in the index, with its bucket locked. Every change to an item
+// goes through one, which keeps the index, the policy and the counts in step.
+#ifndef SLABCACHE_ENGINE_WRITER_ENTRY_H_
+#define SLABCACHE_ENGINE_WRITER_ENTRY_H_
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "engine/core/core.h"
+#include "engine/core/index.h"
+#include "engine/core/item.h"
+#include "engine/core/items.h"
+#include "engine/writer/session.h"
+#include "slab/lock.h"
+#include "slabcache/slabcache.h"
+
+namespace slabcache::internal {
+
+// What a write lacked. Finding memory locks other buckets, so it is done with
+// none held, and the write then starts again.
+struct Shortage {
+  Fit fit;
+  bool exhausted = false;  // There is no more to find: make do, or refuse.
+};
+
+// Empty if the operation must be tried again, with more memory or more locks.
+using Attempt = std::optional<slabcache_status>;
+
+class Entry {
+ public:
+  Entry(Session& session, uint64_t hash)
+      : session_(session),
+        core_(session.core()),
+        hash_(hash),
+        home_(core_.index.LockHome(session, hash, lock_)) {}
+
+  // An item that turns out to be dead is reclaimed, and not found.
+  void FindKey(std::string_view key) {
+    Select([&](Chunk chunk) {
+      item_ = core_.items.At(chunk);
+      return item_.HasKey(key);
+    });
+    if (found() && core_.IsDead(item_, session_.now())) [[unlikely]] {
+      ReclaimOnLookup();
+    }
+  }
+  // Whether the chunk is, right now, the first of an item with this hash.
+  bool FindChunk(Chunk wanted) {
+    Select([wanted](Chunk chunk) { return chunk == wanted; });
+    if (found()) item_ = core_.items.At(wanted);
+    return found();
+  }
+
+  Session& session() const { return session_; }
+  const Bucket& home() const { return home_; }
+  bool found() const { return static_cast<bool>(slot_); }
+  bool has_value() const { return found() && item_.kind() != Kind::kLease; }
+  bool has_lease(uint64_t token) const {
+    return found() && item_.kind() == Kind::kLease && item_.cas() == token;
+  }
+  // These two require found().
+  const Item& item() const { return item_; }
+  ClassId class_id() const { return id_; }
+  // Why FindKey() found nothing, if the key had been there.
+  std::optional<Event> cause_of_death() const { return cause_of_death_; }
+
+  // Stores the draft, with a new CAS token, in place of whatever was found.
+  Attempt Put(const Draft& draft, Shortage& shortage) {
+    const Fit fit = core_.items.FitFor(draft);
+    // A kill halfway loses the item, which only a file with -M cannot allow.
+    if (found() && fit.id == id_ && fit.chunks == 1 && !item_.chained() &&
+        !needs_journal()) [[likely]] {
+      Overwrite(draft);
+      return SLABCACHE_OK;
+    }
+    return PutElsewhere(draft, fit, shortage);
+  }
+  uint64_t stored_cas() const { return stored_cas_; }
+
+  // The rest require found().
+
+  void CopyValue(char* buffer) const {
+    session_.Require(core_.items.CopyValue(item_, item_.value_size(), buffer));
+  }
+  void MarkUsed() const { core_.policy.Hit(session_, chunk(), id_); }
+  void SetDeadline(Time deadline);
+
+  // Removes the item as an operation's whole effect, and returns `result`.
+  slabcache_status Erase(slabcache_status result);
+  // Removes the item to make room. Its chunks pile up in the session's shard.
+  void Evict();
+  // Moves one chunk of the item, first or not, to a free one of the session's.
+  // False if it is not the item's.
+  bool Relocate(Chunk from);
+
+ private:
+  template <typename Accept>
+  void Select(Accept accept) {
+    slot_ = core_.index.Find(home_, hash_, accept);
+    if (found()) id_ = session_.ItemClassOf(chunk());
+  }
+  Chunk chunk() const { return slot_.chunk(); }
+  bool needs_journal() const {
+    return core_.journal != nullptr && core_.shards.robust();
+  }
+
+  void Overwrite(const Draft& draft) {
+    const bool had_value = has_value();
+    stored_cas_ = session_.NextCas();
+    session_.Settle(SLABCACHE_OK);
+    Uncount(item_, id_);
+    item_.Overwrite(draft, stored_cas_);
+    CountStored(draft, chunk());
+    if (had_value) MarkUsed();
+  }
+  void CountStored(const Draft& draft, Chunk chunk) const {
+    core_.expiry.Note(core_.slabs.PageOf(chunk), draft.deadline);
+    if (draft.kind == Kind::kLease) return;
+    Stock& stock = session_.stock(id_);
+    stock.items += 1;
+    stock.bytes += Item::Footprint(draft);
+    stock.events[ClassEvent::kStore] += 1;
+  }
+  // A flush has already zeroed the counts of the items that it covers.
+  void Uncount(const Item& item, ClassId id) const {
+    if (item.kind() == Kind::kLease || core_.IsFlushed(item)) return;
+    session_.stock(id).items -= 1;
+    session_.stock(id).bytes -= item.footprint();
+  }
+
+  Attempt PutElsewhere(const Draft& draft, Fit fit, Shortage& shortage);
+  slabcache_status MakeDo(const Draft& draft, Fit fit);
+  void OverwriteSafely(const Draft& draft);
+  void Insert(const Draft& draft, ClassId id);
+  void Replace(const Draft& draft, ClassId id);
+  void ReclaimOnLookup();
+  void Unlink(std::optional<Ghost> ghost);
+  void Free(Item item, Chunk chunk, ClassId id) const;
+
+  Session& session_;
+  Core& core_;
+  const uint64_t hash_;
+  Lock lock_;
+  Bucket& home_;
+  Slot slot_;
+  Item item_;
+  ClassId id_ = kNoClass;
+  std::optional<Event> cause_of_death_;
+  uint64_t stored_cas_ = 0;
+};
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_ENGINE_WRITER_ENTRY_H_

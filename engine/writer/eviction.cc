@@ -1,0 +1,42 @@
+#include "engine/writer/eviction.h"
+
+#include <algorithm>
+
+#include "engine/writer/entry.h"
+
+namespace slabcache::internal {
+
+uint32_t RemoveItems(Session& session, std::span<const Chunk> chunks,
+                     Removal removal) {
+  const Core& core = session.core();
+  for (const Chunk chunk : chunks) core.items.PrefetchKey(chunk);
+
+  uint64_t hashes[kMostVictims];
+  const Shape shape = core.index.shape();
+  for (size_t i = 0; i < chunks.size(); ++i) {
+    hashes[i] = core.items.HashAt(chunks[i]);
+    __builtin_prefetch(&core.index.Home(shape, hashes[i]), /*write=*/1);
+  }
+
+  uint32_t removed = 0;
+  for (size_t i = 0; i < chunks.size(); ++i) {
+    Entry entry(session, hashes[i]);
+    if (entry.FindChunk(chunks[i]) &&
+        (removal == Removal::kAny ||
+         core.IsDead(entry.item(), session.now()))) {
+      entry.Evict();
+      ++removed;
+    }
+  }
+  session.Trim(core.classes().line_class());
+  return removed;
+}
+
+uint32_t Evict(Session& session, ClassId id, uint32_t count, Urgency urgency) {
+  Chunk victims[kMostVictims];
+  const size_t found = session.core().policy.Victims(
+      session, id, {victims, std::min<size_t>(count, kMostVictims)}, urgency);
+  return RemoveItems(session, {victims, found}, Removal::kAny);
+}
+
+}  // namespace slabcache::internal

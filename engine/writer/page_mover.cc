@@ -1,0 +1,160 @@
+#include "engine/writer/page_mover.h"
+
+#include <algorithm>
+
+#include "engine/core/racy.h"
+#include "engine/writer/entry.h"
+#include "engine/writer/eviction.h"
+
+namespace slabcache::internal {
+namespace {
+
+constexpr uint32_t kPrefetchDistance = 8;
+
+bool IsPacking(const Core& core) {
+  return core.slabs.draining() != kNoPage && !Load(core.page_move->evicts);
+}
+
+ClassId SurplusClass(const Core& core, ClassId needy) {
+  if (!core.slabs.AnySurplus()) return kNoClass;
+  for (ClassId id = 1; id <= core.classes().count(); ++id) {
+    if (id != needy && core.slabs.HasSurplus(id)) return id;
+  }
+  return kNoClass;
+}
+
+Urgency UrgencyOf(Donors donors) {
+  return donors == Donors::kAny ? Urgency::kForced : Urgency::kPatient;
+}
+
+// Makes sure that a page is draining, and that it is the best one.
+Progress ChoosePage(Session& session, ClassId needy, Donors donors) {
+  Core& core = session.core();
+  Slabs& slabs = core.slabs;
+  if (slabs.ClassOfPage(slabs.draining()) == needy) {
+    // The class has become needy itself, and should use that page's chunks.
+    if (donors != Donors::kOlder) slabs.EndDrain(session);
+    return Progress::kStalled;
+  }
+  if (IsPacking(core)) return Progress::kAdvanced;
+
+  ClassId donor = SurplusClass(core, needy);
+  const bool evicts = donor == kNoClass;
+  if (evicts) {
+    if (donors == Donors::kSurplus) return Progress::kNoDonor;
+    if (slabs.draining() != kNoPage) return Progress::kAdvanced;
+    donor = core.policy.Donor(needy, UrgencyOf(donors));
+    if (donor == kNoClass) return Progress::kNoDonor;
+  }
+  slabs.EndDrain(session);
+  core.page_move->position = 0;
+  Store(core.page_move->evicts, evicts);
+  const PageId page = evicts ? core.policy.PageOfVictims(donor) : kNoPage;
+  return slabs.BeginDrain(session, donor, page) ? Progress::kAdvanced
+                                                : Progress::kStalled;
+}
+
+Item Peek(const Core& core, Chunk chunk) {
+  const RacyReads racy;
+  return core.items.At(chunk);
+}
+
+void Relocate(Session& session, Chunk chunk, ClassId id) {
+  const Core& core = session.core();
+  const Item item = Peek(core, chunk);
+  const Chunk head = item.kind() == Kind::kPiece ? item.head() : chunk;
+  if (!core.slabs.InBounds(head)) return;
+  Entry entry(session, core.items.HashAt(head));
+  if (!entry.FindChunk(head) || entry.class_id() != id) return;
+  if (core.IsDead(entry.item(), session.now())) {
+    entry.Evict();
+  } else {
+    entry.Relocate(chunk);
+  }
+}
+
+// False if the page cannot be emptied just now.
+bool Drain(Session& session, PageId page, ClassId id, Urgency urgency,
+           uint64_t bytes) {
+  const Core& core = session.core();
+  const SizeClasses::Class& size = core.classes()[id];
+  const uint32_t cut =
+      std::min(core.slabs.CutChunks(page), size.chunks_per_page);
+  uint32_t& position = core.page_move->position;
+  auto budget = static_cast<int64_t>(bytes / size.chunk_size + 1);
+
+  while (core.slabs.draining() == page) {
+    if (position >= cut) {
+      session.ReturnFromIdleShards(id);
+      return core.slabs.draining() != page;
+    }
+    const Chunk chunk = core.slabs.ChunkAt(page, id, position);
+    if (Peek(core, chunk).kind() == Kind::kFree) {
+      ++position;
+      continue;
+    }
+    if (budget <= 0) break;
+    if (session.free(id).count > 0 ||
+        session.Restock(id, size.batch, Slabs::Growth::kForbidden) > 0) {
+      const uint32_t ahead = std::min(position + kPrefetchDistance, cut - 1);
+      core.items.PrefetchKey(core.slabs.ChunkAt(page, id, ahead));
+      Relocate(session, chunk, id);
+      ++position;
+      --budget;
+      continue;
+    }
+    if (!core.page_move->evicts) return false;
+    const uint32_t wanted =
+        std::min({size.batch, cut - position, static_cast<uint32_t>(budget)});
+    const uint32_t evicted = Evict(session, id, wanted, urgency);
+    if (evicted == 0) {
+      // All that is left may be free chunks that other shards hold.
+      if (urgency == Urgency::kForced) session.ReturnFromIdleShards(id);
+      return core.slabs.draining() != page;
+    }
+    budget -= evicted;
+  }
+  return true;
+}
+
+Progress Step(Session& session, ClassId needy, Donors donors, uint64_t bytes) {
+  Slabs& slabs = session.core().slabs;
+  if (slabs.free_pages() > 0) return Progress::kAdvanced;
+  const Progress chosen = ChoosePage(session, needy, donors);
+  if (chosen != Progress::kAdvanced) return chosen;
+
+  const PageId page = slabs.draining();
+  const ClassId id = slabs.ClassOfPage(page);
+  if (!slabs.classes().HoldsItems(id)) return Progress::kAdvanced;
+  // Some of the shard's own chunks may be in the page.
+  session.ReturnAll(id);
+  const bool going = Drain(session, page, id, UrgencyOf(donors), bytes);
+  session.ReturnAll(id);
+  if (slabs.draining() != page) {
+    session.Count(Event::kPageMoved);
+  } else if (!going) {
+    slabs.EndDrain(session);
+    return Progress::kStalled;
+  }
+  return Progress::kAdvanced;
+}
+
+}  // namespace
+
+Progress MovePage(Session& session, ClassId needy, Donors donors,
+                  uint64_t bytes) {
+  const Core& core = session.core();
+  if (donors == Donors::kOlder) {
+    const Lock lock(session, core.page_move->lock, std::try_to_lock);
+    return lock.held() ? Step(session, needy, donors, bytes)
+                       : Progress::kStalled;
+  }
+  if (donors == Donors::kSurplus && !core.slabs.AnySurplus() &&
+      !IsPacking(core)) {
+    return Progress::kNoDonor;
+  }
+  const Lock lock(session, core.page_move->lock);
+  return Step(session, needy, donors, bytes);
+}
+
+}  // namespace slabcache::internal

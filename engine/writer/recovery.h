@@ -1,0 +1,25 @@
+// Rebuilds the runtime state from the stored format, trusting none of the old
+// one. That one routine starts a new cache, opens a snapshot, and recovers from
+// a death. Dying in it does no harm: the index stays marked broken, and each of
+// its stores leaves the stored format as valid as it was.
+#ifndef SLABCACHE_ENGINE_WRITER_RECOVERY_H_
+#define SLABCACHE_ENGINE_WRITER_RECOVERY_H_
+
+#include "absl/status/status.h"
+#include "engine/core/core.h"
+#include "engine/writer/session.h"
+
+namespace slabcache::internal {
+
+// The first fault in the stored format that no crash explains. Writes nothing.
+absl::Status FindStoredFault(const Core& core);
+
+// Requires an exclusive session. Damaged items are dropped.
+void Rebuild(Session& session);
+
+// Rebuild(), counted in the statistics.
+[[gnu::cold]] void Recover(Session& session);
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_ENGINE_WRITER_RECOVERY_H_

@@ -1,0 +1,175 @@
+#include "engine/writer/room.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/writer/eviction.h"
+#include "engine/writer/expiry.h"
+#include "engine/writer/index_size.h"
+#include "engine/writer/page_mover.h"
+
+namespace slabcache::internal {
+namespace {
+
+// Free chunks that wait in a shard hold nothing, so a small class takes few.
+constexpr uint32_t kChunksPerBatchMember = 128;
+
+constexpr uint32_t kBucketsPerUpkeep = 32;
+
+// Draining a page may evict one page of items and move another, and it must be
+// done before the last page is used up.
+constexpr uint64_t kDrainPace = 3;
+constexpr uint64_t kUrgentDrainBytes = 32 * kKiB;
+
+// With eviction on, one call sweeps for expired items only so far.
+constexpr int kMostSweepSteps = 256;
+
+// Fruitless rounds, before stopping the other writers; and after that, before
+// concluding that the bookkeeping is damaged.
+constexpr int kSharedStalls = 4;
+constexpr int kExclusiveStalls = 256;
+
+uint32_t BatchFor(const Core& core, ClassId id) {
+  return std::clamp(core.slabs.chunks_out(id) / kChunksPerBatchMember, 1U,
+                    core.classes()[id].batch);
+}
+
+void DoUpkeep(Session& session, ClassId id, uint32_t chunks) {
+  Core& core = session.core();
+  const uint64_t bytes = uint64_t{chunks} * core.classes()[id].chunk_size;
+  if (core.policy.Allocated(id, bytes) && core.policy.is_segmented()) {
+    core.policy.segmented().OnTick(
+        core.read_counters.regrets(Segment::kProbation),
+        core.read_counters.regrets(Segment::kMain));
+  }
+  PayForSweep(core, chunks);
+
+  if (!ResizeIndex(session, kBucketsPerUpkeep)) {
+    MovePage(session, core.classes().page_class(), Donors::kOlder,
+             kDrainPace * bytes);
+    return;
+  }
+  // Comparing the classes takes a while, so it is done once for each page's
+  // worth of allocation, and again whenever a page has moved.
+  Demand& demand = core.demands[id];
+  const uint32_t page_size = core.settings.geometry.page_size;
+  const uint64_t before = FetchAdd(demand.allocated_bytes, bytes);
+  if (before % page_size + bytes >= page_size) Store(demand.hungry, true);
+  if (Load(demand.hungry) && core.slabs.free_pages() == 0 &&
+      MovePage(session, id, Donors::kOlder, kDrainPace * bytes) ==
+          Progress::kNoDonor) {
+    Store(demand.hungry, false);
+  }
+}
+
+// One call's search for the chunks of one class.
+class Search {
+ public:
+  Search(Session& session, Fit fit)
+      : session_(session), core_(session.core()), fit_(fit) {}
+
+  Room Run() {
+    const ChunkList& free = session_.free(fit_.id);
+    for (int stalls = 0; free.count < fit_.chunks;) {
+      const uint32_t before = free.count;
+      const Progress progress = Advance();
+      if (free.count > before) {
+        Report(free.count - before);
+        stalls = 0;
+      }
+      if (progress == Progress::kAdvanced) continue;
+      if (progress == Progress::kStalled && ++stalls < stall_limit()) continue;
+      if (!session_.exclusive()) {
+        return IsWorthStopping() ? Room::kNeedsExclusive : Room::kExhausted;
+      }
+      session_.Require(progress != Progress::kStalled);
+      if (!FreeIndexPage()) return Room::kExhausted;
+    }
+    return Room::kMade;
+  }
+
+ private:
+  int stall_limit() const {
+    return session_.exclusive() ? kExclusiveStalls : kSharedStalls;
+  }
+
+  Progress Advance() {
+    const ClassId id = fit_.id;
+    const uint32_t batch = BatchFor(core_, id);
+    if (session_.Restock(id, batch, Slabs::Growth::kAllowed) > 0) {
+      return Progress::kAdvanced;
+    }
+    const Progress packing =
+        MovePage(session_, id, Donors::kSurplus, kUrgentDrainBytes);
+    if (packing == Progress::kAdvanced) return packing;
+    if ((!core_.policy.evicts() || sweep_steps_++ < kMostSweepSteps) &&
+        SweepExpired(session_, id)) {
+      return Progress::kAdvanced;
+    }
+    if (!core_.policy.evicts()) return packing;
+
+    // Exact order means that an item goes only when its place is needed.
+    if (core_.classes().HoldsItems(id) &&
+        Evict(session_, id, core_.policy.is_exact() ? 1 : batch,
+              Urgency::kForced) > 0) {
+      return Progress::kAdvanced;
+    }
+    Store(core_.demands[id].hungry, true);
+    return MovePage(session_, id, Donors::kAny, kUrgentDrainBytes);
+  }
+
+  void Report(uint32_t chunks) {
+    if (!core_.classes().HoldsItems(fit_.id)) return;
+    uint32_t& unreported = session_.stock(fit_.id).unreported_chunks;
+    unreported += chunks;
+    if (unreported < core_.classes()[fit_.id].batch) return;
+    DoUpkeep(session_, fit_.id, std::exchange(unreported, 0));
+  }
+
+  // Lets a full -M cache refuse write after write without stopping anyone.
+  bool IsWorthStopping() const {
+    if (core_.policy.evicts() || core_.slabs.AnySurplus() ||
+        core_.slabs.draining() != kNoPage || core_.slabs.free_pages() > 0 ||
+        IsIndexOversized(core_)) {
+      return true;
+    }
+    for (uint32_t number = 0; number < core_.shards.count(); ++number) {
+      if (Load(core_.shards[number].has_free_chunks)) return true;
+    }
+    return false;
+  }
+
+  bool FreeIndexPage() {
+    if (!IsIndexOversized(core_)) return false;
+    ResizeIndex(session_, core_.index.buckets_per_page());
+    session_.ReturnAll(core_.classes().line_class());
+    core_.index.ReleaseSparePages(session_);
+    return core_.slabs.free_pages() > 0;
+  }
+
+  Session& session_;
+  Core& core_;
+  const Fit fit_;
+  int sweep_steps_ = 0;
+};
+
+}  // namespace
+
+Room MakeRoom(Session& session, Fit fit) {
+  Core& core = session.core();
+  if (!session.exclusive() && HasIndexPageToRelease(core)) {
+    return Room::kNeedsExclusive;
+  }
+  const Room room = Search(session, fit).Run();
+  if (room != Room::kMade) session.ReturnAll(fit.id);
+  return room;
+}
+
+void GatherRoom(Session& session) {
+  Core& core = session.core();
+  core.index.ReleaseSparePages(session);
+  core.slabs.EndDrain(session);
+  session.ReturnEverything();
+}
+
+}  // namespace slabcache::internal

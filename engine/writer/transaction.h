@@ -1,0 +1,83 @@
+// Runs a change to the cache, and is the one place that retries.
+#ifndef SLABCACHE_ENGINE_WRITER_TRANSACTION_H_
+#define SLABCACHE_ENGINE_WRITER_TRANSACTION_H_
+
+#include <cstdint>
+#include <string_view>
+
+#include "engine/core/core.h"
+#include "engine/error.h"
+#include "engine/writer/entry.h"
+#include "engine/writer/flush.h"
+#include "engine/writer/recovery.h"
+#include "engine/writer/room.h"
+#include "engine/writer/session.h"
+#include "slabcache/slabcache.h"
+
+namespace slabcache::internal {
+
+// Calls body(Session&), which returns an Attempt. If that is empty, or the body
+// meets a dead process's work, it is called again with every other writer
+// stopped. Recovery and a flush that has come due are seen to first.
+template <typename Body>
+slabcache_status Transact(Core& core, Scope scope, Time now, Body body) {
+  // Once the others are stopped, only damage can make it fail, and only damage
+  // that a recovery cannot mend can do so twice.
+  constexpr int kMostTries = 3;
+  for (int tries = 0; tries < kMostTries; ++tries, scope = Scope::kExclusive) {
+    try {
+      Session session(core, scope, now);
+      if (core.index.shape().broken() || core.IsFlushDue(now)) [[unlikely]] {
+        if (!session.exclusive()) continue;
+        if (core.index.shape().broken()) Recover(session);
+        if (core.IsFlushDue(now)) FlushNow(core);
+      }
+      if (const Attempt result = body(session)) [[likely]] {
+        return *result;
+      }
+    } catch (const Abandoned& abandoned) {
+      if (abandoned.result) return *abandoned.result;
+    }
+  }
+  return Fail(SLABCACHE_BAD_FILE, "the cache is damaged beyond recovery");
+}
+
+// Calls decide(Entry&, Shortage&) with the key looked up and its bucket locked,
+// and again each time that it returns an Entry::Put() that lacked memory.
+template <typename Decide>
+slabcache_status Mutate(Core& core, std::string_view key, uint64_t hash,
+                        Time now, Decide decide) {
+  // The bucket arrives while the shard is being locked.
+  __builtin_prefetch(&core.index.Home(core.index.shape(), hash), /*write=*/1);
+  return Transact(core, Scope::kShared, now, [&](Session& session) -> Attempt {
+    if (session.exclusive()) [[unlikely]] {
+      GatherRoom(session);
+    }
+    for (Shortage shortage;;) {
+      Attempt result;
+      {
+        Entry entry(session, hash);
+        entry.FindKey(key);
+        result = decide(entry, shortage);
+      }
+      if (result) [[likely]] {
+        // What was found for a chain may have gone unused.
+        if (shortage.fit.id != kNoClass) session.Trim(shortage.fit.id);
+        return result;
+      }
+      const Room room = MakeRoom(session, shortage.fit);
+      if (room == Room::kNeedsExclusive) return std::nullopt;
+      shortage.exhausted = room == Room::kExhausted;
+    }
+  });
+}
+
+template <typename Decide>
+slabcache_status Mutate(Core& core, std::string_view key, Time now,
+                        Decide decide) {
+  return Mutate(core, key, core.items.Hash(key), now, decide);
+}
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_ENGINE_WRITER_TRANSACTION_H_

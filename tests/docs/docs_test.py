@@ -89,9 +89,9 @@ def test_a_failing_program_is_caught(tmp_path):
 
 @pytest.mark.parametrize("failure", ["false", "false | cat", "false && true"])
 def test_a_session_stops_at_its_first_failure(failure, tmp_path):
-    page = f"```console\n$ cat >one <<END\n> 1\n> END\noutput\n$ {failure}\n$ touch two\n```"
+    lines = f"$ cat >one <<END\n> 1\n> END\noutput\n$ {failure}\n$ touch two"
     with pytest.raises(subprocess.CalledProcessError):
-        run_session(blocks(page), tmp_path)
+        run_session(blocks(f"```console\n{lines}\n```"), tmp_path)
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {
         "one": "1\n"
     }

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+
 import slabcache
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"

@@ -92,7 +92,8 @@ def commit_working_tree(repository):
 
 def test_bazel_dependency_from_git(tmp_path):
     repository = tmp_path / "slabcache.git"
-    source = f'remote = "{repository.as_uri()}", commit = "{commit_working_tree(repository)}"'
+    commit = commit_working_tree(repository)
+    source = f'remote = "{repository.as_uri()}", commit = "{commit}"'
     # Bazel reads the first pair where it can download, and the last otherwise.
     files = {
         "MODULE.bazel": f"""
@@ -106,7 +107,9 @@ git_repository(name = "slabcache", {source})
 load("@slabcache//bazel:offline.bzl", "offline_dependencies")
 offline_dependencies(name = "{ROOT}/.deps")
 """,
-        "BUILD.bazel": 'cc_binary(name = "main", srcs = ["main.cc"], deps = ["@slabcache"])',
+        "BUILD.bazel": """
+cc_binary(name = "main", srcs = ["main.cc"], deps = ["@slabcache"])
+""",
     }
     for name, text in files.items():
         Path(name).write_text(text)

@@ -22,9 +22,12 @@ grep -q 'SONAME.*\[libslabcache\.so\.0]' <<<"$dynamic" || fail "the soname has c
 if grep NEEDED <<<"$dynamic" | grep -vE '\[(lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so|ld-linux)'; then
   fail "$shared needs more than the C and C++ runtimes"
 fi
-if grep -E 'STATIC_TLS|RUNPATH|RPATH' <<<"$dynamic"; then
-  fail "$shared may not load everywhere"
+if grep -E 'RUNPATH|RPATH' <<<"$dynamic"; then
+  fail "$shared names a folder of this machine"
 fi
+# dlopen() takes it from glibc's small reserve, which all plug-ins share.
+thread_local_bytes=$(readelf --segments --wide "$shared" | awk '$1 == "TLS" { print $6 }')
+((thread_local_bytes <= 64)) || fail "$shared has $((thread_local_bytes)) bytes of thread-local storage"
 if readelf --relocs --wide "$shared" | grep slabcache; then
   fail "$shared reaches its own symbols through the dynamic linker"
 fi

@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <ctime>
 #include <deque>
-#include <limits>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -169,11 +168,8 @@ Status NearCache::Replace(std::string_view key, std::string_view value,
 
 Status NearCache::CompareAndSwap(std::string_view key, std::string_view value,
                                  uint64_t cas, Attributes attributes) {
-  // libmemcached leaves a token of 0 out of the command, and the server then
-  // runs the value as one. The largest token matches no item either.
-  if (cas == 0) cas = std::numeric_limits<uint64_t>::max();
   return state_->Store(memcached_cas, Resend::kNever, key, value, attributes,
-                       cas);
+                       internal::Token(cas));
 }
 
 Status NearCache::Append(std::string_view key, std::string_view value) {

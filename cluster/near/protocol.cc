@@ -51,6 +51,14 @@ time_t Expiration(Duration ttl) {
   return date.count() <= std::numeric_limits<int32_t>::max() ? date.count() : 0;
 }
 
+uint64_t Token(uint64_t cas) {
+  // libmemcached has room for 19 digits. It leaves 0 out of the command, and
+  // the server then runs the value as one. A server counts from 1, and never so
+  // far.
+  constexpr uint64_t kUnissued = 9'999'999'999'999'999'999U;
+  return cas == 0 ? kUnissued : std::min(cas, kUnissued);
+}
+
 memcached_return_t Gets(memcached_st* client, std::string_view key,
                         Item& item) {
   const char* const data = key.data();

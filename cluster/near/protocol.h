@@ -6,6 +6,7 @@
 #include <libmemcached/memcached.h>
 
 #include <chrono>
+#include <cstdint>
 #include <ctime>
 #include <string_view>
 
@@ -25,6 +26,10 @@ inline constexpr std::chrono::seconds kServerLateness{3};
 
 // The `exptime` under which an item never expires before its TTL.
 time_t Expiration(Duration ttl);
+
+// A CAS token that libmemcached can send, and that matches just what `cas`
+// does.
+uint64_t Token(uint64_t cas);
 
 // Runs `gets`. On MEMCACHED_SUCCESS, `item` has the value, flags and token.
 memcached_return_t Gets(memcached_st* client, std::string_view key, Item& item);

@@ -129,6 +129,7 @@ TEST_CASE_FIXTURE(Fleet, "a copy carries the server's CAS token") {
   CHECK(Read("k") == "theirs");
   CHECK(cache.CompareAndSwap("k", "ours", cache.Get("k")->cas));
   CHECK(cache.CompareAndSwap("k", "delete k", 0) == SLABCACHE_EXISTS);
+  CHECK(cache.CompareAndSwap("k", "v", UINT64_MAX) == SLABCACHE_EXISTS);
   CHECK(Read("k") == "ours");
 }
 

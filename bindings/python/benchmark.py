@@ -1,0 +1,162 @@
+"""Races slabcache against the caches that Python programs use. See ./bench."""
+
+import argparse
+import contextlib
+import functools
+import random
+import socket
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import cachebox
+import cachetools
+import diskcache
+import pymemcache
+
+import slabcache
+
+TTL = 3600
+MEMORY_MB = 256
+BATCH = 32
+ROW = {"id": 7, "name": "Ada", "roles": ["admin", "editor"], "balance": 12.5}
+
+# Makes a number of calls, and returns how many keys they covered.
+Pass = Callable[[], int]
+
+
+@contextlib.contextmanager
+def memcached() -> Iterator[tuple[str, int]]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        host, port = probe.getsockname()
+    flags = ["-l", host, "-p", str(port), "-m", str(MEMORY_MB), "-u", "nobody"]
+    with subprocess.Popen(["memcached", *flags]) as server:
+        try:
+            while server.poll() is None:
+                with contextlib.suppress(ConnectionRefusedError):
+                    socket.create_connection((host, port)).close()
+                    break
+                time.sleep(0.01)
+            yield host, port
+        finally:
+            server.terminate()
+
+
+def loop(statement: str, keys: list[Any], **scope: object) -> Pass:
+    """Compile a loop for one cache, so that Python specialises it for that one."""
+    source = f"""
+def run({", ".join(scope)}, keys):
+    for key in keys:
+        {statement}
+    return len(keys)
+"""
+    namespace: dict[str, Any] = {}
+    exec(source, namespace)
+    return functools.partial(namespace["run"], *scope.values(), keys)
+
+
+def race(title: str, passes: dict[str, Pass], rounds: int, batch: int = 1) -> None:
+    """Interleave the passes, and print each one's median time for a key."""
+    samples: dict[str, list[float]] = {name: [] for name in passes}
+    for _ in range(rounds):
+        for name, run in passes.items():
+            run()  # Warms the CPU's caches, which the last pass took over.
+            start = time.perf_counter_ns()
+            count = run() * batch
+            samples[name].append((time.perf_counter_ns() - start) / count)
+    print(f"\n{title:34}{'ns':>10}{'quartiles':>20}{'slabcache is':>15}")
+    ours = statistics.median(samples["slabcache"])
+    for name, times in samples.items():
+        low, median, high = statistics.quantiles(times)
+        spread = f"{low:,.0f} - {high:,.0f}"
+        print(f"  {name:32}{median:10,.0f}{spread:>20}{median / ours:14.2f}x")
+
+
+def race_values(
+    title: str, caches: dict[str, Any], value: object, key_count: int, rounds: int
+) -> None:
+    keys = [f"user:session:{i:07}" for i in range(key_count)]
+    random.Random(1).shuffle(keys)
+    # Each cache's fastest way to store with a TTL, and be told that it did.
+    stores = {
+        "pymemcache": f"cache.set(key, value, {TTL})",
+        "diskcache": f"cache.set(key, value, {TTL})",
+        "cachetools": "cache[key] = value",
+        "cachebox": "cache[key] = value",
+    }
+    sets, gets, batches = {}, {}, {}
+    for name, cache in caches.items():
+        store = stores.get(name, f"cache.set(key, value, {TTL})")
+        loop(store, keys, cache=cache, value=value)()
+        if any(cache.get(key) != value for key in keys):
+            raise SystemExit(f"{name} lost a value")
+        # The two that leave the process take long enough over fewer keys.
+        share = keys[:320] if name in ("pymemcache", "diskcache") else keys
+        sets[name] = loop(store, share, cache=cache, value=value)
+        gets[name] = loop("cache.get(key)", share, cache=cache)
+        groups = [share[i : i + BATCH] for i in range(0, len(share), BATCH)]
+        fetch = "cache.get_many(key)"
+        if not hasattr(cache, "get_many"):
+            fetch = "{each: cache.get(each) for each in key}"
+        batches[name] = loop(fetch, groups, cache=cache)
+    race(f"get, {title}", gets, rounds)
+    race(f"set, {title}", sets, rounds)
+    race(f"get_many of {BATCH}, {title}", batches, rounds, BATCH)
+    for cache in caches.values():
+        cache.flush_all() if hasattr(cache, "flush_all") else cache.clear()
+
+
+def lookup(user: object, page: int = 1) -> str:
+    return "x" * 100
+
+
+def race_decorators(caches: dict[str, Any], key_count: int, rounds: int) -> None:
+    decorators = {
+        "slabcache": slabcache.cached(caches["slabcache"], TTL),
+        "diskcache": caches["diskcache"].memoize(expire=TTL),
+        "cachetools": cachetools.cached(caches["cachetools"]),
+        "cachebox": cachebox.cached(caches["cachebox"]),
+    }
+    for title, argument in (("an int", int), ("a tuple", lambda i: (i, "eu"))):
+        arguments = [argument(i) for i in range(key_count)]
+        passes = {
+            name: loop(
+                "function(key)",
+                arguments[:320] if name == "diskcache" else arguments,
+                function=decorate(lookup),
+            )
+            for name, decorate in decorators.items()
+        }
+        race(f"@cached hit, {title}", passes, rounds)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=21)
+    parser.add_argument("--keys", type=int, default=9600, help="a multiple of 32")
+    options = parser.parse_args()
+    with memcached() as server, tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        caches = {
+            "slabcache": slabcache.Cache(memory_mb=MEMORY_MB),
+            "slabcache, file": slabcache.Cache(f"{folder}/cache", memory_mb=MEMORY_MB),
+            "pymemcache": pymemcache.Client(
+                server,
+                serde=pymemcache.serde.pickle_serde,
+                no_delay=True,
+                default_noreply=False,
+            ),
+            "diskcache": diskcache.Cache(folder),
+            "cachetools": cachetools.TTLCache(2 * options.keys, TTL),
+            "cachebox": cachebox.TTLCache(2 * options.keys, TTL),
+        }
+        race_values("100 B", caches, bytes(100), options.keys, options.rounds)
+        race_values("100 KB", caches, bytes(100_000), 96, options.rounds)
+        race_values("a dict", caches, ROW, options.keys, options.rounds)
+        race_decorators(caches, options.keys, options.rounds)
+
+
+if __name__ == "__main__":
+    main()

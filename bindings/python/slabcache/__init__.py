@@ -1,0 +1,47 @@
+"""memcached's engine as a library: one fast cache for all of a host's workers."""
+
+from ._cache import Cache, Item, Origin, Serializer
+from ._decorator import CachedFunction, cached
+from ._errors import (
+    BadFileError,
+    CacheFullError,
+    CacheWarning,
+    ClosedError,
+    ConflictError,
+    Error,
+    FileError,
+    InvalidArgumentError,
+    NotANumberError,
+    SerializationError,
+    UnsafeFileError,
+    UnstableKeyError,
+    ValueTooLargeError,
+)
+from ._native import ManualClock
+from ._native import version as __version__
+from ._router import Router
+
+__all__ = [
+    "BadFileError",
+    "Cache",
+    "CacheFullError",
+    "CacheWarning",
+    "CachedFunction",
+    "ClosedError",
+    "ConflictError",
+    "Error",
+    "FileError",
+    "InvalidArgumentError",
+    "Item",
+    "ManualClock",
+    "NotANumberError",
+    "Origin",
+    "Router",
+    "SerializationError",
+    "Serializer",
+    "UnsafeFileError",
+    "UnstableKeyError",
+    "ValueTooLargeError",
+    "__version__",
+    "cached",
+]

@@ -1,0 +1,56 @@
+"""What slabcache raises. The extension finds these classes by name."""
+
+# Tracebacks and pickles should give the name that users import.
+__name__ = "slabcache"
+
+
+class Error(Exception):
+    """The base of slabcache's own exceptions."""
+
+
+class InvalidArgumentError(Error, ValueError):
+    """A bad key, option, duration or node."""
+
+
+class ClosedError(Error, ValueError):
+    """The cache has been closed."""
+
+
+class CacheFullError(Error):
+    """There is no room, and the cache may not evict."""
+
+
+class ValueTooLargeError(Error, ValueError):
+    """The value is larger than max_value_size."""
+
+
+class NotANumberError(Error, ValueError):
+    """incr() or decr() met a value that is not an unsigned 64-bit number."""
+
+
+class SerializationError(Error, TypeError):
+    """A value could not be turned into bytes, or back."""
+
+
+class UnstableKeyError(Error, TypeError):
+    """@cached cannot tell this call from others in every process."""
+
+
+class FileError(Error, OSError):
+    """The cache's file or memory could not be used."""
+
+
+class BadFileError(FileError):
+    """The file is foreign, truncated, damaged or from a newer release."""
+
+
+class UnsafeFileError(FileError):
+    """Another user owns the file, or can write to it."""
+
+
+class ConflictError(Error, ValueError):
+    """The file has other settings than those asked for."""
+
+
+class CacheWarning(RuntimeWarning):
+    """The call worked, but the cache lost or could not keep something."""

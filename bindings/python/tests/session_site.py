@@ -1,0 +1,35 @@
+"""A Django site for test_gunicorn.py, with its sessions in slabcache."""
+
+import os
+
+from django.conf import settings
+from django.core.cache import cache
+from django.core.wsgi import get_wsgi_application
+from django.http import JsonResponse
+from django.urls import path
+
+settings.configure(
+    SECRET_KEY="only for tests",
+    ALLOWED_HOSTS=["127.0.0.1"],
+    ROOT_URLCONF=__name__,
+    MIDDLEWARE=["django.contrib.sessions.middleware.SessionMiddleware"],
+    SESSION_ENGINE="django.contrib.sessions.backends.cache",
+    CACHES={
+        "default": {
+            "BACKEND": "slabcache.django.SlabCache",
+            "LOCATION": os.environ["CACHE_FILE"],
+            "OPTIONS": {"memory_mb": 16, "eviction": "none"},
+        }
+    },
+)
+
+
+def visit(request):
+    visits = request.session["visits"] = request.session.get("visits", 0) + 1
+    cache.incr("requests")
+    return JsonResponse({"visits": visits, "worker": os.getpid()})
+
+
+urlpatterns = [path("", visit)]
+application = get_wsgi_application()
+cache.add("requests", 0, None)

@@ -1,0 +1,248 @@
+import asyncio
+import collections
+import dataclasses
+import enum
+import functools
+import inspect
+import os
+import threading
+from datetime import date, datetime, timezone
+from decimal import Decimal
+from pathlib import Path
+from uuid import UUID
+
+import pytest
+
+import slabcache
+from slabcache import cached
+
+Point = collections.namedtuple("Point", "x y")
+
+
+class Level(enum.IntEnum):
+    LOW = 1
+
+
+@dataclasses.dataclass
+class Account:
+    number: int
+    secret: str = dataclasses.field(default="", repr=False, compare=False)
+
+
+def test_results_are_kept_for_their_ttl(cache, clock):
+    calls = []
+
+    @cached(cache, ttl=10)
+    def find(number):
+        """Documentation."""
+        calls.append(number)
+
+    assert [find(1), find(1), find(2)] == [None] * 3
+    clock.advance(11)
+    find(1)
+    assert calls == [1, 2, 1]
+    assert (find.__name__, find.__doc__) == ("find", "Documentation.")
+
+
+def test_async_functions(cache):
+    calls = []
+
+    @cached(cache)
+    async def double(number):
+        calls.append(number)
+        return await asyncio.sleep(0, number * 2)
+
+    async def main():
+        return await asyncio.gather(double(1), double(1), double(2))
+
+    assert inspect.iscoroutinefunction(double)
+    assert asyncio.run(main()) == asyncio.run(main()) == [2, 2, 4]
+    assert calls == [1, 2]
+
+
+def test_invalidation(cache):
+    rows = {1: "old", 2: "old"}
+    find = cached(cache, name="find")(lambda row, default=None: rows[row])
+    other = cached(cache, name="find:other")(lambda: "other")
+    assert (find(1), find(2), other()) == ("old", "old", "other")
+    rows.update({1: "new", 2: "new"})
+    assert find.invalidate(row=1, default=None) is True
+    assert (find(1), find(2)) == ("new", "old")
+    assert find.cache_clear() == 2
+    assert list(cache) == [other.cache_key()]
+
+
+def test_invalidation_during_a_call_keeps_its_result_out(cache):
+    @cached(cache)
+    def find(row):
+        find.invalidate(row)
+        return "stale"
+
+    assert find(1) == "stale"
+    assert len(cache) == 0
+
+
+def test_distinct_arguments_have_distinct_keys(cache):
+    cycle = []
+    cycle.append(cycle)
+    long = "x" * 100_000
+    values = [
+        *(1, 1.0, True, "1", b"1", Level.LOW, Decimal(1), 1 + 0j, 0.0, -0.0),
+        *(None, "None", (), [], {}, set(), frozenset(), (1,), [1], {1}, ((1,),)),
+        *((1, 2), Point(1, 2), {1: 2}, {2: 1}, collections.OrderedDict({1: 2})),
+        *({1: 2, 3: 4}, {3: 4, 1: 2}, ("list", 1), "é", "\\xe9", "\udcff", cycle),
+        *(long + "a", long + "b", [long, "a"], 10**5000, 10**5000 + 1, range(3)),
+        *(date(2020, 1, 1), datetime(2020, 1, 1), Path("1"), UUID(int=1)),
+        *(datetime(2020, 1, 1, tzinfo=timezone.utc), int, float, len, os, ...),
+        *(Account(1), Account(2), Account(1, "hidden"), lambda: 1, lambda: 2),
+        *(cache, slabcache.Cache(), [1].count, [2].count),
+    ]
+    key = cached(cache)(lambda *args, **kwargs: None).cache_key
+    keys = [key(value) for value in values]
+    keys += [key(), key(1, 2), key("a", 1), key(a=1), key(b=1), key("1, 2")]
+    assert len(set(keys)) == len(keys)
+    assert max(len(key.encode()) for key in keys) <= 250
+
+
+def test_the_ways_to_spell_a_call_share_a_key(cache):
+    unset = object()
+
+    @cached(cache)
+    def call(a, /, b=2, *rest, c=3, self=unset, **more):
+        return a
+
+    key = call.cache_key
+    assert key(1) == key(1, 2) == key(1, c=3, b=2) == key(1, self=unset)
+    assert key(1, x=1, a=2) == key(1, a=2, x=1)
+    assert len({key(1), key(1, 2, 3), key(1, self=None), key(1, c=2)}) == 4
+    with pytest.raises(TypeError, match=r"call\(\) missing 1"):
+        call()
+
+
+def test_distinct_functions_have_distinct_keys(cache):
+    def scale(factor):
+        @cached(cache)
+        def apply(number):
+            return number * late
+
+        late = factor
+        return apply
+
+    def logged(function):
+        return functools.wraps(function)(lambda *args: function(*args))
+
+    def negated(function):
+        return functools.wraps(function)(lambda *args: -function(*args))
+
+    double = scale(2)
+    functions = [
+        *(lambda n: n + 1, lambda n: n + 2, lambda n: n - 2),
+        *(lambda n, step=step: n + step for step in (7, 8)),
+        *(functools.partial(pow, 2), functools.partial(pow, 3), abs, (9).__sub__),
+        *(logged(double), negated(double), logged(scale(5))),
+    ]
+    assert [cached(cache)(f)(10) for f in functions] == [f(10) for f in functions]
+    assert [scale(3)(10), scale(4)(10), scale(4.0)(10)] == [30, 40, 40.0]
+    assert scale(3).cache_key(1) == scale(3).cache_key(1)
+
+
+def test_recursive_functions(cache):
+    @cached(cache)
+    def fibonacci(n):
+        return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+    assert fibonacci(80) == 23416728348467685
+
+
+def test_methods(cache):
+    def make_class(rate):
+        class Price:
+            def __init__(self, amount):
+                self.amount = amount
+
+            @property
+            def rate(self):
+                return rate
+
+            @cached(cache)
+            def total(self, count):
+                return self.amount * self.rate * count
+
+            @classmethod
+            @cached(cache)
+            def unit(cls):
+                return cls(1).rate
+
+        return Price
+
+    one, ten = make_class(1), make_class(10)
+    assert [one(2).total(3), one(5).total(3), ten(2).total(3)] == [6, 15, 60]
+    assert [one.unit(), ten.unit()] == [1, 10]
+    assert one.total.invalidate(one(2), 3) is True
+
+
+def test_what_has_no_sound_key_says_so(cache):
+    class Stateless:
+        pass
+
+    lock = threading.Lock()
+    identity = cached(cache)(lambda value: 1)
+    for value in (object(), Stateless(), [lock], (x for x in ())):
+        with pytest.raises(slabcache.UnstableKeyError, match="__cache_key__"):
+            identity(value)
+    with pytest.raises(slabcache.UnstableKeyError, match=r"captures 'lock'.*name="):
+        cached(cache)(lambda: lock.locked())()
+    assert len(cache) == 0
+
+
+def test_the_ways_to_supply_a_key(cache):
+    class Database:
+        def __init__(self, name):
+            self.name, self.lock = name, threading.Lock()
+
+        def __cache_key__(self):
+            return self.name
+
+    lock = threading.Lock()
+    name = cached(cache)(lambda database: database.name)
+    assert [name(Database("a")), name(Database("b"))] == ["a", "b"]
+    find = cached(cache, key=lambda _, row: row)(lambda connection, row: row)
+    assert [find(lock, 1), find(object(), 1), find(lock, 2)] == [1, 1, 2]
+    assert cached(cache, name="locked")(lambda: lock.locked())() is False
+    assert len(cache) == 5
+
+
+def test_misuse_is_named(cache):
+    with pytest.raises(TypeError, match="takes a Cache first"):
+        cached(len)
+    with pytest.raises(TypeError, match="below @classmethod"):
+        cached(cache)(classmethod(len))
+    with pytest.raises(slabcache.InvalidArgumentError, match="timeout"):
+        cached(cache, timeout=0)
+
+
+SCRIPT = """
+    import dataclasses, os, sys, slabcache
+    cache = slabcache.Cache(sys.argv[1])
+
+    @dataclasses.dataclass(frozen=True)
+    class Tag:
+        name: str
+
+    def make(names):
+        @slabcache.cached(cache)
+        def loader(*values):
+            return os.getpid() if names and values[0] in {"a", "b", "c"} else 0
+        return loader
+
+    tags = {Tag(name) for name in "abcdefgh"}
+    print(make(set("abcdefgh"))("a", tags, {"k": frozenset("xyz")}, Tag))
+"""
+
+
+def test_keys_are_the_same_in_every_process_of_a_script(python, path):
+    def run(seed, name):
+        environment = {**os.environ, "PYTHONHASHSEED": seed}
+        return python(SCRIPT, path, name=name, env=environment)
+
+    assert run("1", "one.py") == run("2", "one.py") != run("1", "other.py")

@@ -1,0 +1,135 @@
+import asyncio
+from decimal import Decimal
+
+import pytest
+from django.core.cache import CacheHandler, CacheKeyWarning
+
+import slabcache
+
+
+@pytest.fixture
+def configure(path, clock):
+    """configure(...) returns a new backend, as Django makes for each thread."""
+
+    def make(options=(), **settings):
+        settings = {
+            "BACKEND": "slabcache.django.SlabCache",
+            "LOCATION": path,
+            "OPTIONS": {"memory_mb": 4, "clock": clock, **dict(options)},
+            **settings,
+        }
+        return CacheHandler({"default": settings})["default"]
+
+    return make
+
+
+@pytest.fixture
+def backend(configure):
+    return configure()
+
+
+def test_it_behaves_as_djangos_own_backend_does(backend, path):
+    def story(cache):
+        yield cache.set("a", None), cache.get("a", 1), cache.get("b", 1), "a" in cache
+        yield cache.add("a", 1), cache.add("b", [1]), cache.get_many(["a", "b", "c"])
+        yield cache.set_many({1: "é", "d": b"\xff"}), cache.get_many([1, "d"])
+        yield cache.delete("a"), cache.delete("a"), cache.delete_many(["b", "z"])
+        yield cache.touch("d"), cache.touch("z"), cache.touch("d", 0), cache.get("d")
+        yield cache.set("e", 1, 0), cache.add("f", 1, 0), cache.get_many("ef")
+        yield cache.get_or_set("g", None), cache.get_or_set("g", 1)
+        yield cache.get_or_set("h", lambda: 1), cache.get_or_set("h", lambda: 2)
+        yield cache.get_or_set("i", lambda: cache.set("i", "first") or "second")
+        yield cache.get_or_set("j", lambda: 1, 0), cache.has_key("j")
+        yield cache.incr_version("h"), cache.get("h"), cache.get("h", version=2)
+        for start in (0, -3, 2**64 - 2, 1.5, Decimal(1), True):
+            cache.set("n", start)
+            yield cache.incr("n"), cache.incr("n", 5), cache.decr("n", 20)
+            yield cache.incr("n", -1), cache.decr("n", -100), cache.get("n")
+        yield cache.clear(), cache.get("n"), cache.close(), cache.add("k", 1)
+
+    settings = {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}
+    reference = CacheHandler({"default": settings})["default"]
+    assert repr(list(story(backend))) == repr(list(story(reference)))
+
+
+def test_timeouts(configure, clock):
+    backend = configure(TIMEOUT=10)
+    backend.set("default", 1)
+    backend.set("never", 1, None)
+    backend.set("month", 1, 31 * 86400)
+    backend.set("touched", 1)
+    backend.touch("touched", None)
+    clock.advance(11)
+    keys = ["default", "never", "month", "touched"]
+    assert list(backend.get_many(keys)) == keys[1:]
+    clock.advance(31 * 86400)
+    assert list(backend.get_many(keys)) == ["never", "touched"]
+
+
+def test_counting_keeps_the_timeout(backend, clock):
+    backend.set("n", 0, 10)
+    for _ in range(990):
+        clock.advance(0.01)
+        backend.incr("n", 2)
+        backend.decr("n", 3)
+    assert backend.get("n") == -990
+    clock.advance(0.2)
+    with pytest.raises(ValueError, match="not found"):
+        backend.incr("n")
+
+
+def test_counting_through_zero_is_atomic(backend, fork):
+    backend.set("n", 0)
+
+    async def count(delta):
+        for _ in range(2000):
+            backend.incr("n", delta)
+            await backend.aincr("n", delta)
+
+    for child in [fork(lambda d=d: asyncio.run(count(d))) for d in (3, -2, 1, -3)]:
+        child.join()
+    assert backend.get("n") == -4000
+
+
+def test_async_calls(backend):
+    async def main():
+        assert await backend.aset_many({"a": 1, "b": bytes(2**21)}) == ["b"]
+        assert await backend.adecr("a", 3) == await backend.aget("a") == -2
+        assert await backend.ahas_key("a")
+        assert await backend.aget_or_set("c", lambda: 3) == 3
+
+    asyncio.run(main())
+
+
+def test_backends_share_one_open_cache(configure):
+    one, two = configure(KEY_PREFIX="one"), configure(KEY_PREFIX="two")
+    one.set("a", 1)
+    one.close()
+    assert one.cache is two.cache
+    assert (two.get("a"), two.cache["one:1:a"]) == (None, 1)
+
+
+def test_long_keys_warn_and_work(backend):
+    keys = {"é" * 300 + "a": 1, "é" * 300 + "b": 2}
+    with pytest.warns(CacheKeyWarning):
+        backend.set_many(keys)
+    with pytest.warns(CacheKeyWarning):
+        assert backend.get_many(keys) == keys
+
+
+def test_a_value_that_is_too_large_becomes_a_miss(backend, caplog):
+    backend.set("a", "stale")
+    backend.set("a", bytes(2**21))
+    assert backend.get("a") is None
+    assert "not cached" in caplog.text
+
+
+def test_without_eviction_a_refusal_raises(configure):
+    backend = configure({"eviction": "none"})
+    backend.set("a", "kept")
+    with pytest.raises(slabcache.ValueTooLargeError):
+        backend.set("a", bytes(2**21))
+    failed = backend.set_many({i: bytes(10_000) for i in range(500)})
+    with pytest.raises(slabcache.CacheFullError):
+        backend.set(failed[0], bytes(10_000))
+    assert backend.get("a") == "kept"

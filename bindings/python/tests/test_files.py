@@ -1,0 +1,95 @@
+import multiprocessing
+import pickle
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+import slabcache
+from slabcache import Cache, Origin
+
+COMMAND = Path(sysconfig.get_path("scripts"), "slabcache")
+
+
+def test_items_and_settings_outlast_the_handle(path):
+    with Cache(path, memory_mb=8) as first, Cache(path) as second:
+        assert (first.origin, second.origin) == (Origin.CREATED, Origin.JOINED)
+        first.set("a", [1], ttl=1000)
+        assert second["a"] == [1]
+    with Cache(path) as cache:
+        assert cache.origin is Origin.REOPENED
+        assert cache.path == str(path)
+        assert 900 < cache.get_item("a").ttl < 1001
+        assert cache.stats("settings")["maxbytes"] == 8 * 2**20
+
+
+def test_an_old_token_is_refused_after_a_restart(path):
+    with Cache(path) as cache:
+        cache["a"] = 1
+        _, token = cache.gets("a")
+        del cache["a"]
+    with Cache(path) as cache:
+        cache["a"] = 1
+        assert cache.cas("a", 2, token) is False
+
+
+def test_refusals_are_named(shared, path, tmp_path):
+    with pytest.raises(slabcache.ConflictError):
+        Cache(path, memory_mb=32)
+    with pytest.raises(slabcache.FileError, match="No such file"):
+        Cache(tmp_path / "absent\udcff" / "cache")
+    (tmp_path / "notes").write_text("not a cache")
+    with pytest.raises(slabcache.BadFileError):
+        Cache(tmp_path / "notes")
+    path.chmod(0o666)
+    with pytest.raises(slabcache.UnsafeFileError):
+        Cache(path)
+    Cache(path, allow_other_users=True).close()
+
+
+def test_snapshot(cache, path):
+    cache["a"] = {1}
+    cache.snapshot(path)
+    cache["b"] = 2
+    assert dict(Cache(path)) == {"a": {1}}
+
+
+@pytest.mark.parametrize(
+    ("ending", "origin"),
+    [("", Origin.REOPENED), ("os._exit(0)", Origin.RECOVERED)],
+)
+def test_a_leaked_cache_is_closed_at_exit(python, path, ending, origin):
+    python(
+        f"""
+        import atexit, ctypes, os, sys
+        atexit.register(lambda: cache.set("late", 1))
+        import slabcache
+        cache = slabcache.Cache(sys.argv[1], memory_mb=2)
+        cache["a"] = 1
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(cache))
+        {ending}
+        """,
+        path,
+    )
+    with Cache(path) as cache:
+        assert cache.origin is origin
+        assert dict(cache) == ({"a": 1} if ending else {"a": 1, "late": 1})
+
+
+def test_a_file_cache_can_be_sent_to_a_new_process(shared):
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        pool.apply(Cache.update, (shared, {"a": [1]}))
+    assert shared["a"] == [1]
+    with pytest.raises(TypeError, match="private"):
+        pickle.dumps(Cache())
+
+
+def test_the_command_shares_plain_values(shared, path):
+    shared.update({"text": "héllo", "count": 41})
+    replies = subprocess.check_output(
+        [COMMAND, "shell", path],
+        input=b"get text\nincr count 1\nset bytes 0 0 2\n\0\xff\n",
+    )
+    assert replies.decode() == "VALUE text 16 6\r\nhéllo\r\nEND\r\n42\r\nSTORED\r\n"
+    assert (shared["count"], shared["bytes"]) == (42, b"\0\xff")

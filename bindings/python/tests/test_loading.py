@@ -1,0 +1,204 @@
+import asyncio
+import gc
+import multiprocessing
+import os
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import slabcache
+
+# A caller that waited this out would hang the test run, and so be seen.
+FOREVER = 10**6
+
+
+def unexpected():
+    raise AssertionError("this caller should not have loaded")
+
+
+@pytest.fixture
+def holder(shared, fork):
+    """Another process, which is loading "key" and never finishes."""
+    loading = multiprocessing.Event()
+    child = fork(shared.get_or_load, "key", lambda: loading.set() or signal.pause())
+    assert loading.wait(30)
+    return child
+
+
+def test_one_of_many_processes_and_threads_loads(shared, fork):
+    shared.update({"loads": 0, "callers": 0})
+
+    def load():
+        shared.incr("loads")
+        while shared["callers"] < 12:
+            os.sched_yield()
+        return ["row"]
+
+    def call(_):
+        shared.incr("callers")
+        return shared.get_or_load("key", load)
+
+    def work():
+        with ThreadPoolExecutor(3) as pool:
+            assert list(pool.map(call, range(3))) == [["row"]] * 3
+
+    for child in [fork(work) for _ in range(4)]:
+        child.join()
+    assert shared["loads"] == 1
+
+
+@pytest.mark.parametrize(
+    ("interfere", "left"),
+    [
+        (lambda cache: cache.delete("key"), {}),
+        (lambda cache: cache.delete_prefix("k"), {}),
+        (lambda cache: cache.clear(), {}),
+        (lambda cache: cache.set("key", "fresh"), {"key": "fresh"}),
+    ],
+)
+def test_a_stale_result_is_not_stored(cache, interfere, left):
+    assert cache.get_or_load("key", lambda: (interfere(cache), "stale")[1]) == "stale"
+    assert dict(cache) == left
+
+
+@pytest.mark.parametrize("error", [OSError, KeyboardInterrupt])
+def test_a_loader_that_raises_lets_the_next_one_load(shared, fork, error):
+    def load():
+        raise error
+
+    with pytest.raises(error):
+        shared.get_or_load("key", load, timeout=FOREVER)
+    fork(shared.get_or_load, "key", lambda: 1).join()
+    assert shared["key"] == 1
+
+
+def test_an_unserializable_result_ends_the_lease(cache):
+    with pytest.raises(slabcache.SerializationError):
+        cache.get_or_load("key", threading.Lock, timeout=FOREVER)
+    assert cache.get_or_load("key", lambda: 1, timeout=FOREVER) == cache["key"]
+
+
+def test_a_loader_that_dies_lets_a_waiter_load(shared, holder):
+    with ThreadPoolExecutor(1) as pool:
+        waiter = pool.submit(shared.get_or_load, "key", lambda: "mine")
+        holder.kill()  # It stays a zombie, as under a busy parent.
+        assert waiter.result(30) == "mine"
+    assert shared["key"] == "mine"
+
+
+def test_a_wait_runs_out(shared, holder):
+    assert shared.get_or_load("key", lambda: "mine", timeout=0.01) == "mine"
+    assert "key" not in shared
+
+
+def test_ctrl_c_interrupts_a_wait(shared, holder):
+    interrupt = threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT))
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):  # noqa: PT012
+            interrupt.start()
+            shared.get_or_load("key", unexpected)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+def test_closing_ends_a_wait(shared, holder):
+    threading.Timer(0.05, shared.close).start()
+    with pytest.raises(slabcache.ClosedError):
+        shared.get_or_load("key", unexpected)
+
+
+def test_a_loader_may_reenter_its_key_through_any_handle(shared, path):
+    def outer():
+        inner = slabcache.Cache(path)
+        return inner.get_or_load(b"key", lambda: 1, timeout=FOREVER) + 1
+
+    assert shared.get_or_load("key", outer, timeout=FOREVER) == shared["key"] == 2
+
+
+def test_a_loader_may_run_finalizers_that_use_the_cache(cache):
+    class Garbage:
+        def __del__(self):
+            cache["seen"] = cache.get_or_load("key", lambda: 1, timeout=FOREVER)
+
+    def load():
+        garbage = Garbage()
+        garbage.cycle = garbage
+        del garbage
+        gc.collect()
+        return 2
+
+    assert cache.get_or_load("key", load, timeout=FOREVER) == 2
+    assert dict(cache) == {"seen": 1, "key": 2}
+
+
+def test_a_forked_copy_does_not_wait_for_the_parents_loader(cache, fork):
+    def child():
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(cache.get_or_load, "key", lambda: "child").result()
+        assert cache["key"] == "child"
+
+    assert cache.get_or_load("key", lambda: fork(child).join() or "parent") == "parent"
+    assert cache["key"] == "parent"
+
+
+def test_a_result_that_does_not_fit_is_still_returned(cache, full):
+    assert cache.get_or_load("key", lambda: bytes(2**21)) == bytes(2**21)
+    assert full.get_or_load("key", lambda: bytes(5000)) == bytes(5000)
+
+
+def test_a_loader_that_outlasts_its_timeout_is_reported(cache, clock):
+    with pytest.warns(slabcache.CacheWarning, match="outlasted"):
+        assert cache.get_or_load("key", lambda: clock.advance(1), timeout=1e-9) is None
+
+
+def test_one_of_many_tasks_loads_while_the_loop_runs(cache):
+    loads = []
+
+    async def load():
+        loads.append(1)
+        await asyncio.sleep(0.01)
+        return None
+
+    async def main():
+        calls = (cache.aget_or_load("key", load) for _ in range(50))
+        return await asyncio.gather(*calls)
+
+    assert asyncio.run(main()) == [None] * 50
+    assert loads == [1]
+
+
+def test_a_cancelled_task_lets_the_next_one_load(cache):
+    async def main():
+        first, second = (
+            asyncio.create_task(cache.aget_or_load("key", load, timeout=FOREVER))
+            for load in (asyncio.Event().wait, lambda: asyncio.sleep(0, "second"))
+        )
+        await asyncio.sleep(0)
+        first.cancel()
+        return await second
+
+    assert asyncio.run(main()) == cache["key"] == "second"
+
+
+def test_an_async_loader_may_reenter_its_key(cache):
+    def plain():
+        return cache.get_or_load("key", lambda: 1, timeout=FOREVER)
+
+    async def outer():
+        inner = cache.aget_or_load("key", lambda: asyncio.sleep(0, 1), timeout=FOREVER)
+        return await asyncio.create_task(inner) + await asyncio.to_thread(plain)
+
+    assert asyncio.run(cache.aget_or_load("key", outer, timeout=FOREVER)) == 2
+
+
+def test_a_plain_call_does_not_block_the_task_that_it_would_wait_for(cache):
+    async def main():
+        load = cache.aget_or_load("key", lambda: asyncio.sleep(0, 1), timeout=FOREVER)
+        task = asyncio.create_task(load)
+        await asyncio.sleep(0)
+        return cache.get_or_load("key", lambda: 2, timeout=FOREVER), await task
+
+    assert asyncio.run(main()) == (2, 1)

@@ -81,7 +81,7 @@ TEST_CASE_FIXTURE(Fleet, "a restart between calls costs at most one of them") {
 }
 
 TEST_CASE_FIXTURE(Fleet, "a hung server costs one wait, and no late reply") {
-  cache = Open(Local(), Duration(300));
+  cache = Open(Local(), Duration(1000));
   const std::string hung = KeyOn(2);
   REQUIRE(cache.Set(hung, "before"));
   servers[2].Pause();

@@ -1,6 +1,10 @@
 #include "tools/bench/crew.h"
 
 #include <algorithm>
+#include <atomic>
+#include <barrier>
+
+#include "tools/bench/timing.h"
 
 namespace slabcache::tools {
 
@@ -31,6 +35,26 @@ void Crew::Serve(int index) {
     mutex_.Lock();
     busy_[index] = false;
   }
+}
+
+double HandoverNanoseconds(Crew& crew) {
+  constexpr double kSeconds = 0.002;
+  constexpr int kSpinsPerClockReading = 1024;
+  struct alignas(64) {
+    std::atomic<uint64_t> count = 0;
+  } turns;
+  std::barrier start(2);
+  crew.Run(2, [&](uint64_t thread) {
+    start.arrive_and_wait();
+    for (const Stopwatch stopwatch; stopwatch.seconds() < kSeconds;) {
+      for (int spin = 0; spin < kSpinsPerClockReading; ++spin) {
+        const uint64_t turn = turns.count.load(std::memory_order_relaxed);
+        if (turn % 2 != thread) continue;
+        turns.count.store(turn + 1, std::memory_order_relaxed);
+      }
+    }
+  });
+  return 1e9 * kSeconds / turns.count;
 }
 
 }  // namespace slabcache::tools

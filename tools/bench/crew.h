@@ -29,6 +29,11 @@ class Crew {
   std::vector<std::jthread> threads_;
 };
 
+// The nanoseconds that a cache line takes to pass between two of the threads.
+// It sets the price of every shared write, and in a virtual machine it can
+// change severalfold from one second to the next, as the host moves the cores.
+double HandoverNanoseconds(Crew& crew);
+
 }  // namespace slabcache::tools
 
 #endif  // TOOLS_BENCH_CREW_H_

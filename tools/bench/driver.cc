@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <barrier>
 #include <span>
 
 #include "tools/bench/require.h"
@@ -104,6 +105,21 @@ Tally RunUntil(const Stopwatch& stopwatch, double seconds,
     tally.seconds = stopwatch.seconds();
   } while (tally.seconds < seconds);
   return tally;
+}
+
+Tally RunTogether(Crew& crew, int threads, double seconds,
+                  absl::FunctionRef<Tally(int)> step) {
+  std::vector<Tally> tallies(threads);
+  Stopwatch stopwatch;
+  std::barrier start(threads, [&]() noexcept { stopwatch = Stopwatch(); });
+  crew.Run(threads, [&](int thread) {
+    start.arrive_and_wait();
+    tallies[thread] =
+        RunUntil(stopwatch, seconds, [&] { return step(thread); });
+  });
+  Tally total;
+  for (const Tally& tally : tallies) total.Merge(tally);
+  return total;
 }
 
 Traffic::Traffic(const Workload& workload, int threads)

@@ -6,6 +6,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "tools/bench/contestant.h"
+#include "tools/bench/crew.h"
 #include "tools/bench/timing.h"
 #include "tools/bench/workload.h"
 
@@ -44,6 +45,14 @@ class Driver {
 // Repeats `step` until the stopwatch shows `seconds`.
 Tally RunUntil(const Stopwatch& stopwatch, double seconds,
                absl::FunctionRef<Tally()> step);
+
+// Has each thread repeat `step`, with its own index, for about `seconds`.
+Tally RunTogether(Crew& crew, int threads, double seconds,
+                  absl::FunctionRef<Tally(int)> step);
+
+// The share of a run's length spent first on winning back the CPU's caches
+// from the contestant before.
+inline constexpr double kWarmUpShare = 0.25;
 
 // A workload's requests for some threads, made once for all the contestants.
 class Traffic {

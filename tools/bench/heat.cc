@@ -6,16 +6,13 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "tools/bench/crew.h"
 #include "tools/bench/report.h"
 #include "tools/common/units.h"
 
 namespace slabcache::tools {
 namespace {
-
-// The share of a run's length spent first on winning back the CPU's caches
-// from the contestant before.
-constexpr double kWarmUpShare = 0.25;
 
 struct Runner {
   Score score;
@@ -42,12 +39,8 @@ std::vector<Runner> OpenRunners(const Event& event, const Settings& settings) {
                        workload.mean_key_size(), workload.value_size})});
   };
   enter(SlabcacheEntrant(kDefaultMode, std::nullopt), false);
-  if (event.with_peers) {
-    for (const Entrant& peer : settings.peers) enter(peer, true);
-  }
-  if (event.with_lru_mode) {
-    enter(SlabcacheEntrant(kLruMode, Eviction::kLru), false);
-  }
+  for (const Entrant& peer : settings.peers) enter(peer, true);
+  enter(SlabcacheEntrant(kLruMode, Eviction::kLru), false);
   if (event.with_batches) {
     enter(SlabcacheEntrant(kBatchMode, std::nullopt), false);
   }
@@ -57,19 +50,12 @@ std::vector<Runner> OpenRunners(const Event& event, const Settings& settings) {
 Tally Run(Crew& crew, Runner& runner, int threads, uint64_t step_size,
           double seconds) {
   const bool batched = runner.score.name == kBatchMode;
-  std::vector<Tally> tallies(threads);
-  const Stopwatch stopwatch;
-  crew.Run(threads, [&](int thread) {
+  return RunTogether(crew, threads, seconds, [&](int thread) {
     Driver& driver = runner.drivers[thread];
-    tallies[thread] = RunUntil(stopwatch, seconds, [&] {
-      return batched ? driver.RunBatched(static_cast<Slabcache&>(*runner.cache),
-                                         step_size)
-                     : driver.Run(*runner.cache, step_size);
-    });
+    return batched ? driver.RunBatched(static_cast<Slabcache&>(*runner.cache),
+                                       step_size)
+                   : driver.Run(*runner.cache, step_size);
   });
-  Tally total;
-  for (const Tally& tally : tallies) total.Merge(tally);
-  return total;
 }
 
 void RunEvent(const Event& event, const Settings& settings,
@@ -97,6 +83,7 @@ void RunEvent(const Event& event, const Settings& settings,
           return Run(crew, runners[i], heat.threads, traffic.step_size(),
                      seconds);
         };
+        if (heat.threads == 2) heat.handovers.Add(HandoverNanoseconds(crew));
         run(kWarmUpShare * settings.seconds);
         const Tally tally = run(settings.seconds);
         heat.scores[i].rates.Add(tally.millions_per_second());
@@ -122,6 +109,10 @@ bool MissesShow(const Score& score) {
 }
 
 }  // namespace
+
+std::string DescribeThreads(int threads) {
+  return absl::StrCat(threads, threads == 1 ? " thread" : " threads");
+}
 
 const Score* Heat::Find(std::string_view name) const {
   const auto found = std::ranges::find(scores, name, &Score::name);
@@ -157,14 +148,16 @@ std::vector<Heat> RunHeats(std::vector<Event> events,
 
 void PrintHeats(const std::vector<Heat>& heats, const Settings& settings) {
   std::vector<std::string> names;
-  std::vector<Row> workloads = {{"Workload", "Made of"}};
+  std::vector<std::string> workloads;
   for (const Heat& heat : heats) {
     for (const Score& score : heat.scores) {
       if (!std::ranges::count(names, score.name)) names.push_back(score.name);
     }
-    if (workloads.back()[0] == heat.workload.name) continue;
-    workloads.push_back({heat.workload.name, heat.workload.Description()});
+    workloads.push_back(absl::StrCat("- ", heat.workload.name, ": ",
+                                     heat.workload.Description()));
   }
+  workloads.erase(std::unique(workloads.begin(), workloads.end()),
+                  workloads.end());
   auto make_row = [&](const Heat& heat, std::string (*format)(const Score&)) {
     Row row = {heat.workload.name, absl::StrCat(heat.threads)};
     for (const std::string& name : names) {
@@ -176,20 +169,23 @@ void PrintHeats(const std::vector<Heat>& heats, const Settings& settings) {
   Row headings = {"Workload", "Threads"};
   headings.insert(headings.end(), names.begin(), names.end());
   std::vector<Row> rates = {headings}, hit_ratios = {headings};
-  rates[0].push_back("Against the best peer");
+  rates[0].insert(rates[0].end(), {"Against the best peer", "Handover, ns"});
   for (const Heat& heat : heats) {
     const std::optional<double> lead = heat.Lead(kDefaultMode);
     rates.push_back(make_row(heat, FormatRate));
     rates.back().push_back(lead ? absl::StrFormat("%.2f", *lead) : "");
+    rates.back().push_back(heat.threads == 2 ? heat.handovers.MiddleHalf()
+                                             : "");
     if (std::ranges::any_of(heat.scores, MissesShow)) {
       hit_ratios.push_back(make_row(heat, FormatHitRatio));
     }
   }
-  PrintTable(workloads);
+  PrintParagraph(absl::StrJoin(workloads, "\n"));
   PrintParagraph(absl::StrFormat(
       "Millions of requests a second: the median of %d interleaved runs of %g "
       "s, ± half their range. A miss and the set that follows it are one "
-      "request.",
+      "request. Handover is the time that a cache line took between the two "
+      "cores, in the middle half of the runs.",
       settings.repetitions, settings.seconds));
   PrintTable(rates);
   if (hit_ratios.size() > 1) PrintParagraph("Hit ratios, where under 99.9%:");

@@ -21,9 +21,7 @@ inline constexpr std::string_view kBatchMode = "slabcache-batch";
 struct Event {
   Workload workload;
   std::vector<int> threads = {1, 2};
-  bool with_lru_mode = true;
   bool with_batches = false;
-  bool with_peers = true;
 };
 
 struct Score {
@@ -39,6 +37,7 @@ struct Heat {
   Workload workload;
   int threads;
   std::vector<Score> scores;
+  Samples handovers;  // Only on two threads, before each run.
 
   // These give nothing where a cache was not selected.
   const Score* Find(std::string_view name) const;
@@ -46,6 +45,8 @@ struct Heat {
   std::optional<double> Lead(std::string_view name,
                              bool lru_only = false) const;
 };
+
+std::string DescribeThreads(int threads);
 
 // Runs the selected events. All of a workload's caches are filled first and
 // then take turns, so that a drift in the machine's speed falls on all alike.

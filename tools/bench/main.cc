@@ -1,35 +1,61 @@
 #include <dlfcn.h>
+#include <sys/wait.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "tools/bench/peers.h"
 #include "tools/bench/report.h"
+#include "tools/bench/require.h"
 #include "tools/bench/suites.h"
+#include "tools/bench/system.h"
 #include "tools/bench/timing.h"
 
 namespace slabcache::tools {
 namespace {
 
 struct Suite {
-  const char* name;
-  void (*run)(const Settings&);
+  std::string name;
+  std::string summary;
+  std::function<void(const Settings&)> run;
 };
 
-constexpr Suite kSuites[] = {
-    {"race", RunRace},
-};
+std::vector<Suite> Suites() {
+  return {
+      {"race", "Throughput against the peers", RunRace},
+      {"wide", "The race at extreme sizes and numbers of threads", RunWide},
+      {"operations", "Every operation in every mode, in C and C++",
+       RunOperations},
+      {"sizes", "Cost per call, in caches from 1 MiB to 8 GiB", RunSizes},
+      {"latency", "Sets while the index grows and pages move", RunLatency},
+      {"capacity", "Items held and hit ratio, against memcached", RunCapacity},
+      {"payload", "The share of memory that large values fill", RunPayload},
+      {"misses", "Miss ratio against exact LRU, on --traces", RunMisses},
+      {"sharing", "Two processes on a file, against two threads", RunSharing},
+      {"restart", "Reopening a file, and recovering one", RunRestart},
+      {"dump", "Time and heap of `slabcache dump`", RunDump},
+  };
+}
 
 void DeclareArguments(CLI::App& app, std::vector<std::string>& suites,
                       Settings& settings) {
   std::vector<std::string> names;
-  for (const Suite& suite : kSuites) names.push_back(suite.name);
-  app.add_option("SUITE", suites, "What to run; by default, all")
-      ->check(CLI::IsMember(names));
+  std::string footer = "Suites:";
+  for (const Suite& suite : Suites()) {
+    names.push_back(suite.name);
+    absl::StrAppendFormat(&footer, "\n  %-12s%s", suite.name, suite.summary);
+  }
+  app.footer(footer);
+  app.add_option("SUITE", suites,
+                 "By default all, or with -w or -c the two races")
+      ->check(CLI::IsMember(names).description(""));
   auto add_list = [&](const char* flags, auto& list, const char* help) {
     return app.add_option(flags, list, help)
         ->delimiter(',')
@@ -53,6 +79,13 @@ void DeclareArguments(CLI::App& app, std::vector<std::string>& suites,
       ->check(CLI::Range(0.0, 4.0));
   app.add_option("--value-size", settings.value_size, "Race on this many bytes")
       ->check(CLI::Range(0, 1 << 20));
+  app.add_option("--chart", settings.chart_path, "Draw the race, as SVG")
+      ->type_name("FILE");
+  app.add_option("--traces", settings.traces, "Holds .xz files, a key a line")
+      ->check(CLI::ExistingDirectory);
+  app.add_option("--folder", settings.scratch, "Where cache files go")
+      ->check(CLI::ExistingDirectory)
+      ->default_val("/dev/shm");
 }
 
 std::string LibraryPath() {
@@ -61,26 +94,51 @@ std::string LibraryPath() {
   return library.dli_fname;
 }
 
+// Each suite has a process of its own, so that none inherits another's heap and
+// a failure costs only its own figures. Returns the status from waitpid().
+int RunSuite(const Suite& suite, const Settings& settings) {
+  Child child([&](const Channel&) {
+    UseHugePagesForHeap();
+    suite.run(settings);
+  });
+  // An interrupt ends the suite, and leaves this process to clear up.
+  std::signal(SIGINT, SIG_IGN);
+  const int status = child.Wait();
+  std::signal(SIGINT, SIG_DFL);
+  return status;
+}
+
 int Main(int argc, char** argv) {
-  UseHugePagesForHeap();
-  CLI::App app("Measures slabcache beside its peers, and prints Markdown.");
+  CLI::App app("Measures slabcache beside its peers, and prints Markdown.",
+               "./dev bench");
   std::vector<std::string> chosen;
   Settings settings;
   DeclareArguments(app, chosen, settings);
   CLI11_PARSE(app, argc, argv);
+  if (chosen.empty() && app.count("-w") + app.count("-c") > 0) {
+    chosen = {"race", "wide"};
+  }
   settings.peers = RocksDbCaches();
   settings.peers.push_back(ShardedLru());
+  std::string scratch = settings.scratch / "slabcache-bench-XXXXXX";
+  Require(mkdtemp(scratch.data()) != nullptr, "cannot write to --folder");
+  settings.scratch = scratch;
 
   PrintProgress("Measuring " + LibraryPath());
   PrintParagraph(DescribeMachine());
-  for (const Suite& suite : kSuites) {
+  bool failed = false;
+  for (const Suite& suite : Suites()) {
     if (!chosen.empty() && !std::ranges::count(chosen, suite.name)) continue;
     const Stopwatch stopwatch;
-    suite.run(settings);
-    PrintProgress(absl::StrFormat("The %s suite took %.0f s", suite.name,
+    const int status = RunSuite(suite, settings);
+    failed |= status != 0;
+    PrintProgress(absl::StrFormat("The %s suite %s %.0f s", suite.name,
+                                  status == 0 ? "took" : "FAILED after",
                                   stopwatch.seconds()));
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT) break;
   }
-  return 0;
+  std::filesystem::remove_all(settings.scratch);
+  return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 }  // namespace

@@ -4,6 +4,10 @@
 
 #include <cstdint>
 #include <ctime>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "tools/bench/contestant.h"
@@ -17,6 +21,19 @@ Entrant ShardedLru();
 
 // HyperClockCache, with a fixed and with a growing table, and LRUCache.
 std::vector<Entrant> RocksDbCaches();
+
+// A cache whose contents are compared, not its speed. It takes many keys at a
+// time, since it may be across a socket.
+class BulkCache {
+ public:
+  virtual ~BulkCache() = default;
+  virtual void Set(std::string_view key, std::string_view value) = 0;
+  // Gets each key, and says whether it hit.
+  virtual std::vector<bool> Find(std::span<const std::string> keys) = 0;
+};
+
+// A real memcached on loopback, with its default allocator and eviction.
+std::unique_ptr<BulkCache> StartMemcached(uint64_t memory_bytes);
 
 // Puts this process's heap, and so every peer's items and tables, on huge
 // pages, as slabcache puts its own mapping.

@@ -2,9 +2,12 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
+#include "tools/bench/bar_chart.h"
 #include "tools/bench/heat.h"
 #include "tools/bench/report.h"
+#include "tools/bench/require.h"
 #include "tools/bench/suites.h"
+#include "tools/common/output.h"
 
 namespace slabcache::tools {
 namespace {
@@ -29,8 +32,7 @@ std::vector<Event> HeadlineEvents() {
 }
 
 std::string Label(const Heat& heat) {
-  return absl::StrCat(heat.workload.name, ", ", heat.threads,
-                      heat.threads == 1 ? " thread" : " threads");
+  return absl::StrCat(heat.workload.name, ", ", DescribeThreads(heat.threads));
 }
 
 void AddLeadTargets(const std::vector<Heat>& heats, Targets& targets) {
@@ -82,7 +84,7 @@ void AddLruTargets(const std::vector<Heat>& heats, Targets& targets) {
 }  // namespace
 
 void RunRace(const Settings& settings) {
-  const std::vector<Heat> heats = RunHeats(HeadlineEvents(), settings);
+  std::vector<Heat> heats = RunHeats(HeadlineEvents(), settings);
   if (heats.empty()) return;
   PrintHeading("Throughput");
   PrintHeats(heats, settings);
@@ -91,6 +93,12 @@ void RunRace(const Settings& settings) {
   AddScalingTargets(heats, targets);
   AddLruTargets(heats, targets);
   targets.Print();
+  if (settings.chart_path.empty()) return;
+  std::erase_if(heats,
+                [](const Heat& heat) { return heat.workload.name == kHotKey; });
+  const absl::Status status =
+      WriteFile(settings.chart_path, RenderBarChart(heats));
+  if (!status.ok()) Fail(status.message());
 }
 
 }  // namespace slabcache::tools

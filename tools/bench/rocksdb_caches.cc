@@ -10,13 +10,11 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <fstream>
 #include <memory>
-#include <set>
-#include <sstream>
 #include <utility>
 
 #include "tools/bench/peers.h"
+#include "tools/bench/system.h"
 
 namespace slabcache::tools {
 namespace {
@@ -118,18 +116,6 @@ size_t BlockCharge(const Sizing& sizing) {
   return mi_good_size(sizeof(Block) + sizing.mean_key_size + sizing.value_size);
 }
 
-std::set<std::pair<uintptr_t, uintptr_t>> MappedRanges() {
-  std::set<std::pair<uintptr_t, uintptr_t>> ranges;
-  std::ifstream maps("/proc/self/maps");
-  for (std::string line; std::getline(maps, line);) {
-    uintptr_t start = 0, end = 0;
-    char dash;
-    std::istringstream(line) >> std::hex >> start >> dash >> end;
-    ranges.emplace(start, end);
-  }
-  return ranges;
-}
-
 // The fixed table is cut to fit an estimate of the charge, rounded up to a
 // power of two, and counts against the memory. Sparse tables are faster, so
 // where all keys fit, this asks for the largest that still leaves room for
@@ -159,12 +145,8 @@ std::unique_ptr<Contestant> OpenAutoHyperClock(const Sizing& sizing) {
   options.num_shard_bits = kShardBits;
   options.min_avg_entry_charge = BlockCharge(sizing);
   // It maps its tables itself, and has no option for huge pages.
-  const auto before = MappedRanges();
-  std::shared_ptr<rocksdb::Cache> cache = options.MakeSharedCache();
-  for (const auto& [start, end] : MappedRanges()) {
-    if (before.contains({start, end})) continue;
-    madvise(reinterpret_cast<void*>(start), end - start, MADV_HUGEPAGE);
-  }
+  std::shared_ptr<rocksdb::Cache> cache;
+  AdviseNewMappings(MADV_HUGEPAGE, [&] { cache = options.MakeSharedCache(); });
   return std::make_unique<RocksDbCache<HyperClockKey>>(std::move(cache));
 }
 

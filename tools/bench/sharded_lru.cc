@@ -1,6 +1,7 @@
 // The cache that a careful engineer writes in an afternoon, tuned: one
 // allocation per entry, one hash per call, eight-byte table slots, an intrusive
-// list, and overwrites in place.
+// list, and overwrites in place. absl::Mutex beat std::mutex here, and the
+// adaptive pthread mutex.
 #include <mimalloc.h>
 
 #include <array>

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,13 +32,22 @@ struct Settings {
   std::optional<double> skew;
   std::optional<size_t> value_size;
   std::string chart_path;
+  std::filesystem::path traces;
+  std::filesystem::path scratch;  // A folder that goes when the run ends.
   std::vector<Entrant> peers;
 };
 
-// Throughput against the peers, on the headline workloads.
 void RunRace(const Settings& settings);
-// The same race over extremes of key size, value size, memory and threads.
 void RunWide(const Settings& settings);
+void RunOperations(const Settings& settings);
+void RunSizes(const Settings& settings);
+void RunLatency(const Settings& settings);
+void RunCapacity(const Settings& settings);
+void RunPayload(const Settings& settings);
+void RunMisses(const Settings& settings);
+void RunSharing(const Settings& settings);
+void RunRestart(const Settings& settings);
+void RunDump(const Settings& settings);
 
 }  // namespace slabcache::tools
 

@@ -47,6 +47,12 @@ class Samples {
                            range == 0 ? 0 : 50 * range / median());
   }
 
+  std::string MiddleHalf() const {
+    const size_t quarter = values_.size() / 4;
+    return absl::StrFormat("%.0f to %.0f", values_[quarter],
+                           values_.rbegin()[quarter]);
+  }
+
  private:
   std::vector<double> values_;  // Sorted.
 };

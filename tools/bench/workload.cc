@@ -5,8 +5,10 @@
 #include <new>
 #include <numeric>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "slabcache/options.h"
+#include "tools/common/units.h"
 
 namespace slabcache::tools {
 namespace {
@@ -24,10 +26,14 @@ uint64_t Workload::memory_bytes() const {
 }
 
 std::string Workload::Description() const {
+  const std::string key_sizes =
+      min_key_size == max_key_size
+          ? absl::StrCat(min_key_size)
+          : absl::StrCat(min_key_size, " to ", max_key_size);
   return absl::StrFormat(
-      "%d keys of %d to %d B, Zipf %g, %d B values, %d%% writes, %d MiB", keys,
-      min_key_size, max_key_size, skew, value_size, write_percent,
-      memory_bytes() / kMiB);
+      "%s %s of %s B, Zipf %g, %s values, %d%% writes, a limit of %s",
+      FormatCount(keys), keys == 1 ? "key" : "keys", key_sizes, skew,
+      FormatBytes(value_size), write_percent, FormatBytes(memory_bytes()));
 }
 
 Zipf::Zipf(uint64_t count, double skew)

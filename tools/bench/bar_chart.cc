@@ -1,0 +1,102 @@
+#include "tools/bench/bar_chart.h"
+
+#include <algorithm>
+#include <map>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+
+namespace slabcache::tools {
+namespace {
+
+// In pixels.
+constexpr int kMargin = 24;
+constexpr int kTop = 96;
+constexpr int kNamesEnd = 226;
+constexpr int kColumnWidth = 300;
+constexpr int kLongestBar = 200;
+constexpr int kBarPitch = 15;
+constexpr int kRowGap = 18;
+
+constexpr char kStrong[] = "font-weight='600' fill='#1f2328'";
+
+// All text here is the benchmark's own, and needs no escaping.
+std::string Text(double x, double y, std::string_view attributes,
+                 std::string_view text) {
+  return absl::StrFormat("<text x='%.0f' y='%.0f' %s>%s</text>\n", x, y,
+                         attributes, text);
+}
+
+std::vector<const Score*> Bars(const Heat& heat) {
+  std::vector<const Score*> bars;
+  for (const Score& score : heat.scores) {
+    if (score.is_peer || score.name == kDefaultMode) bars.push_back(&score);
+  }
+  return bars;
+}
+
+std::string DrawBars(const Heat& heat, int left, int top, double highest) {
+  std::string svg;
+  for (const Score* score : Bars(heat)) {
+    const double rate = score->rates.median();
+    const double length = kLongestBar * rate / highest;
+    absl::StrAppendFormat(
+        &svg, "<rect x='%d' y='%d' width='%.1f' height='12' fill='%s'/>\n",
+        left, top, length, score->is_peer ? "#afb8c1" : "#0072b2");
+    std::string label = absl::StrFormat("%.1f", rate);
+    if (const auto lead = heat.Lead(score->name); lead && !score->is_peer) {
+      absl::StrAppendFormat(&label, " (%.1f×)", *lead);
+    }
+    svg +=
+        Text(left + length + 5, top + 10, score->is_peer ? "" : kStrong, label);
+    top += kBarPitch;
+  }
+  return svg;
+}
+
+}  // namespace
+
+std::string RenderBarChart(const std::vector<Heat>& heats) {
+  constexpr char kTitle[] = "Millions of requests a second";
+  std::string body =
+      Text(kMargin, 34, absl::StrCat(kStrong, " font-size='16'"), kTitle) +
+      Text(kMargin, 54, "",
+           "Each workload has its own scale. In brackets: "
+           "slabcache against the best peer.");
+  std::map<std::string, double> highest;
+  std::map<int, int> lefts;  // By the number of threads.
+  for (const Heat& heat : heats) {
+    double& row_highest = highest[heat.workload.name];
+    for (const Score* score : Bars(heat)) {
+      row_highest = std::max(row_highest, score->rates.median());
+    }
+    const int left = kNamesEnd + 10 + kColumnWidth * lefts.size();
+    if (lefts.emplace(heat.threads, left).second) {
+      body += Text(left, kTop - 14, kStrong, DescribeThreads(heat.threads));
+    }
+  }
+  int top = 0, bottom = kTop;
+  std::string_view row;
+  for (const Heat& heat : heats) {
+    if (heat.workload.name != row) {
+      row = heat.workload.name;
+      top = bottom;
+      body += Text(kMargin, top + 10, kStrong, row);
+      for (const Score* score : Bars(heat)) {
+        body += Text(kNamesEnd, bottom + 10, "text-anchor='end'", score->name);
+        bottom += kBarPitch;
+      }
+      bottom += kRowGap;
+    }
+    body +=
+        DrawBars(heat, lefts[heat.threads], top, highest[heat.workload.name]);
+  }
+  return absl::StrFormat(
+      "<svg xmlns='http://www.w3.org/2000/svg' width='%1$d' height='%2$d' "
+      "viewBox='0 0 %1$d %2$d' role='img' font-family='system-ui, sans-serif' "
+      "font-size='12' fill='#57606a'>\n<title>%3$s</title>\n"
+      "<rect width='100%%' height='100%%' rx='8' fill='#fff'/>\n%4$s</svg>\n",
+      kNamesEnd + kColumnWidth * lefts.size() + kMargin, bottom, kTitle, body);
+}
+
+}  // namespace slabcache::tools

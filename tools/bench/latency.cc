@@ -1,0 +1,149 @@
+// The time of each single set, while the cache reshapes itself.
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "tools/bench/filler.h"
+#include "tools/bench/report.h"
+#include "tools/bench/suites.h"
+#include "tools/bench/system.h"
+#include "tools/bench/timing.h"
+#include "tools/common/units.h"
+
+namespace slabcache::tools {
+namespace {
+
+// Small items make the most of an index, and the most to move off a page.
+constexpr size_t kSmallValue = 16;
+constexpr size_t kLargeValue = 4096;
+constexpr std::array kQuantiles = {0.5, 0.99, 0.999, 1.0};
+
+// The repeated runs of one phase.
+struct Phase {
+  std::string name;
+  Samples calls;
+  Samples page_faults;
+  std::array<Samples, kQuantiles.size()> microseconds;
+};
+
+int64_t PageFaults() {
+  rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_minflt + usage.ru_majflt;
+}
+
+class Recorder {
+ public:
+  // Touches all the memory that it will use.
+  explicit Recorder(size_t capacity) : microseconds_(capacity) { Restart(); }
+
+  template <typename Call>
+  void Time(Call call) {
+    const Stopwatch stopwatch;
+    call();
+    microseconds_.push_back(1e6 * stopwatch.seconds());
+  }
+
+  void Restart() {
+    microseconds_.clear();
+    faults_before_ = PageFaults();
+  }
+
+  void Finish(Phase& phase) {
+    phase.page_faults.Add(PageFaults() - faults_before_);
+    phase.calls.Add(microseconds_.size());
+    auto rest = microseconds_.begin();
+    for (size_t i = 0; i < kQuantiles.size(); ++i) {
+      const size_t rank = kQuantiles[i] * (microseconds_.size() - 1);
+      const auto nth = microseconds_.begin() + rank;
+      std::nth_element(rest, nth, microseconds_.end());
+      phase.microseconds[i].Add(*nth);
+      rest = nth;
+    }
+    Restart();
+  }
+
+ private:
+  std::vector<float> microseconds_;
+  int64_t faults_before_ = 0;
+};
+
+void RunOnce(uint64_t limit, Phase& growing, Phase& moving, Phase& idle) {
+  constexpr int kStep = 1 << 14;
+  const std::string small(kSmallValue, 's'), large(kLargeValue, 'l');
+  Recorder recorder(limit / (Filler::kKeySize + kSmallValue));
+  std::optional<Slabcache> cache;
+  AdviseNewMappings(MADV_POPULATE_WRITE,
+                    [&] { cache.emplace(Options{.memory_limit = limit}); });
+  Filler filler(*cache);
+  auto write = [&](std::string_view value, uint64_t count) {
+    for (; count > 0; --count) {
+      const std::string_view key = filler.NextKey();
+      recorder.Time([&] { RequireOk(cache->Set(key, value, kTtlMs)); });
+    }
+  };
+
+  recorder.Restart();
+  const Stopwatch growth;
+  while (cache->Stat("evictions") == 0) write(small, kStep);
+  const double growth_seconds = growth.seconds();
+  recorder.Finish(growing);
+
+  const uint64_t moved_before = cache->Stat("slabs_moved");
+  write(large, limit / kLargeValue);
+  recorder.Finish(moving);
+  Require(cache->Stat("slabs_moved") > moved_before, "no page moved");
+
+  // As many timings, of a wait as long as the mean set, show what the machine
+  // adds of its own.
+  const double wait_seconds = growth_seconds / filler.written() / 2;
+  for (uint64_t i = 0; i < filler.written(); ++i) {
+    recorder.Time([&] {
+      for (const Stopwatch wait; wait.seconds() < wait_seconds;) {
+      }
+    });
+  }
+  recorder.Finish(idle);
+}
+
+}  // namespace
+
+void RunLatency(const Settings& settings) {
+  const int repetitions = std::min(settings.repetitions, 3);
+  std::vector<Row> rows = {
+      {"Phase", "Limit", "Calls", "Page faults", "p50", "p99", "p99.9", "Max"}};
+  Targets targets;
+  for (const uint64_t limit : {64 * kMiB, kGiB}) {
+    Phase growing{"Index grows"}, moving{"Pages move"}, idle{"No cache"};
+    for (int i = 0; i < repetitions; ++i) RunOnce(limit, growing, moving, idle);
+    for (const Phase* phase : {&growing, &moving, &idle}) {
+      rows.push_back({phase->name, FormatBytes(limit),
+                      FormatCount(phase->calls.median()),
+                      FormatCount(phase->page_faults.median())});
+      for (const Samples& samples : phase->microseconds) {
+        rows.back().push_back(samples.ToString(samples.median() < 10 ? 2 : 0));
+      }
+      if (phase == &idle) continue;
+      targets.AtMost(absl::StrCat(phase->name, " in ", FormatBytes(limit),
+                                  ": p99.9 in µs"),
+                     phase->microseconds[2].median(), 20);
+    }
+  }
+  PrintHeading("Set latency");
+  PrintParagraph(absl::StrFormat(
+      "Microseconds per set on one thread, the clock's own cost included: the "
+      "median of %d runs. The cache's memory is touched beforehand. It is "
+      "filled with %d B values while the index grows, and then overrun with %d "
+      "B values while pages move. The rows with no cache time a short empty "
+      "wait as often, and so show the pauses that the machine itself causes.",
+      repetitions, kSmallValue, kLargeValue));
+  PrintTable(rows);
+  targets.Print();
+}
+
+}  // namespace slabcache::tools

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdint>
+#include <ranges>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -16,7 +17,6 @@ namespace slabcache::tools {
 namespace {
 
 constexpr std::string_view kSeparators = ",;\t|";
-constexpr std::ptrdiff_t kSeparatorsInRow = 6;
 
 // A trace has no tokens, so a cas is taken to win if its key is there.
 constexpr std::pair<std::string_view, Operation> kOperations[] = {
@@ -32,6 +32,10 @@ std::string_view Unwrap(std::string_view field) {
   const bool quoted =
       field.size() >= 2 && field.front() == '"' && field.back() == '"';
   return quoted ? field.substr(1, field.size() - 2) : field;
+}
+
+bool IsKeyHeading(std::string_view field) {
+  return absl::EqualsIgnoreCase(Unwrap(field), "key");
 }
 
 bool IsNumber(std::string_view field) {
@@ -67,10 +71,14 @@ absl::Status BadField(std::string_view name, std::string_view field,
 std::optional<TwitterLayout> TwitterLayout::Detect(
     std::span<const std::string> lines) {
   // From the last line, which is the least likely to be a title.
-  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
+  for (const std::string& line : std::views::reverse(lines)) {
     for (const char separator : kSeparators) {
-      if (std::ranges::count(*line, separator) >= kSeparatorsInRow) {
-        return TwitterLayout(separator);
+      TwitterLayout layout(separator);
+      layout.Split(line);
+      const std::vector<std::string_view>& fields = layout.fields_;
+      if (fields.size() >= layout.width_ ||
+          (fields.size() > 1 && std::ranges::any_of(fields, IsKeyHeading))) {
+        return layout;
       }
     }
   }

@@ -40,10 +40,11 @@ bool IsKey(std::string_view word) {
 
 class Session {
  public:
-  Session(Cache& cache, LineReader& input, Output& output)
+  Session(Cache& cache, LineReader& input, Output& output, Explain explain)
       : cache_(cache),
         input_(input),
         output_(output),
+        explain_(explain),
         interactive_(input.is_terminal() && output.is_terminal()),
         largest_value_(ReadSetting(cache, "item_size_max")) {}
 
@@ -107,6 +108,7 @@ class Session {
   Cache& cache_;
   LineReader& input_;
   Output& output_;
+  const Explain explain_;
   const bool interactive_;
   const size_t largest_value_;
   std::vector<std::string_view> words_;  // Reading data invalidates them.
@@ -388,22 +390,22 @@ void Session::Reply(const Status& status, std::string_view success) {
   }
 }
 
-// For replies that do not say what was wrong: standard error does.
 void Session::Refuse(std::string_view reply, std::string_view reason) {
   Reply(reply);
   if (!interactive_ && explanations_ == kMostExplanations) return;
   ++explanations_;
   if (!output_.Flush().ok()) return;
-  Warn(interactive_ ? reason : input_.Error(reason).message());
+  explain_(interactive_ ? reason : input_.Error(reason).message());
 }
 
 }  // namespace
 
-absl::Status RunSession(Cache& cache, LineReader& input, Output& output) {
+absl::Status RunSession(Cache& cache, LineReader& input, Output& output,
+                        Explain explain) {
   input.BeforeWaiting([&input, &output] {
     if (absl::Status status = output.Flush(); !status.ok()) input.Stop(status);
   });
-  return Session(cache, input, output).Run();
+  return Session(cache, input, output, explain).Run();
 }
 
 }  // namespace slabcache::tools

@@ -27,7 +27,7 @@ absl::Status RunShell(const ShellArguments& arguments, Output& output) {
     Warn("the cache was open when its machine stopped, so it has been emptied");
   }
   LineReader input("-", kLongestCommand);
-  return RunSession(*cache, input, output);
+  return RunSession(*cache, input, output, Warn);
 }
 
 }  // namespace

@@ -1,0 +1,173 @@
+#include <string>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "doctest/doctest.h"
+#include "tests/command/failure.h"
+#include "tests/support/scratch.h"
+#include "tests/support/subprocess.h"
+
+namespace slabcache::testing {
+namespace {
+
+using absl::StrCat;
+using absl::StrContains;
+using absl::StrReplaceAll;
+using Numbers = std::vector<double>;
+
+// Hit, miss after expiry, miss after the delete, and a hit that add allows.
+constexpr char kRows[] =
+    "100,a,1,10,7,set,5\n"
+    "104,a,1,10,7,get,0\n"
+    "106,a,1,0,7,get,0\n"
+    "106,b,1,10,7,set,0\n"
+    "107,b,1,0,7,delete,0\n"
+    "107,b,1,10,7,replace,0\n"
+    "108,b,1,0,7,gets,0\n"
+    "108,b,1,10,7,add,0\n"
+    "999,b,1,10,7,get,0\n";
+constexpr char kHeader[] =
+    "Timestamp,Key,Key size,Value size,Client,Operation,TTL\n";
+
+Outcome Replay(const std::string& trace,
+               std::vector<std::string> options = {}) {
+  options.insert(options.begin(), {"replay", "-", "--json"});
+  return RunSlabcache(options, trace);
+}
+
+// A field's value in each run.
+Numbers Field(const Outcome& outcome, const std::string& name) {
+  REQUIRE_MESSAGE(outcome.exit_code == 0, outcome.errors);
+  const std::vector<std::string> parts =
+      absl::StrSplit(outcome.output, StrCat("\"", name, "\": "));
+  Numbers numbers;
+  for (size_t i = 1; i < parts.size(); ++i) {
+    numbers.push_back(std::stod(parts[i]));
+  }
+  return numbers;
+}
+
+Numbers RequestsAndHits(const std::string& trace,
+                        const std::vector<std::string>& options = {}) {
+  const Outcome outcome = Replay(trace, options);
+  return {Field(outcome, "requests").at(0), Field(outcome, "hits").at(0)};
+}
+
+std::vector<std::string> AsPeopleSave(const std::string& trace) {
+  return {trace,
+          StrReplaceAll(trace, {{"\n", "\r\n"}}),
+          StrReplaceAll(trace, {{"\n", " \n\n"}}),
+          "\xef\xbb\xbf" + trace,
+          "\n" + trace,
+          trace.substr(0, trace.size() - 1)};
+}
+
+std::string Loop(int keys, int rounds) {
+  std::string trace;
+  for (int i = 0; i < keys * rounds; ++i) trace += StrCat(i % keys, "\n");
+  return trace;
+}
+
+TEST_CASE("a trace of keys is replayed cache-aside, however it was saved") {
+  for (const char* heading : {"", "Key\n", "Monday at noon\n\nkey\n"}) {
+    for (const std::string& trace :
+         AsPeopleSave(StrCat(heading, "a\nb\na\na\n"))) {
+      CAPTURE(trace);
+      CHECK(RequestsAndHits(trace) == Numbers{4, 2});
+    }
+  }
+  CHECK(Field(Replay("a\nb\na\na\n"), "hit_ratio") == Numbers{0.5});
+  CHECK(Field(Replay(""), "hit_ratio") == Numbers{0});
+  CHECK(StrContains(Replay("key\na\n").errors, "skipped a heading of 1 line"));
+  CHECK(RequestsAndHits("key\nkey\n1,2\n", {"--format", "keys"}) ==
+        Numbers{3, 1});
+}
+
+TEST_CASE("the trace's time drives expiry, however the rows were saved") {
+  const std::string headed = StrCat(kHeader, kRows);
+  std::vector<std::string> traces = AsPeopleSave(kRows);
+  traces.insert(
+      traces.end(),
+      {headed, "Cluster 52\n,,,,,,\n" + headed + ",,,,,,\n",
+       StrReplaceAll(headed, {{",", ";"}}),
+       StrReplaceAll(headed, {{",", "\t"}}),
+       StrReplaceAll(headed, {{",", ", "}}),
+       StrReplaceAll(headed, {{"\n", ",,\n"}}),
+       StrReplaceAll(kRows, {{"get", "GET"}, {",10,", ",10.0,"}}),
+       StrReplaceAll(kRows, {{",a,", ",a,1,"}, {",b,", ",\"b,\","}})});
+  for (const std::string& trace : traces) {
+    CAPTURE(trace);
+    CHECK(RequestsAndHits(trace) == Numbers{9, 2});
+  }
+  CHECK(Field(Replay(kRows), "hit_ratio") == Numbers{0.5});
+  CHECK(RequestsAndHits("op,ttl,key,key_size,value_size,time\n"
+                        "set,5,a,1,1,0\nget,0,a,1,0,4\nget,0,a,1,0,6\n") ==
+        Numbers{3, 1});
+}
+
+TEST_CASE("a missed get is filled only if it was a hit when it was traced") {
+  const std::string trace =
+      "0,a,1,9,1,get,0\n0,a,1,9,1,get,0\n0,b,1,0,1,get,0\n0,b,1,0,1,get,0\n";
+  CHECK(RequestsAndHits(trace) == Numbers{4, 1});
+  CHECK(RequestsAndHits(trace, {"--no-fill"}) == Numbers{4, 0});
+}
+
+TEST_CASE("a write that is too large is counted, and the replay goes on") {
+  const Outcome outcome =
+      Replay("0,a,1,99999999999,1,set,0\n0,b,1,3,1,set,0\n0,b,1,0,1,incr,0\n");
+  CHECK(Field(outcome, "refused") == Numbers{1});
+  CHECK(Field(outcome, "items") == Numbers{1});
+}
+
+TEST_CASE("a bad line is reported with its number") {
+  const std::string rows = kRows;
+  CheckFails(Replay(rows + "\n1,a,1,1,1,fetch,0\n"),
+             "line 11: the operation 'fetch'");
+  CheckFails(Replay(rows + rows + "1,a,1,-1,1,set,0\n"),
+             "line 19: the value size '-1'");
+  CheckFails(Replay("noon,a,1,1,1,get,0\n" + rows), "line 1: the timestamp");
+  CheckFails(Replay(rows + "1,,1,1,1,get,0\n"), "line 10: the key has 0 bytes");
+  CheckFails(Replay("1,a,1\n2,a,1\n"), "line 1: found 3 of the 7 fields");
+  CheckFails(Replay("key,size\na,1\n"), "line 2: found 2 of the 7 fields");
+  CheckFails(Replay("a\n" + std::string(251, 'k')), "line 2: the key has 251");
+  CheckFails(RunSlabcache({"replay", "absent"}), "cannot open absent");
+  CheckFails(RunSlabcache({"replay", "."}), "Is a directory");
+}
+
+TEST_CASE("each limit and policy of a sweep is a cache of its own") {
+  const ScratchFolder folder;
+  const std::string trace = Loop(3000, 7);
+  const Outcome sweep =
+      Replay(trace, {"-m", "8,1", "--eviction", "lru", "-M", "--value-size",
+                     "1k", "--chart", folder.Path("chart.svg")});
+  CHECK(Field(sweep, "memory_limit") ==
+        Numbers{1 << 20, 8 << 20, 1 << 20, 8 << 20});
+  // A loop that does not fit defeats LRU, while -M keeps the keys it met first.
+  const double kept = Field(sweep, "items").at(2);
+  CHECK(kept > 500);
+  CHECK(Field(sweep, "hits") == Numbers{0, 18000, 6 * kept, 18000});
+  CHECK(Field(sweep, "evictions").at(0) > 19000);
+  CHECK(StrContains(folder.Read("chart.svg"), "lru, 8 MiB: 85.7"));
+}
+
+TEST_CASE("a chart that cannot be written does not cost the results") {
+  const Outcome outcome = Replay("a\n", {"--chart", "absent/chart.svg"});
+  CheckFails(outcome, "cannot write to absent/chart.svg");
+  CHECK(StrContains(outcome.output, "hit_ratio"));
+}
+
+TEST_CASE("only a terminal shows progress") {
+  const ScratchFolder folder;
+  const std::string path = folder.Write("trace", Loop(1000, 4));
+  const Outcome piped = RunSlabcache({"replay", "-m", "2", path});
+  CHECK(StrContains(piped.output, "segmented   2 MiB     75.00%  3,000"));
+  CHECK(piped.errors == "");
+  Subprocess terminal({kCommandPath, "replay", path}, Subprocess::kTerminal);
+  CHECK(StrContains(terminal.Finish().output, "\r4,000 requests  100%"));
+}
+
+}  // namespace
+}  // namespace slabcache::testing

@@ -1,0 +1,43 @@
+// The fuzz targets. libfuzzer.cc runs one under libFuzzer, and fuzz_test.cc
+// runs each on seeded mutations in the ordinary builds.
+#ifndef SLABCACHE_TESTS_FUZZ_TARGET_H_
+#define SLABCACHE_TESTS_FUZZ_TARGET_H_
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace slabcache::testing {
+
+struct FuzzTarget {
+  // Returns whether the product accepted the input. Throws or crashes on a bug.
+  bool (*run)(std::string_view input);
+  // Inputs that the product accepts.
+  std::vector<std::string> seeds;
+};
+
+FuzzTarget OptionsTarget();
+FuzzTarget ShellTarget();
+FuzzTarget TraceTarget();
+FuzzTarget NodesTarget();
+FuzzTarget FileTarget();
+
+struct NamedTarget {
+  const char* name;
+  FuzzTarget (*make)();
+};
+
+inline constexpr NamedTarget kFuzzTargets[] = {{"options", OptionsTarget},
+                                               {"shell", ShellTarget},
+                                               {"trace", TraceTarget},
+                                               {"nodes", NodesTarget},
+                                               {"file", FileTarget}};
+
+inline void Expect(bool holds, std::string_view claim) {
+  if (!holds) throw std::logic_error("not so: " + std::string(claim));
+}
+
+}  // namespace slabcache::testing
+
+#endif  // SLABCACHE_TESTS_FUZZ_TARGET_H_

@@ -23,6 +23,23 @@ Index::Index(Carver& carver, Slabs& slabs, const Items& items)
       items_(items),
       resize_lock_(carver.Take<LockWord>()) {}
 
+Bucket* Index::CheckedHome(Shape shape, uint64_t hash) const {
+  if (shape.buckets() < kFewestBuckets ||
+      shape.buckets() >> page_shift_ >= slabs_.geometry().page_count ||
+      shape.bits() != shape.Resized(shape.buckets()).bits()) {
+    return nullptr;
+  }
+  const uint32_t number = shape.BucketFor(hash);
+  const Chunk page = Load(directory_[number >> page_shift_]);
+  const ClassId id = slabs_.classes().page_class();
+  if (!slabs_.InBounds(page) || slabs_.ClassOf(page) != id ||
+      slabs_.ChunkAt(slabs_.PageOf(page), id, 0) != page) {
+    return nullptr;
+  }
+  return reinterpret_cast<Bucket*>(slabs_.Address(page)) +
+         (number & page_mask_);
+}
+
 std::pair<Bucket*, Bucket*> Index::Tail(Locker& locker, Bucket& home) const {
   Bucket* previous = nullptr;
   Bucket* last = &home;

@@ -92,6 +92,8 @@ class Index {
   Bucket& Home(Shape shape, uint64_t hash) const {
     return BucketAt(shape.BucketFor(hash));
   }
+  // Home(), for one who cannot trust the index. Null if it leads astray.
+  Bucket* CheckedHome(Shape shape, uint64_t hash) const;
   // The overflow bucket that follows, if there is a valid one.
   Bucket* Next(const Bucket& bucket) const {
     if (bucket.tags[Bucket::kLastSlot] != Bucket::kLink) [[likely]] {

@@ -60,6 +60,9 @@ class Item {
         state_(LoadAcquire(words()[1])),
         identity_(Load(words()[0])) {}
 
+  // Whether both saw the same chunk with the same header.
+  bool operator==(const Item&) const = default;
+
   char* start() const { return start_; }
   Kind kind() const { return static_cast<Kind>(state_ & kKindMask); }
   bool has_key() const {

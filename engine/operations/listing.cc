@@ -1,5 +1,6 @@
 #include "engine/operations/listing.h"
 
+#include "engine/core/hash_order.h"
 #include "engine/core/racy.h"
 #include "engine/operations/read.h"
 #include "engine/operations/write.h"
@@ -11,25 +12,6 @@ namespace {
 // One batch holds a shard for this many buckets or bytes.
 constexpr int kBucketsPerBatch = 16;
 constexpr size_t kBytesPerBatch = 64 * kKiB;
-
-uint32_t Reverse(uint32_t bits) {
-  bits = (bits & 0x55555555) << 1 | (bits >> 1 & 0x55555555);
-  bits = (bits & 0x33333333) << 2 | (bits >> 2 & 0x33333333);
-  bits = (bits & 0x0f0f0f0f) << 4 | (bits >> 4 & 0x0f0f0f0f);
-  return __builtin_bswap32(bits);
-}
-
-// How many reversed hashes the bucket at `position` covers.
-uint64_t RangeSize(Shape shape, uint64_t position) {
-  const uint32_t half = uint32_t{1} << (shape.bits() - 1);
-  const bool is_split =
-      (Reverse(position) & (half - 1)) + half < shape.buckets();
-  return (uint64_t{1} << 32) >> (is_split ? shape.bits() : shape.bits() - 1);
-}
-
-uint64_t RangeEnd(Shape shape, uint64_t position) {
-  return (position | (RangeSize(shape, position) - 1)) + 1;
-}
 
 // The order is far from that of memory, so a batch's misses are started at
 // once.

@@ -1,6 +1,5 @@
-// Walks the keys while others write. It goes through the hashes in the order of
-// their reversed bits, in which every bucket is one unbroken range however the
-// index splits and merges. So each hash is passed exactly once.
+// Walks the keys while others write, in the order of engine/core/hash_order.h,
+// so that each hash is passed exactly once.
 #ifndef SLABCACHE_ENGINE_OPERATIONS_LISTING_H_
 #define SLABCACHE_ENGINE_OPERATIONS_LISTING_H_
 

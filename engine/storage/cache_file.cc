@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -29,11 +30,19 @@ constexpr int kOpenFlags = O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
 
 // Open file description locks, unlike the classic ones, belong to a handle and
 // not to the whole process.
-int LockByte(int descriptor, int command, flock& lock) {
+int LockBytes(int descriptor, int command, flock& lock) {
   lock.l_whence = SEEK_SET;
-  lock.l_len = 1;
+  lock.l_len = std::max<off_t>(lock.l_len, 1);
   return static_cast<int>(
       TEMP_FAILURE_RETRY(fcntl(descriptor, command, &lock)));
+}
+
+absl::StatusOr<bool> AreUnlocked(int descriptor, off_t first, off_t last) {
+  flock lock = {.l_type = F_WRLCK, .l_start = first, .l_len = last - first + 1};
+  if (LockBytes(descriptor, F_OFD_GETLK, lock) != 0) {
+    return SystemError("test the file's locks");
+  }
+  return lock.l_type == F_UNLCK;
 }
 
 absl::Status Unsafe(std::string_view reason) {
@@ -160,29 +169,29 @@ absl::StatusOr<CacheFile> CacheFile::EnterAgain() const {
 
 absl::Status CacheFile::EnterDoor() {
   flock lock = {.l_type = F_WRLCK, .l_start = kDoor};
-  holds_door_ = LockByte(descriptor_, F_OFD_SETLKW, lock) == 0;
+  holds_door_ = LockBytes(descriptor_, F_OFD_SETLKW, lock) == 0;
   return holds_door_ ? absl::OkStatus() : SystemError("lock the file");
 }
 
 void CacheFile::LeaveDoor() {
   flock lock = {.l_type = F_UNLCK, .l_start = kDoor};
-  LockByte(descriptor_, F_OFD_SETLK, lock);
+  LockBytes(descriptor_, F_OFD_SETLK, lock);
   holds_door_ = false;
 }
 
 absl::Status CacheFile::DeclarePresence() const {
   flock lock = {.l_type = F_RDLCK, .l_start = kPresence};
-  return LockByte(descriptor_, F_OFD_SETLK, lock) == 0
+  return LockBytes(descriptor_, F_OFD_SETLK, lock) == 0
              ? absl::OkStatus()
              : SystemError("lock the file");
 }
 
 absl::StatusOr<bool> CacheFile::IsAlone() const {
-  flock lock = {.l_type = F_WRLCK, .l_start = kPresence};
-  if (LockByte(descriptor_, F_OFD_GETLK, lock) != 0) {
-    return SystemError("test the file's locks");
-  }
-  return lock.l_type == F_UNLCK;
+  return AreUnlocked(descriptor_, kPresence, kPresence);
+}
+
+absl::StatusOr<bool> CacheFile::IsIdle() const {
+  return AreUnlocked(descriptor_, kDoor, kPresence);
 }
 
 absl::StatusOr<uint64_t> CacheFile::Size() const {

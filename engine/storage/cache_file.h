@@ -47,6 +47,8 @@ class CacheFile {
   absl::Status DeclarePresence() const;
   // Whether no other handle, in any process, has declared its presence.
   absl::StatusOr<bool> IsAlone() const;
+  // IsAlone(), and in that same instant nobody is opening or closing it.
+  absl::StatusOr<bool> IsIdle() const;
 
   absl::StatusOr<uint64_t> Size() const;
   // Returns how many bytes there were.

@@ -97,6 +97,17 @@ absl::StatusOr<Plan> ReadPlan(const CacheFile& file) {
   return plan;
 }
 
+absl::Status CheckFlushState(const Header& header) {
+  const uint64_t flushed_below = LoadAcquire(header.flushed_below);
+  const uint64_t cas_ceiling = Load(header.cas_ceiling);
+  if (flushed_below > cas_ceiling ||
+      cas_ceiling >= uint64_t{1} << Item::kCasBits ||
+      Load(header.flush_at) > kNever) {
+    return absl::DataLossError("the cache file's header is damaged");
+  }
+  return absl::OkStatus();
+}
+
 Header NewHeader(const Plan& plan) {
   Header header;
   std::memset(&header, 0, sizeof header);

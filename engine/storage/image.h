@@ -45,6 +45,9 @@ absl::StatusOr<bool> IsUnfinished(const CacheFile& file);
 // header.
 absl::StatusOr<Plan> ReadPlan(const CacheFile& file);
 
+// Checks the parts of the header that change with use. Safe beside writers.
+absl::Status CheckFlushState(const Header& header);
+
 // The header of an empty cache, in the state kCreating.
 Header NewHeader(const Plan& plan);
 // Writes that header and the chunk sizes to zeroed memory.

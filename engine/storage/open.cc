@@ -151,11 +151,7 @@ absl::Status Reopen(Image& image, const Host& host) {
     if (header.runtime_version != kRuntimeVersion) ClearRuntime(core);
     ++header.recoveries;
   }
-  if (header.flushed_below > header.cas_ceiling ||
-      header.cas_ceiling >= uint64_t{1} << Item::kCasBits ||
-      header.flush_at > kNever) {
-    return absl::DataLossError("the cache file's header is damaged");
-  }
+  SLABCACHE_RETURN_IF_ERROR(CheckFlushState(header));
   return TakeOver(image, host, core.clock.Estimate(host.clock_source), rebuild);
 }
 

@@ -17,11 +17,12 @@ uint32_t MostBuckets(uint32_t wanted) { return wanted + wanted / 32 + 8; }
 
 }  // namespace
 
-uint32_t WantedBuckets(const Core& core, uint64_t items) {
+uint32_t WantedBuckets(const Settings& settings, uint32_t free_pages,
+                       uint64_t items) {
   const uint64_t free_bytes =
-      uint64_t{core.slabs.free_pages()} * core.settings.geometry.page_size;
+      uint64_t{free_pages} * settings.geometry.page_size;
   const uint64_t affordable =
-      (core.settings.size() / 32 + free_bytes / 4) / sizeof(Bucket);
+      (settings.size() / 32 + free_bytes / 4) / sizeof(Bucket);
   const auto count = static_cast<double>(items);
   const double wanted =
       std::clamp(static_cast<double>(affordable), count / kDenseKeysPerBucket,

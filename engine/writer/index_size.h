@@ -11,7 +11,11 @@ namespace slabcache::internal {
 
 // Sparse while memory is plentiful or the index is a small part of it, since
 // overflow costs a cache miss; otherwise dense, since items matter more.
-uint32_t WantedBuckets(const Core& core, uint64_t items);
+uint32_t WantedBuckets(const Settings& settings, uint32_t free_pages,
+                       uint64_t items);
+inline uint32_t WantedBuckets(const Core& core, uint64_t items) {
+  return WantedBuckets(core.settings, core.slabs.free_pages(), items);
+}
 
 // Grows or shrinks by at most `steps` buckets. False if it needs a page that
 // the pool does not have.

@@ -1,0 +1,34 @@
+// The order in which to walk an index that may be resized meanwhile: by hash,
+// with its bits reversed. Each bucket is one range of such positions, however
+// buckets split and merge.
+#ifndef SLABCACHE_ENGINE_CORE_HASH_ORDER_H_
+#define SLABCACHE_ENGINE_CORE_HASH_ORDER_H_
+
+#include <cstdint>
+
+#include "engine/core/index.h"
+
+namespace slabcache::internal {
+
+inline uint32_t Reverse(uint32_t bits) {
+  bits = (bits & 0x55555555) << 1 | (bits >> 1 & 0x55555555);
+  bits = (bits & 0x33333333) << 2 | (bits >> 2 & 0x33333333);
+  bits = (bits & 0x0f0f0f0f) << 4 | (bits >> 4 & 0x0f0f0f0f);
+  return __builtin_bswap32(bits);
+}
+
+// How many reversed hashes the bucket at `position` covers.
+inline uint64_t RangeSize(Shape shape, uint64_t position) {
+  const uint32_t half = uint32_t{1} << (shape.bits() - 1);
+  const bool is_split =
+      (Reverse(position) & (half - 1)) + half < shape.buckets();
+  return (uint64_t{1} << 32) >> (is_split ? shape.bits() : shape.bits() - 1);
+}
+
+inline uint64_t RangeEnd(Shape shape, uint64_t position) {
+  return (position | (RangeSize(shape, position) - 1)) + 1;
+}
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_ENGINE_CORE_HASH_ORDER_H_

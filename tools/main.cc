@@ -15,6 +15,7 @@
 #include "slabcache/slabcache.h"
 #include "tools/common/command.h"
 #include "tools/common/output.h"
+#include "tools/dump/dump.h"
 #include "tools/replay/replay.h"
 #include "tools/route/route.h"
 #include "tools/shell/shell.h"
@@ -34,6 +35,7 @@ struct Subcommand {
 const std::initializer_list<Subcommand> kSubcommands = {
     {"shell", "Run memcached's text commands on a cache", DeclareShell},
     {"replay", "Measure the hit ratio of a trace", DeclareReplay},
+    {"dump", "Inspect a cache file, and advise on its settings", DeclareDump},
     {"route", "Map keys to nodes, and show what a change moves", DeclareRoute},
 };
 

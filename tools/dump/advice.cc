@@ -1,0 +1,149 @@
+#include "tools/dump/advice.h"
+
+#include <algorithm>
+#include <functional>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "engine/storage/plan.h"
+#include "engine/writer/index_size.h"
+
+namespace slabcache::tools {
+namespace {
+
+using Bins = std::span<const SizeHistogram::Bin>;
+
+// A change of settings takes a new cache, which a smaller gain does not repay.
+constexpr double kSmallestGain = 0.01;
+// Candidates closer than this are as good as each other, and the first stays.
+constexpr double kTie = 0.001;
+
+// The overflow of an index whose buckets are as full as a full cache's.
+constexpr double kOverflowPerBucket = 0.08;
+
+// A mix of items in one layout of a cache.
+class Model {
+ public:
+  Model(const Core& layout, Bins bins, uint64_t items) : layout_(layout) {
+    const size_t lead = internal::Item::kHeaderSize;
+    std::vector<uint64_t> chunks(layout.classes().table_size());
+    for (const SizeHistogram::Bin& bin : bins) {
+      const internal::Fit fit =
+          layout.items.FitFor(lead, bin.mean() - layout.items.prefix() - lead);
+      chunks[fit.id] += fit.chunks * bin.items;
+    }
+    for (ClassId id = 1; id <= layout.classes().count(); ++id) {
+      if (chunks[id] == 0) continue;
+      const double per_item = static_cast<double>(chunks[id]) / items;
+      chunks_per_item_ += per_item;
+      pages_per_item_.push_back(per_item /
+                                layout.classes()[id].chunks_per_page);
+    }
+  }
+
+  uint64_t Capacity() const {
+    uint64_t fits = 1;
+    uint64_t too_many = layout_.settings.size() / internal::kMinChunkSize;
+    while (too_many - fits > 1 + fits / 100'000) {
+      const uint64_t middle = fits + (too_many - fits) / 2;
+      (Fits(middle) ? fits : too_many) = middle;
+    }
+    return fits;
+  }
+
+ private:
+  // On average, the last page is half empty.
+  static double WholePages(double pages) { return std::max(pages + 0.5, 1.0); }
+
+  bool Fits(uint64_t items) const {
+    const internal::Geometry& geometry = layout_.settings.geometry;
+    double pages = geometry.first_page;
+    for (const double share : pages_per_item_) {
+      pages += WholePages(share * items);
+    }
+    if (pages > geometry.page_count) return false;
+    const double buckets = WantedBuckets(layout_.settings, /*free_pages=*/0,
+                                         chunks_per_item_ * items);
+    const double index = buckets / layout_.index.buckets_per_page();
+    return pages + WholePages(index) + WholePages(index * kOverflowPerBucket) <=
+           geometry.page_count;
+  }
+
+  const Core& layout_;
+  double chunks_per_item_ = 0;
+  std::vector<double> pages_per_item_;  // For each class in use.
+};
+
+// Nearest the cache's own first, so that a tie changes least.
+std::vector<double> GrowthFactors(double own) {
+  std::vector<double> factors = {own};
+  for (int percent = 101; percent <= 200; percent += percent < 130 ? 1 : 10) {
+    factors.push_back(percent / 100.0);
+  }
+  std::ranges::stable_sort(factors, {}, [own](double factor) {
+    return std::max(factor / own, own / factor);
+  });
+  return factors;
+}
+
+// The first class is the only one that can be placed at will, so it is tried on
+// the commonest sizes, and at steps through the smaller items.
+std::set<uint32_t> MinChunkSizes(uint32_t own, Bins bins, uint64_t items) {
+  std::set<uint32_t> sizes = {own};
+  auto add = [&sizes](const SizeHistogram::Bin& bin) {
+    if (bin.mean() > internal::kMaxChunkSize) return;
+    sizes.insert(internal::RoundUp(bin.mean(), internal::kChunkAlignment));
+  };
+  std::vector<SizeHistogram::Bin> commonest(std::min<size_t>(bins.size(), 3));
+  std::ranges::partial_sort_copy(bins, commonest, std::greater(),
+                                 &SizeHistogram::Bin::items,
+                                 &SizeHistogram::Bin::items);
+  std::ranges::for_each(commonest, add);
+
+  auto bin = bins.begin();
+  uint64_t seen = bin->items;
+  for (const double share : {0.0, 0.02, 0.1, 0.25, 0.5, 0.75, 1.0}) {
+    while (seen < share * items) seen += (++bin)->items;
+    add(*bin);
+  }
+  return sizes;
+}
+
+}  // namespace
+
+std::optional<Advice> Advise(const Core& core, const SizeHistogram& sizes) {
+  const std::vector<SizeHistogram::Bin> bins = sizes.Bins();
+  uint64_t items = 0;
+  for (const SizeHistogram::Bin& bin : bins) items += bin.items;
+  if (items == 0) return std::nullopt;
+
+  const internal::Settings& own = core.settings;
+  const uint64_t capacity = Model(core, bins, items).Capacity();
+  const Advice unchanged = {own.growth_factor, own.min_chunk_size, capacity,
+                            capacity};
+  Advice best = unchanged;
+  const std::set<uint32_t> min_chunks =
+      MinChunkSizes(own.min_chunk_size, bins, items);
+  for (const double factor : GrowthFactors(own.growth_factor)) {
+    for (const uint32_t min_chunk : min_chunks) {
+      const absl::StatusOr<internal::Plan> plan =
+          internal::MakePlan({.memory_limit = own.memory_limit,
+                              .growth_factor = factor,
+                              .min_chunk_size = min_chunk,
+                              .page_size = own.geometry.page_size,
+                              .max_value_size = own.max_value_size,
+                              .eviction = own.eviction});
+      if (!plan.ok()) continue;
+      const Core layout(nullptr, plan->settings, plan->chunk_sizes,
+                        internal::Backing::kFile);
+      const uint64_t held = Model(layout, bins, items).Capacity();
+      if (held > best.advised_capacity * (1 + kTie)) {
+        best = {factor, min_chunk, capacity, held};
+      }
+    }
+  }
+  return best.gain() >= kSmallestGain ? best : unchanged;
+}
+
+}  // namespace slabcache::tools

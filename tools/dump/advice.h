@@ -1,0 +1,34 @@
+// Finds the -f and -n under which a cache would hold most items like its own.
+// Close classes cut the slack, but each leaves a page part filled, and a small
+// -n costs recency marks; so candidates are judged on the whole memory limit.
+#ifndef SLABCACHE_TOOLS_DUMP_ADVICE_H_
+#define SLABCACHE_TOOLS_DUMP_ADVICE_H_
+
+#include <cstdint>
+#include <optional>
+
+#include "tools/dump/histograms.h"
+#include "tools/dump/subject.h"
+
+namespace slabcache::tools {
+
+struct Advice {
+  // The cache's own, unless a change is worth making.
+  double growth_factor;
+  uint32_t min_chunk_size;
+  // How many such items fit before the first eviction: now, and as advised.
+  uint64_t capacity;
+  uint64_t advised_capacity;
+
+  bool is_change() const { return advised_capacity > capacity; }
+  double gain() const {
+    return static_cast<double>(advised_capacity - capacity) / capacity;
+  }
+};
+
+// Empty if there are no items to go by.
+std::optional<Advice> Advise(const Core& core, const SizeHistogram& sizes);
+
+}  // namespace slabcache::tools
+
+#endif  // SLABCACHE_TOOLS_DUMP_ADVICE_H_

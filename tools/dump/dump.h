@@ -1,0 +1,12 @@
+#ifndef SLABCACHE_TOOLS_DUMP_DUMP_H_
+#define SLABCACHE_TOOLS_DUMP_DUMP_H_
+
+#include "tools/common/command.h"
+
+namespace slabcache::tools {
+
+Action DeclareDump(CLI::App& command);
+
+}  // namespace slabcache::tools
+
+#endif  // SLABCACHE_TOOLS_DUMP_DUMP_H_

@@ -1,0 +1,147 @@
+#include "tools/dump/json.h"
+
+#include "nlohmann/json.hpp"
+#include "tools/common/escape.h"
+
+namespace slabcache::tools {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string Line(const Json& json) { return json.dump() + "\n"; }
+
+void AddUsage(const Usage& usage, int uses, const Survey& survey, Json& json) {
+  for (const Figure& figure : kFigures) {
+    const bool is_known = survey.has_counters || !figure.is_counter;
+    json[figure.name] = is_known ? Json(usage.*figure.member) : Json();
+  }
+  json["fill"] = usage.fill();
+  json["waste"] = usage.waste();
+  for (int use = 0; use < uses; ++use) {
+    json["memory"][kUseNames[use]] = usage.memory[use];
+  }
+}
+
+Json Class(const ClassUsage& usage, const Survey& survey) {
+  Json json = {{"class", usage.id},
+               {"chunk_size", usage.chunk_size},
+               {"chunks_per_page", usage.chunks_per_page}};
+  AddUsage(usage, kIndex, survey, json);
+  return json;
+}
+
+void AddHistograms(const Survey& survey, Json& json) {
+  constexpr uint64_t kStepsPerDoubling = 16;
+  Json& sizes = json["sizes"] = Json::array();
+  for (const auto& range : survey.sizes.Ranges(kStepsPerDoubling)) {
+    if (range.items == 0) continue;
+    sizes.push_back({{"above", range.above},
+                     {"up_to", range.up_to},
+                     {"items", range.items}});
+  }
+  Json& ttls = json["ttls"];
+  auto add = [&ttls](std::string_view name, uint64_t items) {
+    ttls.push_back({{"range", name}, {"items", items}});
+  };
+  add("expired", survey.total.expired_items);
+  for (size_t range = 0; range < kTtlRanges.size(); ++range) {
+    add(kTtlRanges[range].name, survey.ttls.items[range]);
+  }
+  add("never", survey.ttls.never);
+}
+
+Json Rates(const Change& change) {
+  Json json = {{"misses", change.PerSecond(change.misses)}};
+  for (const Figure& figure : kFigures) {
+    if (!figure.is_counter) continue;
+    json[figure.name] = change.PerSecond(change.total.*figure.member);
+  }
+  return json;
+}
+
+Json Summary(const Report& report) {
+  const Survey& survey = report.survey;
+  const internal::Settings& settings = survey.settings;
+  Json json = {{"file", EscapeForTerminal(report.path)},
+               {"condition", ConditionName(survey.condition)}};
+  json["settings"] = {{"memory_limit", settings.memory_limit},
+                      {"growth_factor", settings.growth_factor},
+                      {"min_chunk_size", settings.min_chunk_size},
+                      {"max_value_size", settings.max_value_size},
+                      {"page_size", settings.geometry.page_size},
+                      {"eviction", EvictionName(settings.eviction)}};
+  json["misses"] = survey.has_counters ? Json(survey.misses) : Json();
+  AddUsage(survey.total, kUseCount, survey, json);
+  if (report.change) json["per_second"] = Rates(*report.change);
+  Json& classes = json["classes"] = Json::array();
+  for (const ClassUsage& usage : survey.classes) {
+    classes.push_back(Class(usage, survey));
+  }
+  AddHistograms(survey, json);
+  Json& advice = json["advice"];
+  if (report.advice) {
+    advice = {{"growth_factor", report.advice->growth_factor},
+              {"min_chunk_size", report.advice->min_chunk_size},
+              {"gain", report.advice->gain()},
+              {"capacity", report.advice->capacity},
+              {"advised_capacity", report.advice->advised_capacity}};
+  }
+  return json;
+}
+
+}  // namespace
+
+std::string SummaryJson(const Report& report) { return Line(Summary(report)); }
+
+std::string DrawingJson(const Report& report, const Core& core) {
+  Json json = Summary(report);
+  json["options"] = FormatOptions(core.settings);
+  json["diagnosis"] = report.Diagnosis();
+  json["recommendation"] = report.Recommendation();
+  for (ClassId id = 1; id <= core.classes().count(); ++id) {
+    json["chunk_sizes"].push_back(core.classes()[id].chunk_size);
+  }
+  Json& pages = json["page_map"];
+  for (const PageUsage& page : report.survey.pages) {
+    pages.push_back(page.use == kPayload ? Json{page.id, page.used_chunks}
+                                         : Json(kUseNames[page.use]));
+  }
+  return Line(json);
+}
+
+std::string ClassJson(const Survey& survey) {
+  Json json = Class(survey.classes.front(), survey);
+  AddHistograms(survey, json);
+  Json& pages = json["page_list"] = Json::array();
+  for (const PageUsage& page : survey.pages) {
+    pages.push_back({{"page", page.page}, {"used_chunks", page.used_chunks}});
+  }
+  return Line(json);
+}
+
+std::string PageJson(const PageMap& map) {
+  if (map.use != kPayload) {
+    return Line({{"page", map.page}, {"use", kUseNames[map.use]}});
+  }
+  return Line({{"page", map.page},
+               {"use", "items"},
+               {"class", map.id},
+               {"chunk_size", map.chunk_size},
+               {"chunks", map.chunks}});
+}
+
+std::string RecordJson(const Record& record) {
+  // Tokens pass 2^53, where many readers of JSON round numbers.
+  Json json = {{"key", EscapeForTerminal(record.key)},
+               {"class", record.id},
+               {"page", record.page},
+               {"chunk", record.position},
+               {"size", record.item.size},
+               {"flags", record.item.flags},
+               {"cas", std::to_string(record.item.cas)},
+               {"ttl_ms", record.item.ttl_ms}};
+  if (record.value) json["value"] = EscapeForTerminal(*record.value);
+  return Line(json);
+}
+
+}  // namespace slabcache::tools

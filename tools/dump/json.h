@@ -1,0 +1,24 @@
+// The views for scripts, each as one line of ASCII. Keys, values and the path
+// are escaped as on a terminal, so that any bytes survive.
+#ifndef SLABCACHE_TOOLS_DUMP_JSON_H_
+#define SLABCACHE_TOOLS_DUMP_JSON_H_
+
+#include <string>
+
+#include "tools/dump/page_map.h"
+#include "tools/dump/records.h"
+#include "tools/dump/report.h"
+
+namespace slabcache::tools {
+
+std::string SummaryJson(const Report& report);
+// The summary, and what else the HTML page draws.
+std::string DrawingJson(const Report& report, const Core& core);
+// Requires a survey of one class, with its pages.
+std::string ClassJson(const Survey& survey);
+std::string PageJson(const PageMap& map);
+std::string RecordJson(const Record& record);
+
+}  // namespace slabcache::tools
+
+#endif  // SLABCACHE_TOOLS_DUMP_JSON_H_

@@ -1,0 +1,271 @@
+// Draws the page from the JSON of DrawingJson(). All text enters the document
+// as text nodes, never as markup.
+"use strict";
+
+const find = (id) => document.getElementById(id);
+const cache = JSON.parse(find("data").textContent);
+const classById = new Map(cache.classes.map((entry) => [entry.class, entry]));
+
+const count = (number) => number?.toLocaleString("en-US") ?? "–";
+const brief = (number) =>
+  number.toLocaleString("en-US", { notation: "compact" });
+const percent = (share) => `${(100 * share).toFixed(1)}%`;
+const label = (use) => use.replace("_", " ");
+function bytes(size) {
+  const power = Math.floor(Math.log2(Math.max(size, 1)) / 10);
+  const amount = size / 1024 ** power;
+  const digits = amount >= 100 ? amount.toFixed(0) : +amount.toPrecision(3);
+  return `${digits} ${["B", "KiB", "MiB", "GiB"][power]}`;
+}
+
+function add(parent, tag, attributes = {}, ...children) {
+  const element = document.createElementNS(parent.namespaceURI, tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    element.setAttribute(name, value);
+  }
+  element.append(...children);
+  return parent.appendChild(element);
+}
+
+function addSwatch(parent, color, text) {
+  add(parent, "i", { class: "swatch", style: `background: ${color}` });
+  parent.append(text);
+}
+
+function addTip(element, describe) {
+  const tip = find("tip");
+  element.addEventListener("mouseleave", () => (tip.hidden = true));
+  element.addEventListener("mousemove", (event) => {
+    tip.textContent = describe(event);
+    tip.hidden = !tip.textContent;
+    const room = document.documentElement.clientWidth - tip.offsetWidth;
+    tip.style.left = `${Math.min(event.clientX + 12, room)}px`;
+    tip.style.top = `${event.clientY + 16}px`;
+  });
+}
+
+// Hues run from the smallest class in use to the largest.
+const hue = (share) => `oklch(0.7 0.14 ${275 - 260 * share})`;
+function colorOfSize(size) {
+  const rank = cache.classes.filter((entry) => entry.chunk_size < size).length;
+  return hue(Math.min(rank / Math.max(cache.classes.length - 1, 1), 1));
+}
+for (const entry of cache.classes) entry.color = colorOfSize(entry.chunk_size);
+
+function drawHeader() {
+  document.title = `${cache.file} · slabcache`;
+  find("file").textContent = cache.file;
+  find("condition").textContent = find("condition").className = cache.condition;
+  find("options").textContent = cache.options;
+  const gets = cache.hits + cache.misses;
+  const lost = cache.settings.eviction === "none" ? "refusals" : "evictions";
+  for (const [name, value] of [
+    ["items", count(cache.items)],
+    ["hit ratio", gets > 0 ? percent(cache.hits / gets) : "–"],
+    [lost, count(cache[lost])],
+    ["waste", percent(cache.waste)],
+  ]) {
+    const figure = add(find("figures"), "div");
+    add(figure, "dt", {}, name);
+    add(figure, "dd", {}, value);
+  }
+}
+
+function drawMemory() {
+  const limit = cache.settings.memory_limit;
+  find("limit").textContent = `all ${bytes(limit)} of the limit`;
+  for (const [use, size] of Object.entries(cache.memory)) {
+    const color = `var(--${use})`;
+    const style = `flex: ${size}; background: ${color}`;
+    const segment = add(find("split"), "div", { style });
+    addTip(segment, () => `${label(use)}: ${count(size)} bytes`);
+    const figure = add(find("uses"), "div");
+    addSwatch(add(figure, "dt"), color, label(use));
+    add(add(figure, "dd", {}, bytes(size), " "), "small", {}, percent(size / limit));
+  }
+  const advice = find("advice");
+  add(advice, "b", {}, "Advice");
+  advice.append(`${cache.diagnosis} ${cache.recommendation}`);
+  advice.hidden = !cache.diagnosis && !cache.recommendation;
+}
+
+// A page is the name of its use, or [class, used chunks].
+const pages = cache.page_map;
+const columns = Math.ceil(Math.sqrt(pages.length * 1.55));
+
+function drawMap(chosenClass) {
+  const canvas = find("map");
+  const width = 2 * canvas.clientWidth * devicePixelRatio;
+  const step = Math.max(Math.floor(width / columns), 1);
+  const side = step - Math.floor(step / 9);
+  canvas.width = columns * step;
+  canvas.height = Math.ceil(pages.length / columns) * step;
+  const pen = canvas.getContext("2d");
+  const theme = getComputedStyle(canvas);
+  pages.forEach((page, number) => {
+    const x = (number % columns) * step;
+    const y = Math.floor(number / columns) * step;
+    const entry = Array.isArray(page) ? classById.get(page[0]) : null;
+    const height = entry ? (side * page[1]) / entry.chunks_per_page : side;
+    const strength = !chosenClass || entry === chosenClass ? 1 : 0.15;
+    pen.fillStyle = entry?.color ?? theme.getPropertyValue(`--${page}`);
+    pen.globalAlpha = 0.22 * strength;
+    pen.fillRect(x, y, side, side);
+    pen.globalAlpha = strength;
+    pen.fillRect(x, y + side - height, side, height);
+  });
+}
+
+function describePage(event) {
+  const step = find("map").clientWidth / columns;
+  const number =
+    Math.floor(event.offsetY / step) * columns + Math.floor(event.offsetX / step);
+  const page = pages[number];
+  if (!Array.isArray(page)) return page ? `page ${number}: ${label(page)}` : "";
+  const entry = classById.get(page[0]);
+  return `page ${number}: class ${entry.class}, ${bytes(entry.chunk_size)}
+${count(page[1])} of ${count(entry.chunks_per_page)} chunks used`;
+}
+
+function drawMapKey() {
+  if (cache.classes.length > 0) {
+    const colors = [cache.classes[0], ...cache.classes].map((entry) => entry.color);
+    const ramp = add(find("key"), "span", {}, bytes(cache.classes[0].chunk_size));
+    const style = `background: linear-gradient(90deg, ${colors})`;
+    add(ramp, "i", { class: "ramp", style });
+    ramp.append(bytes(cache.classes.at(-1).chunk_size));
+  }
+  for (const use of ["index", "bookkeeping", "unused_pages"]) {
+    addSwatch(add(find("key"), "span"), `var(--${use})`, label(use));
+  }
+}
+
+// Each bar has `from` and `to` between 0 and 1, `items`, `color` and `name`.
+// Returns what places things along the x axis.
+function drawBars(svg, bars) {
+  const { width, height } = svg.viewBox.baseVal;
+  const [left, top, bottom] = [38, 8, height - 20];
+  const x = (share) => left + share * (width - left - 8);
+  const most = Math.max(2, ...bars.map((bar) => bar.items));
+  const unit = 10 ** Math.floor(Math.log10(most / 2));
+  const half = Math.ceil(most / 2 / unit) * unit;
+  const y = (items) => bottom - ((bottom - top) * items) / (2 * half);
+  for (const items of [0, half, 2 * half]) {
+    add(svg, "line", { x1: x(0), x2: x(1), y1: y(items), y2: y(items) });
+    add(svg, "text", { class: "count", x: left - 6, y: y(items) + 4 }, brief(items));
+  }
+  for (const bar of bars.filter((bar) => bar.items > 0)) {
+    const tall = Math.max(bottom - y(bar.items), 1);
+    const rectangle = add(svg, "rect", {
+      x: x(bar.from),
+      y: bottom - tall,
+      width: x(bar.to) - x(bar.from),
+      height: tall,
+      style: `fill: ${bar.color}`,
+    });
+    addTip(rectangle, () => `${bar.name}: ${count(bar.items)} items`);
+  }
+  return {
+    name: (at, text) => add(svg, "text", { x: x(at), y: height - 4 }, text),
+    boundary: (at) =>
+      add(svg, "line", { class: "boundary", x1: x(at), x2: x(at), y1: top, y2: bottom + 4 }),
+  };
+}
+
+function drawSizes() {
+  const low = Math.floor(Math.log2(cache.sizes[0]?.above || 16));
+  const high = Math.log2(cache.sizes.at(-1)?.up_to ?? 1024) + 0.5;
+  const place = (size) => (Math.log2(size) - low) / (high - low);
+  const axis = drawBars(
+    find("sizes"),
+    cache.sizes.map(({ above, up_to, items }) => ({
+      from: place(above),
+      to: place(up_to),
+      items,
+      color: colorOfSize(up_to),
+      name: `${count(above + 1)} to ${count(up_to)} B`,
+    })),
+  );
+  for (const at of cache.chunk_sizes.map(place)) {
+    if (at >= 0 && at <= 1) axis.boundary(at);
+  }
+  for (let power = low; power < high - 0.3; power += Math.ceil((high - low) / 9)) {
+    axis.name(place(2 ** power), bytes(2 ** power));
+  }
+}
+
+function drawTtls() {
+  const place = (number) => number / cache.ttls.length;
+  const axis = drawBars(
+    find("ttls"),
+    cache.ttls.map(({ range, items }, number) => ({
+      from: place(number + 0.15),
+      to: place(number + 0.85),
+      items,
+      color: range === "expired" ? "var(--expired)" : "var(--payload)",
+      name: range,
+    })),
+  );
+  cache.ttls.forEach(({ range }, number) =>
+    axis.name(place(number + 0.5), range.replace("up to ", "≤")),
+  );
+}
+
+// The field, its heading, its format, and the colour of its meter if it has one.
+const tableColumns = [
+  ["class", "Class", String],
+  ["chunk_size", "Chunk size", bytes],
+  ["pages", "Pages", count],
+  ["used_chunks", "Used chunks", count],
+  ["free_chunks", "Free chunks", count],
+  ["fill", "Fill", percent, "payload"],
+  ["waste", "Waste", percent, "chunk_slack"],
+  ["hits", "Hits", count],
+  ["evictions", "Evictions", count],
+];
+
+function drawRows(entries) {
+  const body = find("classes").tBodies[0];
+  body.replaceChildren();
+  for (const entry of entries) {
+    const row = add(body, "tr");
+    row.addEventListener("mouseenter", () => drawMap(entry));
+    for (const [field, , format, meter] of tableColumns) {
+      const cell = add(row, "td");
+      if (field === "class") addSwatch(cell, entry.color, "");
+      cell.append(format(entry[field]));
+      if (!meter) continue;
+      const stops = `var(--${meter}) ${percent(entry[field])}, var(--line) 0`;
+      const style = `background: linear-gradient(90deg, ${stops})`;
+      add(cell, "i", { class: "meter", style });
+    }
+  }
+}
+
+function drawTable() {
+  const headings = find("classes").tHead.rows[0];
+  for (const [field, title] of tableColumns) {
+    const heading = add(headings, "th", { scope: "col" });
+    add(heading, "button", {}, title);
+    heading.addEventListener("click", () => {
+      const sign = heading.ariaSort === "descending" ? 1 : -1;
+      for (const other of headings.cells) other.ariaSort = null;
+      heading.ariaSort = sign > 0 ? "ascending" : "descending";
+      drawRows([...cache.classes].sort((a, b) => sign * (a[field] - b[field])));
+    });
+  }
+  headings.cells[0].ariaSort = "ascending";
+  drawRows(cache.classes);
+  find("classes").tBodies[0].addEventListener("mouseleave", () => drawMap());
+}
+
+drawHeader();
+drawMemory();
+drawMapKey();
+drawSizes();
+drawTtls();
+drawTable();
+drawMap();
+addTip(find("map"), describePage);
+addEventListener("resize", () => drawMap());
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => drawMap());

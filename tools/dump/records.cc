@@ -1,0 +1,135 @@
+#include "tools/dump/records.h"
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "engine/core/hash_order.h"
+#include "engine/operations/read.h"
+#include "engine/status_macros.h"
+#include "tools/dump/chunk_reader.h"
+#include "tools/dump/live_index.h"
+
+namespace slabcache::tools {
+namespace {
+
+using Visit = absl::FunctionRef<bool(const Record&)>;
+
+class Copier {
+ public:
+  Copier(const Subject& subject, std::string_view prefix, Values values)
+      : subject_(subject),
+        core_(subject.core()),
+        prefix_(prefix),
+        values_(values),
+        reader_(subject) {}
+
+  absl::Status ListPages(Visit visit) {
+    bool wanted = true;
+    reader_.ForEach(
+        [&](const ChunkView& view) {
+          const std::optional<Record> record = Copy(view);
+          if (record && wanted) wanted = visit(*record);
+        },
+        [&] { return wanted && reader_.damage().ok(); });
+    return reader_.Verdict();
+  }
+
+  absl::Status ListIndex(Visit visit) {
+    std::vector<Record> records;
+    for (uint64_t position = 0; position <= UINT32_MAX;) {
+      auto copy_all = [&](internal::Bucket& home) {
+        records.clear();
+        core_.index.ForEach(
+            home, [&](Chunk chunk) { core_.items.PrefetchKey(chunk); });
+        core_.index.ForEach(home, [&](Chunk chunk) {
+          // After a merge, the start of the bucket has been listed already.
+          if (internal::Reverse(core_.items.HashAt(chunk)) < position) return;
+          if (auto record = Copy(chunk)) records.push_back(*std::move(record));
+        });
+      };
+      SLABCACHE_ASSIGN_OR_RETURN(
+          const BucketReading reading,
+          ReadBucket(core_, internal::Reverse(position), copy_all));
+      if (!reader_.damage().ok() || !std::ranges::all_of(records, visit)) break;
+      position = RangeEnd(reading.shape, position);
+    }
+    return reader_.damage();
+  }
+
+  // Takes the prefix as a whole key.
+  absl::Status Find(std::optional<Record>& found) {
+    if (!HasLiveIndex(subject_)) {
+      return ListPages([&](const Record& record) {
+        if (record.key == prefix_) found = record;
+        return !found;
+      });
+    }
+    const uint64_t hash = core_.items.Hash(prefix_);
+    auto copy = [&](internal::Bucket& home) {
+      found = Copy(FindInBucket(core_, home, hash, prefix_));
+    };
+    SLABCACHE_RETURN_IF_ERROR(ReadBucket(core_, hash, copy).status());
+    return reader_.damage();
+  }
+
+ private:
+  std::optional<Record> Copy(Chunk chunk) {
+    const ClassId id = RecordedClassOfChunk(core_, chunk);
+    if (id == internal::kNoClass) return std::nullopt;
+    return Copy(reader_.Read(chunk, id, core_.items.At(chunk)));
+  }
+
+  std::optional<Record> Copy(const ChunkView& view) const {
+    const internal::Item& item = view.item;
+    if (view.state != ChunkState::kLive || !item.has_key() ||
+        !item.key().starts_with(prefix_)) {
+      return std::nullopt;
+    }
+    const uint64_t size =
+        std::min(item.value_size(), core_.settings.max_value_size);
+    Record record = {std::string(item.key()),
+                     Describe(item, size, item.flags(), subject_.now()),
+                     view.id,
+                     core_.classes()[view.id].chunk_size,
+                     core_.slabs.PageOf(view.chunk),
+                     core_.slabs.PositionOf(view.chunk, view.id)};
+    if (values_ == Values::kIncluded &&
+        !core_.items.CopyValue(item, size,
+                               record.value.emplace(size, '\0').data())) {
+      return std::nullopt;
+    }
+    // Any other item in the chunk would have another CAS token.
+    std::atomic_thread_fence(std::memory_order_acquire);
+    const internal::Item after(item.start());
+    if (!after.has_key() || after.cas() != item.cas()) return std::nullopt;
+    return record;
+  }
+
+  const Subject& subject_;
+  const Core& core_;
+  const std::string_view prefix_;
+  const Values values_;
+  ChunkReader reader_;
+};
+
+}  // namespace
+
+absl::Status ListRecords(const Subject& subject, std::string_view prefix,
+                         Values values, Visit visit) {
+  Copier copier(subject, prefix, values);
+  return HasLiveIndex(subject) ? copier.ListIndex(visit)
+                               : copier.ListPages(visit);
+}
+
+absl::StatusOr<Record> FindRecord(const Subject& subject, std::string_view key,
+                                  Values values) {
+  std::optional<Record> found;
+  SLABCACHE_RETURN_IF_ERROR(Copier(subject, key, values).Find(found));
+  if (found) return *std::move(found);
+  return absl::NotFoundError(absl::StrCat("there is no key '", key, "'"));
+}
+
+}  // namespace slabcache::tools

@@ -1,0 +1,93 @@
+#include "tools/dump/report.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "tools/common/units.h"
+
+namespace slabcache::tools {
+namespace {
+
+// A counter that fell was reset meanwhile.
+uint64_t Rise(uint64_t earlier, uint64_t later) {
+  return later >= earlier ? later - earlier : later;
+}
+
+Usage Rise(const Usage& earlier, const Usage& later) {
+  Usage rise;
+  for (const Figure& figure : kFigures) {
+    if (!figure.is_counter) continue;
+    rise.*figure.member = Rise(earlier.*figure.member, later.*figure.member);
+  }
+  return rise;
+}
+
+// `bare` is the unit that the option assumes.
+std::string FormatSize(uint64_t size, uint64_t bare) {
+  for (const auto& [unit, suffix] :
+       {std::pair{kGiB, "g"}, {kMiB, "m"}, {kKiB, "k"}}) {
+    if (size % unit != 0) continue;
+    return absl::StrCat(size / unit, unit == bare ? "" : suffix);
+  }
+  return absl::StrCat(size, bare == 1 ? "" : "b");
+}
+
+}  // namespace
+
+Change Compare(const Survey& earlier, const Survey& later,
+               std::chrono::duration<double> between) {
+  Change change = {between.count(), Rise(earlier.misses, later.misses),
+                   Rise(earlier.total, later.total)};
+  for (const ClassUsage& usage : later.classes) {
+    const auto before =
+        std::ranges::find(earlier.classes, usage.id, &ClassUsage::id);
+    change.classes.push_back(
+        Rise(before == earlier.classes.end() ? ClassUsage{} : *before, usage));
+  }
+  return change;
+}
+
+std::string Report::Diagnosis() const {
+  const Usage& total = survey.total;
+  if (total.evictions == 0 && total.refusals == 0) return "";
+  const std::string what =
+      total.evictions > 0 ? "Items were evicted" : "Writes were refused";
+  auto share = [&](Use use) {
+    return Share(total.memory[use], survey.settings.memory_limit);
+  };
+  constexpr double kNotable = 0.1;
+  const double spare = share(kUnusedPages) + share(kExpired);
+  if (spare > kNotable) {
+    return absl::StrCat(what, " while the cache was full; ",
+                        FormatPercent(spare, 0), " of it is spare now.");
+  }
+  const double lost = share(kSlack) + share(kFreeChunks);
+  if (lost > kNotable) {
+    return absl::StrCat(what, ": the cache is full, and ",
+                        FormatPercent(lost, 0), " is slack or free chunks.");
+  }
+  return absl::StrCat(what,
+                      ": live items fill the cache. To keep more, raise -m.");
+}
+
+std::string Report::Recommendation() const {
+  if (!advice) return "";
+  if (!advice->is_change()) {
+    return "No other -f and -n would hold 1% more items like these.";
+  }
+  return absl::StrFormat("-f %g -n %d would hold %s more items like these.",
+                         advice->growth_factor, advice->min_chunk_size,
+                         FormatPercent(advice->gain()));
+}
+
+std::string FormatOptions(const internal::Settings& settings) {
+  return absl::StrFormat("-m %s -f %g -n %d -I %s --page-size %s --eviction=%s",
+                         FormatSize(settings.memory_limit, kMiB),
+                         settings.growth_factor, settings.min_chunk_size,
+                         FormatSize(settings.max_value_size, 1),
+                         FormatSize(settings.geometry.page_size, 1),
+                         EvictionName(settings.eviction));
+}
+
+}  // namespace slabcache::tools

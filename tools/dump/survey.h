@@ -1,0 +1,122 @@
+// One pass over a cache's pages, which gives every byte of the limit one use.
+// Each page is accounted for whole, so the sum is exact even beside writers.
+#ifndef SLABCACHE_TOOLS_DUMP_SURVEY_H_
+#define SLABCACHE_TOOLS_DUMP_SURVEY_H_
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tools/dump/histograms.h"
+#include "tools/dump/subject.h"
+
+namespace slabcache::tools {
+
+enum Use {
+  kPayload,      // Keys and values that are alive.
+  kHeaders,      // The rest of those items, and leases.
+  kSlack,        // What they leave of their chunks, and chunks of their page.
+  kFreeChunks,   // In pages that have a class.
+  kExpired,      // The whole chunks of expired and flushed items.
+  kIndex,        // Pages of buckets.
+  kBookkeeping,  // All that comes before the first page.
+  kUnusedPages,
+  kUseCount,
+};
+
+inline constexpr std::array<std::string_view, kUseCount> kUseNames = {
+    "payload", "headers", "chunk_slack", "free_chunks",
+    "expired", "index",   "bookkeeping", "unused_pages"};
+
+// Of one class, or of all. See kFigures.
+struct Usage {
+  uint64_t pages = 0;
+  uint64_t used_chunks = 0;
+  uint64_t free_chunks = 0;
+  uint64_t items = 0;
+  uint64_t expired_items = 0;
+  uint64_t bytes = 0;
+  uint64_t hits = 0;
+  uint64_t stores = 0;
+  uint64_t evictions = 0;
+  uint64_t reclaimed = 0;
+  uint64_t refusals = 0;
+  std::array<uint64_t, kUseCount> memory = {};
+
+  Usage& operator+=(const Usage& other);
+  bool operator==(const Usage&) const = default;
+
+  // The share of the chunks that is used.
+  double fill() const;
+  // The share of the live items' memory that is slack.
+  double waste() const;
+};
+
+struct Figure {
+  std::string_view name;
+  uint64_t Usage::* member;
+  bool is_counter;  // Only known if there is runtime state.
+  std::string_view meaning;
+};
+
+inline constexpr Figure kFigures[] = {
+    {"pages", &Usage::pages, false, "Pages that hold items"},
+    {"used_chunks", &Usage::used_chunks, false, "Chunks in use"},
+    {"free_chunks", &Usage::free_chunks, false, "Chunks to spare"},
+    {"items", &Usage::items, false, "Items, expired ones until reclaimed"},
+    {"expired_items", &Usage::expired_items, false,
+     "Items that have expired and are not yet reclaimed"},
+    {"bytes", &Usage::bytes, false, "Bytes of the items, headers included"},
+    {"hits", &Usage::hits, true, "Gets that found an item"},
+    {"stores", &Usage::stores, true, "Items stored"},
+    {"evictions", &Usage::evictions, true, "Live items removed to make room"},
+    {"reclaimed", &Usage::reclaimed, true, "Dead items removed to make room"},
+    {"refusals", &Usage::refusals, true, "Writes refused for lack of memory"},
+};
+
+struct ClassUsage : Usage {
+  ClassId id = internal::kNoClass;
+  uint32_t chunk_size = 0;
+  uint32_t chunks_per_page = 0;
+};
+
+struct PageUsage {
+  PageId page;
+  Use use;  // kPayload for any page of items.
+  ClassId id = internal::kNoClass;
+  uint32_t used_chunks = 0;
+};
+
+struct Survey {
+  struct Scope {
+    std::optional<ClassId> only_class = {};
+    bool list_pages = false;  // The one part that grows with the cache.
+  };
+
+  static absl::StatusOr<Survey> Take(const Subject& subject, Scope scope);
+
+  internal::Settings settings;
+  Condition condition;
+  bool has_counters;
+  uint64_t misses = 0;
+  Usage total;
+  std::vector<ClassUsage> classes;  // Those with any figure that is not zero.
+  std::vector<PageUsage> pages;
+  SizeHistogram sizes;  // Of the items that total.items counts.
+  TtlHistogram ttls;
+};
+
+// The use of a page that holds no items.
+Use UseOfPage(const Subject& subject, PageId page);
+
+// 0 if the whole is.
+inline double Share(uint64_t part, uint64_t whole) {
+  return whole == 0 ? 0 : static_cast<double>(part) / whole;
+}
+
+}  // namespace slabcache::tools
+
+#endif  // SLABCACHE_TOOLS_DUMP_SURVEY_H_

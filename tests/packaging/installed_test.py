@@ -124,6 +124,9 @@ cc_binary(name = "main", srcs = ["main.cc"], deps = ["@slabcache"])
         "--batch",
         f"--output_base={tmp_path}/output",
         "run",
+        # The sandbox's private /tmp would hide a checkout that lies there.
+        "--sandbox_add_mount_pair=/tmp",
+        "--per_file_copt=external/slabcache.*@-O0",  # To save time.
         "//:main",
         env=os.environ | {"LD_LIBRARY_PATH": ""},
     )

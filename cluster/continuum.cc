@@ -11,12 +11,16 @@
 
 namespace slabcache::internal {
 
-Continuum::Continuum(std::vector<Point> points, size_t node_count)
+Continuum::Continuum(std::vector<Point> points, size_t node_count,
+                     Precedes precedes)
     : points_(std::move(points)),
       starts_(2 * std::bit_ceil(points_.size())),
       shift_(32 - std::countr_zero(starts_.size())),
       node_count_(node_count) {
-  std::ranges::stable_sort(points_, {}, &Point::position);
+  std::ranges::sort(points_, [precedes](Point a, Point b) {
+    return a.position != b.position ? a.position < b.position
+                                    : precedes(a.node, b.node);
+  });
   points_.push_back({std::numeric_limits<uint32_t>::max(), points_[0].node});
   uint32_t index = 0;
   for (size_t slot = 0; slot < starts_.size(); ++slot) {

@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+
 namespace slabcache::internal {
 
 // A circle of 2^32 positions with nodes' points on it. A hash belongs to the
@@ -21,9 +23,12 @@ class Continuum {
     uint32_t node;
   };
 
-  // Of points that share a position, the earliest in `points` comes first.
-  // There must be at least one, and each node must be below `node_count`.
-  Continuum(std::vector<Point> points, size_t node_count);
+  // Whether one node's point comes before another's at the same position. The
+  // loser keeps its point, and so takes over if the winner is removed.
+  using Precedes = absl::FunctionRef<bool(uint32_t node, uint32_t other)>;
+
+  // There must be at least one point, and each node must be below `node_count`.
+  Continuum(std::vector<Point> points, size_t node_count, Precedes precedes);
 
   size_t Owner(uint32_t hash) const { return points_[Find(hash)].node; }
 

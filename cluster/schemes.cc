@@ -7,6 +7,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <numeric>
 #include <span>
 #include <string>
@@ -27,16 +28,9 @@ uint32_t RingPosition(std::string_view text) {
 
 std::vector<Continuum::Point> RingPoints(std::span<const Member> members,
                                          uint32_t virtual_nodes) {
-  // Names, not places in the list, decide who gets a shared position. The loser
-  // keeps its point, which takes over if the winner is removed.
-  std::vector<uint32_t> by_name(members.size());
-  std::iota(by_name.begin(), by_name.end(), 0);
-  std::ranges::sort(by_name, {}, [members](uint32_t node) -> std::string_view {
-    return members[node].name;
-  });
   std::vector<Continuum::Point> points;
   points.reserve(TotalWeight(members) * virtual_nodes + 1);
-  for (const uint32_t node : by_name) {
+  for (uint32_t node = 0; node < members.size(); ++node) {
     const Member& member = members[node];
     for (uint32_t i = 0; i < member.weight * virtual_nodes; ++i) {
       points.push_back({RingPosition(absl::StrCat(member.name, "-", i)), node});
@@ -80,8 +74,12 @@ std::vector<Continuum::Point> KetamaPoints(std::span<const Member> members) {
 
 }  // namespace
 
+// Names decide a shared position, so that the order of the list cannot.
 Ring::Ring(std::span<const Member> members, uint32_t virtual_nodes)
-    : continuum_(RingPoints(members, virtual_nodes), members.size()) {}
+    : continuum_(RingPoints(members, virtual_nodes), members.size(),
+                 [members](uint32_t node, uint32_t other) {
+                   return members[node].name < members[other].name;
+                 }) {}
 
 size_t Ring::Owner(std::string_view key) const {
   return continuum_.Owner(RingPosition(key));
@@ -92,7 +90,7 @@ size_t Ring::Successors(std::string_view key, std::span<size_t> nodes) const {
 }
 
 Ketama::Ketama(std::span<const Member> members)
-    : continuum_(KetamaPoints(members), members.size()) {}
+    : continuum_(KetamaPoints(members), members.size(), std::less<>()) {}
 
 size_t Ketama::Owner(std::string_view key) const {
   return continuum_.Owner(KetamaPositions(key)[0]);

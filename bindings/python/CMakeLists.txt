@@ -17,6 +17,7 @@ nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
   native/handle.cc
   native/interpreter.cc
   native/module.cc
+  native/plain_text.cc
   native/router.cc
   native/slots.cc)
 target_link_libraries(_native PRIVATE slabcache::static)

@@ -6,10 +6,16 @@
 
 namespace slabcache::python {
 
-// get, set, mapping syntax and garbage collection, for the Handle type.
+// Mapping syntax and garbage collection, for the Handle type.
 extern const PyType_Slot kHandleSlots[];
 
+// Gives get() and set() to a subclass of Handle, and returns it. The
+// interpreter takes its shortest path to a C method only if the method is not
+// inherited.
+nb::type_object WithFastMethods(nb::type_object subclass);
+
 void BindCache(nb::module_& module);
+void BindPlainText(nb::module_& module);
 void BindRouter(nb::module_& module);
 
 }  // namespace slabcache::python

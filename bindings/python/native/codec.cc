@@ -81,7 +81,7 @@ PyObject* FromDecimal(std::string_view digits) {
 [[noreturn]] void RaiseSerializationError(const std::string& problem) {
   nb::python_error cause;
   if (!cause.matches(PyExc_Exception)) throw std::move(cause);
-  nb::raise_from(cause, ErrorClass("SerializationError"), "%s: %S",
+  nb::raise_from(cause, ErrorClass("SerializationError"), "%s: %R",
                  problem.c_str(), cause.value().ptr());
 }
 

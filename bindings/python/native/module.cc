@@ -10,5 +10,7 @@ NB_MODULE(_native, module) {
   module.attr("version") = slabcache_version();
   module.attr("MAX_KEY_SIZE") = SLABCACHE_MAX_KEY_SIZE;
   BindCache(module);
+  module.def("with_fast_methods", WithFastMethods);
+  BindPlainText(module);
   BindRouter(module);
 }

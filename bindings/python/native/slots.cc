@@ -148,16 +148,22 @@ PyMethodDef methods[] = {
     {"set", reinterpret_cast<PyCFunction>(Erase(Set)),
      METH_FASTCALL | METH_KEYWORDS,
      "set($self, /, key, value, ttl=None)\n--\n\n"
-     "Store the value and return True. A refusal raises."},
-    {}};
+     "Store the value and return True. A refusal raises."}};
 
 }  // namespace
 
-const PyType_Slot kHandleSlots[] = {{Py_tp_methods, methods},
-                                    {Py_mp_subscript, Erase(GetItem)},
+const PyType_Slot kHandleSlots[] = {{Py_mp_subscript, Erase(GetItem)},
                                     {Py_mp_ass_subscript, Erase(SetItem)},
                                     {Py_sq_contains, Erase(Contains)},
                                     {Py_tp_traverse, Erase(Traverse)},
                                     {}};
+
+nb::type_object WithFastMethods(nb::type_object subclass) {
+  auto* type = reinterpret_cast<PyTypeObject*>(subclass.ptr());
+  for (PyMethodDef& method : methods) {
+    subclass.attr(method.ml_name) = Own(PyDescr_NewMethod(type, &method));
+  }
+  return subclass;
+}
 
 }  // namespace slabcache::python

@@ -7,7 +7,6 @@ import functools
 import os
 import pickle
 import shlex
-import sys
 import warnings
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from types import SimpleNamespace
@@ -22,7 +21,9 @@ _T = TypeVar("_T")
 _K = TypeVar("_K", bound=Key)
 _Self = TypeVar("_Self", bound="Cache")
 
+# Keys for each release of the GIL. Ctrl-C is noticed between batches.
 _LISTING_BATCH = 4096
+_COUNTING_BATCH = 262144
 
 
 class Serializer(Protocol):
@@ -51,6 +52,7 @@ class Item(NamedTuple):
     ttl: float | None  # Seconds left, or None if it never expires.
 
 
+@_native.with_fast_methods
 class Cache(_native.Handle):
     """A cache in private memory, or in a file that other processes may open.
 
@@ -258,7 +260,10 @@ class Cache(_native.Handle):
 
     def __len__(self) -> int:
         # The engine's own count includes expired items that it has yet to meet.
-        return self._skip_keys(self._open_listing(""), sys.maxsize)
+        listing, total = self._open_listing(""), 0
+        while count := self._skip_keys(listing, _COUNTING_BATCH):
+            total += count
+        return total
 
     def __bool__(self) -> bool:
         return self._skip_keys(self._open_listing(""), 1) > 0

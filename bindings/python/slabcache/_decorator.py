@@ -11,8 +11,9 @@ from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overloa
 
 from ._cache import Cache
 from ._errors import UnstableKeyError
-from ._fingerprint import PLAIN_TYPES, InFull, digest, fingerprint
+from ._fingerprint import InFull, digest, fingerprint
 from ._loading import DEFAULT_TIMEOUT, Load, to_timeout
+from ._native import plain_text
 from ._types import ABSENT, Duration
 
 _P = ParamSpec("_P")
@@ -35,7 +36,7 @@ class CachedFunction(Protocol[_P, _R]):
     @property
     def __wrapped__(self) -> Callable[_P, _R]: ...
 
-    def cache_key(self, *args: Any, **kwargs: Any) -> str:
+    def cache_key(self, *args: Any, **kwargs: Any) -> bytes:
         """Return the key of a call. For a method, pass the instance first."""
 
     def invalidate(self, *args: Any, **kwargs: Any) -> bool:
@@ -93,7 +94,7 @@ def cached(
 def _wrap(memo: _Memo) -> Callable[..., Any]:
     # Each captures `memo` alone, so that it has a fingerprint of its own.
     def call(*args: Any, **kwargs: Any) -> Any:
-        key = memo.key_of(args, kwargs)
+        key = memo.key_of(memo.bind(*args, **kwargs))
         value = memo.cache.get(key, ABSENT)
         if value is not ABSENT:
             return value
@@ -101,7 +102,7 @@ def _wrap(memo: _Memo) -> Callable[..., Any]:
         return Load(memo.cache, key, memo.ttl, memo.timeout).run(loader)
 
     async def call_async(*args: Any, **kwargs: Any) -> Any:
-        key = memo.key_of(args, kwargs)
+        key = memo.key_of(memo.bind(*args, **kwargs))
         value = memo.cache.get(key, ABSENT)
         if value is not ABSENT:
             return value
@@ -131,34 +132,29 @@ class _Memo:
         self.timeout = timeout
         self._label = name or getattr(function, "__qualname__", "callable")
         self._identity = name or (InFull(function), key)
-        self._bind = _binder(function) if key is None else _single(key)
-        self._prefixes: list[str] = []
+        self.bind = _binder(function) if key is None else _single(key)
+        self._prefixes: list[bytes] = []
 
     def __cache_key__(self) -> object:
         return self._identity
 
-    def cache_key(self, /, *args: Any, **kwargs: Any) -> str:
-        return self.key_of(args, kwargs)
+    def cache_key(self, /, *args: Any, **kwargs: Any) -> bytes:
+        return self.key_of(self.bind(*args, **kwargs))
 
     def invalidate(self, /, *args: Any, **kwargs: Any) -> bool:
-        return self.cache.delete(self.key_of(args, kwargs))
+        return self.cache.delete(self.cache_key(*args, **kwargs))
 
     def cache_clear(self) -> int:
         return self.cache.delete_prefix(self._prefix())
 
-    def key_of(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
+    def key_of(self, values: tuple[Any, ...]) -> bytes:
         prefix = self._prefixes[0] if self._prefixes else self._prefix()
-        values = self._bind(*args, **kwargs)
-        for value in values:
-            if type(value) not in PLAIN_TYPES:
-                return prefix + self._fingerprint(values)
-        try:
-            text = ascii(values)
-        except ValueError:  # An int too long to write.
+        text = plain_text(values)
+        if text is None:
             return prefix + self._fingerprint(values)
         return prefix + (text if len(text) <= _LONGEST_ARGUMENTS else digest(text))
 
-    def _fingerprint(self, values: tuple[Any, ...]) -> str:
+    def _fingerprint(self, values: tuple[Any, ...]) -> bytes:
         try:
             return fingerprint(values)
         except UnstableKeyError as error:
@@ -167,7 +163,7 @@ class _Memo:
                 "Give its class a __cache_key__() method, or give @cached a key="
             ) from error.__cause__
 
-    def _prefix(self) -> str:
+    def _prefix(self) -> bytes:
         # Not until the first call are a closure's variables all set. If first
         # calls race, the first to append wins.
         if not self._prefixes:
@@ -178,8 +174,8 @@ class _Memo:
                     f"{self._label}() has no stable key: {error}. "
                     "Give @cached a name= that is this function's alone"
                 ) from None
-            label = self._label.encode("ascii", "replace")[-_LONGEST_LABEL:].decode()
-            self._prefixes.append(f"{label}:{identity}:")
+            label = self._label.encode("ascii", "replace")[-_LONGEST_LABEL:]
+            self._prefixes.append(b"%s:%s:" % (label, identity))
         return self._prefixes[0]
 
 

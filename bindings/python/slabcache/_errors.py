@@ -1,5 +1,7 @@
 """What slabcache raises. The extension finds these classes by name."""
 
+import pickle
+
 # Tracebacks and pickles should give the name that users import.
 __name__ = "slabcache"
 
@@ -28,7 +30,7 @@ class NotANumberError(Error, ValueError):
     """incr() or decr() met a value that is not an unsigned 64-bit number."""
 
 
-class SerializationError(Error, TypeError):
+class SerializationError(Error, TypeError, pickle.PickleError):
     """A value could not be turned into bytes, or back."""
 
 

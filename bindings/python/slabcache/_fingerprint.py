@@ -2,7 +2,7 @@
 
 hash() and id() differ between processes, a repr() may leave things out, and a
 pickle depends on which equal objects are one object and on the order of sets.
-So a value is described as nested tuples of plain values, whose repr() is exact.
+So a value is described as nested tuples of strings, whose repr() is exact.
 """
 
 from __future__ import annotations
@@ -17,14 +17,12 @@ import weakref
 from typing import Any, NamedTuple
 
 from ._errors import UnstableKeyError
+from ._native import plain_text
 
-# The types whose repr() gives both the type and the whole value.
-PLAIN_TYPES = frozenset({type(None), bool, int, float, str, bytes})
+_NEW_OBJECT = vars(copyreg)["__newobj__"]  # How pickle rebuilds most objects.
 
-_LARGEST_DECIMAL = 10**600  # Python may refuse to write a longer number.
-
-# A class that has no importable name is described once, as it then stood.
-_local_classes: weakref.WeakKeyDictionary[type, str] = weakref.WeakKeyDictionary()
+# A class is described once, as it then stood.
+_classes: weakref.WeakKeyDictionary[type, bytes] = weakref.WeakKeyDictionary()
 
 
 class InFull(NamedTuple):
@@ -33,17 +31,20 @@ class InFull(NamedTuple):
     function: object
 
 
-def fingerprint(value: object) -> str:
+def fingerprint(value: object) -> bytes:
     """Return 128 bits in hexadecimal, or raise UnstableKeyError."""
     try:
-        return digest(repr(_Describer().describe(value)))
+        return _digest_of(_Describer().describe(value))
     except RecursionError:
         raise UnstableKeyError("a value is nested too deeply") from None
 
 
-def digest(text: str) -> str:
-    data = text.encode(errors="surrogatepass")
-    return hashlib.blake2b(data, digest_size=16).hexdigest()
+def digest(data: bytes) -> bytes:
+    return hashlib.blake2b(data, digest_size=16).hexdigest().encode()
+
+
+def _digest_of(description: object) -> bytes:
+    return digest(plain_text(description) or ascii(description).encode())
 
 
 class _Describer:
@@ -51,13 +52,15 @@ class _Describer:
         self._depths: dict[int, int] = {}  # Of the objects being described.
 
     def describe(self, value: Any) -> object:
+        if text := plain_text(value):
+            return text
         kind = type(value)
-        if kind in PLAIN_TYPES:
-            if kind is int and abs(value) > _LARGEST_DECIMAL:
-                return "int", hex(value)
-            return value
+        if kind is int:
+            return "int", hex(value)
+        if kind is str:
+            return "str", value
         if id(value) in self._depths:
-            return "cycle", self._depths[id(value)]
+            return "cycle", len(self._depths) - self._depths[id(value)]
         self._depths[id(value)] = len(self._depths)
         try:
             return self._compound(value, kind)
@@ -77,42 +80,45 @@ class _Describer:
             return (self._function if is_function else self.describe)(value.function)
         if hasattr(kind, "__cache_key__"):
             return self._tagged("keyed", kind, value.__cache_key__())
-        if isinstance(value, set | frozenset):
-            members = sorted(repr(self.describe(member)) for member in value)
-            return self._tagged("set", kind, getattr(value, "__dict__", {}), *members)
-        if isinstance(value, type):
-            return self._class(value)
-        if isinstance(value, types.FunctionType):
-            if _is_importable(value):
+        match value:
+            case set() | frozenset():
+                members = sorted(ascii(self.describe(member)) for member in value)
+                return self._tagged(
+                    "set", kind, getattr(value, "__dict__", {}), members
+                )
+            case type():
+                return self._class(value)
+            case types.FunctionType() if _is_importable(value):
                 return _function_name(value), self._code(value.__code__)
-            return self._function(value)
-        if isinstance(value, types.MethodType):
-            return self._tagged("method", value.__func__, value.__self__)
-        if isinstance(value, staticmethod | classmethod):
-            return self._tagged(kind.__name__, value.__func__)
-        if isinstance(value, property):
-            return self._tagged("property", value.fget)
-        if isinstance(value, functools.cached_property):
-            return self._tagged("property", value.func)
-        if isinstance(value, types.ModuleType):
-            return "module", _module_name(value.__name__)
-        if isinstance(value, types.CodeType):
-            return self._code(value)
+            case types.FunctionType():
+                return self._function(value)
+            case types.MethodType():
+                return self._tagged("method", value.__func__, value.__self__)
+            case staticmethod() | classmethod():
+                return self._tagged(kind.__name__, value.__func__)
+            case property():
+                return self._tagged("property", value.fget)
+            case functools.cached_property():
+                return self._tagged("property", value.func)
+            case types.ModuleType():
+                return "module", _module_name(value.__name__)
+            case types.CodeType():
+                return self._code(value)
         return self._reduced(value, kind)
 
     def _class(self, kind: type) -> object:
-        name = "class", _module_name(kind.__module__), kind.__qualname__
-        if _is_importable(kind) or kind.__module__ == "builtins":
-            return name
-        if kind not in _local_classes:
+        if known := _classes.get(kind):
+            return "class", known
+        parts: list[object] = [_module_name(kind.__module__), kind.__qualname__]
+        if not _is_importable(kind) and kind.__module__ != "builtins":
+            # A function may make many classes of one name.
             members = {
-                key: member
-                for key, member in vars(kind).items()
-                if key == "__call__" or not _is_machinery(key, member)
+                name: member
+                for name, member in vars(kind).items()
+                if not _is_machinery(name, member)
             }
-            body = self._tagged("body", kind.__bases__, members)
-            _local_classes.setdefault(kind, digest(repr(body)))
-        return name, _local_classes[kind]
+            parts.append(self._tagged("body", kind.__bases__, members))
+        return "class", _classes.setdefault(kind, _digest_of(parts))
 
     def _function(self, function: types.FunctionType) -> object:
         code = function.__code__
@@ -156,12 +162,14 @@ class _Describer:
         build, arguments, state, items, pairs = (*recipe, None, None, None)[:5]
         contents = state, list(items or ()), list(pairs or ())
         is_bare = arguments == (kind,) and contents == (None, [], [])
-        compares_by_address = not any(
+        compares_by_address = is_bare and not any(
             "__eq__" in vars(base) for base in kind.__mro__[:-1]
         )
-        if is_bare and compares_by_address:
+        if compares_by_address:
             raise _unstable(kind, "has nothing but its address to tell it apart")
-        return self._tagged("object", build, arguments, *contents)
+        if build is _NEW_OBJECT:
+            return self._tagged("new", contents, arguments)
+        return self._tagged("object", build, contents, arguments)
 
 
 def _unstable(kind: type, reason: str) -> UnstableKeyError:
@@ -182,7 +190,7 @@ def _is_importable(value: type | types.FunctionType) -> bool:
 def _is_machinery(name: str, member: object) -> bool:
     """Whether Python, and not the class's author, gave a class this member."""
     return (
-        name[0] == name[-1] == "_"
+        (name[0] == name[-1] == "_" and name != "__call__")
         or name == "_abc_impl"
         or isinstance(member, types.MemberDescriptorType)
     )

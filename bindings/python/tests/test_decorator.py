@@ -5,6 +5,7 @@ import enum
 import functools
 import inspect
 import os
+import random
 import threading
 from datetime import date, datetime, timezone
 from decimal import Decimal
@@ -69,7 +70,7 @@ def test_invalidation(cache):
     assert find.invalidate(row=1, default=None) is True
     assert (find(1), find(2)) == ("new", "old")
     assert find.cache_clear() == 2
-    assert list(cache) == [other.cache_key()]
+    assert list(cache) == [other.cache_key().decode()]
 
 
 def test_invalidation_during_a_call_keeps_its_result_out(cache):
@@ -101,7 +102,22 @@ def test_distinct_arguments_have_distinct_keys(cache):
     keys = [key(value) for value in values]
     keys += [key(), key(1, 2), key("a", 1), key(a=1), key(b=1), key("1, 2")]
     assert len(set(keys)) == len(keys)
-    assert max(len(key.encode()) for key in keys) <= 250
+    assert max(map(len, keys)) <= 250
+
+
+def test_random_nested_arguments_share_a_key_only_if_they_are_the_same(cache):
+    draw = random.Random(1)
+    atoms = [0, 1, 2**64, 1.0, True, None, "", "1", "1,", "s1:1", b"1", "\udcff", Level]
+
+    def make(depth):
+        if depth == 0 or draw.random() < 0.4:
+            return draw.choice(atoms)
+        members = [make(depth - 1) for _ in range(draw.randrange(3))]
+        return draw.choice([list, tuple, lambda all: dict(enumerate(all))])(members)
+
+    key = cached(cache)(lambda value: None).cache_key
+    pairs = {(repr(value), key(value)) for value in (make(3) for _ in range(5000))}
+    assert len(pairs) == len(dict(pairs)) == len({key for _, key in pairs}) > 1000
 
 
 def test_the_ways_to_spell_a_call_share_a_key(cache):

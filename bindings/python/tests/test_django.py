@@ -1,4 +1,5 @@
 import asyncio
+import pickle
 from decimal import Decimal
 
 import pytest
@@ -107,6 +108,11 @@ def test_backends_share_one_open_cache(configure):
     one.close()
     assert one.cache is two.cache
     assert (two.get("a"), two.cache["one:1:a"]) == (None, 1)
+
+
+def test_an_unpicklable_value_raises_as_in_other_backends(backend):
+    with pytest.raises(pickle.PickleError):
+        backend.set("a", lambda: None)
 
 
 def test_long_keys_warn_and_work(backend):

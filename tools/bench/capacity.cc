@@ -1,6 +1,7 @@
 // What fits in a given memory, beside a real memcached.
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <random>
 
 #include "absl/strings/str_cat.h"
@@ -16,7 +17,7 @@ namespace {
 
 constexpr uint64_t kLimit = 64 * kMiB;
 constexpr size_t kKeySize = Filler::kKeySize;
-constexpr size_t kBatchSize = 256;
+constexpr size_t kBatchSize = 1024;
 
 class BulkSlabcache final : public BulkCache {
  public:
@@ -37,6 +38,10 @@ class BulkSlabcache final : public BulkCache {
   Slabcache cache_{{.memory_limit = kLimit}};
   std::vector<char> buffer_ = std::vector<char>(kMiB);
 };
+
+std::unique_ptr<BulkCache> OpenSlabcache() {
+  return std::make_unique<BulkSlabcache>();
+}
 
 // Log-normal sizes, each fixed by its key's number.
 class SizeMix {
@@ -60,7 +65,7 @@ class SizeMix {
 };
 
 // Writes twice the limit, and counts the keys that can then be read.
-double ItemsPerMiB(BulkCache& cache, const SizeMix& mix) {
+uint64_t ItemsPerMiB(BulkCache& cache, const SizeMix& mix) {
   uint64_t written = 0;
   for (uint64_t bytes = 0; bytes < 2 * kLimit; ++written) {
     cache.Set(MakeKey(written, kKeySize), mix.ValueOf(written));
@@ -74,12 +79,12 @@ double ItemsPerMiB(BulkCache& cache, const SizeMix& mix) {
     held += std::ranges::count(cache.Find(keys), true);
     keys.clear();
   }
-  return 1.0 * held * kMiB / kLimit;
+  return held * kMiB / kLimit;
 }
 
 constexpr uint64_t kZipfKeys = 10'000'000;
 constexpr double kZipfSkew = 0.9;
-constexpr uint64_t kRequests = 6'000'000;
+constexpr uint64_t kRequests = 3'000'000;
 
 // Cache-aside, in batches for the sake of the network. The first two thirds of
 // the requests fill the cache.
@@ -112,9 +117,10 @@ void RunCapacity(const Settings&) {
     std::string name;
     SizeMix mix;
     double target;
+    bool replayed = true;  // The requests must be enough to fill both caches.
   };
   const Case cases[] = {
-      {"16 B", {16, 0}, 17'500},
+      {"16 B", {16, 0}, 17'500, /*replayed=*/false},
       {"100 B", {100, 0}, 6'900},
       {"Log-normal, median 100 B, sigma 1", {100, 1}, 4'450},
   };
@@ -122,13 +128,14 @@ void RunCapacity(const Settings&) {
                             "Items per MiB, memcached", "Hit ratio, slabcache",
                             "Hit ratio, memcached"}};
   Targets targets;
-  for (const auto& [name, mix, target] : cases) {
-    const double items = ItemsPerMiB(*std::make_unique<BulkSlabcache>(), mix);
+  for (const auto& [name, mix, target, replayed] : cases) {
+    const uint64_t items = ItemsPerMiB(*OpenSlabcache(), mix);
     rows.push_back(
-        {name, FormatCount(std::lround(items)),
-         FormatCount(std::lround(ItemsPerMiB(*StartMemcached(kLimit), mix))),
-         FormatPercent(HitRatio(*std::make_unique<BulkSlabcache>(), mix)),
-         FormatPercent(HitRatio(*StartMemcached(kLimit), mix))});
+        {name, FormatCount(items),
+         FormatCount(ItemsPerMiB(*StartMemcached(kLimit), mix)),
+         replayed ? FormatPercent(HitRatio(*OpenSlabcache(), mix)) : "",
+         replayed ? FormatPercent(HitRatio(*StartMemcached(kLimit), mix))
+                  : ""});
     targets.AtLeast("Items per MiB: " + name, items, target, 0);
   }
   PrintHeading("Capacity");

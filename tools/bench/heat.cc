@@ -185,7 +185,8 @@ void PrintHeats(const std::vector<Heat>& heats, const Settings& settings) {
       "Millions of requests a second: the median of %d interleaved runs of %g "
       "s, ± half their range. A miss and the set that follows it are one "
       "request. Handover is the time that a cache line took between the two "
-      "cores, in the middle half of the runs.",
+      "cores, in the middle half of the runs; in the thousands, it means that "
+      "something else was using them.",
       settings.repetitions, settings.seconds));
   PrintTable(rates);
   if (hit_ratios.size() > 1) PrintParagraph("Hit ratios, where under 99.9%:");

@@ -1,9 +1,11 @@
 #include <dlfcn.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <functional>
@@ -27,6 +29,26 @@ struct Suite {
   std::function<void(const Settings&)> run;
 };
 
+void RunSibling(const std::string& name) {
+  // A script finds its neighbours by its real path.
+  const std::string path =
+      std::filesystem::weakly_canonical(SiblingProgram(name));
+  Child child([&](const Channel&) {
+    execl(path.c_str(), path.c_str(), nullptr);
+    Fail("cannot run " + path);
+  });
+  if (child.Wait() != 0) Fail(name + " failed");
+}
+
+void RunCluster(const Settings&) { RunSibling("cluster_bench"); }
+
+void RunPython(const Settings&) {
+  PrintHeading("Python");
+  std::puts("```text");
+  RunSibling("python_bench");
+  PrintParagraph("```");
+}
+
 std::vector<Suite> Suites() {
   return {
       {"race", "Throughput against the peers", RunRace},
@@ -41,6 +63,9 @@ std::vector<Suite> Suites() {
       {"sharing", "Two processes on a file, against two threads", RunSharing},
       {"restart", "Reopening a file, and recovering one", RunRestart},
       {"dump", "Time and heap of `slabcache dump`", RunDump},
+      {"cluster", "Routing and the near cache, against libmemcached",
+       RunCluster},
+      {"python", "The Python package, against its peers", RunPython},
   };
 }
 

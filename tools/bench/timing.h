@@ -42,6 +42,7 @@ class Samples {
 
   // The median, and half the distance from the least to the greatest.
   std::string ToString(int decimals = 1) const {
+    if (values_.size() == 1) return absl::StrFormat("%.*f", decimals, median());
     const double range = values_.back() - values_.front();
     return absl::StrFormat("%.*f ±%.0f%%", decimals, median(),
                            range == 0 ? 0 : 50 * range / median());

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/numeric/int128.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "engine/error.h"
@@ -35,6 +36,17 @@ std::string_view View(const void* bytes, size_t size) {
   return {static_cast<const char*>(bytes), size};
 }
 
+[[gnu::cold, gnu::noinline]] slabcache_status RejectNull(const char* name) {
+  return Fail(SLABCACHE_INVALID_ARGUMENT, absl::StrCat(name, " is null"));
+}
+
+[[gnu::cold, gnu::noinline]] slabcache_status RejectNumber(const char* name,
+                                                           absl::int128 number,
+                                                           const char* rule) {
+  return Fail(SLABCACHE_INVALID_ARGUMENT,
+              absl::StrCat(name, " is ", number, ", but must be ", rule));
+}
+
 // Each kind of argument knows whether it is valid, and if not, why.
 struct Key {
   const void* bytes;
@@ -43,21 +55,10 @@ struct Key {
   bool valid() const {
     return bytes != nullptr && size - 1 < SLABCACHE_MAX_KEY_SIZE;
   }
-  std::string problem() const {
-    if (bytes == nullptr && size != 0) return "the key is null";
-    return absl::StrCat("the key has ", size, " bytes, but must have 1 to ",
-                        SLABCACHE_MAX_KEY_SIZE);
-  }
-};
-
-struct Bytes {
-  const char* name;
-  const void* bytes;
-  size_t size;
-
-  bool valid() const { return bytes != nullptr || size == 0; }
-  std::string problem() const {
-    return absl::StrCat(name, " is null, but its size is ", size);
+  slabcache_status Reject() const {
+    return bytes == nullptr && size != 0
+               ? RejectNull("the key")
+               : RejectNumber("the key's size", size, "1 to 250 bytes");
   }
 };
 
@@ -66,36 +67,36 @@ struct Required {
   bool present;
 
   bool valid() const { return present; }
-  std::string problem() const { return absl::StrCat(name, " is null"); }
+  slabcache_status Reject() const { return RejectNull(name); }
 };
+
+Required Bytes(const char* name, const void* bytes, size_t size) {
+  return {name, bytes != nullptr || size == 0};
+}
 
 struct Positive {
   const char* name;
   int64_t value;
 
   bool valid() const { return value > 0; }
-  std::string problem() const {
-    return absl::StrCat(name, " is ", value, ", but must be positive");
+  slabcache_status Reject() const {
+    return RejectNumber(name, value, "positive");
   }
 };
-
-template <typename... Arguments>
-[[gnu::cold, gnu::noinline]] slabcache_status Reject(Arguments... arguments) {
-  std::string problem;
-  ((problem =
-        problem.empty() && !arguments.valid() ? arguments.problem() : problem),
-   ...);
-  return Fail(SLABCACHE_INVALID_ARGUMENT, problem);
-}
 
 // Runs body() if every argument is valid.
 template <typename Body, typename... Arguments>
 slabcache_status Checked(Body body, Arguments... arguments) noexcept {
   return Guard([&] {
-    if ((arguments.valid() && ...)) [[likely]] {
-      return body();
-    }
-    return Reject(arguments...);
+    slabcache_status status = SLABCACHE_OK;
+    auto accept = [&status](const auto& argument) {
+      if (argument.valid()) [[likely]] {
+        return true;
+      }
+      status = argument.Reject();
+      return false;
+    };
+    return (accept(arguments) && ...) ? body() : status;
   });
 }
 
@@ -140,17 +141,18 @@ slabcache_status Open(const char* path, const char* text,
   return SLABCACHE_OK;
 }
 
-slabcache_status StoreIf(Condition condition, slabcache_t* cache,
-                         const void* key, size_t key_size, const void* value,
-                         size_t size, uint32_t flags, int64_t ttl_ms,
-                         uint64_t token = 0) {
+[[gnu::flatten]] slabcache_status StoreIf(Condition condition,
+                                          slabcache_t* cache, const void* key,
+                                          size_t key_size, const void* value,
+                                          size_t size, uint32_t flags,
+                                          int64_t ttl_ms, uint64_t token = 0) {
   return Call(
       cache,
       [&](Core& core) {
         return StoreValue(core, {View(key, key_size), View(value, size), flags,
                                  ttl_ms, condition, token});
       },
-      Key{key, key_size}, Bytes{"the value", value, size});
+      Key{key, key_size}, Bytes("the value", value, size));
 }
 
 slabcache_status ExtendAt(End end, slabcache_t* cache, const void* key,
@@ -160,11 +162,12 @@ slabcache_status ExtendAt(End end, slabcache_t* cache, const void* key,
       [&](Core& core) {
         return Extend(core, View(key, key_size), View(value, size), end);
       },
-      Key{key, key_size}, Bytes{"the value", value, size});
+      Key{key, key_size}, Bytes("the value", value, size));
 }
 
-slabcache_status Count(Direction direction, slabcache_t* cache, const void* key,
-                       size_t key_size, uint64_t delta, uint64_t* result) {
+[[gnu::flatten]] slabcache_status Count(Direction direction, slabcache_t* cache,
+                                        const void* key, size_t key_size,
+                                        uint64_t delta, uint64_t* result) {
   return Call(
       cache,
       [&](Core& core) {
@@ -173,8 +176,9 @@ slabcache_status Count(Direction direction, slabcache_t* cache, const void* key,
       Key{key, key_size});
 }
 
-slabcache_status DeleteIf(std::optional<uint64_t> cas, slabcache_t* cache,
-                          const void* key, size_t key_size) {
+[[gnu::flatten]] slabcache_status DeleteIf(std::optional<uint64_t> cas,
+                                           slabcache_t* cache, const void* key,
+                                           size_t key_size) {
   return Call(
       cache, [&](Core& core) { return Delete(core, View(key, key_size), cas); },
       Key{key, key_size});
@@ -231,7 +235,7 @@ slabcache_status slabcache_get_origin(slabcache_t* cache,
         return Get(core, View(key, key_size),
                    {static_cast<char*>(buffer), capacity, item});
       },
-      Key{key, key_size}, Bytes{"the buffer", buffer, capacity});
+      Key{key, key_size}, Bytes("the buffer", buffer, capacity));
 }
 
 slabcache_status slabcache_get_allocated(slabcache_t* cache, const void* key,
@@ -252,13 +256,15 @@ slabcache_status slabcache_get_many(slabcache_t* cache,
       [&](Core& core) {
         for (const slabcache_lookup& lookup : std::span(lookups, count)) {
           const Key key = {lookup.key, lookup.key_size};
-          const Bytes buffer = {"a buffer", lookup.buffer, lookup.capacity};
-          if (!key.valid() || !buffer.valid()) return Reject(key, buffer);
+          const Required buffer =
+              Bytes("a buffer", lookup.buffer, lookup.capacity);
+          if (!key.valid()) return key.Reject();
+          if (!buffer.valid()) return buffer.Reject();
         }
         GetMany(core, {lookups, count});
         return SLABCACHE_OK;
       },
-      Bytes{"the array of lookups", lookups, count});
+      Bytes("the array of lookups", lookups, count));
 }
 
 slabcache_status slabcache_get_and_touch(slabcache_t* cache, const void* key,
@@ -271,14 +277,18 @@ slabcache_status slabcache_get_and_touch(slabcache_t* cache, const void* key,
         return GetAndTouch(core, View(key, key_size), ttl_ms,
                            {static_cast<char*>(buffer), capacity, item});
       },
-      Key{key, key_size}, Bytes{"the buffer", buffer, capacity});
+      Key{key, key_size}, Bytes("the buffer", buffer, capacity));
 }
 
-slabcache_status slabcache_set(slabcache_t* cache, const void* key,
-                               size_t key_size, const void* value, size_t size,
-                               uint32_t flags, int64_t ttl_ms) {
-  return StoreIf(Condition::kAlways, cache, key, key_size, value, size, flags,
-                 ttl_ms);
+[[gnu::flatten]] slabcache_status slabcache_set(
+    slabcache_t* cache, const void* key, size_t key_size, const void* value,
+    size_t size, uint32_t flags, int64_t ttl_ms) {
+  return Call(
+      cache,
+      [&](Core& core) {
+        return Set(core, View(key, key_size), View(value, size), flags, ttl_ms);
+      },
+      Key{key, key_size}, Bytes("the value", value, size));
 }
 
 slabcache_status slabcache_add(slabcache_t* cache, const void* key,
@@ -327,8 +337,10 @@ slabcache_status slabcache_decr(slabcache_t* cache, const void* key,
   return Count(Direction::kDown, cache, key, key_size, delta, result);
 }
 
-slabcache_status slabcache_touch(slabcache_t* cache, const void* key,
-                                 size_t key_size, int64_t ttl_ms) {
+[[gnu::flatten]] slabcache_status slabcache_touch(slabcache_t* cache,
+                                                  const void* key,
+                                                  size_t key_size,
+                                                  int64_t ttl_ms) {
   return Call(
       cache,
       [&](Core& core) { return Touch(core, View(key, key_size), ttl_ms); },
@@ -357,7 +369,7 @@ slabcache_status slabcache_delete_prefix(slabcache_t* cache, const void* prefix,
         if (deleted != nullptr) *deleted = count;
         return status;
       },
-      Bytes{"the prefix", prefix, prefix_size});
+      Bytes("the prefix", prefix, prefix_size));
 }
 
 slabcache_status slabcache_flush_all(slabcache_t* cache, int64_t delay_ms) {
@@ -420,7 +432,7 @@ slabcache_status slabcache_keys_open(slabcache_t* cache, const void* prefix,
             core, View(prefix, prefix_size), Listing::Contents::kKeys));
         return SLABCACHE_OK;
       },
-      Bytes{"the prefix", prefix, prefix_size},
+      Bytes("the prefix", prefix, prefix_size),
       Output("the place for the listing", keys));
 }
 

@@ -15,7 +15,8 @@ namespace slabcache::internal {
 class Marks {
  public:
   Marks(Carver& carver, const Slabs& slabs, bool needed)
-      : slabs_(slabs),
+      : arena_(slabs.arena()),
+        classes_(slabs.classes().table()),
         stride_(needed ? RoundUp(slabs.classes()[1].chunks_per_page + 1,
                                  sizeof(uint64_t))
                        : 0),
@@ -23,11 +24,12 @@ class Marks {
 
   uint8_t* OfPage(PageId page) const { return marks_ + page * stride_; }
   uint8_t& Of(Chunk chunk, ClassId id) const {
-    return OfPage(slabs_.PageOf(chunk))[slabs_.PositionOf(chunk, id)];
+    return OfPage(arena_.PageOf(chunk))[arena_.PositionIn(chunk, classes_[id])];
   }
 
  private:
-  const Slabs& slabs_;
+  Arena arena_;
+  const SizeClasses::Class* classes_;
   size_t stride_;
   uint8_t* marks_;
 };

@@ -12,7 +12,7 @@ Policy::Policy(Carver& carver, const Slabs& slabs, const Marks& marks,
                Kind kind)
     : kind_(kind),
       segmented_(carver, slabs, marks),
-      exact_(carver, slabs, marks),
+      exact_(carver, slabs, marks, kind == Kind::kExact),
       slabs_(slabs),
       tick_(carver.Take<Tick>()),
       allocated_bytes_(carver.Take<uint64_t>()) {}

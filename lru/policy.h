@@ -46,7 +46,8 @@ class Policy {
   }
   void Hit(Locker& locker, Chunk chunk, ClassId id) const {
     if (is_segmented()) segmented_.Hit(chunk, id);
-    if (is_exact()) exact_.Hit(locker, chunk, id, now());
+    if (is_exact() && !exact_.Hit(chunk, id))
+      exact_.ApplyHits(locker, id, now());
   }
   void Forget(Locker& locker, Chunk chunk, ClassId id) const {
     if (is_segmented()) segmented_.Forget(chunk, id);
@@ -54,7 +55,7 @@ class Policy {
   }
   void Move(Locker& locker, Chunk from, Chunk to, ClassId id) const {
     if (is_segmented()) segmented_.Move(from, to, id);
-    if (is_exact()) exact_.Move(locker, from, to, id);
+    if (is_exact()) exact_.Move(locker, from, to, id, now());
   }
 
   // Proposes chunks to evict; any may be gone by the time the caller acts.
@@ -62,7 +63,7 @@ class Policy {
   size_t Victims(Locker& locker, ClassId id, std::span<Chunk> victims,
                  Urgency urgency) {
     if (is_segmented()) return segmented_.Victims(locker, id, victims, urgency);
-    return is_exact() ? exact_.Victims(locker, id, victims) : 0;
+    return is_exact() ? exact_.Victims(locker, id, victims, now()) : 0;
   }
 
   // The page where the class's next victims are, or kNoPage.

@@ -15,7 +15,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
 
 #include "lru/marks.h"
@@ -31,7 +30,8 @@ enum class Segment : uint8_t { kProbation, kMain };
 // When a key was evicted and from which segment, in kGhostBits. The index keeps
 // it in the slot that the key left.
 using Ghost = uint32_t;
-inline constexpr int kGhostBits = 9;
+inline constexpr Ghost kNoGhost = 0;
+inline constexpr int kGhostBits = 10;
 
 // Whether a sweep may give up, or must find victims even among hot chunks.
 enum class Urgency { kPatient, kForced };
@@ -68,12 +68,13 @@ class Segmented {
   }
 
   static Ghost MakeGhost(Segment segment, Tick now) {
-    return Ghost{now} << 1 | static_cast<Ghost>(segment);
+    return Ghost{now} << 2 | 2 | static_cast<Ghost>(segment);
   }
-  // The segment that a ghost left, unless that was too long ago to matter.
-  static std::optional<Segment> Recall(Ghost ghost, Tick now) {
-    const Tick age = now - (ghost >> 1);
-    if (age >= kTicksPerTurnover) return std::nullopt;
+  static bool IsRecent(Ghost ghost, Tick now) {
+    return ghost != kNoGhost &&
+           static_cast<Tick>(now - (ghost >> 2)) < kTicksPerTurnover;
+  }
+  static Segment SegmentLeftBy(Ghost ghost) {
     return static_cast<Segment>(ghost & 1);
   }
 

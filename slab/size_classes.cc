@@ -62,7 +62,7 @@ SizeClasses::SizeClasses(uint32_t page_size, std::span<const uint32_t> sizes)
       classes_(1) {
   for (const uint32_t size : sizes) {
     const uint32_t units = size / kChunkAlignment;
-    by_size_.resize(units + 1, static_cast<ClassId>(classes_.size()));
+    by_size_.resize(units + 1, static_cast<uint16_t>(classes_.size()));
     classes_.push_back({size, page_size / size, UINT32_MAX / units + 1,
                         std::clamp(kBatchBytes / size, 1U, kLargestBatch)});
   }

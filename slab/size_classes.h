@@ -14,7 +14,7 @@ inline constexpr uint32_t kMaxChunkSize = 64 * 1024;
 
 // 1 to count() are the classes that hold items, smallest first. Two more follow
 // for the cache's own tables: single cache lines, and whole pages.
-using ClassId = uint16_t;
+using ClassId = uint32_t;
 inline constexpr ClassId kNoClass = 0;
 
 // Strictly growing chunk sizes, about `factor` apart. They stop well short of a
@@ -44,9 +44,10 @@ class SizeClasses {
   ClassId page_class() const { return count_ + 2; }
   // The length of an array indexed by any ClassId.
   size_t table_size() const { return classes_.size(); }
-  bool HoldsItems(ClassId id) const { return id != kNoClass && id <= count_; }
+  bool HoldsItems(ClassId id) const { return id - 1 < count_; }
 
   const Class& operator[](ClassId id) const { return classes_[id]; }
+  const Class* table() const { return classes_.data(); }
   uint32_t largest() const { return largest_; }
 
   // The smallest class that fits. Requires size <= largest().
@@ -58,7 +59,7 @@ class SizeClasses {
   ClassId count_;
   uint32_t largest_;
   std::vector<Class> classes_;
-  std::vector<ClassId> by_size_;
+  std::vector<uint16_t> by_size_;
 };
 
 }  // namespace slabcache::internal

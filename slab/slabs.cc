@@ -1,18 +1,13 @@
 #include "slab/slabs.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace slabcache::internal {
 
 Slabs::Slabs(Carver& carver, const Geometry& geometry, PageRecord* records,
              std::span<const uint32_t> chunk_sizes)
-    : base_(carver.base()),
-      end_(uint64_t{geometry.page_count} * geometry.page_size /
-           kChunkAlignment),
-      page_shift_(std::countr_zero(geometry.page_size / kChunkAlignment)),
-      page_mask_(geometry.page_size / kChunkAlignment - 1),
-      page_classes_(carver.Take<ClassId>(geometry.page_count)),
+    : arena_(carver.base(), geometry),
+      page_classes_(carver.Take<uint16_t>(geometry.page_count)),
       classes_(geometry.page_size, chunk_sizes),
       geometry_(geometry),
       records_(records),

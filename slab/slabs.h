@@ -11,25 +11,13 @@
 #include <cstdint>
 #include <span>
 
+#include "slab/arena.h"
 #include "slab/atomic.h"
 #include "slab/carver.h"
 #include "slab/lock.h"
 #include "slab/size_classes.h"
 
 namespace slabcache::internal {
-
-// A chunk's offset in the mapping, in units of kChunkAlignment. The first pages
-// hold the cache's bookkeeping, so 0 is free to mean "none" for both types.
-using Chunk = uint32_t;
-using PageId = uint32_t;
-inline constexpr Chunk kNoChunk = 0;
-inline constexpr PageId kNoPage = 0;
-
-struct Geometry {
-  uint32_t page_size;  // A power of two.
-  uint32_t page_count;
-  PageId first_page;  // The first that is not bookkeeping.
-};
 
 // The stored description of a page, and all that is needed to find its items.
 // The first kMinChunkSize bytes of a chunk are zeroed before it counts as cut.
@@ -80,21 +68,22 @@ class Slabs {
 
   // ---- Addressing. None of it takes a lock. ----
 
-  bool InBounds(Chunk chunk) const { return chunk < end_; }
-  char* Address(Chunk chunk) const {
-    return base_ + size_t{chunk} * kChunkAlignment;
-  }
-  PageId PageOf(Chunk chunk) const { return chunk >> page_shift_; }
+  const Arena& arena() const { return arena_; }
+  bool InBounds(Chunk chunk) const { return arena_.InBounds(chunk); }
+  char* Address(Chunk chunk) const { return arena_.Address(chunk); }
+  PageId PageOf(Chunk chunk) const { return arena_.PageOf(chunk); }
   ClassId ClassOfPage(PageId page) const { return Load(page_classes_[page]); }
   // Requires InBounds().
   ClassId ClassOf(Chunk chunk) const { return ClassOfPage(PageOf(chunk)); }
   Chunk ChunkAt(PageId page, ClassId id, uint32_t position) const {
-    return (page << page_shift_) +
+    return arena_.FirstChunkOf(page) +
            position * (classes_[id].chunk_size / kChunkAlignment);
   }
-  // At most chunks_per_page of the smallest class, even if `id` is stale.
   uint32_t PositionOf(Chunk chunk, ClassId id) const {
-    return (uint64_t{chunk & page_mask_} * classes_[id].reciprocal) >> 32;
+    return arena_.PositionIn(chunk, classes_[id]);
+  }
+  bool IsChunkStart(Chunk chunk, ClassId id) const {
+    return ChunkAt(PageOf(chunk), id, PositionOf(chunk, id)) == chunk;
   }
   uint32_t CutChunks(PageId page) const {
     return LoadAcquire(records_[page].cut_chunks);
@@ -121,6 +110,9 @@ class Slabs {
   }
 
   // ---- Allocation. ----
+
+  // While it is held, no page joins or leaves the class.
+  LockWord& lock(ClassId id) const { return states_[id].lock; }
 
   // Adds up to `count` chunks to the list, and returns how many.
   uint32_t Take(Locker& locker, ClassId id, uint32_t count, ChunkList& list,
@@ -176,11 +168,8 @@ class Slabs {
   void ReleasePage(Locker& locker, ClassId id, PageId page);
   void Cut(ClassId id, PageId page, uint32_t count, ChunkList& list);
 
-  char* base_;
-  uint64_t end_;
-  uint32_t page_shift_;
-  uint32_t page_mask_;
-  ClassId* page_classes_;
+  Arena arena_;
+  uint16_t* page_classes_;
   SizeClasses classes_;
   Geometry geometry_;
   PageRecord* records_;

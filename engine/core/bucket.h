@@ -2,6 +2,7 @@
 #ifndef SLABCACHE_ENGINE_CORE_BUCKET_H_
 #define SLABCACHE_ENGINE_CORE_BUCKET_H_
 
+#include <cstddef>
 #include <cstdint>
 
 #include "lru/segmented.h"
@@ -18,13 +19,18 @@ namespace slabcache::internal {
 // Bit N stands for slot N.
 using SlotSet = uint32_t;
 
+// Requires that there is one.
+inline size_t First(SlotSet slots) {
+  return static_cast<unsigned>(__builtin_ctz(slots));
+}
+
 struct alignas(kCacheLine) Bucket {
   static constexpr int kSlots = 12;
   static constexpr int kLastSlot = kSlots - 1;
   static constexpr SlotSet kAllSlots = (1 << kSlots) - 1;
 
-  // An empty slot's `chunks` entry is 0 or a ghost: a fingerprint of the key
-  // that was evicted from it, above kGhostBits of the policy's.
+  // An empty slot's `chunks` entry is a fingerprint of the key that left it,
+  // above that key's Ghost.
   static constexpr uint8_t kEmpty = 0;
   // In the last slot only: its entry is the next bucket, and this one is full.
   static constexpr uint8_t kLink = 1;

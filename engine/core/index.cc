@@ -15,7 +15,8 @@ uint32_t ParentOf(uint32_t number) { return number - std::bit_floor(number); }
 }  // namespace
 
 Index::Index(Carver& carver, Slabs& slabs, const Items& items)
-    : slabs_(slabs),
+    : arena_(slabs.arena()),
+      slabs_(slabs),
       shape_(carver.Take<uint64_t>()),
       directory_(carver.Take<Chunk>(slabs.geometry().page_count)),
       page_shift_(std::countr_zero(slabs.geometry().page_size / kCacheLine)),
@@ -55,7 +56,7 @@ std::pair<Bucket*, Bucket*> Index::Tail(Locker& locker, Bucket& home) const {
 Slot Index::Extend(Locker& locker, Bucket& home, ChunkList& lines) const {
   Bucket* last = Tail(locker, home).first;
   const SlotSet empty = SlotsTagged(*last, Bucket::kEmpty);
-  if (empty != 0) return {last, std::countr_zero(empty)};
+  if (empty != 0) return {last, First(empty)};
 
   const Chunk line = slabs_.Pop(locker, lines, slabs_.classes().line_class());
   locker.Require(line % (kCacheLine / kChunkAlignment) == 0);
@@ -74,7 +75,7 @@ void Index::Shorten(Locker& locker, Bucket& home, Slot hole,
   auto move_from_last = [&locker, last = last](Slot to) {
     const SlotSet keys = KeySlots(*last);
     locker.Require(keys != 0);
-    const Slot from = {last, std::countr_zero(keys)};
+    const Slot from = {last, First(keys)};
     Fill(to, from.tag(), from.chunk());
     Fill(from, Bucket::kEmpty, 0);
   };
@@ -103,7 +104,7 @@ void Index::MoveKeys(Locker& locker, Bucket& from, Bucket& to, ChunkList& lines,
     const Slot slot =
         Find(from, hash, [chunk](Chunk other) { return other == chunk; });
     locker.Require(static_cast<bool>(slot));
-    Remove(locker, from, slot, hash, std::nullopt, lines);
+    Remove(locker, from, slot, hash, kNoGhost, lines);
     Insert(locker, to, hash, chunk, lines);
   }
 }

@@ -1,7 +1,7 @@
 // Finds a key's chunk. It is a linear hash table: it grows and shrinks one
 // bucket at a time, in pages from the same pool as the items'.
 //
-// A hash supplies the bucket (bits 0-31), a ghost's fingerprint (32-54) and the
+// A hash supplies the bucket (bits 0-31), a ghost's fingerprint (32-53) and the
 // tag (56-63). Every bucket of an overflow chain but the last is full.
 #ifndef SLABCACHE_ENGINE_CORE_INDEX_H_
 #define SLABCACHE_ENGINE_CORE_INDEX_H_
@@ -9,11 +9,11 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <optional>
 #include <utility>
 
 #include "engine/core/bucket.h"
 #include "engine/core/items.h"
+#include "engine/core/racy.h"
 #include "slab/atomic.h"
 #include "slab/carver.h"
 #include "slab/lock.h"
@@ -25,6 +25,7 @@ namespace slabcache::internal {
 // finds it unchanged knows that its bucket was the right one, and still is one.
 class Shape {
  public:
+  Shape() = default;
   explicit Shape(uint64_t word) : word_(word) {}
 
   uint64_t word() const { return word_; }
@@ -60,9 +61,16 @@ class Shape {
   uint64_t word_;
 };
 
+// Where a hash's bucket was, at some moment.
+struct Probe {
+  uint64_t hash;
+  Shape shape;
+  Bucket* home;
+};
+
 struct Slot {
   Bucket* bucket = nullptr;
-  int position = 0;
+  size_t position = 0;
 
   explicit operator bool() const { return bucket != nullptr; }
   Chunk& chunk() const { return bucket->chunks[position]; }
@@ -86,7 +94,7 @@ class Index {
   Shape shape() const { return Shape(LoadAcquire(*shape_)); }
 
   Bucket& BucketAt(uint32_t number) const {
-    char* page = slabs_.Address(Load(directory_[number >> page_shift_]));
+    char* page = arena_.Address(Load(directory_[number >> page_shift_]));
     return reinterpret_cast<Bucket*>(page)[number & page_mask_];
   }
   Bucket& Home(Shape shape, uint64_t hash) const {
@@ -94,16 +102,20 @@ class Index {
   }
   // Home(), for one who cannot trust the index. Null if it leads astray.
   Bucket* CheckedHome(Shape shape, uint64_t hash) const;
+  Probe Locate(uint64_t hash) const {
+    const Shape now = shape();
+    return {hash, now, &Home(now, hash)};
+  }
   // The overflow bucket that follows, if there is a valid one.
   Bucket* Next(const Bucket& bucket) const {
     if (bucket.tags[Bucket::kLastSlot] != Bucket::kLink) [[likely]] {
       return nullptr;
     }
     const Chunk line = Load(bucket.chunks[Bucket::kLastSlot]);
-    const bool valid = slabs_.InBounds(line) &&
+    const bool valid = arena_.InBounds(line) &&
                        line % (kCacheLine / kChunkAlignment) == 0 &&
                        slabs_.ClassOf(line) == slabs_.classes().line_class();
-    return valid ? reinterpret_cast<Bucket*>(slabs_.Address(line)) : nullptr;
+    return valid ? reinterpret_cast<Bucket*>(arena_.Address(line)) : nullptr;
   }
 
   // The first slot with the hash's tag whose chunk, in bounds, is accepted.
@@ -123,24 +135,30 @@ class Index {
     });
   }
 
-  static std::optional<Ghost> FindGhost(const Bucket& home, uint64_t hash) {
-    const SlotSet slots = GhostSlots(home, hash);
-    if (slots == 0) return std::nullopt;
-    return Load(home.chunks[std::countr_zero(slots)]) % (1 << kGhostBits);
+  // The first chunk in the bucket that might be the key's, or kNoChunk. It may
+  // be out of bounds, and is only for prefetching.
+  static Chunk Guess(const Bucket& home, uint64_t hash) {
+    const RacyReads racy;
+    const SlotSet slots = SlotsTagged(home, TagOf(hash));
+    return slots != 0 ? Load(home.chunks[First(slots)]) : kNoChunk;
+  }
+
+  static Ghost FindGhost(const Bucket& home, uint64_t hash) {
+    return GhostIn(home, GhostSlots(home, hash));
   }
 
   // ---- Changing, under the home bucket's lock. ----
 
-  Bucket& LockHome(Locker& locker, uint64_t hash, Lock& lock) const {
-    for (Shape before = shape();;) {
-      Bucket& home = Home(before, hash);
-      lock.Acquire(locker, home.version);
-      const Shape after = shape();
-      if (after == before || &Home(after, hash) == &home) [[likely]] {
-        return home;
+  Bucket& LockHome(Locker& locker, Probe probe, Lock& lock) const {
+    for (;;) {
+      lock.Acquire(locker, probe.home->version);
+      if (shape() == probe.shape) [[likely]] {
+        return *probe.home;
       }
+      const Bucket* locked = probe.home;
+      probe = Locate(probe.hash);
+      if (probe.home == locked) return *probe.home;
       lock.Release();
-      before = after;
     }
   }
 
@@ -149,22 +167,32 @@ class Index {
     return SlotsTagged(home, Bucket::kEmpty) == 0 &&
            SlotsTagged(*Tail(locker, home).first, Bucket::kEmpty) == 0;
   }
-  void Insert(Locker& locker, Bucket& home, uint64_t hash, Chunk chunk,
-              ChunkList& lines) const {
+  // Returns the key's ghost, whose slot it takes.
+  Ghost Insert(Locker& locker, Bucket& home, uint64_t hash, Chunk chunk,
+               ChunkList& lines) const {
     const SlotSet empty = SlotsTagged(home, Bucket::kEmpty);
-    const Slot slot = empty != 0 ? Slot{&home, ChooseSlot(home, hash, empty)}
-                                 : Extend(locker, home, lines);
-    Fill(slot, TagOf(hash), chunk);
+    if (empty == 0) [[unlikely]] {
+      Fill(Extend(locker, home, lines), TagOf(hash), chunk);
+      return kNoGhost;
+    }
+    const SlotSet own = GhostSlots(home, hash);
+    const Ghost ghost = GhostIn(home, own);
+    // Failing that, a slot at random, so that other ghosts fade at an even
+    // rate.
+    const SlotSet later =
+        empty & ~SlotSet{0} << ((hash >> 48 & 0xff) * Bucket::kSlots >> 8);
+    const SlotSet other = later != 0 ? later : empty;
+    Fill({&home, First(own != 0 ? own : other)}, TagOf(hash), chunk);
+    return ghost;
   }
   // Leaves the ghost, if there is one and the bucket has room for it.
   void Remove(Locker& locker, Bucket& home, Slot slot, uint64_t hash,
-              std::optional<Ghost> ghost, ChunkList& lines) const {
+              Ghost ghost, ChunkList& lines) const {
     if (home.tags[Bucket::kLastSlot] == Bucket::kLink) [[unlikely]] {
       Shorten(locker, home, slot, lines);
       return;
     }
-    Fill(slot, Bucket::kEmpty,
-         ghost ? Fingerprint(hash) << kGhostBits | *ghost : 0);
+    Fill(slot, Bucket::kEmpty, Fingerprint(hash) << kGhostBits | ghost);
   }
 
   // ---- Resizing, under resize_lock(). Each is false if it lacked memory. ----
@@ -198,7 +226,7 @@ class Index {
 
  private:
   static uint32_t Fingerprint(uint64_t hash) {
-    return static_cast<uint32_t>(hash >> 32) % (1 << (32 - kGhostBits)) | 1;
+    return static_cast<uint32_t>(hash >> 32) % (1 << (32 - kGhostBits));
   }
   static SlotSet GhostSlots(const Bucket& home, uint64_t hash) {
     return SlotsWithFingerprint(home, Fingerprint(hash)) &
@@ -208,11 +236,9 @@ class Index {
     return Bucket::kAllSlots & ~SlotsTagged(bucket, Bucket::kEmpty) &
            ~SlotsTagged(bucket, Bucket::kLink);
   }
-  // The key's own ghost, or else any, so that ghosts fade at an even rate.
-  static int ChooseSlot(const Bucket& home, uint64_t hash, SlotSet empty) {
-    const SlotSet own = GhostSlots(home, hash);
-    const SlotSet later = empty & ~SlotSet{0} << (hash >> 48) % Bucket::kSlots;
-    return std::countr_zero(own != 0 ? own : later != 0 ? later : empty);
+  static Ghost GhostIn(const Bucket& home, SlotSet slots) {
+    return slots == 0 ? kNoGhost
+                      : Load(home.chunks[First(slots)]) % (1 << kGhostBits);
   }
   static void Fill(Slot slot, uint8_t tag, Chunk chunk) {
     Store(slot.chunk(), chunk);
@@ -224,9 +250,9 @@ class Index {
     Bucket* bucket = &home;
     for (uint32_t hops = 0;; ++hops) {
       for (SlotSet slots = select(*bucket); slots != 0; slots &= slots - 1) {
-        const Slot slot = {bucket, std::countr_zero(slots)};
+        const Slot slot = {bucket, First(slots)};
         const Chunk chunk = Load(slot.chunk());
-        if (slabs_.InBounds(chunk) && accept(chunk)) [[likely]] {
+        if (arena_.InBounds(chunk) && accept(chunk)) [[likely]] {
           return slot;
         }
       }
@@ -249,6 +275,7 @@ class Index {
   bool AddPage(Locker& locker) const;
   void Resize(uint32_t buckets) const;
 
+  Arena arena_;
   Slabs& slabs_;
   uint64_t* shape_;
   Chunk* directory_;  // The first chunk of each of the index's pages.

@@ -133,7 +133,7 @@ class Item {
 
   // Writes and commits an item that fits in one free chunk.
   static void Write(char* start, const Draft& draft, uint64_t cas) {
-    std::memcpy(start + kHeaderSize, draft.key.data(), draft.key.size());
+    CopyKey(start + kHeaderSize, draft.key);
     WriteAroundKey(start, draft, cas);
   }
   // The same over this item, which has the same key and is lost first.
@@ -188,7 +188,17 @@ class Item {
     StoreRelease(words[1], state);
   }
 
-  // Keys are short, and a call to memcmp would cost more than the comparison.
+  // Keys are short, and a call to memcpy or memcmp would cost more than the
+  // work.
+  static void CopyKey(char* destination, std::string_view key) {
+    const size_t size = key.size();
+    if (size - 16 <= 16) {
+      std::memcpy(destination, key.data(), 16);
+      std::memcpy(destination + size - 16, key.end() - 16, 16);
+    } else {
+      std::memcpy(destination, key.data(), size);
+    }
+  }
   static bool SameBytes(const char* left, const char* right, size_t size) {
     auto difference = [&]<typename Word>(Word, size_t offset) {
       Word first;
@@ -200,7 +210,8 @@ class Item {
     if (size >= 8) [[likely]] {
       uint64_t any =
           difference(uint64_t{}, 0) | difference(uint64_t{}, size - 8);
-      for (size_t offset = 8; offset < size - 8; offset += 8) {
+      if (size > 16) any |= difference(uint64_t{}, 8);
+      for (size_t offset = 16; offset < size - 8; offset += 8) {
         any |= difference(uint64_t{}, offset);
       }
       return any == 0;

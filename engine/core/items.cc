@@ -69,7 +69,7 @@ void Items::WriteChain(Locker& locker, const Draft& draft, uint64_t cas,
   Item::Commit(start, draft, cas, Item::kChained);
 }
 
-bool Items::CopyChain(const Item& head, uint64_t size, char* buffer) const {
+bool Items::CopyChain(Item head, uint64_t size, char* buffer) const {
   // Each size is checked where it is used, since a writer may be changing it.
   uint64_t done = Load(head.chain().size);
   if (done > size || done > kMaxChunkSize) return false;

@@ -4,6 +4,7 @@
 #ifndef SLABCACHE_ENGINE_CORE_ITEMS_H_
 #define SLABCACHE_ENGINE_CORE_ITEMS_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -13,6 +14,7 @@
 #include "engine/core/item.h"
 #include "engine/core/racy.h"
 #include "slab/lock.h"
+#include "slab/prefetch.h"
 #include "slab/slabs.h"
 #include "xxhash.h"
 
@@ -27,7 +29,8 @@ struct Fit {
 class Items {
  public:
   Items(const Slabs& slabs, const Settings& settings, uint32_t prefix)
-      : slabs_(slabs),
+      : arena_(slabs.arena()),
+        slabs_(slabs),
         prefix_(prefix),
         hash_seed_(settings.hash_seed),
         max_value_size_(settings.max_value_size) {}
@@ -35,7 +38,7 @@ class Items {
   uint32_t prefix() const { return prefix_; }
 
   // Requires slabs.InBounds(chunk).
-  char* Start(Chunk chunk) const { return slabs_.Address(chunk) + prefix_; }
+  char* Start(Chunk chunk) const { return arena_.Address(chunk) + prefix_; }
   Item At(Chunk chunk) const { return Item(Start(chunk)); }
 
   uint64_t Hash(std::string_view key) const {
@@ -48,8 +51,22 @@ class Items {
   }
   // A short key may still straddle two cache lines.
   void PrefetchKey(Chunk chunk) const {
-    __builtin_prefetch(Start(chunk));
-    __builtin_prefetch(Start(chunk) + Item::kHeaderSize + 24);
+    Prefetch(Start(chunk));
+    Prefetch(Start(chunk) + Item::kHeaderSize + 24);
+  }
+
+  // The first lines of an item, which are all of a small one, before its header
+  // has come to say how long it is.
+  void PrefetchItem(Chunk chunk) const {
+    Prefetch(Start(chunk));
+    Prefetch(Start(chunk) + kCacheLine);
+    Prefetch(Start(chunk) + 2 * kCacheLine);
+  }
+  // No further than `size`, since a neighbour may be in use on another core.
+  void PrefetchItemForWrite(Chunk chunk, size_t size) const {
+    PrefetchForWrite(Start(chunk));
+    PrefetchForWrite(Start(chunk) + std::min(size - 1, kCacheLine));
+    PrefetchForWrite(Start(chunk) + std::min(size - 1, 2 * kCacheLine));
   }
 
   bool FitsIn(const Draft& draft, ClassId id) const {
@@ -76,6 +93,7 @@ class Items {
               ChunkList& free) const {
     const Chunk chunk = slabs_.Pop(locker, free, id);
     if (FitsIn(draft, id)) [[likely]] {
+      PrefetchItemForWrite(free.head, Item::Footprint(draft));
       Item::Write(Start(chunk), draft, cas);
     } else {
       WriteChain(locker, draft, cas, chunk, free);
@@ -90,15 +108,14 @@ class Items {
     uint64_t done = Load(head.chain().size);
     if (value_size > max_value_size_) return false;
     for (Chunk chunk = Load(head.chain().next); done < value_size;) {
-      if (chunk == kNoChunk || !slabs_.InBounds(chunk)) return false;
+      if (chunk == kNoChunk || !arena_.InBounds(chunk)) return false;
       const Item piece = At(chunk);
       done += piece.part().size();
       const bool plausible =
           done == value_size ||
           (done < value_size && piece.part().size() >= kSmallestInnerPiece);
       if (piece.kind() != Kind::kPiece || !plausible) return false;
-      __builtin_prefetch(
-          Start(slabs_.InBounds(piece.next()) ? piece.next() : 0));
+      Prefetch(Start(arena_.InBounds(piece.next()) ? piece.next() : 0));
       visit(chunk, piece);
       chunk = piece.next();
     }
@@ -131,8 +148,9 @@ class Items {
   Fit ChainFor(size_t lead, uint64_t value_size) const;
   void WriteChain(Locker& locker, const Draft& draft, uint64_t cas, Chunk head,
                   ChunkList& free) const;
-  bool CopyChain(const Item& head, uint64_t size, char* buffer) const;
+  bool CopyChain(Item head, uint64_t size, char* buffer) const;
 
+  Arena arena_;
   const Slabs& slabs_;
   uint32_t prefix_;
   uint64_t hash_seed_;

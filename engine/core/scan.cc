@@ -33,9 +33,8 @@ ClassId RecordedClassOfChunk(const Core& core, Chunk chunk) {
     return kNoClass;
   }
   const ClassId id = slabs.RecordedClass(page);
-  const uint32_t position = slabs.PositionOf(chunk, id);
-  const bool is_cut = position < slabs.CutChunks(page) &&
-                      slabs.ChunkAt(page, id, position) == chunk;
+  const bool is_cut = slabs.PositionOf(chunk, id) < slabs.CutChunks(page) &&
+                      slabs.IsChunkStart(chunk, id);
   return is_cut ? id : kNoClass;
 }
 

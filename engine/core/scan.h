@@ -23,7 +23,7 @@ void ScanPage(const Core& core, PageId page, ClassId id, Visit visit) {
       std::min(core.slabs.CutChunks(page), core.classes()[id].chunks_per_page);
   for (uint32_t position = 0; position < cut; ++position) {
     const uint32_t ahead = std::min(position + kPrefetchDistance, cut - 1);
-    __builtin_prefetch(core.items.Start(core.slabs.ChunkAt(page, id, ahead)));
+    Prefetch(core.items.Start(core.slabs.ChunkAt(page, id, ahead)));
     const Chunk chunk = core.slabs.ChunkAt(page, id, position);
     visit(chunk, core.items.At(chunk));
   }

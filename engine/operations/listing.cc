@@ -21,7 +21,7 @@ void PrefetchBatch(const Core& core, uint64_t position) {
   Bucket* homes[kBucketsPerBatch];
   for (Bucket*& home : homes) {
     home = &core.index.Home(shape, Reverse(position));
-    __builtin_prefetch(home);
+    Prefetch(home);
     position = RangeEnd(shape, position);
   }
   for (Bucket* home : homes) {
@@ -85,7 +85,8 @@ void Listing::Refill(Session& session) {
 
 uint64_t Listing::CopyBucket(Session& session, uint64_t position) {
   Lock lock;
-  Bucket& home = core_.index.LockHome(session, Reverse(position), lock);
+  Bucket& home = core_.index.LockHome(
+      session, core_.index.Locate(Reverse(position)), lock);
   const Shape shape = core_.index.shape();
   // After a merge, the start of the bucket's range has been listed already.
   const bool is_whole = position % RangeSize(shape, position) == 0;

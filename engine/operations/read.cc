@@ -1,7 +1,5 @@
 #include "engine/operations/read.h"
 
-#include <bit>
-
 #include "engine/operations/heap.h"
 #include "engine/operations/write.h"
 #include "engine/writer/transaction.h"
@@ -27,14 +25,13 @@ slabcache_status CopyOut(const Entry& entry, const Destination& to) {
   return SLABCACHE_OK;
 }
 
-[[gnu::flatten]] slabcache_status GetLocked(Core& core, std::string_view key,
-                                            uint64_t hash,
-                                            const Destination& to) {
+[[gnu::noinline]] slabcache_status GetLocked(Core& core, std::string_view key,
+                                             const Destination& to) {
   auto read = [&](Entry& entry, Shortage&) -> Attempt {
     if (!entry.has_value()) {
       if (entry.cause_of_death())
         entry.session().Count(*entry.cause_of_death());
-      CountMiss(core, Index::FindGhost(entry.home(), hash));
+      CountMiss(core, Index::FindGhost(entry.home(), entry.hash()));
       return SLABCACHE_NOT_FOUND;
     }
     const slabcache_status status = CopyOut(entry, to);
@@ -44,67 +41,68 @@ slabcache_status CopyOut(const Entry& entry, const Destination& to) {
     }
     return status;
   };
-  return Mutate(core, key, hash, core.clock.Now(), read);
+  return Mutate(core, key, core.clock.Now(), read);
 }
 
 std::string_view KeyOf(const slabcache_lookup& lookup) {
   return {static_cast<const char*>(lookup.key), lookup.key_size};
 }
 
-void PrefetchItem(const Core& core, const Bucket& home, uint64_t hash) {
-  const RacyReads racy;
-  const SlotSet slots = SlotsTagged(home, Index::TagOf(hash));
-  if (slots == 0) {
-    if (const Bucket* next = core.index.Next(home)) __builtin_prefetch(next);
-    return;
-  }
-  const Chunk chunk = Load(home.chunks[std::countr_zero(slots)]);
-  if (!core.slabs.InBounds(chunk)) return;
-  for (size_t line = 0; line < 3; ++line) {
-    __builtin_prefetch(core.slabs.Address(chunk) + line * kCacheLine);
-  }
-  if (core.policy.evicts()) {
-    __builtin_prefetch(&core.marks.Of(chunk, core.slabs.ClassOf(chunk)));
+void PrefetchItem(const Core& core, const Probe& probe) {
+  const Chunk chunk = Index::Guess(*probe.home, probe.hash);
+  if (chunk == kNoChunk) {
+    const RacyReads racy;
+    if (const Bucket* next = core.index.Next(*probe.home)) Prefetch(next);
+  } else if (core.slabs.InBounds(chunk)) {
+    core.items.PrefetchItem(chunk);
   }
 }
 
 // Three passes, each of which starts the cache misses that the next one needs.
 [[gnu::flatten]] void GetBatch(Core& core,
                                std::span<slabcache_lookup> lookups) {
-  uint64_t hashes[kBatch];
-  const Bucket* homes[kBatch];
-  const Shape shape = core.index.shape();
+  Probe probes[kBatch];
   for (size_t i = 0; i < lookups.size(); ++i) {
-    hashes[i] = core.items.Hash(KeyOf(lookups[i]));
-    homes[i] = &core.index.Home(shape, hashes[i]);
-    __builtin_prefetch(homes[i]);
+    probes[i] = core.index.Locate(core.items.Hash(KeyOf(lookups[i])));
+    Prefetch(probes[i].home);
   }
   const Time now = core.clock.Now();
-  for (size_t i = 0; i < lookups.size(); ++i) {
-    PrefetchItem(core, *homes[i], hashes[i]);
-  }
+  for (size_t i = 0; i < lookups.size(); ++i) PrefetchItem(core, probes[i]);
   for (size_t i = 0; i < lookups.size(); ++i) {
     slabcache_lookup& lookup = lookups[i];
     const Destination to = {static_cast<char*>(lookup.buffer), lookup.capacity,
                             &lookup.item};
     lookup.status =
-        Get(core, KeyOf(lookup), hashes[i], to, [now] { return now; });
+        Get(core, KeyOf(lookup), probes[i], to, [now] { return now; });
   }
 }
 
 }  // namespace
 
-slabcache_status GetSlowly(Core& core, std::string_view key, uint64_t hash,
-                           const Destination& to, Glance glance) {
+[[gnu::noinline]] void ApplyQueuedHits(Core& core, ClassId id) {
+  // The reader's page may have left the items' classes since it looked.
+  if (!core.classes().HoldsItems(id)) return;
+  Transact(core, Scope::kShared, /*now=*/0, [&](Session& session) {
+    core.policy.exact().ApplyHits(session, id, core.policy.now());
+    return Attempt(SLABCACHE_OK);
+  });
+}
+
+[[gnu::noinline, gnu::flatten]] slabcache_status GetSlowly(
+    Core& core, const char* key_bytes, size_t key_size, char* buffer,
+    size_t capacity, slabcache_item* item) {
+  const std::string_view key(key_bytes, key_size);
+  const Destination to = {buffer, capacity, item};
+  const uint64_t hash = core.items.Hash(key);
   Backoff backoff;
-  for (int tries = 1; glance == Glance::kRaced && tries < kLockFreeTries;
-       ++tries) {
-    backoff.Wait();
-    glance = ReadWithoutLock(core, key, hash, to,
-                             [&core] { return core.clock.Now(); });
+  for (int tries = 0; tries < kLockFreeTries; ++tries, backoff.Wait()) {
+    const Glance glance =
+        ReadWithoutLock(core, key, core.index.Locate(hash), to,
+                        [&core] { return core.clock.Now(); });
+    if (glance == Glance::kNeedsLock) break;
+    if (glance != Glance::kRaced) return static_cast<slabcache_status>(glance);
   }
-  return glance < Glance::kRaced ? static_cast<slabcache_status>(glance)
-                                 : GetLocked(core, key, hash, to);
+  return GetLocked(core, key, to);
 }
 
 void GetMany(Core& core, std::span<slabcache_lookup> lookups) {
@@ -126,8 +124,9 @@ slabcache_status GetAndTouch(Core& core, std::string_view key, int64_t ttl_ms,
   return Mutate(core, key, TimeForWrite(core, ttl_ms), read);
 }
 
-slabcache_status GetAllocated(Core& core, std::string_view key, void** value,
-                              slabcache_item* item) {
+[[gnu::flatten]] slabcache_status GetAllocated(Core& core, std::string_view key,
+                                               void** value,
+                                               slabcache_item* item) {
   slabcache_item found = {};
   char usual[1024];
   slabcache_status status = Get(core, key, {usual, sizeof usual, &found});

@@ -7,7 +7,6 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <string_view>
 
@@ -32,13 +31,14 @@ inline slabcache_item Describe(const Item& item, uint64_t size, uint32_t flags,
           item.deadline() == kNever ? 0 : std::max<int64_t>(left, 1), flags};
 }
 
-inline void CountMiss(const Core& core, std::optional<Ghost> ghost) {
+inline void CountMiss(const Core& core, Ghost ghost) {
   core.read_counters.CountMiss();
-  if (!ghost) return;
-  if (const auto segment = Segmented::Recall(*ghost, core.policy.now())) {
-    core.read_counters.CountRegret(*segment);
+  if (ghost != kNoGhost && Segmented::IsRecent(ghost, core.policy.now())) {
+    core.read_counters.CountRegret(Segmented::SegmentLeftBy(ghost));
   }
 }
+
+void ApplyQueuedHits(Core& core, ClassId id);
 
 enum class Glance {
   kHit = SLABCACHE_OK,
@@ -50,86 +50,90 @@ enum class Glance {
 
 // One lock-free try. `read_clock` is called only for an item with a deadline.
 template <typename ReadClock>
-[[gnu::always_inline]] inline Glance ReadWithoutLock(const Core& core,
-                                                     std::string_view key,
-                                                     uint64_t hash,
-                                                     const Destination& to,
-                                                     ReadClock read_clock) {
-  const RacyReads racy;
-  const Shape shape = core.index.shape();
-  Bucket& home = core.index.Home(shape, hash);
-  const LockWord version = LoadAcquire(home.version);
-  if (IsHeld(version) || shape.broken()) [[unlikely]] {
-    return Glance::kRaced;
-  }
-  auto held_still = [&] {
-    std::atomic_thread_fence(std::memory_order_acquire);
-    return Load(home.version) == version && core.index.shape() == shape;
-  };
-
+inline Glance ReadWithoutLock(Core& core, std::string_view key,
+                              const Probe& probe, const Destination& to,
+                              ReadClock read_clock) {
   Chunk chunk = kNoChunk;
   Item item;
-  const Slot slot = core.index.Find(home, hash, [&](Chunk candidate) {
-    chunk = candidate;
-    item = core.items.At(chunk);
-    __builtin_prefetch(item.start() + kCacheLine);
-    __builtin_prefetch(item.start() + 2 * kCacheLine);
-    return item.HasKey(key);
-  });
-  if (!slot || item.kind() == Kind::kLease) {
-    const std::optional<Ghost> ghost = Index::FindGhost(home, hash);
-    if (!held_still()) return Glance::kRaced;
-    CountMiss(core, ghost);
-    return Glance::kMiss;
+  uint64_t size = 0;
+  uint32_t flags = 0;
+
+  {
+    const RacyReads racy;
+    Bucket& home = *probe.home;
+    const LockWord version = LoadAcquire(home.version);
+    if (IsHeld(version) || probe.shape.broken()) [[unlikely]] {
+      return Glance::kRaced;
+    }
+    auto held_still = [&] {
+      std::atomic_thread_fence(std::memory_order_acquire);
+      return Load(home.version) == version && core.index.shape() == probe.shape;
+    };
+
+    const Slot slot = core.index.Find(home, probe.hash, [&](Chunk candidate) {
+      chunk = candidate;
+      core.items.PrefetchItem(chunk);
+      item = core.items.At(chunk);
+      return item.HasKey(key);
+    });
+    if (!slot || item.kind() == Kind::kLease) [[unlikely]] {
+      const Ghost ghost = Index::FindGhost(home, probe.hash);
+      if (!held_still()) return Glance::kRaced;
+      CountMiss(core, ghost);
+      return Glance::kMiss;
+    }
+    size = item.value_size();
+    flags = item.flags();
+    const bool whole =
+        size > to.capacity || core.items.CopyValue(item, size, to.buffer);
+    if (!whole || !held_still()) [[unlikely]] {
+      return Glance::kRaced;
+    }
   }
 
-  const Time deadline =
-      std::min(item.deadline(), LoadAcquire(core.header->flush_at));
-  const Time now = deadline == kNever ? 0 : read_clock();
-  if (now >= deadline || core.IsFlushed(item)) [[unlikely]] {
+  // A flush that ends the wait has raised its threshold first.
+  const Time flush_at = LoadAcquire(core.header->flush_at);
+  const Time deadline = std::min(item.deadline(), flush_at);
+  if (core.IsFlushed(item)) [[unlikely]] {
     return Glance::kNeedsLock;
   }
-  const uint64_t size = item.value_size();
-  const uint32_t flags = item.flags();
-  const bool fits = size <= to.capacity;
-  const bool whole = !fits || core.items.CopyValue(item, size, to.buffer);
-  if (!whole || !held_still()) [[unlikely]] {
-    return Glance::kRaced;
+  const Time now = deadline == kNever ? 0 : read_clock();
+  if (now >= deadline) [[unlikely]] {
+    return Glance::kNeedsLock;
   }
   if (to.item != nullptr) *to.item = Describe(item, size, flags, now);
-  if (!fits) [[unlikely]] {
+  if (size > to.capacity) [[unlikely]] {
     return Glance::kTooSmall;
   }
   const ClassId id = core.slabs.ClassOf(chunk);
-  if (core.policy.is_segmented()) Segmented::Hit(core.marks.Of(chunk, id));
   core.read_counters.CountHit(id);
+  if (core.policy.is_segmented()) [[likely]] {
+    Segmented::Hit(core.marks.Of(chunk, id));
+  } else if (core.policy.is_exact() && !core.policy.exact().Hit(chunk, id)) {
+    ApplyQueuedHits(core, id);
+  }
   return Glance::kHit;
 }
 
-// Finishes a get whose first try ended in `glance`.
-slabcache_status GetSlowly(Core& core, std::string_view key, uint64_t hash,
-                           const Destination& to, Glance glance);
+// Starts again, after a first try that came to nothing.
+slabcache_status GetSlowly(Core& core, const char* key, size_t key_size,
+                           char* buffer, size_t capacity, slabcache_item* item);
 
 template <typename ReadClock>
-[[gnu::always_inline]] inline slabcache_status Get(Core& core,
-                                                   std::string_view key,
-                                                   uint64_t hash,
-                                                   const Destination& to,
-                                                   ReadClock read_clock) {
-  // Exact order cannot be kept without a lock.
-  const Glance glance = core.policy.is_exact()
-                            ? Glance::kNeedsLock
-                            : ReadWithoutLock(core, key, hash, to, read_clock);
+inline slabcache_status Get(Core& core, std::string_view key,
+                            const Probe& probe, const Destination& to,
+                            ReadClock read_clock) {
+  const Glance glance = ReadWithoutLock(core, key, probe, to, read_clock);
   if (glance < Glance::kRaced) [[likely]] {
     return static_cast<slabcache_status>(glance);
   }
-  return GetSlowly(core, key, hash, to, glance);
+  return GetSlowly(core, key.data(), key.size(), to.buffer, to.capacity,
+                   to.item);
 }
 
-[[gnu::always_inline]] inline slabcache_status Get(Core& core,
-                                                   std::string_view key,
-                                                   const Destination& to) {
-  return Get(core, key, core.items.Hash(key), to,
+inline slabcache_status Get(Core& core, std::string_view key,
+                            const Destination& to) {
+  return Get(core, key, core.index.Locate(core.items.Hash(key)), to,
              [&core] { return core.clock.Now(); });
 }
 

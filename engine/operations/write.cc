@@ -18,16 +18,23 @@ Time DeadlineFor(int64_t ttl_ms, Time now) {
   return ttl_ms == 0 ? kNever : After(now, ttl_ms);
 }
 
+[[gnu::noinline]] slabcache_status ExplainError(const Core& core,
+                                                slabcache_status status,
+                                                uint64_t size) {
+  if (status == SLABCACHE_NO_MEMORY) {
+    return Fail(status, "the cache is full, and -M forbids eviction");
+  }
+  return Fail(status,
+              absl::StrCat("a value of ", size, " bytes is larger than the ",
+                           core.settings.max_value_size, " that -I allows"));
+}
+
 // Gives a write's error its message, now that no lock is held.
 slabcache_status Explain(const Core& core, slabcache_status status,
                          uint64_t size) {
-  if (status == SLABCACHE_TOO_LARGE) [[unlikely]] {
-    return Fail(status,
-                absl::StrCat("a value of ", size, " bytes is larger than the ",
-                             core.settings.max_value_size, " that -I allows"));
-  }
-  if (status == SLABCACHE_NO_MEMORY) [[unlikely]] {
-    return Fail(status, "the cache is full, and -M forbids eviction");
+  if (status == SLABCACHE_TOO_LARGE || status == SLABCACHE_NO_MEMORY)
+      [[unlikely]] {
+    return ExplainError(core, status, size);
   }
   return status;
 }
@@ -85,10 +92,14 @@ Attempt TryStore(Entry& entry, Shortage& shortage,
     if (request.condition == Condition::kAbsent) entry.MarkUsed();
     return allowed;
   }
-  if (request.ttl_ms < 0) [[unlikely]] {
+  const bool keeps_ttl = request.condition == Condition::kSameCas &&
+                         request.ttl_ms == SLABCACHE_KEEP_TTL;
+  if (request.ttl_ms < 0 && !keeps_ttl) [[unlikely]] {
     return entry.found() ? entry.Erase(SLABCACHE_OK) : SLABCACHE_OK;
   }
-  const Time deadline = DeadlineFor(request.ttl_ms, entry.session().now());
+  const Time deadline =
+      keeps_ttl ? entry.item().deadline()
+                : DeadlineFor(request.ttl_ms, entry.session().now());
   const Attempt result = entry.Put(
       {request.key, request.value, request.flags, deadline}, shortage);
   if (result == SLABCACHE_NO_MEMORY) [[unlikely]] {
@@ -132,7 +143,7 @@ std::optional<uint64_t> ParseCounter(std::string_view text) {
 }
 
 [[gnu::cold, gnu::noinline]] slabcache_status RefuseTooLarge(
-    Core& core, const StoreRequest& request) {
+    Core& core, StoreRequest request) {
   auto refuse = [&](Entry& entry, Shortage&) -> Attempt {
     entry.session().Count(Event::kTooLarge);
     return Refuse(entry, request, SLABCACHE_TOO_LARGE);
@@ -141,10 +152,7 @@ std::optional<uint64_t> ParseCounter(std::string_view text) {
                  request.value.size());
 }
 
-}  // namespace
-
-[[gnu::flatten]] slabcache_status StoreValue(Core& core,
-                                             const StoreRequest& request) {
+slabcache_status StoreInline(Core& core, const StoreRequest& request) {
   if (request.value.size() > core.settings.max_value_size) [[unlikely]] {
     return RefuseTooLarge(core, request);
   }
@@ -156,7 +164,21 @@ std::optional<uint64_t> ParseCounter(std::string_view text) {
     return result;
   };
   const Time now = TimeForWrite(core, request.ttl_ms);
-  return Explain(core, Mutate(core, request.key, now, store), 0);
+  const size_t footprint = Item::Footprint({request.key, request.value});
+  return Explain(core, Mutate(core, request.key, now, store, footprint), 0);
+}
+
+}  // namespace
+
+[[gnu::flatten]] slabcache_status StoreValue(Core& core,
+                                             const StoreRequest& request) {
+  return StoreInline(core, request);
+}
+
+[[gnu::flatten]] slabcache_status Set(Core& core, std::string_view key,
+                                      std::string_view value, uint32_t flags,
+                                      int64_t ttl_ms) {
+  return StoreInline(core, {key, value, flags, ttl_ms});
 }
 
 slabcache_status Extend(Core& core, std::string_view key, std::string_view more,

@@ -28,6 +28,9 @@ enum class End { kFront, kBack };
 enum class Direction { kUp, kDown };
 
 slabcache_status StoreValue(Core& core, const StoreRequest& request);
+// The same with Condition::kAlways, compiled for that case alone.
+slabcache_status Set(Core& core, std::string_view key, std::string_view value,
+                     uint32_t flags, int64_t ttl_ms);
 slabcache_status Extend(Core& core, std::string_view key, std::string_view more,
                         End end);
 slabcache_status Adjust(Core& core, std::string_view key, uint64_t delta,

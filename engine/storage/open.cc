@@ -114,7 +114,7 @@ absl::Status Join(Image& image, const Host& host) {
 
 void ClearRuntime(const Core& core) {
   std::memset(core.base() + core.runtime_offset, 0,
-              core.marks_offset - core.runtime_offset);
+              core.bookkeeping_size() - core.runtime_offset);
 }
 
 // The disk may hold any mixture of old and new blocks.

@@ -204,7 +204,7 @@ class Checker {
           (bucket != &home && empty > Bucket::kSlots - 2)) {
         return Fault("bucket ", number, " has a malformed overflow chain");
       }
-      for (int position = 0; position < Bucket::kSlots; ++position) {
+      for (size_t position = 0; position < Bucket::kSlots; ++position) {
         const Slot slot = {bucket, position};
         if (slot.tag() == Bucket::kEmpty) continue;
         SLABCACHE_RETURN_IF_ERROR(
@@ -233,7 +233,7 @@ class Checker {
         first.chunk() != chunk) {
       return ChunkFault(chunk, "has a key that a lookup would not find there");
     }
-    if (core_.policy.is_segmented() && Load(core_.marks.Of(chunk, id)) == 0) {
+    if (core_.policy.evicts() && Load(core_.marks.Of(chunk, id)) == 0) {
       return ChunkFault(chunk, "could never be evicted");
     }
     ++heads_[id];
@@ -271,7 +271,7 @@ class Checker {
   }
 
   absl::Status CheckOrder(ClassId id) const {
-    const Exact::Links& ends = core_.policy.exact().list(id).ends;
+    const Exact::Links& ends = core_.policy.exact().ends(id);
     Chunk newer = kNoChunk;
     uint64_t length = 0;
     for (Chunk chunk = ends.older; chunk != kNoChunk; ++length) {

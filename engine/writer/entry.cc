@@ -2,7 +2,8 @@
 
 namespace slabcache::internal {
 
-Attempt Entry::PutElsewhere(const Draft& draft, Fit fit, Shortage& shortage) {
+[[gnu::flatten]] Attempt Entry::PutElsewhere(const Draft& draft, Fit fit,
+                                             Shortage& shortage) {
   const bool lacks_line = !found() && session_.lines().count == 0 &&
                           core_.index.NeedsLine(session_, home_);
   if (!lacks_line && session_.free(fit.id).count >= fit.chunks) [[likely]] {
@@ -20,11 +21,11 @@ Attempt Entry::PutElsewhere(const Draft& draft, Fit fit, Shortage& shortage) {
   // Making room for an item's successor should not evict the item.
   if (has_value()) MarkUsed();
   shortage.fit = lacks_line ? Fit{core_.classes().line_class(), 1} : fit;
-  return std::nullopt;
+  return kTryAgain;
 }
 
 // With no chunk of the right class to be had, takes a larger one.
-slabcache_status Entry::MakeDo(const Draft& draft, Fit fit) {
+[[gnu::noinline]] slabcache_status Entry::MakeDo(const Draft& draft, Fit fit) {
   if (fit.chunks > 1) return SLABCACHE_NO_MEMORY;
   if (found() && !item_.chained() && core_.items.FitsIn(draft, id_)) {
     needs_journal() ? OverwriteSafely(draft) : Overwrite(draft);
@@ -53,13 +54,13 @@ void Entry::OverwriteSafely(const Draft& draft) {
 }
 
 void Entry::Insert(const Draft& draft, ClassId id) {
-  const std::optional<Ghost> ghost = Index::FindGhost(home_, hash_);
-  const bool returning = ghost && Segmented::Recall(*ghost, core_.policy.now());
   stored_cas_ = session_.NextCas();
   const Chunk chunk =
       core_.items.Write(session_, draft, stored_cas_, id, session_.free(id));
   session_.Settle(SLABCACHE_OK);
-  core_.index.Insert(session_, home_, hash_, chunk, session_.lines());
+  const Ghost ghost =
+      core_.index.Insert(session_, home_, hash_, chunk, session_.lines());
+  const bool returning = Segmented::IsRecent(ghost, core_.policy.now());
   id_ = id;
   CountStored(draft, chunk);
   core_.policy.Admit(session_, chunk, id,
@@ -67,7 +68,8 @@ void Entry::Insert(const Draft& draft, ClassId id) {
 }
 
 // At every step, recovery finds exactly one of the two values to be the key's.
-void Entry::Replace(const Draft& draft, ClassId id) {
+[[gnu::noinline, gnu::flatten]] void Entry::Replace(const Draft& draft,
+                                                    ClassId id) {
   Item old = item_;
   const Chunk old_chunk = chunk();
   const ClassId old_id = id_;
@@ -96,15 +98,15 @@ void Entry::SetDeadline(Time deadline) {
   core_.expiry.Note(core_.slabs.PageOf(chunk()), deadline);
 }
 
-slabcache_status Entry::Erase(slabcache_status result) {
+[[gnu::flatten]] slabcache_status Entry::Erase(slabcache_status result) {
   session_.Settle(result);
-  Unlink(std::nullopt);
+  Unlink(kNoGhost);
   session_.Trim(id_);
   return result;
 }
 
-void Entry::Evict() {
-  std::optional<Ghost> ghost;
+[[gnu::flatten]] void Entry::Evict() {
+  Ghost ghost = kNoGhost;
   if (core_.IsDead(item_, session_.now())) {
     session_.Count(id_, ClassEvent::kReclaim);
   } else if (has_value()) {
@@ -167,11 +169,11 @@ void Entry::ReclaimOnLookup() {
     cause_of_death_ =
         core_.IsFlushed(item_) ? Event::kGetFlushed : Event::kGetExpired;
   }
-  Unlink(std::nullopt);
+  Unlink(kNoGhost);
   session_.Trim(id_);
 }
 
-void Entry::Unlink(std::optional<Ghost> ghost) {
+void Entry::Unlink(Ghost ghost) {
   const Chunk removed = chunk();
   Free(item_, removed, id_);
   core_.index.Remove(session_, home_, slot_, hash_, ghost, session_.lines());

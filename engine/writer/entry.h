@@ -11,6 +11,7 @@
 #include "engine/core/index.h"
 #include "engine/core/item.h"
 #include "engine/core/items.h"
+#include "engine/writer/attempt.h"
 #include "engine/writer/session.h"
 #include "slab/lock.h"
 #include "slabcache/slabcache.h"
@@ -24,16 +25,13 @@ struct Shortage {
   bool exhausted = false;  // There is no more to find: make do, or refuse.
 };
 
-// Empty if the operation must be tried again, with more memory or more locks.
-using Attempt = std::optional<slabcache_status>;
-
 class Entry {
  public:
-  Entry(Session& session, uint64_t hash)
+  Entry(Session& session, const Probe& probe)
       : session_(session),
         core_(session.core()),
-        hash_(hash),
-        home_(core_.index.LockHome(session, hash, lock_)) {}
+        hash_(probe.hash),
+        home_(core_.index.LockHome(session, probe, lock_)) {}
 
   // An item that turns out to be dead is reclaimed, and not found.
   void FindKey(std::string_view key) {
@@ -53,6 +51,7 @@ class Entry {
   }
 
   Session& session() const { return session_; }
+  uint64_t hash() const { return hash_; }
   const Bucket& home() const { return home_; }
   bool found() const { return static_cast<bool>(slot_); }
   bool has_value() const { return found() && item_.kind() != Kind::kLease; }
@@ -135,7 +134,7 @@ class Entry {
   void Insert(const Draft& draft, ClassId id);
   void Replace(const Draft& draft, ClassId id);
   void ReclaimOnLookup();
-  void Unlink(std::optional<Ghost> ghost);
+  void Unlink(Ghost ghost);
   void Free(Item item, Chunk chunk, ClassId id) const;
 
   Session& session_;

@@ -6,21 +6,22 @@
 
 namespace slabcache::internal {
 
-uint32_t RemoveItems(Session& session, std::span<const Chunk> chunks,
-                     Removal removal) {
+[[gnu::flatten]] uint32_t RemoveItems(Session& session,
+                                      std::span<const Chunk> chunks,
+                                      Removal removal) {
   const Core& core = session.core();
-  for (const Chunk chunk : chunks) core.items.PrefetchKey(chunk);
-
-  uint64_t hashes[kMostVictims];
-  const Shape shape = core.index.shape();
+  for (const Chunk chunk : chunks) {
+    core.items.PrefetchItemForWrite(chunk, kCacheLine);
+  }
+  Probe probes[kMostVictims];
   for (size_t i = 0; i < chunks.size(); ++i) {
-    hashes[i] = core.items.HashAt(chunks[i]);
-    __builtin_prefetch(&core.index.Home(shape, hashes[i]), /*write=*/1);
+    probes[i] = core.index.Locate(core.items.HashAt(chunks[i]));
+    PrefetchForWrite(probes[i].home);
   }
 
   uint32_t removed = 0;
   for (size_t i = 0; i < chunks.size(); ++i) {
-    Entry entry(session, hashes[i]);
+    Entry entry(session, probes[i]);
     if (entry.FindChunk(chunks[i]) &&
         (removal == Removal::kAny ||
          core.IsDead(entry.item(), session.now()))) {

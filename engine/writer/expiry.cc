@@ -76,7 +76,7 @@ bool SweepExpired(Session& session, ClassId needy) {
   for (; position < end && found < kMostVictims; ++position) {
     const RacyReads racy;
     const uint32_t ahead = std::min(position + kPrefetchDistance, cut - 1);
-    __builtin_prefetch(core.items.Start(core.slabs.ChunkAt(page, id, ahead)));
+    Prefetch(core.items.Start(core.slabs.ChunkAt(page, id, ahead)));
     const Chunk chunk = core.slabs.ChunkAt(page, id, position);
     const Item item = core.items.At(chunk);
     if (!item.has_key()) continue;

@@ -64,7 +64,7 @@ void Relocate(Session& session, Chunk chunk, ClassId id) {
   const Item item = Peek(core, chunk);
   const Chunk head = item.kind() == Kind::kPiece ? item.head() : chunk;
   if (!core.slabs.InBounds(head)) return;
-  Entry entry(session, core.items.HashAt(head));
+  Entry entry(session, core.index.Locate(core.items.HashAt(head)));
   if (!entry.FindChunk(head) || entry.class_id() != id) return;
   if (core.IsDead(entry.item(), session.now())) {
     entry.Evict();

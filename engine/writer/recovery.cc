@@ -72,7 +72,7 @@ class Indexer {
     ScanChunks(core_, [this](Chunk chunk, const Item& item, ClassId) {
       if (!item.has_key() || !fits_) return;
       const uint64_t hash = core_.items.Hash(item.key());
-      __builtin_prefetch(&core_.index.Home(core_.index.shape(), hash), 1);
+      PrefetchForWrite(&core_.index.Home(core_.index.shape(), hash));
       batch_[size_++] = {hash, chunk};
       if (size_ == kBatch) InsertBatch();
     });
@@ -155,7 +155,7 @@ bool AdmitItems(Session& session) {
   bool pieces = false;
   ScanChunks(core, [&](Chunk chunk, Item item, ClassId id) {
     if (!item.has_key()) {
-      if (core.policy.is_segmented()) core.policy.Forget(session, chunk, id);
+      if (core.policy.evicts()) Store(core.marks.Of(chunk, id), 0);
       if (item.kind() == Kind::kFree) core.slabs.Give(session, chunk);
       pieces |= item.kind() == Kind::kPiece;
       return;

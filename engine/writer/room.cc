@@ -108,10 +108,8 @@ class Search {
     }
     if (!core_.policy.evicts()) return packing;
 
-    // Exact order means that an item goes only when its place is needed.
     if (core_.classes().HoldsItems(id) &&
-        Evict(session_, id, core_.policy.is_exact() ? 1 : batch,
-              Urgency::kForced) > 0) {
+        Evict(session_, id, batch, Urgency::kForced) > 0) {
       return Progress::kAdvanced;
     }
     Store(core_.demands[id].hungry, true);

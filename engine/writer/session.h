@@ -3,10 +3,10 @@
 #define SLABCACHE_ENGINE_WRITER_SESSION_H_
 
 #include <cstdint>
-#include <optional>
 
 #include "engine/core/core.h"
 #include "engine/core/shards.h"
+#include "engine/writer/attempt.h"
 #include "slab/lock.h"
 #include "slab/slabs.h"
 #include "slabcache/slabcache.h"
@@ -18,7 +18,7 @@ enum class Scope { kShared, kExclusive };
 // Thrown by Session::Abandon(), and caught only by Transact().
 struct Abandoned {
   // Set if the operation had already taken effect, and must not run again.
-  std::optional<slabcache_status> result;
+  Attempt result;
 };
 
 class Session final : public Locker {
@@ -102,7 +102,7 @@ class Session final : public Locker {
  private:
   Core& core_;
   const bool exclusive_;
-  std::optional<slabcache_status> result_;
+  Attempt result_;
   uint32_t number_;
   const Time now_;
   Shard* shard_;

@@ -43,20 +43,30 @@ slabcache_status Transact(Core& core, Scope scope, Time now, Body body) {
 }
 
 // Calls decide(Entry&, Shortage&) with the key looked up and its bucket locked,
-// and again each time that it returns an Entry::Put() that lacked memory.
+// and again each time that it returns an Entry::Put() that lacked memory. It
+// expects to write about `footprint` bytes of the item.
 template <typename Decide>
-slabcache_status Mutate(Core& core, std::string_view key, uint64_t hash,
-                        Time now, Decide decide) {
-  // The bucket arrives while the shard is being locked.
-  __builtin_prefetch(&core.index.Home(core.index.shape(), hash), /*write=*/1);
+slabcache_status Mutate(Core& core, std::string_view key, Time now,
+                        Decide decide, size_t footprint = Item::kHeaderSize) {
+  // The cache misses start before any lock is held, which keeps holds short.
+  const uint64_t hash = core.items.Hash(key);
+  Probe probe = core.index.Locate(hash);
+  PrefetchForWrite(probe.home);
+  if (const Chunk guess = Index::Guess(*probe.home, hash)) {
+    core.items.PrefetchItemForWrite(guess, footprint);
+  }
   return Transact(core, Scope::kShared, now, [&](Session& session) -> Attempt {
     if (session.exclusive()) [[unlikely]] {
       GatherRoom(session);
     }
     for (Shortage shortage;;) {
+      // With no shard held, the bucket's page could have left the index.
+      if (core.index.shape() != probe.shape) [[unlikely]] {
+        probe = core.index.Locate(hash);
+      }
       Attempt result;
       {
-        Entry entry(session, hash);
+        Entry entry(session, probe);
         entry.FindKey(key);
         result = decide(entry, shortage);
       }
@@ -66,16 +76,10 @@ slabcache_status Mutate(Core& core, std::string_view key, uint64_t hash,
         return result;
       }
       const Room room = MakeRoom(session, shortage.fit);
-      if (room == Room::kNeedsExclusive) return std::nullopt;
+      if (room == Room::kNeedsExclusive) return kTryAgain;
       shortage.exhausted = room == Room::kExhausted;
     }
   });
-}
-
-template <typename Decide>
-slabcache_status Mutate(Core& core, std::string_view key, Time now,
-                        Decide decide) {
-  return Mutate(core, key, core.items.Hash(key), now, decide);
 }
 
 }  // namespace slabcache::internal

@@ -29,6 +29,7 @@ namespace slabcache {
 
 using Duration = std::chrono::milliseconds;
 inline constexpr Duration kForever{0};
+inline constexpr Duration kKeepTtl{SLABCACHE_KEEP_TTL};  // For CompareAndSwap.
 
 struct Attributes {
   Duration ttl = kForever;

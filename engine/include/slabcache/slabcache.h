@@ -23,6 +23,9 @@ extern "C" {
 
 #define SLABCACHE_MAX_KEY_SIZE 250
 
+/* As the TTL of slabcache_cas(): leave the item's deadline as it is. */
+#define SLABCACHE_KEEP_TTL INT64_MIN
+
 /* The numbers never change. Below SLABCACHE_INVALID_ARGUMENT are the ordinary
  * outcomes of a sound call; from there on are errors. */
 typedef enum {
@@ -99,7 +102,7 @@ slabcache_status slabcache_get_origin(slabcache_t* cache,
 
 /* ---- Reading ---- */
 
-/* Copies the value out. If it does not fit, says so and fills item->size. item
+/* Copies the value out. If it does not fit, says so and still fills *item. item
  * may be NULL. The buffer's contents mean nothing past item->size, or unless
  * the status is SLABCACHE_OK. */
 slabcache_status slabcache_get(slabcache_t* cache, const void* key,
@@ -261,7 +264,7 @@ slabcache_status slabcache_keys_open(slabcache_t* cache, const void* prefix,
 slabcache_status slabcache_keys_next(slabcache_keys_t* keys,
                                      slabcache_entry* entry);
 
-/* NULL is allowed. */
+/* NULL is allowed, and so is a listing whose cache has been closed. */
 void slabcache_keys_close(slabcache_keys_t* keys);
 
 /* ---- Statistics and upkeep ---- */

@@ -32,7 +32,7 @@ void Store(T& word, Same<T> value) {
 
 template <typename T>
 void StoreRelease(T& word, Same<T> value) {
-  __atomic_store_n(&word, value, __ATOMIC_RELEASE);
+  __atomic_store(&word, &value, __ATOMIC_RELEASE);
 }
 
 // Returns the value before the addition.

@@ -14,7 +14,7 @@ inline void Prefetch(const void* address) {
 inline void PrefetchForWrite(const void* address) {
 #ifdef __x86_64__
   // Compilers emit this only for newer targets. Older ones ignore it.
-  asm volatile("prefetchw %a0" : : "p"(address));
+  asm volatile("prefetchw (%0)" : : "r"(address));
 #else
   __builtin_prefetch(address, /*write=*/1);
   asm volatile("");

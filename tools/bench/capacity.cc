@@ -17,7 +17,7 @@ namespace {
 
 constexpr uint64_t kLimit = 64 * kMiB;
 constexpr size_t kKeySize = Filler::kKeySize;
-constexpr size_t kBatchSize = 1024;
+constexpr size_t kBatchSize = 256;
 
 class BulkSlabcache final : public BulkCache {
  public:

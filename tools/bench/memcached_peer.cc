@@ -19,6 +19,9 @@ class MemcachedPeer final : public BulkCache {
           MEMCACHED_BEHAVIOR_TCP_NODELAY}) {
       Check(memcached_behavior_set(client_.get(), behavior, 1));
     }
+    // A get may queue behind many sets.
+    Check(memcached_behavior_set(client_.get(), MEMCACHED_BEHAVIOR_POLL_TIMEOUT,
+                                 /*milliseconds=*/60'000));
     Check(memcached_server_add(client_.get(), server_.kHost, server_.port()));
   }
 

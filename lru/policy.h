@@ -58,6 +58,16 @@ class Policy {
     if (is_exact()) exact_.Move(locker, from, to, id, now());
   }
 
+  Segment SegmentOf(Chunk chunk, ClassId id) const {
+    return is_segmented() ? segmented_.SegmentOf(chunk, id)
+                          : Segment::kProbation;
+  }
+  // What to remember of the chunk's key, once it has been evicted.
+  Ghost GhostOf(Chunk chunk, ClassId id) const {
+    return is_segmented() ? Segmented::MakeGhost(SegmentOf(chunk, id), now())
+                          : kNoGhost;
+  }
+
   // Proposes chunks to evict; any may be gone by the time the caller acts.
   // Returns how many.
   size_t Victims(Locker& locker, ClassId id, std::span<Chunk> victims,

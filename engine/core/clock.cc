@@ -73,9 +73,10 @@ Time Clock::FromSource() const {
   return After(0, std::max<int64_t>(time, 0));
 }
 
-Time Clock::Refresh(uint64_t tick) const {
+Time Clock::Refresh() const {
+  const uint64_t tick = CoarseTick();
   const Time now = Precise();
-  StoreRelease(state_->tick, tick);
+  if (source_.function == nullptr) StoreRelease(state_->tick, tick);
   return now;
 }
 

@@ -39,17 +39,13 @@ class Clock {
 
   // Never goes back, and lags by about a kernel tick at most.
   Time Now() const {
-    if (source_.function != nullptr) [[unlikely]] {
-      return Precise();
-    }
-    timespec coarse;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse);
-    const uint64_t tick = static_cast<uint64_t>(coarse.tv_sec) << 30 |
-                          static_cast<uint64_t>(coarse.tv_nsec);
-    if (tick != LoadAcquire(state_->tick)) [[unlikely]] {
-      return Refresh(tick);
-    }
-    return Load(state_->now);
+    const Time now = NowIfCached();
+    return now != kNever ? now : Refresh();
+  }
+  // Now(), or kNever if that would take a reading.
+  Time NowIfCached() const {
+    return CoarseTick() == LoadAcquire(state_->tick) ? Load(state_->now)
+                                                     : kNever;
   }
   Time Precise() const;
 
@@ -71,12 +67,19 @@ class Clock {
 
  private:
   struct State {
-    uint64_t tick;
+    uint64_t tick;  // When `now` was read. Never, on a caller's clock.
     Time now;
   };
 
   Time FromSource() const;
-  Time Refresh(uint64_t tick) const;
+  Time Refresh() const;
+
+  static uint64_t CoarseTick() {
+    timespec coarse;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse);
+    return static_cast<uint64_t>(coarse.tv_sec) << 30 |
+           static_cast<uint64_t>(coarse.tv_nsec);
+  }
 
   ClockSource source_;
   State* state_;

@@ -67,7 +67,9 @@ struct Core {
   bool IsDead(const Item& item, Time now) const {
     return IsFlushed(item) || clock.HasPassed(item.deadline(), now);
   }
-  bool IsFlushDue(Time now) const { return now >= Load(header->flush_at); }
+  bool IsFlushDue(Time now) const {
+    return now >= LoadAcquire(header->flush_at);
+  }
 
   const Settings settings;
   Carver carver;

@@ -17,6 +17,7 @@
 #include <cstring>
 #include <string_view>
 
+#include "engine/core/bytes.h"
 #include "engine/core/format.h"
 #include "slab/atomic.h"
 #include "slab/carver.h"
@@ -133,7 +134,7 @@ class Item {
 
   // Writes and commits an item that fits in one free chunk.
   static void Write(char* start, const Draft& draft, uint64_t cas) {
-    CopyKey(start + kHeaderSize, draft.key);
+    CopyBytes(start + kHeaderSize, draft.key.data(), draft.key.size());
     WriteAroundKey(start, draft, cas);
   }
   // The same over this item, which has the same key and is lost first.
@@ -156,7 +157,8 @@ class Item {
   bool has_flags() const { return (state_ & kHasFlags) != 0; }
   size_t size_field() const { return (state_ >> kSizeShift) & 0xffff; }
   size_t lead() const {
-    return kHeaderSize + key().size() + (has_flags() ? sizeof(uint32_t) : 0);
+    return kHeaderSize + key().size() +
+           (state_ & kHasFlags) / kHasFlags * sizeof(uint32_t);
   }
   void SetState(uint64_t state) {
     state_ = state;
@@ -168,9 +170,7 @@ class Item {
   }
 
   static void WriteAroundKey(char* start, const Draft& draft, uint64_t cas) {
-    if (!draft.value.empty()) {
-      std::memcpy(start + Lead(draft), draft.value.data(), draft.value.size());
-    }
+    CopyBytes(start + Lead(draft), draft.value.data(), draft.value.size());
     Commit(start, draft, cas, draft.value.size());
   }
   static void Commit(char* start, const Draft& draft, uint64_t cas,
@@ -186,42 +186,6 @@ class Item {
     auto* words = reinterpret_cast<uint64_t*>(start);
     Store(words[0], cas << 8 | draft.key.size());
     StoreRelease(words[1], state);
-  }
-
-  // Keys are short, and a call to memcpy or memcmp would cost more than the
-  // work.
-  static void CopyKey(char* destination, std::string_view key) {
-    const size_t size = key.size();
-    if (size - 16 <= 16) {
-      std::memcpy(destination, key.data(), 16);
-      std::memcpy(destination + size - 16, key.end() - 16, 16);
-    } else {
-      std::memcpy(destination, key.data(), size);
-    }
-  }
-  static bool SameBytes(const char* left, const char* right, size_t size) {
-    auto difference = [&]<typename Word>(Word, size_t offset) {
-      Word first;
-      Word second;
-      std::memcpy(&first, left + offset, sizeof first);
-      std::memcpy(&second, right + offset, sizeof second);
-      return first ^ second;
-    };
-    if (size >= 8) [[likely]] {
-      uint64_t any =
-          difference(uint64_t{}, 0) | difference(uint64_t{}, size - 8);
-      if (size > 16) any |= difference(uint64_t{}, 8);
-      for (size_t offset = 16; offset < size - 8; offset += 8) {
-        any |= difference(uint64_t{}, offset);
-      }
-      return any == 0;
-    }
-    if (size >= 4) {
-      return (difference(uint32_t{}, 0) | difference(uint32_t{}, size - 4)) ==
-             0;
-    }
-    return left[0] == right[0] && left[size / 2] == right[size / 2] &&
-           left[size - 1] == right[size - 1];
   }
 
   char* start_ = nullptr;

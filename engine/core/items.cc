@@ -45,7 +45,7 @@ void Items::WriteChain(Locker& locker, const Draft& draft, uint64_t cas,
   std::string_view rest = draft.value;
   // Fills a chunk from `rest`, and returns the chunk that takes over.
   auto fill = [&](char* destination, size_t size) {
-    std::memcpy(destination, rest.data(), size);
+    CopyBytes(destination, rest.data(), size);
     rest.remove_prefix(size);
     return rest.empty() ? kNoChunk : slabs_.Pop(locker, free, id);
   };
@@ -73,10 +73,10 @@ bool Items::CopyChain(Item head, uint64_t size, char* buffer) const {
   // Each size is checked where it is used, since a writer may be changing it.
   uint64_t done = Load(head.chain().size);
   if (done > size || done > kMaxChunkSize) return false;
-  std::memcpy(buffer, &head.chain() + 1, done);
+  CopyBytes(buffer, reinterpret_cast<char*>(&head.chain() + 1), done);
   const bool whole = ForEachPiece(head, size, [&](Chunk, const Item& piece) {
     const uint64_t part = std::min<uint64_t>(piece.part().size(), size - done);
-    std::memcpy(buffer + done, piece.part().data(), part);
+    CopyBytes(buffer + done, piece.part().data(), part);
     done += part;
   });
   return whole && done == size;

@@ -4,7 +4,6 @@
 #ifndef SLABCACHE_ENGINE_CORE_ITEMS_H_
 #define SLABCACHE_ENGINE_CORE_ITEMS_H_
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -32,8 +31,9 @@ class Items {
       : arena_(slabs.arena()),
         slabs_(slabs),
         prefix_(prefix),
-        hash_seed_(settings.hash_seed),
-        max_value_size_(settings.max_value_size) {}
+        max_value_size_(settings.max_value_size) {
+    XXH3_generateSecret_fromSeed(secret_, settings.hash_seed);
+  }
 
   uint32_t prefix() const { return prefix_; }
 
@@ -42,7 +42,8 @@ class Items {
   Item At(Chunk chunk) const { return Item(Start(chunk)); }
 
   uint64_t Hash(std::string_view key) const {
-    return XXH3_64bits_withSeed(key.data(), key.size(), hash_seed_);
+    return XXH3_64bits_withSecret(key.data(), key.size(), secret_,
+                                  sizeof secret_);
   }
   // The hash of whatever key the chunk seems to hold.
   uint64_t HashAt(Chunk chunk) const {
@@ -55,18 +56,12 @@ class Items {
     Prefetch(Start(chunk) + Item::kHeaderSize + 24);
   }
 
-  // The first lines of an item, which are all of a small one, before its header
-  // has come to say how long it is.
-  void PrefetchItem(Chunk chunk) const {
-    Prefetch(Start(chunk));
-    Prefetch(Start(chunk) + kCacheLine);
-    Prefetch(Start(chunk) + 2 * kCacheLine);
+  // Starts on a whole chunk, before the header has come to say what is in it.
+  void PrefetchItem(Chunk chunk, size_t chunk_size) const {
+    PrefetchLines<Prefetch>(arena_.Address(chunk), chunk_size);
   }
-  // No further than `size`, since a neighbour may be in use on another core.
-  void PrefetchItemForWrite(Chunk chunk, size_t size) const {
-    PrefetchForWrite(Start(chunk));
-    PrefetchForWrite(Start(chunk) + std::min(size - 1, kCacheLine));
-    PrefetchForWrite(Start(chunk) + std::min(size - 1, 2 * kCacheLine));
+  void PrefetchItemForWrite(Chunk chunk, size_t footprint) const {
+    PrefetchLines<PrefetchForWrite>(arena_.Address(chunk), prefix_ + footprint);
   }
 
   bool FitsIn(const Draft& draft, ClassId id) const {
@@ -128,7 +123,7 @@ class Items {
     if (item.chained()) [[unlikely]] {
       return CopyChain(item, size, buffer);
     }
-    if (size != 0) std::memcpy(buffer, item.value().data(), size);
+    CopyBytes(buffer, item.value().data(), size);
     return true;
   }
 
@@ -152,9 +147,10 @@ class Items {
 
   Arena arena_;
   const Slabs& slabs_;
-  uint32_t prefix_;
-  uint64_t hash_seed_;
+  size_t prefix_;
   uint64_t max_value_size_;
+  // The seed, already mixed into the hash's constants.
+  unsigned char secret_[XXH3_SECRET_DEFAULT_SIZE];
 };
 
 }  // namespace slabcache::internal

@@ -54,7 +54,9 @@ void PrefetchItem(const Core& core, const Probe& probe) {
     const RacyReads racy;
     if (const Bucket* next = core.index.Next(*probe.home)) Prefetch(next);
   } else if (core.slabs.InBounds(chunk)) {
-    core.items.PrefetchItem(chunk);
+    const size_t size = core.classes()[core.slabs.ClassOf(chunk)].chunk_size;
+    // A batch of long ones would not fit the CPU's cache.
+    core.items.PrefetchItem(chunk, std::min(size, 4 * kCacheLine));
   }
 }
 
@@ -72,8 +74,7 @@ void PrefetchItem(const Core& core, const Probe& probe) {
     slabcache_lookup& lookup = lookups[i];
     const Destination to = {static_cast<char*>(lookup.buffer), lookup.capacity,
                             &lookup.item};
-    lookup.status =
-        Get(core, KeyOf(lookup), probes[i], to, [now] { return now; });
+    lookup.status = Get(core, KeyOf(lookup), probes[i], now, to);
   }
 }
 
@@ -96,11 +97,10 @@ void PrefetchItem(const Core& core, const Probe& probe) {
   const uint64_t hash = core.items.Hash(key);
   Backoff backoff;
   for (int tries = 0; tries < kLockFreeTries; ++tries, backoff.Wait()) {
-    const Glance glance =
-        ReadWithoutLock(core, key, core.index.Locate(hash), to,
-                        [&core] { return core.clock.Now(); });
+    const Glance glance = ReadWithoutLock<Cases::kAll>(
+        core, key, core.index.Locate(hash), core.clock.Now(), to);
     if (glance == Glance::kNeedsLock) break;
-    if (glance != Glance::kRaced) return static_cast<slabcache_status>(glance);
+    if (glance != Glance::kRetry) return static_cast<slabcache_status>(glance);
   }
   return GetLocked(core, key, to);
 }

@@ -26,9 +26,9 @@ struct Destination {
 inline slabcache_item Describe(const Item& item, uint64_t size, uint32_t flags,
                                Time now) {
   // A live item's deadline may be just past, and 0 would mean never.
-  const int64_t left = static_cast<int64_t>(item.deadline() - now);
+  const Time left = now >= item.deadline() ? 1 : item.deadline() - now;
   return {size, item.cas(),
-          item.deadline() == kNever ? 0 : std::max<int64_t>(left, 1), flags};
+          item.deadline() == kNever ? 0 : static_cast<int64_t>(left), flags};
 }
 
 inline void CountMiss(const Core& core, Ghost ghost) {
@@ -44,87 +44,92 @@ enum class Glance {
   kHit = SLABCACHE_OK,
   kMiss = SLABCACHE_NOT_FOUND,
   kTooSmall = SLABCACHE_BUFFER_TOO_SMALL,
-  kRaced,      // A writer was in the bucket.
+  kRetry,      // A writer was in the bucket, or the case is not a usual one.
   kNeedsLock,  // The item may be dead, which only a writer can settle.
 };
 
-// One lock-free try. `read_clock` is called only for an item with a deadline.
-template <typename ReadClock>
-inline Glance ReadWithoutLock(Core& core, std::string_view key,
-                              const Probe& probe, const Destination& to,
-                              ReadClock read_clock) {
-  Chunk chunk = kNoChunk;
-  Item item;
-  uint64_t size = 0;
-  uint32_t flags = 0;
+// The usual cases are a miss, and a hit on one chunk that fits the buffer.
+enum class Cases { kUsual, kAll };
 
+// One lock-free try.
+//
+// While the CPU waits for the item, it runs about 200 instructions ahead. If
+// that reaches the next get's bucket, the two cache misses overlap. So all that
+// can be done without the item is done before the first load from it.
+template <Cases kCases>
+Glance ReadWithoutLock(Core& core, std::string_view key, const Probe& probe,
+                       Time now, const Destination& to) {
+  if (core.IsFlushDue(now)) [[unlikely]] {
+    return Glance::kNeedsLock;
+  }
+  Chunk chunk = kNoChunk;
+  ClassId id = kNoClass;
+  uint8_t* mark = nullptr;
   {
     const RacyReads racy;
     Bucket& home = *probe.home;
     const LockWord version = LoadAcquire(home.version);
     if (IsHeld(version) || probe.shape.broken()) [[unlikely]] {
-      return Glance::kRaced;
+      return Glance::kRetry;
     }
     auto held_still = [&] {
       std::atomic_thread_fence(std::memory_order_acquire);
       return Load(home.version) == version && core.index.shape() == probe.shape;
     };
 
+    Item item;
     const Slot slot = core.index.Find(home, probe.hash, [&](Chunk candidate) {
       chunk = candidate;
-      core.items.PrefetchItem(chunk);
+      id = core.slabs.ClassOf(chunk);
+      core.items.PrefetchItem(chunk, core.classes()[id].chunk_size);
+      mark = &core.marks.Of(chunk, id);
+      Prefetch(mark);
       item = core.items.At(chunk);
       return item.HasKey(key);
     });
     if (!slot || item.kind() == Kind::kLease) [[unlikely]] {
       const Ghost ghost = Index::FindGhost(home, probe.hash);
-      if (!held_still()) return Glance::kRaced;
+      if (!held_still()) return Glance::kRetry;
       CountMiss(core, ghost);
       return Glance::kMiss;
     }
-    size = item.value_size();
-    flags = item.flags();
-    const bool whole =
-        size > to.capacity || core.items.CopyValue(item, size, to.buffer);
-    if (!whole || !held_still()) [[unlikely]] {
-      return Glance::kRaced;
+    if (now >= item.deadline() || core.IsFlushed(item)) [[unlikely]] {
+      return held_still() ? Glance::kNeedsLock : Glance::kRetry;
+    }
+    if (kCases == Cases::kUsual &&
+        (item.chained() || item.value_size() > to.capacity)) [[unlikely]] {
+      return Glance::kRetry;
+    }
+    const uint64_t size = item.value_size();
+    if (to.item != nullptr) *to.item = Describe(item, size, item.flags(), now);
+    if (size > to.capacity) {
+      return held_still() ? Glance::kTooSmall : Glance::kRetry;
+    }
+    if (!core.items.CopyValue(item, size, to.buffer) || !held_still())
+        [[unlikely]] {
+      return Glance::kRetry;
     }
   }
-
-  // A flush that ends the wait has raised its threshold first.
-  const Time flush_at = LoadAcquire(core.header->flush_at);
-  const Time deadline = std::min(item.deadline(), flush_at);
-  if (core.IsFlushed(item)) [[unlikely]] {
-    return Glance::kNeedsLock;
-  }
-  const Time now = deadline == kNever ? 0 : read_clock();
-  if (now >= deadline) [[unlikely]] {
-    return Glance::kNeedsLock;
-  }
-  if (to.item != nullptr) *to.item = Describe(item, size, flags, now);
-  if (size > to.capacity) [[unlikely]] {
-    return Glance::kTooSmall;
-  }
-  const ClassId id = core.slabs.ClassOf(chunk);
   core.read_counters.CountHit(id);
   if (core.policy.is_segmented()) [[likely]] {
-    Segmented::Hit(core.marks.Of(chunk, id));
+    Segmented::Hit(*mark);
   } else if (core.policy.is_exact() && !core.policy.exact().Hit(chunk, id)) {
     ApplyQueuedHits(core, id);
   }
   return Glance::kHit;
 }
 
-// Starts again, after a first try that came to nothing.
+// A get in any case, with every retry that it needs.
 slabcache_status GetSlowly(Core& core, const char* key, size_t key_size,
                            char* buffer, size_t capacity, slabcache_item* item);
 
-template <typename ReadClock>
+// `now` may be kNever, for "not known".
 inline slabcache_status Get(Core& core, std::string_view key,
-                            const Probe& probe, const Destination& to,
-                            ReadClock read_clock) {
-  const Glance glance = ReadWithoutLock(core, key, probe, to, read_clock);
-  if (glance < Glance::kRaced) [[likely]] {
+                            const Probe& probe, Time now,
+                            const Destination& to) {
+  const Glance glance =
+      ReadWithoutLock<Cases::kUsual>(core, key, probe, now, to);
+  if (glance < Glance::kRetry) [[likely]] {
     return static_cast<slabcache_status>(glance);
   }
   return GetSlowly(core, key.data(), key.size(), to.buffer, to.capacity,
@@ -133,8 +138,10 @@ inline slabcache_status Get(Core& core, std::string_view key,
 
 inline slabcache_status Get(Core& core, std::string_view key,
                             const Destination& to) {
-  return Get(core, key, core.index.Locate(core.items.Hash(key)), to,
-             [&core] { return core.clock.Now(); });
+  const Probe probe = core.index.Locate(core.items.Hash(key));
+  // The clock is read while the bucket arrives.
+  Prefetch(probe.home);
+  return Get(core, key, probe, core.clock.NowIfCached(), to);
 }
 
 void GetMany(Core& core, std::span<slabcache_lookup> lookups);

@@ -152,7 +152,8 @@ std::optional<uint64_t> ParseCounter(std::string_view text) {
                  request.value.size());
 }
 
-slabcache_status StoreInline(Core& core, const StoreRequest& request) {
+slabcache_status StoreAt(Core& core, const StoreRequest& request,
+                         const Probe& probe, Time now) {
   if (request.value.size() > core.settings.max_value_size) [[unlikely]] {
     return RefuseTooLarge(core, request);
   }
@@ -163,22 +164,60 @@ slabcache_status StoreInline(Core& core, const StoreRequest& request) {
     if (request.condition == Condition::kSameCas) CountCas(entry, *result);
     return result;
   };
-  const Time now = TimeForWrite(core, request.ttl_ms);
-  const size_t footprint = Item::Footprint({request.key, request.value});
-  return Explain(core, Mutate(core, request.key, now, store, footprint), 0);
+  return Explain(core, Mutate(core, request.key, probe, now, store), 0);
+}
+
+[[gnu::noinline, gnu::flatten]] slabcache_status SetAt(
+    Core& core, std::string_view key, std::string_view value, uint32_t flags,
+    int64_t ttl_ms, Probe probe, Time now) {
+  return StoreAt(core, {key, value, flags, ttl_ms}, probe, now);
 }
 
 }  // namespace
 
 [[gnu::flatten]] slabcache_status StoreValue(Core& core,
                                              const StoreRequest& request) {
-  return StoreInline(core, request);
+  const Probe probe = Approach(core, request.key);
+  const Time now = TimeForWrite(core, request.ttl_ms);
+  // A refused add only reads.
+  const bool overwrites = request.condition != Condition::kAbsent;
+  Guess(core, probe,
+        Item::Footprint({request.key, overwrites ? request.value : ""}));
+  return StoreAt(core, request, probe, now);
 }
 
-[[gnu::flatten]] slabcache_status Set(Core& core, std::string_view key,
-                                      std::string_view value, uint32_t flags,
-                                      int64_t ttl_ms) {
-  return StoreInline(core, {key, value, flags, ttl_ms});
+// A set that overwrites its key in place needs none of Mutate()'s retries, and
+// without them it is short enough to overlap its cache misses with the next
+// call's, as a get does.
+[[gnu::hot, gnu::flatten]] slabcache_status Set(Core& core,
+                                                std::string_view key,
+                                                std::string_view value,
+                                                uint32_t flags,
+                                                int64_t ttl_ms) {
+  const Probe probe = Approach(core, key);
+  const Time now = TimeForWrite(core, ttl_ms);
+  const Chunk guess = Guess(core, probe, Item::Footprint({key, value, flags}));
+  if (guess != kNoChunk && ttl_ms >= 0 &&
+      value.size() <= core.settings.max_value_size) [[likely]] {
+    const Draft draft = {key, value, flags, DeadlineFor(ttl_ms, now)};
+    const Fit fit = core.items.FitFor(draft);
+    auto overwrite = [&](Session& session) -> Attempt {
+      if (core.index.shape() != probe.shape) return kTryAgain;
+      Entry entry(session, probe);
+      if (!entry.FindChunk(guess) || !entry.item().HasKey(key) ||
+          core.IsDead(entry.item(), now) || !entry.PutInPlace(draft, fit))
+          [[unlikely]] {
+        return kTryAgain;
+      }
+      session.Count(Event::kSetCommand);
+      return SLABCACHE_OK;
+    };
+    if (const Attempt result = TryOnce(core, Scope::kShared, now, overwrite))
+        [[likely]] {
+      return *result;
+    }
+  }
+  return SetAt(core, key, value, flags, ttl_ms, probe, now);
 }
 
 slabcache_status Extend(Core& core, std::string_view key, std::string_view more,

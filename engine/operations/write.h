@@ -28,7 +28,7 @@ enum class End { kFront, kBack };
 enum class Direction { kUp, kDown };
 
 slabcache_status StoreValue(Core& core, const StoreRequest& request);
-// The same with Condition::kAlways, compiled for that case alone.
+// The same with Condition::kAlways, and quicker.
 slabcache_status Set(Core& core, std::string_view key, std::string_view value,
                      uint32_t flags, int64_t ttl_ms);
 slabcache_status Extend(Core& core, std::string_view key, std::string_view more,

@@ -47,7 +47,7 @@ void Entry::OverwriteSafely(const Draft& draft) {
   // Recovery would give the item this token, and nobody sees it otherwise.
   Item::Write(core_.journal_image(), draft, session_.NextCas());
   journal.size = Item::Footprint(draft);
-  StoreRelease(journal.target, chunk());
+  StoreRelease(journal.target, chunk_);
   ReleaseFence();
   Overwrite(draft);
   StoreRelease(journal.target, kNoChunk);
@@ -71,13 +71,10 @@ void Entry::Insert(const Draft& draft, ClassId id) {
 [[gnu::noinline, gnu::flatten]] void Entry::Replace(const Draft& draft,
                                                     ClassId id) {
   Item old = item_;
-  const Chunk old_chunk = chunk();
+  const Chunk old_chunk = chunk_;
   const ClassId old_id = id_;
   const bool had_value = has_value();
-  const Segment segment =
-      core_.policy.is_segmented()
-          ? core_.policy.segmented().SegmentOf(old_chunk, old_id)
-          : Segment::kProbation;
+  const Segment segment = core_.policy.SegmentOf(old_chunk, old_id);
 
   if (had_value) old.SetKind(Kind::kReplaced);
   stored_cas_ = session_.NextCas();
@@ -85,6 +82,7 @@ void Entry::Insert(const Draft& draft, ClassId id) {
       core_.items.Write(session_, draft, stored_cas_, id, session_.free(id));
   session_.Settle(SLABCACHE_OK);
   Store(slot_.chunk(), chunk);
+  chunk_ = chunk;
   id_ = id;
   CountStored(draft, chunk);
   Free(old, old_chunk, old_id);
@@ -95,7 +93,7 @@ void Entry::Insert(const Draft& draft, ClassId id) {
 
 void Entry::SetDeadline(Time deadline) {
   item_.SetDeadline(deadline);
-  core_.expiry.Note(core_.slabs.PageOf(chunk()), deadline);
+  core_.expiry.Note(core_.slabs.PageOf(chunk_), deadline);
 }
 
 [[gnu::flatten]] slabcache_status Entry::Erase(slabcache_status result) {
@@ -105,27 +103,10 @@ void Entry::SetDeadline(Time deadline) {
   return result;
 }
 
-[[gnu::flatten]] void Entry::Evict() {
-  Ghost ghost = kNoGhost;
-  if (core_.IsDead(item_, session_.now())) {
-    session_.Count(id_, ClassEvent::kReclaim);
-  } else if (has_value()) {
-    session_.Count(id_, ClassEvent::kEviction);
-    if (item_.deadline() != kNever) {
-      session_.Count(id_, ClassEvent::kEvictionWithTtl);
-    }
-    if (core_.policy.is_segmented()) {
-      ghost = Segmented::MakeGhost(
-          core_.policy.segmented().SegmentOf(chunk(), id_), core_.policy.now());
-    }
-  }
-  Unlink(ghost);
-}
-
 // The copy is committed before the original is freed. Recovery keeps either.
 bool Entry::Relocate(Chunk from) {
   const Items& items = core_.items;
-  const Chunk head = chunk();
+  const Chunk head = chunk_;
   Chunk previous = kNoChunk;
   if (from != head) {
     Chunk last = head;
@@ -173,27 +154,14 @@ void Entry::ReclaimOnLookup() {
   session_.Trim(id_);
 }
 
-void Entry::Unlink(Ghost ghost) {
-  const Chunk removed = chunk();
-  Free(item_, removed, id_);
-  core_.index.Remove(session_, home_, slot_, hash_, ghost, session_.lines());
-  slot_ = {};
-}
-
-void Entry::Free(Item item, Chunk chunk, ClassId id) const {
-  Uncount(item, id);
-  item.SetKind(Kind::kFree);
-  ReleaseFence();
-  core_.policy.Forget(session_, chunk, id);
-  if (item.chained()) [[unlikely]] {
-    session_.Require(core_.items.ForEachPiece(
-        item, item.value_size(), [&](Chunk piece_chunk, Item piece) {
-          session_.Require(core_.slabs.ClassOf(piece_chunk) == id);
-          piece.SetKind(Kind::kFree);
-          session_.Release(piece_chunk, id);
-        }));
-  }
-  session_.Release(chunk, id);
+void Entry::FreePieces(Session& session, Item head, ClassId id) {
+  const Core& core = session.core();
+  session.Require(core.items.ForEachPiece(
+      head, head.value_size(), [&](Chunk chunk, Item piece) {
+        session.Require(core.slabs.ClassOf(chunk) == id);
+        piece.SetKind(Kind::kFree);
+        session.Release(chunk, id);
+      }));
 }
 
 }  // namespace slabcache::internal

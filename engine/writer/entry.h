@@ -67,13 +67,18 @@ class Entry {
   // Stores the draft, with a new CAS token, in place of whatever was found.
   Attempt Put(const Draft& draft, Shortage& shortage) {
     const Fit fit = core_.items.FitFor(draft);
+    return PutInPlace(draft, fit) ? SLABCACHE_OK
+                                  : PutElsewhere(draft, fit, shortage);
+  }
+  // The same if it takes no memory; otherwise false.
+  bool PutInPlace(const Draft& draft, Fit fit) {
     // A kill halfway loses the item, which only a file with -M cannot allow.
-    if (found() && fit.id == id_ && fit.chunks == 1 && !item_.chained() &&
-        !needs_journal()) [[likely]] {
-      Overwrite(draft);
-      return SLABCACHE_OK;
+    if (!found() || fit.id != id_ || fit.chunks != 1 || item_.chained() ||
+        needs_journal()) {
+      return false;
     }
-    return PutElsewhere(draft, fit, shortage);
+    Overwrite(draft);
+    return true;
   }
   uint64_t stored_cas() const { return stored_cas_; }
 
@@ -82,13 +87,25 @@ class Entry {
   void CopyValue(char* buffer) const {
     session_.Require(core_.items.CopyValue(item_, item_.value_size(), buffer));
   }
-  void MarkUsed() const { core_.policy.Hit(session_, chunk(), id_); }
+  void MarkUsed() const { core_.policy.Hit(session_, chunk_, id_); }
   void SetDeadline(Time deadline);
 
   // Removes the item as an operation's whole effect, and returns `result`.
   slabcache_status Erase(slabcache_status result);
   // Removes the item to make room. Its chunks pile up in the session's shard.
-  void Evict();
+  void Evict() {
+    Ghost ghost = kNoGhost;
+    if (core_.IsDead(item_, session_.now())) {
+      session_.Count(id_, ClassEvent::kReclaim);
+    } else if (has_value()) {
+      session_.Count(id_, ClassEvent::kEviction);
+      if (item_.deadline() != kNever) {
+        session_.Count(id_, ClassEvent::kEvictionWithTtl);
+      }
+      ghost = core_.policy.GhostOf(chunk_, id_);
+    }
+    Unlink(ghost);
+  }
   // Moves one chunk of the item, first or not, to a free one of the session's.
   // False if it is not the item's.
   bool Relocate(Chunk from);
@@ -97,9 +114,11 @@ class Entry {
   template <typename Accept>
   void Select(Accept accept) {
     slot_ = core_.index.Find(home_, hash_, accept);
-    if (found()) id_ = session_.ItemClassOf(chunk());
+    if (!found()) return;
+    chunk_ = slot_.chunk();
+    id_ = session_.ItemClassOf(chunk_);
   }
-  Chunk chunk() const { return slot_.chunk(); }
+
   bool needs_journal() const {
     return core_.journal != nullptr && core_.shards.robust();
   }
@@ -110,7 +129,7 @@ class Entry {
     session_.Settle(SLABCACHE_OK);
     Uncount(item_, id_);
     item_.Overwrite(draft, stored_cas_);
-    CountStored(draft, chunk());
+    CountStored(draft, chunk_);
     if (had_value) MarkUsed();
   }
   void CountStored(const Draft& draft, Chunk chunk) const {
@@ -128,14 +147,29 @@ class Entry {
     session_.stock(id).bytes -= item.footprint();
   }
 
+  void Unlink(Ghost ghost) {
+    Free(item_, chunk_, id_);
+    core_.index.Remove(session_, home_, slot_, hash_, ghost, session_.lines());
+    slot_ = {};
+  }
+  void Free(Item item, Chunk chunk, ClassId id) const {
+    Uncount(item, id);
+    item.SetKind(Kind::kFree);
+    ReleaseFence();
+    core_.policy.Forget(session_, chunk, id);
+    if (item.chained()) [[unlikely]] {
+      FreePieces(session_, item, id);
+    }
+    session_.Release(chunk, id);
+  }
+
   Attempt PutElsewhere(const Draft& draft, Fit fit, Shortage& shortage);
   slabcache_status MakeDo(const Draft& draft, Fit fit);
   void OverwriteSafely(const Draft& draft);
   void Insert(const Draft& draft, ClassId id);
   void Replace(const Draft& draft, ClassId id);
   void ReclaimOnLookup();
-  void Unlink(Ghost ghost);
-  void Free(Item item, Chunk chunk, ClassId id) const;
+  static void FreePieces(Session& session, Item head, ClassId id);
 
   Session& session_;
   Core& core_;
@@ -143,6 +177,7 @@ class Entry {
   Lock lock_;
   Bucket& home_;
   Slot slot_;
+  Chunk chunk_ = kNoChunk;
   Item item_;
   ClassId id_ = kNoClass;
   std::optional<Event> cause_of_death_;

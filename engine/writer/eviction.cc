@@ -11,7 +11,7 @@ namespace slabcache::internal {
                                       Removal removal) {
   const Core& core = session.core();
   for (const Chunk chunk : chunks) {
-    core.items.PrefetchItemForWrite(chunk, kCacheLine);
+    core.items.PrefetchItemForWrite(chunk, Item::kHeaderSize + 24);
   }
   Probe probes[kMostVictims];
   for (size_t i = 0; i < chunks.size(); ++i) {

@@ -16,45 +16,59 @@
 
 namespace slabcache::internal {
 
-// Calls body(Session&), which returns an Attempt. If that is empty, or the body
-// meets a dead process's work, it is called again with every other writer
-// stopped. Recovery and a flush that has come due are seen to first.
+// Calls body(Session&), which returns an Attempt. Recovery and a flush that has
+// come due are seen to first, which takes an exclusive session. kTryAgain if it
+// is not one, or if the body met a dead process's work before taking effect.
+template <typename Body>
+Attempt TryOnce(Core& core, Scope scope, Time now, Body body) {
+  try {
+    Session session(core, scope, now);
+    if (core.index.shape().broken() || core.IsFlushDue(now)) [[unlikely]] {
+      if (scope != Scope::kExclusive) return kTryAgain;
+      if (core.index.shape().broken()) Recover(session);
+      if (core.IsFlushDue(now)) FlushNow(core);
+    }
+    return body(session);
+  } catch (const Abandoned& abandoned) {
+    return abandoned.result;
+  }
+}
+
+// The same, and again with every other writer stopped until it has a result.
 template <typename Body>
 slabcache_status Transact(Core& core, Scope scope, Time now, Body body) {
   // Once the others are stopped, only damage can make it fail, and only damage
   // that a recovery cannot mend can do so twice.
   constexpr int kMostTries = 3;
   for (int tries = 0; tries < kMostTries; ++tries, scope = Scope::kExclusive) {
-    try {
-      Session session(core, scope, now);
-      if (core.index.shape().broken() || core.IsFlushDue(now)) [[unlikely]] {
-        if (!session.exclusive()) continue;
-        if (core.index.shape().broken()) Recover(session);
-        if (core.IsFlushDue(now)) FlushNow(core);
-      }
-      if (const Attempt result = body(session)) [[likely]] {
-        return *result;
-      }
-    } catch (const Abandoned& abandoned) {
-      if (abandoned.result) return *abandoned.result;
+    if (const Attempt result = TryOnce(core, scope, now, body)) [[likely]] {
+      return *result;
     }
   }
   return Fail(SLABCACHE_BAD_FILE, "the cache is damaged beyond recovery");
 }
 
-// Calls decide(Entry&, Shortage&) with the key looked up and its bucket locked,
-// and again each time that it returns an Entry::Put() that lacked memory. It
-// expects to write about `footprint` bytes of the item.
-template <typename Decide>
-slabcache_status Mutate(Core& core, std::string_view key, Time now,
-                        Decide decide, size_t footprint = Item::kHeaderSize) {
-  // The cache misses start before any lock is held, which keeps holds short.
-  const uint64_t hash = core.items.Hash(key);
-  Probe probe = core.index.Locate(hash);
+// Starts the cache misses of a write before any lock is held, which keeps the
+// holds short. Call Guess() on the result as late as is convenient.
+inline Probe Approach(const Core& core, std::string_view key) {
+  const Probe probe = core.index.Locate(core.items.Hash(key));
   PrefetchForWrite(probe.home);
-  if (const Chunk guess = Index::Guess(*probe.home, hash)) {
-    core.items.PrefetchItemForWrite(guess, footprint);
-  }
+  return probe;
+}
+
+// Returns the chunk that probably has the key, having asked for `footprint`
+// bytes of it; or kNoChunk.
+inline Chunk Guess(const Core& core, const Probe& probe, size_t footprint) {
+  const Chunk chunk = Index::Guess(*probe.home, probe.hash);
+  if (chunk != kNoChunk) core.items.PrefetchItemForWrite(chunk, footprint);
+  return chunk;
+}
+
+// Calls decide(Entry&, Shortage&) with the key looked up and its bucket locked,
+// and again each time that it returns an Entry::Put() that lacked memory.
+template <typename Decide>
+slabcache_status Mutate(Core& core, std::string_view key, Probe probe, Time now,
+                        Decide decide) {
   return Transact(core, Scope::kShared, now, [&](Session& session) -> Attempt {
     if (session.exclusive()) [[unlikely]] {
       GatherRoom(session);
@@ -62,7 +76,7 @@ slabcache_status Mutate(Core& core, std::string_view key, Time now,
     for (Shortage shortage;;) {
       // With no shard held, the bucket's page could have left the index.
       if (core.index.shape() != probe.shape) [[unlikely]] {
-        probe = core.index.Locate(hash);
+        probe = core.index.Locate(probe.hash);
       }
       Attempt result;
       {
@@ -80,6 +94,14 @@ slabcache_status Mutate(Core& core, std::string_view key, Time now,
       shortage.exhausted = room == Room::kExhausted;
     }
   });
+}
+
+template <typename Decide>
+slabcache_status Mutate(Core& core, std::string_view key, Time now,
+                        Decide decide) {
+  const Probe probe = Approach(core, key);
+  Guess(core, probe, Item::kHeaderSize + key.size());
+  return Mutate(core, key, probe, now, decide);
 }
 
 }  // namespace slabcache::internal

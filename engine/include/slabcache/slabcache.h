@@ -103,8 +103,8 @@ slabcache_status slabcache_get_origin(slabcache_t* cache,
 /* ---- Reading ---- */
 
 /* Copies the value out. If it does not fit, says so and still fills *item. item
- * may be NULL. The buffer's contents mean nothing past item->size, or unless
- * the status is SLABCACHE_OK. */
+ * may be NULL. After a miss, neither *item nor the buffer means anything, and
+ * after a hit, nor does the buffer past item->size. */
 slabcache_status slabcache_get(slabcache_t* cache, const void* key,
                                size_t key_size, void* buffer, size_t capacity,
                                slabcache_item* item);

@@ -22,10 +22,15 @@ void AddDebt(const Core& core, int64_t change) {
   });
 }
 
+// A flush leaves hints of 0, which are due even before the clock has moved.
+bool IsDue(const Core& core, Time hint, Time now) {
+  return hint == 0 || core.clock.HasPassed(hint, now);
+}
+
 bool HasWork(const Core& core, Time now) {
   const ExpiryHints::Sweep& sweep = core.expiry.sweep();
   if (Load(sweep.page) == kNoPage &&
-      !core.clock.HasPassed(Load(core.expiry.earliest()), now)) {
+      !IsDue(core, Load(core.expiry.earliest()), now)) {
     return false;
   }
   return !core.policy.evicts() ||
@@ -43,7 +48,7 @@ bool FindDuePage(const Core& core, Time now) {
   PageId page = first;
   for (; page < end; ++page) {
     const Time hint = Load(core.expiry.of_page(page));
-    if (core.clock.HasPassed(hint, now)) break;
+    if (IsDue(core, hint, now)) break;
     earliest = std::min(earliest, hint);
   }
   ExpiryHints::Lower(core.expiry.earliest(), earliest);

@@ -5,6 +5,7 @@
 #include "engine/core/racy.h"
 #include "engine/writer/entry.h"
 #include "engine/writer/eviction.h"
+#include "engine/writer/expiry.h"
 
 namespace slabcache::internal {
 namespace {
@@ -104,6 +105,11 @@ bool Drain(Session& session, PageId page, ClassId id, Urgency urgency,
       continue;
     }
     if (!core.page_move->evicts) return false;
+    // Expired items go first. A caller in urgent need has already swept.
+    if (urgency == Urgency::kPatient && SweepExpired(session, id)) {
+      budget -= size.batch;
+      continue;
+    }
     const uint32_t wanted =
         std::min({size.batch, cut - position, static_cast<uint32_t>(budget)});
     const uint32_t evicted = Evict(session, id, wanted, urgency);

@@ -1,5 +1,6 @@
 #include "engine/option_parser.h"
 
+#include <new>
 #include <optional>
 #include <utility>
 
@@ -104,6 +105,8 @@ absl::StatusOr<Options> ParseOptions(const std::string& text) {
   AddCacheOptions(app, options);
   try {
     app.parse(text);
+  } catch (const std::bad_alloc&) {
+    throw;
   } catch (const std::exception& error) {
     return absl::InvalidArgumentError(error.what());
   }

@@ -96,7 +96,13 @@ class Search {
   Progress Advance() {
     const ClassId id = fit_.id;
     const uint32_t batch = BatchFor(core_, id);
+    const bool is_new = core_.slabs.pages(id) == 0;
     if (session_.Restock(id, batch, Slabs::Growth::kAllowed) > 0) {
+      // With no history a class would seem the oldest, and lose its page next.
+      if (is_new && core_.policy.is_segmented()) {
+        core_.policy.segmented().Allocated(id,
+                                           core_.settings.geometry.page_size);
+      }
       return Progress::kAdvanced;
     }
     const Progress packing =

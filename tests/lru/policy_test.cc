@@ -116,6 +116,17 @@ TEST_CASE("pages follow a shift from 100 B values to 4,000 B ones") {
   }
 }
 
+TEST_CASE("a class that has just got its first page is not the next to give") {
+  for (const std::string& mode : kEvictingModes) {
+    TestCache cache(mode + " -m 8");
+    cache.Fill('o', 1000);
+    constexpr uint64_t kSizes = 20;
+    for (uint64_t i = 0; i < kSizes; ++i)
+      REQUIRE(cache.Put(Key('n', i), 40 * i));
+    CHECK(cache.CountHeld('n', kSizes) == kSizes);
+  }
+}
+
 TEST_CASE("sessions that are first read much later still hit") {
   for (const size_t old_size : {200, 1000}) {
     TestCache cache("-m 4");

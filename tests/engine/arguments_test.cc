@@ -167,17 +167,16 @@ TEST_CASE("a bad argument is named, and changes nothing") {
       if (taken == 'k') {
         check([](Arguments& with) { with.key = nullptr; }, "the key is null");
         check([](Arguments& with) { with.size = 0; },
-              "the key has 0 bytes, but must have 1 to 250");
-        check([](Arguments& with) { with.size = SIZE_MAX; }, "the key has 18");
+              "the key's size is 0, but must be 1 to 250");
+        check([](Arguments& with) { with.size = SIZE_MAX; }, "size is 184");
         check(
             [&](Arguments& with) {
               with.key = long_key.data();
               with.size = long_key.size();
             },
-            "the key has 251 bytes");
+            "the key's size is 251");
       } else if (taken == 'b') {
-        check([](Arguments& with) { with.bytes = nullptr; },
-              "is null, but its size is 1");
+        check([](Arguments& with) { with.bytes = nullptr; }, "is null");
       } else if (taken == 'v') {
         check([](Arguments& with) { with.value = nullptr; },
               "the place for the value is null");
@@ -210,8 +209,8 @@ TEST_CASE("the remaining calls check their arguments too") {
   slabcache_lookup lookups[] = {{"a", 1}, {"b", 0}, {"c", 1, nullptr, 9}};
   CheckRejected(slabcache_get_many(nullptr, lookups, 1), "the cache is null");
   CheckRejected(slabcache_get_many(cache, nullptr, 1), "lookups is null");
-  CheckRejected(slabcache_get_many(cache, lookups, 2), "the key has 0 bytes");
-  CheckRejected(slabcache_get_many(cache, lookups + 2, 1), "a buffer is null");
+  CheckRejected(slabcache_get_many(cache, lookups, 2), "the key's size is 0");
+  CheckRejected(slabcache_get_many(cache, lookups + 2, 1), "buffer is null");
   CHECK(owner.Count("cmd_get") == 0);
 
   void* value = nullptr;

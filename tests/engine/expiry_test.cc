@@ -58,6 +58,15 @@ TEST_CASE("a negative TTL stores nothing, and removes the old value") {
   }
 }
 
+TEST_CASE("a swap can keep the deadline") {
+  TestCache cache("-m 1");
+  REQUIRE(cache.Set("key", "old", {.ttl = 5s}));
+  cache.Advance(2s);
+  REQUIRE(cache.CompareAndSwap("key", "new", cache.Get("key")->cas,
+                               {.ttl = kKeepTtl}));
+  CHECK(cache.Get("key")->ttl == 3s);
+}
+
 TEST_CASE("a full cache takes expired items before any live one") {
   for (const std::string& mode : kModes) {
     for (const size_t new_size : {100, 3000}) {

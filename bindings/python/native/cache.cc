@@ -95,19 +95,24 @@ nb::dict GetMany(const Handle& handle, nb::handle iterable) {
 template <auto kStore>
 bool StoreIf(const Handle& handle, nb::handle key, nb::handle value,
              nb::handle ttl) {
-  return Succeeded(
-      handle.Store<kStore>(key, handle.codec().Encode(value), ttl));
+  return Succeeded(handle.Store<kStore>(key, handle.codec().Encode(value),
+                                        handle.TtlMs(ttl)));
 }
 
 void SetRaw(const Handle& handle, nb::handle key, const nb::bytes& data,
             nb::handle ttl, uint32_t flags) {
-  Check(handle.Store<slabcache_set>(key, {ViewOfBytes(data), flags}, ttl));
+  Check(handle.Store<slabcache_set>(key, {ViewOfBytes(data), flags},
+                                    handle.TtlMs(ttl)));
 }
 
 nb::object Cas(const Handle& handle, nb::handle key, nb::handle value,
-               uint64_t cas, nb::handle ttl) {
-  const slabcache_status status = Check(
-      handle.Store<slabcache_cas>(key, handle.codec().Encode(value), ttl, cas));
+               uint64_t cas, nb::handle ttl, bool keep_ttl) {
+  if (keep_ttl && !ttl.is_none()) {
+    Raise("InvalidArgumentError", "give ttl or keep_ttl, not both");
+  }
+  const int64_t ttl_ms = keep_ttl ? SLABCACHE_KEEP_TTL : handle.TtlMs(ttl);
+  const slabcache_status status = Check(handle.Store<slabcache_cas>(
+      key, handle.codec().Encode(value), ttl_ms, cas));
   if (status == SLABCACHE_NOT_FOUND) return nb::none();
   return nb::bool_(status == SLABCACHE_OK);
 }
@@ -208,7 +213,7 @@ nb::tuple LoadBegin(const Handle& handle, nb::handle key, nb::handle lease_time,
 bool LoadFinish(const Handle& handle, nb::handle key, nb::handle value,
                 nb::handle ttl, uint64_t lease) {
   return Succeeded(handle.Store<slabcache_load_finish>(
-      key, handle.codec().Encode(value), ttl, lease));
+      key, handle.codec().Encode(value), handle.TtlMs(ttl), lease));
 }
 
 void LoadAbandon(const Handle& handle, nb::handle key, uint64_t lease) {
@@ -327,7 +332,8 @@ void BindCache(nb::module_& module) {
            "Store only if the key is absent. Return whether it was.")
       .def("replace", StoreIf<slabcache_replace>, key, value, ttl,
            "Store only if the key is present. Return whether it was.")
-      .def("cas", Cas, key, value, "cas"_a, ttl,
+      .def("cas", Cas, key, value, "cas"_a, ttl, nb::kw_only(),
+           "keep_ttl"_a = false,
            "Store only if the item still has this token from gets().\n\n"
            "Return True if stored, False if it changed, None if it is absent.")
       .def("append", Join<slabcache_append>, key, value,

@@ -69,10 +69,9 @@ class Handle {
 
   // Stores through slabcache_set() or a function like it.
   template <auto kStore, typename... Token>
-  slabcache_status Store(nb::handle key, const Encoded& value, nb::handle ttl,
+  slabcache_status Store(nb::handle key, const Encoded& value, int64_t ttl_ms,
                          Token... token) const {
     const std::string_view name = ViewOf(key);
-    const int64_t ttl_ms = TtlMs(ttl);
     return RunCopying(value.data.size(), [&](slabcache_t* cache) {
       return kStore(cache, name.data(), name.size(), value.data.data(),
                     value.data.size(), value.flags, ttl_ms, token...);

@@ -92,7 +92,8 @@ PyObject* Set(PyObject* self, PyObject* const* given, Py_ssize_t positional,
   return Enter<PyObject*>(self, nullptr, [&](const Handle& handle) {
     const auto [key, value, ttl] =
         kSignature.Match(given, positional, keywords);
-    Check(handle.Store<slabcache_set>(key, handle.codec().Encode(value), ttl));
+    Check(handle.Store<slabcache_set>(key, handle.codec().Encode(value),
+                                      handle.TtlMs(ttl)));
     return Py_NewRef(Py_True);
   });
 }
@@ -111,7 +112,7 @@ int SetItem(PyObject* self, PyObject* key, PyObject* value) {
   return Enter(self, -1, [&](const Handle& handle) {
     if (value != nullptr) {
       Check(handle.Store<slabcache_set>(key, handle.codec().Encode(value),
-                                        Py_None));
+                                        handle.TtlMs(Py_None)));
     } else if (!handle.Delete(key)) {
       PyErr_SetObject(PyExc_KeyError, key);
       return -1;

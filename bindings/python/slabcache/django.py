@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
 import logging
 import os
@@ -12,8 +11,8 @@ from typing import Any
 from asgiref.sync import sync_to_async
 from django.core.cache.backends.base import DEFAULT_TIMEOUT, BaseCache
 
-from ._cache import Cache, Item
-from ._errors import CacheFullError, NotANumberError, ValueTooLargeError
+from ._cache import Cache
+from ._errors import CacheFullError, ValueTooLargeError
 from ._native import MAX_KEY_SIZE
 from ._types import ABSENT, Key
 
@@ -137,17 +136,13 @@ class SlabCache(BaseCache):
     def incr(self, key: Any, delta: int = 1, version: int | None = None) -> Any:
         """Atomic, for any number and either sign. It keeps the timeout."""
         name = self._key(key, version)
-        while item := self.cache.get_item(name):
-            total = item.value + delta
-            if _is_unsigned(item.value, delta, total):
-                # The engine needs no retry, unless another worker has just
-                # deleted the counter or taken it below zero.
-                with contextlib.suppress(NotANumberError):
-                    if (total := self.cache.incr(name, delta)) is not None:
-                        return total
-            elif self.cache.cas(name, total, item.cas, _same_ttl(item)):
+        while True:
+            value, token = self.cache.gets(name)
+            if token is None:
+                raise ValueError(f"Key '{key}' not found")
+            total = value + delta  # The engine's own counters are unsigned.
+            if self.cache.cas(name, total, token, keep_ttl=True):
                 return total
-        raise ValueError(f"Key '{key}' not found")
 
     def delete(self, key: Any, version: int | None = None) -> bool:
         return self.cache.delete(self._key(key, version))
@@ -176,14 +171,3 @@ class SlabCache(BaseCache):
         version: int | None = None,
     ) -> list[Any]:
         return await sync_to_async(self.set_many)(data, timeout, version)
-
-
-def _is_unsigned(*numbers: object) -> bool:
-    """Whether the engine can count with these, far from where it would wrap."""
-    return all(type(number) is int and 0 <= number < 2**62 for number in numbers)
-
-
-def _same_ttl(item: Item) -> float:
-    # The engine reports a last millisecond until it notices the expiry. Writing
-    # that back again and again would keep a busy counter alive for ever.
-    return 0 if item.ttl is None else item.ttl if item.ttl > 0.001 else -1

@@ -226,6 +226,15 @@ def test_cas(cache):
     assert cache.delete("a", cas=cache.gets("a")[1]) is True
 
 
+def test_cas_can_keep_the_ttl(cache, clock):
+    cache.set("a", 1, ttl=10)
+    clock.advance(6)
+    assert cache.cas("a", 2, cache.gets("a")[1], keep_ttl=True)
+    assert cache.get_item("a").ttl == 4
+    with pytest.raises(slabcache.InvalidArgumentError, match="not both"):
+        cache.cas("a", 3, cache.gets("a")[1], 5, keep_ttl=True)
+
+
 def test_an_old_token_is_refused_after_the_key_is_recreated(cache):
     cache["a"] = 1
     _, token = cache.gets("a")

@@ -23,9 +23,13 @@ uint64_t StoredChecksum(const Core& core, PageId end) {
                    uint64_t{end} * geometry.page_size, tables);
 }
 
-// The marks are left out: they are large, and any value is a valid one.
+// The marks are large, so only those of the sealed pages count. A wrong one of
+// the rest can spoil the choice of a victim, but nothing else.
 uint64_t RuntimeChecksum(const Core& core) {
-  return HashRange(core, core.runtime_offset, core.marks_offset,
+  const PageId end =
+      std::min(core.header->sealed_end, core.settings.geometry.page_count);
+  const auto* marks_end = reinterpret_cast<char*>(core.marks.OfPage(end));
+  return HashRange(core, core.runtime_offset, marks_end - core.base(),
                    kRuntimeVersion);
 }
 

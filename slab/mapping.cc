@@ -13,7 +13,6 @@
 namespace slabcache::internal {
 namespace {
 
-constexpr size_t kHugePage = size_t{2} << 20;
 constexpr size_t kMargin = size_t{2} * kMaxChunkSize;
 
 // Smaller caches fit the TLB anyway, and programs may hold many of them.
@@ -49,6 +48,12 @@ absl::StatusOr<Mapping> Mapping::Private(size_t size) {
 
 void Mapping::PreferHugePages() const {
   if (size_ >= kSmallestHugeMapping) madvise(base_, size_, MADV_HUGEPAGE);
+}
+
+void Mapping::MakeHugePages() const {
+  // MADV_COLLAPSE, from Linux 6.1. If it fails, the cache is only slower.
+  constexpr int kCollapse = 25;
+  if (size_ >= kSmallestHugeMapping) madvise(base_, size_, kCollapse);
 }
 
 absl::StatusOr<Mapping> Mapping::OfFile(int descriptor, size_t size,

@@ -8,6 +8,8 @@
 
 namespace slabcache::internal {
 
+inline constexpr size_t kHugePage = size_t{2} << 20;
+
 // The one range of memory that holds a cache. A margin of untouched address
 // space follows it, so that an access of up to a chunk's length, from any
 // offset inside, cannot fault. Checking the offset is then enough.
@@ -23,6 +25,9 @@ class Mapping {
   // Asks for huge pages from now on. What is already touched stays small, which
   // keeps an empty cache's footprint small too.
   void PreferHugePages() const;
+  // Makes a memory-backed file's pages huge now, for every process that maps
+  // it. Each huge page's range must have at least one page allocated.
+  void MakeHugePages() const;
 
  private:
   struct Unmap {

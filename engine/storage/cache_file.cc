@@ -1,8 +1,10 @@
 #include "engine/storage/cache_file.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -247,6 +249,18 @@ absl::Status CacheFile::Reserve(uint64_t offset, uint64_t size) const {
     }
   }
   return absl::OkStatus();
+}
+
+bool CacheFile::SeedMemory(uint64_t size, uint64_t stride) const {
+  struct statfs system;
+  if (fstatfs(descriptor_, &system) != 0 || system.f_type != TMPFS_MAGIC ||
+      uint64_t{system.f_bavail} * system.f_bsize < size) {
+    return false;
+  }
+  for (uint64_t offset = 0; offset < size; offset += stride) {
+    if (!Reserve(offset, 1).ok()) return false;
+  }
+  return true;
 }
 
 absl::Status CacheFile::Sync() const {

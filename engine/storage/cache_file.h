@@ -57,6 +57,9 @@ class CacheFile {
   absl::Status Resize(uint64_t size) const;
   // Allocates the range now, so that no later store to it can raise SIGBUS.
   absl::Status Reserve(uint64_t offset, uint64_t size) const;
+  // If the file lives in memory, allocates one page in every `stride` bytes and
+  // returns true.
+  bool SeedMemory(uint64_t size, uint64_t stride) const;
   absl::Status Sync() const;
   // Lets its owner use it, and with `shared` its group.
   absl::Status Restrict(bool shared) const;

@@ -65,6 +65,17 @@ absl::Status Initialize(Image& image, const Plan& plan, const Host& host) {
   return TakeOver(image, host, 0, /*rebuild=*/true);
 }
 
+// Huge pages are quicker both to allocate and to use.
+absl::Status ReserveSpace(const CacheFile& file, uint64_t size) {
+  if (file.SeedMemory(size, kHugePage)) {
+    SLABCACHE_ASSIGN_OR_RETURN(
+        const Mapping mapping,
+        Mapping::OfFile(file.descriptor(), size, /*writable=*/true));
+    mapping.MakeHugePages();
+  }
+  return file.Reserve(0, size);
+}
+
 absl::StatusOr<std::unique_ptr<Image>> Create(CacheFile& file,
                                               const Options& options,
                                               const ClockSource& clock,
@@ -78,7 +89,7 @@ absl::StatusOr<std::unique_ptr<Image>> Create(CacheFile& file,
   SLABCACHE_RETURN_IF_ERROR(file.WriteStart(&header, sizeof header));
   SLABCACHE_RETURN_IF_ERROR(file.Sync());
   SLABCACHE_RETURN_IF_ERROR(file.Resize(plan.settings.size()));
-  SLABCACHE_RETURN_IF_ERROR(file.Reserve(0, plan.settings.size()));
+  SLABCACHE_RETURN_IF_ERROR(ReserveSpace(file, plan.settings.size()));
   SLABCACHE_ASSIGN_OR_RETURN(std::unique_ptr<Image> image,
                              MapImage(file, plan, clock, /*writable=*/true));
   std::move(give_space_back).Cancel();

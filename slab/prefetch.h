@@ -26,20 +26,13 @@ inline void PrefetchForWrite(const void* address) {
 #endif
 }
 
-// Prefetches a range that is not empty, and nothing past it, since a neighbour
-// may be in use on another core. The hardware takes over on a long range.
+// Prefetches the lines of [start + done, start + size), up to the length at
+// which the hardware has taken over.
 template <void (*kPrefetch)(const void*)>
-void PrefetchLines(const char* start, size_t size) {
+void PrefetchRest(const char* start, size_t done, size_t size) {
   constexpr size_t kLongest = 4096 + 2 * kCacheLine;
-  kPrefetch(start);
-  kPrefetch(start + size / 2);
-  kPrefetch(start + size - 1);
-  if (size <= 2 * kCacheLine + 8) [[likely]] {
-    return;
-  }
-  for (size_t offset = kCacheLine; offset < std::min(size, kLongest);
-       offset += kCacheLine) {
-    kPrefetch(start + offset);
+  for (; done < std::min(size, kLongest); done += kCacheLine) {
+    kPrefetch(start + done);
   }
 }
 

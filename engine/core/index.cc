@@ -91,25 +91,7 @@ void Index::Shorten(Locker& locker, Bucket& home, Slot hole,
   slabs_.Push(lines, line);
 }
 
-// Each removal comes before its insertion, so a split frees every overflow
-// bucket before it needs one.
-template <typename Predicate>
-void Index::MoveKeys(Locker& locker, Bucket& from, Bucket& to, ChunkList& lines,
-                     Predicate moves) const {
-  absl::InlinedVector<Chunk, size_t{4} * Bucket::kSlots> chunks;
-  ForEach(from, [&chunks](Chunk chunk) { chunks.push_back(chunk); });
-  for (const Chunk chunk : chunks) {
-    const uint64_t hash = items_.HashAt(chunk);
-    if (!moves(hash)) continue;
-    const Slot slot =
-        Find(from, hash, [chunk](Chunk other) { return other == chunk; });
-    locker.Require(static_cast<bool>(slot));
-    Remove(locker, from, slot, hash, kNoGhost, lines);
-    Insert(locker, to, hash, chunk, lines);
-  }
-}
-
-bool Index::Grow(Locker& locker, ChunkList& lines) const {
+[[gnu::flatten]] bool Index::Grow(Locker& locker, ChunkList& lines) const {
   if (spare_buckets() == 0 && !AddPage(locker)) return false;
   const uint32_t number = shape().buckets();
   {
@@ -122,20 +104,26 @@ bool Index::Grow(Locker& locker, ChunkList& lines) const {
   Bucket& child = BucketAt(number);
   const Lock parent_lock(locker, parent.version);
   const Lock child_lock(locker, child.version);
-  MoveKeys(locker, parent, child, lines, [number](uint64_t hash) {
-    return (hash & std::bit_floor(number)) != 0;
-  });
+  absl::InlinedVector<Chunk, size_t{4} * Bucket::kSlots> chunks;
+  ForEach(parent, [&chunks](Chunk chunk) { chunks.push_back(chunk); });
+  for (const Chunk chunk : chunks) {
+    const uint64_t hash = items_.HashAt(chunk);
+    if ((hash & std::bit_floor(number)) == 0) continue;
+    const Slot slot =
+        Find(parent, hash, [chunk](Chunk other) { return other == chunk; });
+    locker.Require(static_cast<bool>(slot));
+    // In this order, every overflow bucket is freed before one is needed.
+    Remove(locker, parent, slot, hash, kNoGhost, lines);
+    Insert(locker, child, hash, chunk, lines);
+  }
   Resize(number + 1);
   return true;
 }
 
 bool Index::Shrink(Locker& locker, ChunkList& lines) const {
   const uint32_t number = shape().buckets() - 1;
-  {
-    const RacyReads racy;
-    ForEach(BucketAt(number - 2),
-            [this](Chunk chunk) { items_.PrefetchKey(chunk); });
-  }
+  PrefetchForWrite(&BucketAt(number - 4));
+  PrefetchForWrite(&BucketAt(ParentOf(number - 4)));
   Bucket& parent = BucketAt(ParentOf(number));
   Bucket& child = BucketAt(number);
   const Lock parent_lock(locker, parent.version);
@@ -145,7 +133,14 @@ bool Index::Shrink(Locker& locker, ChunkList& lines) const {
   const bool fits = empty >= Bucket::kSlots && Next(parent) == nullptr &&
                     Next(child) == nullptr;
   if (!fits && lines.count < 2) return false;
-  MoveKeys(locker, child, parent, lines, [](uint64_t) { return true; });
+  // A tag is all that a merge needs to know of a key, so no item is touched.
+  for (SlotSet keys = 0; (keys = KeySlots(child)) != 0;) {
+    const Slot from = {&child, First(keys)};
+    const uint8_t tag = from.tag();
+    const Chunk chunk = from.chunk();
+    Remove(locker, child, from, 0, kNoGhost, lines);
+    Fill(Extend(locker, parent, lines), tag, chunk);
+  }
   Resize(number);
   return true;
 }

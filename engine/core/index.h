@@ -267,11 +267,10 @@ class Index {
 
   // The last bucket of the chain, and the one before it if there is one.
   std::pair<Bucket*, Bucket*> Tail(Locker& locker, Bucket& home) const;
+  // An empty slot in the last bucket, which it adds if need be.
   Slot Extend(Locker& locker, Bucket& home, ChunkList& lines) const;
   void Shorten(Locker& locker, Bucket& home, Slot hole, ChunkList& lines) const;
-  template <typename Predicate>
-  void MoveKeys(Locker& locker, Bucket& from, Bucket& to, ChunkList& lines,
-                Predicate moves) const;
+
   bool AddPage(Locker& locker) const;
   void Resize(uint32_t buckets) const;
 

@@ -58,10 +58,24 @@ class Items {
 
   // Starts on a whole chunk, before the header has come to say what is in it.
   void PrefetchItem(Chunk chunk, size_t chunk_size) const {
-    PrefetchLines<Prefetch>(arena_.Address(chunk), chunk_size);
+    const char* start = arena_.Address(chunk);
+    Prefetch(start);
+    Prefetch(start + kCacheLine);
+    Prefetch(start + 2 * kCacheLine);
+    if (chunk_size > kSmallItem) [[unlikely]] {
+      PrefetchRest<Prefetch>(start, 3 * kCacheLine, chunk_size);
+    }
   }
+  // Nothing past the item, since a neighbour may be in use on another core.
   void PrefetchItemForWrite(Chunk chunk, size_t footprint) const {
-    PrefetchLines<PrefetchForWrite>(arena_.Address(chunk), prefix_ + footprint);
+    const char* start = arena_.Address(chunk);
+    const size_t size = prefix_ + footprint;
+    PrefetchForWrite(start);
+    PrefetchForWrite(start + size / 2);
+    PrefetchForWrite(start + size - 1);
+    if (size > kSmallItem) [[unlikely]] {
+      PrefetchRest<PrefetchForWrite>(start, kCacheLine, size);
+    }
   }
 
   bool FitsIn(const Draft& draft, ClassId id) const {
@@ -128,6 +142,9 @@ class Items {
   }
 
  private:
+  // Three prefetches cover most of an item of this size.
+  static constexpr size_t kSmallItem = 4 * kCacheLine;
+
   // Bounds the walk of a damaged chain. Real ones are at least twice as large.
   static constexpr size_t kSmallestInnerPiece = 448;
 

@@ -6,19 +6,23 @@
 
 namespace slabcache::internal {
 
-[[gnu::flatten]] uint32_t RemoveItems(Session& session,
-                                      std::span<const Chunk> chunks,
-                                      Removal removal) {
-  const Core& core = session.core();
+void LocateAll(const Core& core, std::span<const Chunk> chunks, Probe* probes) {
   for (const Chunk chunk : chunks) {
     core.items.PrefetchItemForWrite(chunk, Item::kHeaderSize + 24);
   }
-  Probe probes[kMostVictims];
+
   for (size_t i = 0; i < chunks.size(); ++i) {
     probes[i] = core.index.Locate(core.items.HashAt(chunks[i]));
     PrefetchForWrite(probes[i].home);
   }
+}
 
+[[gnu::flatten]] uint32_t RemoveItems(Session& session,
+                                      std::span<const Chunk> chunks,
+                                      Removal removal) {
+  const Core& core = session.core();
+  Probe probes[kMostVictims];
+  LocateAll(core, chunks, probes);
   uint32_t removed = 0;
   for (size_t i = 0; i < chunks.size(); ++i) {
     Entry entry(session, probes[i]);

@@ -13,11 +13,15 @@ namespace slabcache::internal {
 
 inline constexpr size_t kMostVictims = 32;
 
+// Finds the buckets of the keys in up to kMostVictims chunks, and starts their
+// cache misses all at once.
+void LocateAll(const Core& core, std::span<const Chunk> chunks, Probe* probes);
+
 enum class Removal { kAny, kOnlyDead };
 
-// Removes the items that start in up to kMostVictims chunks, overlapping their
-// cache misses. Chunks that start no item are passed over. Returns how many
-// went; their chunks pile up in the session's shard.
+// Removes the items that start in up to kMostVictims chunks. Chunks that start
+// no item are passed over. Returns how many went; their chunks pile up in the
+// session's shard.
 uint32_t RemoveItems(Session& session, std::span<const Chunk> chunks,
                      Removal removal);
 

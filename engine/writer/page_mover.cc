@@ -10,7 +10,8 @@
 namespace slabcache::internal {
 namespace {
 
-constexpr uint32_t kPrefetchDistance = 8;
+// Passing a free chunk costs about this much less than moving an item.
+constexpr int64_t kSkipsPerMove = 8;
 
 bool IsPacking(const Core& core) {
   return core.slabs.draining() != kNoPage && !Load(core.page_move->evicts);
@@ -60,21 +61,37 @@ Item Peek(const Core& core, Chunk chunk) {
   return core.items.At(chunk);
 }
 
-void Relocate(Session& session, Chunk chunk, ClassId id) {
+// Moves what is in up to `count` chunks from `position` on, as far as the
+// shard's free chunks last. Returns how many chunks it has passed.
+uint32_t RelocateRun(Session& session, PageId page, ClassId id,
+                     uint32_t position, uint32_t count) {
   const Core& core = session.core();
-  const Item item = Peek(core, chunk);
-  const Chunk head = item.kind() == Kind::kPiece ? item.head() : chunk;
-  if (!core.slabs.InBounds(head)) return;
-  Entry entry(session, core.index.Locate(core.items.HashAt(head)));
-  if (!entry.FindChunk(head) || entry.class_id() != id) return;
-  if (core.IsDead(entry.item(), session.now())) {
-    entry.Evict();
-  } else {
-    entry.Relocate(chunk);
+  count = std::min<size_t>({count, session.free(id).count, kMostVictims});
+  Chunk chunks[kMostVictims];
+  Chunk heads[kMostVictims];
+  size_t used = 0;
+  for (uint32_t i = 0; i < count; ++i) {
+    chunks[used] = core.slabs.ChunkAt(page, id, position + i);
+    const Item item = Peek(core, chunks[used]);
+    heads[used] = item.kind() == Kind::kPiece ? item.head() : chunks[used];
+    if (item.kind() != Kind::kFree && core.slabs.InBounds(heads[used])) ++used;
   }
+  Probe probes[kMostVictims];
+  LocateAll(core, {heads, used}, probes);
+  for (size_t i = 0; i < used; ++i) {
+    Entry entry(session, probes[i]);
+    if (!entry.FindChunk(heads[i]) || entry.class_id() != id) continue;
+    if (core.IsDead(entry.item(), session.now())) {
+      entry.Evict();
+    } else {
+      entry.Relocate(chunks[i]);
+    }
+  }
+  return count;
 }
 
-// False if the page cannot be emptied just now.
+// Evicts up to `bytes` of items, and moves up to as many. False if the page
+// cannot be emptied just now.
 bool Drain(Session& session, PageId page, ClassId id, Urgency urgency,
            uint64_t bytes) {
   const Core& core = session.core();
@@ -82,43 +99,46 @@ bool Drain(Session& session, PageId page, ClassId id, Urgency urgency,
   const uint32_t cut =
       std::min(core.slabs.CutChunks(page), size.chunks_per_page);
   uint32_t& position = core.page_move->position;
-  auto budget = static_cast<int64_t>(bytes / size.chunk_size + 1);
+  auto evictions = static_cast<int64_t>(bytes / size.chunk_size + 1);
+  int64_t moves = evictions;
+  int64_t skips = kSkipsPerMove * moves;
 
-  while (core.slabs.draining() == page) {
+  while (core.slabs.draining() == page && moves > 0 && skips > 0) {
     if (position >= cut) {
       session.ReturnFromIdleShards(id);
       return core.slabs.draining() != page;
     }
-    const Chunk chunk = core.slabs.ChunkAt(page, id, position);
-    if (Peek(core, chunk).kind() == Kind::kFree) {
+    if (Peek(core, core.slabs.ChunkAt(page, id, position)).kind() ==
+        Kind::kFree) {
       ++position;
+      --skips;
       continue;
     }
-    if (budget <= 0) break;
     if (session.free(id).count > 0 ||
         session.Restock(id, size.batch, Slabs::Growth::kForbidden) > 0) {
-      const uint32_t ahead = std::min(position + kPrefetchDistance, cut - 1);
-      core.items.PrefetchKey(core.slabs.ChunkAt(page, id, ahead));
-      Relocate(session, chunk, id);
-      ++position;
-      --budget;
+      const uint32_t passed =
+          RelocateRun(session, page, id, position,
+                      std::min<int64_t>(cut - position, moves));
+      position += passed;
+      moves -= passed;
       continue;
     }
     if (!core.page_move->evicts) return false;
+    if (evictions <= 0) break;
     // Expired items go first. A caller in urgent need has already swept.
     if (urgency == Urgency::kPatient && SweepExpired(session, id)) {
-      budget -= size.batch;
+      evictions -= size.batch;
       continue;
     }
-    const uint32_t wanted =
-        std::min({size.batch, cut - position, static_cast<uint32_t>(budget)});
+    const uint32_t wanted = std::min(
+        {size.batch, cut - position, static_cast<uint32_t>(evictions)});
     const uint32_t evicted = Evict(session, id, wanted, urgency);
     if (evicted == 0) {
       // All that is left may be free chunks that other shards hold.
       if (urgency == Urgency::kForced) session.ReturnFromIdleShards(id);
       return core.slabs.draining() != page;
     }
-    budget -= evicted;
+    evictions -= evicted;
   }
   return true;
 }

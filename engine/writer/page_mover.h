@@ -21,8 +21,8 @@ enum class Donors {
 
 enum class Progress { kAdvanced, kStalled, kNoDonor };
 
-// Moves or evicts about `bytes` of items. kOlder is for work ahead of need, and
-// does not wait for another thread's step.
+// Evicts up to `bytes` of items, and moves up to as many. kOlder is for work
+// ahead of need, and does not wait for another thread's step.
 Progress MovePage(Session& session, ClassId needy, Donors donors,
                   uint64_t bytes);
 

@@ -16,9 +16,6 @@ constexpr uint32_t kChunksPerBatchMember = 128;
 
 constexpr uint32_t kBucketsPerUpkeep = 32;
 
-// Draining a page may evict one page of items and move another, and it must be
-// done before the last page is used up.
-constexpr uint64_t kDrainPace = 3;
 constexpr uint64_t kUrgentDrainBytes = 32 * kKiB;
 
 // With eviction on, one call sweeps for expired items only so far.
@@ -44,9 +41,11 @@ void DoUpkeep(Session& session, ClassId id, uint32_t chunks) {
   }
   PayForSweep(core, chunks);
 
+  // The next page must be empty before the last is used up, and not much
+  // sooner, so that the work is spread evenly over the calls.
+  const uint64_t drain_bytes = bytes + bytes / 3;
   if (!ResizeIndex(session, kBucketsPerUpkeep)) {
-    MovePage(session, core.classes().page_class(), Donors::kOlder,
-             kDrainPace * bytes);
+    MovePage(session, core.classes().page_class(), Donors::kOlder, drain_bytes);
     return;
   }
   // Comparing the classes takes a while, so it is done once for each page's
@@ -56,7 +55,7 @@ void DoUpkeep(Session& session, ClassId id, uint32_t chunks) {
   const uint64_t before = FetchAdd(demand.allocated_bytes, bytes);
   if (before % page_size + bytes >= page_size) Store(demand.hungry, true);
   if (Load(demand.hungry) && core.slabs.free_pages() == 0 &&
-      MovePage(session, id, Donors::kOlder, kDrainPace * bytes) ==
+      MovePage(session, id, Donors::kOlder, drain_bytes) ==
           Progress::kNoDonor) {
     Store(demand.hungry, false);
   }

@@ -9,6 +9,7 @@
 #include <chrono>
 #include <thread>
 
+#include "absl/cleanup/cleanup.h"
 #include "engine/core/thread.h"
 #include "engine/error.h"
 #include "engine/operations/heap.h"
@@ -62,9 +63,9 @@ slabcache_status TryLease(Core& core, std::string_view key, int64_t lease_ms,
           token = entry.item().cas();
           return SLABCACHE_BUSY;
         }
-        const Attempt result = entry.Put(lease, shortage);
-        token = entry.stored_cas();
-        return result;
+        // Put() may take effect and then unwind, on meeting a dead process.
+        const absl::Cleanup note_token = [&] { token = entry.stored_cas(); };
+        return entry.Put(lease, shortage);
       });
 }
 

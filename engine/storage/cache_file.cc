@@ -12,7 +12,6 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "absl/random/random.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "engine/status_macros.h"
@@ -276,20 +275,22 @@ absl::Status CacheFile::Restrict(bool shared) const {
   return SystemError("set the file's permissions");
 }
 
-// A link cannot replace a file, so the file gets a passing name first.
-absl::Status CacheFile::Publish(const std::string& path) const {
-  SLABCACHE_RETURN_IF_ERROR(Sync());
-  absl::BitGen random;
+absl::Status CacheFile::Publish(const std::string& path, bool replace) const {
+  struct stat identity;
+  if (fstat(descriptor_, &identity) != 0) return SystemError("examine the file");
+  // A link cannot replace a file, so then the file gets a passing name first.
   const std::string folder = FolderOf(path);
-  const std::string passing = absl::StrCat(
-      folder, "/.slabcache-", absl::Hex(absl::Uniform<uint64_t>(random)));
-  if (linkat(AT_FDCWD, ProcPath().c_str(), AT_FDCWD, passing.c_str(),
+  const std::string name =
+      replace ? absl::StrCat(folder, "/.slabcache-", identity.st_ino) : path;
+  if (linkat(AT_FDCWD, ProcPath().c_str(), AT_FDCWD, name.c_str(),
              AT_SYMLINK_FOLLOW) != 0) {
-    return SystemError("name the file");
+    return errno == EEXIST && !replace
+               ? absl::AlreadyExistsError("another file has taken the path")
+               : SystemError("name the file");
   }
-  if (std::rename(passing.c_str(), path.c_str()) != 0) {
+  if (replace && std::rename(name.c_str(), path.c_str()) != 0) {
     absl::Status status = SystemError("name the file");
-    unlink(passing.c_str());
+    unlink(name.c_str());
     return status;
   }
   const int listing = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);

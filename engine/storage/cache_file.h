@@ -63,8 +63,9 @@ class CacheFile {
   absl::Status Sync() const;
   // Lets its owner use it, and with `shared` its group.
   absl::Status Restrict(bool shared) const;
-  // Gives an unnamed file the path, atomically and durably.
-  absl::Status Publish(const std::string& path) const;
+  // Gives an unnamed file the path, atomically and durably. Without `replace`,
+  // a path that is taken gives kAlreadyExists.
+  absl::Status Publish(const std::string& path, bool replace) const;
 
  private:
   static absl::StatusOr<CacheFile> Adopt(int descriptor);

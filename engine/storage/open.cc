@@ -32,7 +32,7 @@ void RaiseTokensToWallClock(Header& header) {
 absl::Status RebuildAlone(Core& core, Time now) {
   try {
     Session session(core, Scope::kExclusive, now);
-    Rebuild(session);
+    Rebuild(session, Leases::kDrop);
     return absl::OkStatus();
   } catch (const Abandoned&) {
     return absl::DataLossError(

@@ -1,15 +1,17 @@
 #include "engine/storage/plan.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <optional>
 #include <string>
 
-#include "absl/random/random.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "engine/core/core.h"
+#include "engine/storage/cache_file.h"
 #include "slab/size_classes.h"
 
 namespace slabcache::internal {
@@ -92,12 +94,15 @@ absl::StatusOr<Plan> MakePlan(const Options& options) {
                   " (a page, and at most ", Show(uint64_t{kMaxChunkSize}), ")");
   }
 
+  // From the kernel, since fork() would copy a generator's state and its lock.
+  uint64_t seed = 0;
+  if (getentropy(&seed, sizeof seed) != 0) return SystemError("seed the hash");
+
   Plan plan = {.chunk_sizes = ChunkSizes(page_size, min_chunk, factor)};
-  absl::BitGen random;
   Settings& settings = plan.settings;
   settings = {.memory_limit = limit,
               .growth_factor = factor,
-              .hash_seed = absl::Uniform<uint64_t>(random),
+              .hash_seed = seed,
               .min_chunk_size = static_cast<uint32_t>(min_chunk),
               .eviction = options.eviction.value_or(Eviction::kSegmented),
               .class_count = static_cast<uint32_t>(plan.chunk_sizes.size()),

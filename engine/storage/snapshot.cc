@@ -128,6 +128,14 @@ absl::StatusOr<CacheFile> ClaimPath(const std::string& path) {
   return file;
 }
 
+absl::Status Install(const CacheFile& snapshot, const std::string& path) {
+  SLABCACHE_RETURN_IF_ERROR(snapshot.Sync());
+  absl::Status status = snapshot.Publish(path, /*replace=*/false);
+  if (!absl::IsAlreadyExists(status)) return status;
+  SLABCACHE_ASSIGN_OR_RETURN(const CacheFile replaced, ClaimPath(path));
+  return snapshot.Publish(path, /*replace=*/replaced.is_open());
+}
+
 }  // namespace
 
 absl::Status WriteSnapshot(Core& core, const std::string& path) {
@@ -151,8 +159,7 @@ absl::Status WriteSnapshot(Core& core, const std::string& path) {
   copy.clock.Anchor(core.clock.Precise());
   SealStored(copy);
   copy.header->state = FileState::kClosed;
-  SLABCACHE_ASSIGN_OR_RETURN(const CacheFile replaced, ClaimPath(path));
-  return (*image)->file.Publish(path);
+  return Install((*image)->file, path);
 }
 
 }  // namespace slabcache::internal

@@ -27,14 +27,15 @@ void Discard(Item item) { item.SetKind(Kind::kFree); }
 // Frees what should not survive, and disowns every piece. Returns the number of
 // items left. Expired items stay: a dead one may be all that shadows an older
 // value of its key.
-uint64_t Prune(const Core& core) {
+uint64_t Prune(const Core& core, Leases leases) {
   uint64_t items = 0;
   ScanChunks(core, [&](Chunk, Item item, ClassId id) {
     if (item.kind() == Kind::kFree) return;
     if (item.kind() == Kind::kPiece) {
       item.SetLinks(kNoChunk, item.next());
     } else if (FindItemFault(core, item, id) != nullptr ||
-               core.IsFlushed(item)) {
+               core.IsFlushed(item) ||
+               (item.kind() == Kind::kLease && leases == Leases::kDrop)) {
       Discard(item);
     } else {
       ++items;
@@ -206,19 +207,19 @@ absl::Status FindStoredFault(const Core& core) {
   return absl::OkStatus();
 }
 
-void Rebuild(Session& session) {
+void Rebuild(Session& session, Leases leases) {
   const Core& core = session.core();
   core.index.SetBroken(true);
   ReleaseFence();
   ReplayJournal(core);
-  RebuildIndex(session, Prune(core));
+  RebuildIndex(session, Prune(core, leases));
   if (AdmitItems(session)) FreeOrphanPieces(session);
   core.index.SetBroken(false);
 }
 
 void Recover(Session& session) {
   ++session.core().header->recoveries;
-  Rebuild(session);
+  Rebuild(session, Leases::kKeep);
 }
 
 }  // namespace slabcache::internal

@@ -14,8 +14,12 @@ namespace slabcache::internal {
 // The first fault in the stored format that no crash explains. Writes nothing.
 absl::Status FindStoredFault(const Core& core);
 
+// A cache's only user drops them: their holders are gone, and its own process
+// may have been given the id of one.
+enum class Leases { kKeep, kDrop };
+
 // Requires an exclusive session. Damaged items are dropped.
-void Rebuild(Session& session);
+void Rebuild(Session& session, Leases leases);
 
 // Rebuild(), counted in the statistics.
 [[gnu::cold]] void Recover(Session& session);

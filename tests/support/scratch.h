@@ -15,8 +15,9 @@ namespace slabcache::testing {
 // A new, private folder that goes with this object.
 class ScratchFolder {
  public:
-  ScratchFolder()
-      : path_(std::filesystem::temp_directory_path() / "slabcache-XXXXXX") {
+  ScratchFolder() : ScratchFolder(std::filesystem::temp_directory_path()) {}
+  explicit ScratchFolder(const std::filesystem::path& parent)
+      : path_(parent / "slabcache-XXXXXX") {
     if (mkdtemp(path_.data()) == nullptr) {
       throw std::system_error(errno, std::generic_category(), "mkdtemp");
     }

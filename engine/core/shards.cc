@@ -1,11 +1,26 @@
 #include "engine/core/shards.h"
 
 #include <cerrno>
+#include <ctime>
 #include <system_error>
 
 #include "slab/lock.h"
 
 namespace slabcache::internal {
+namespace {
+
+// An unlock wakes one sleeper and relies on it to wake the next. That one may
+// be stopped or killed first, so nobody sleeps without a limit.
+int LockOrTimeOut(pthread_mutex_t& mutex) {
+  constexpr long kSecond = 1'000'000'000;
+  timespec limit;
+  clock_gettime(CLOCK_MONOTONIC, &limit);
+  const long nanoseconds = limit.tv_nsec + kSecond / 20;
+  limit = {limit.tv_sec + nanoseconds / kSecond, nanoseconds % kSecond};
+  return pthread_mutex_clocklock(&mutex, CLOCK_MONOTONIC, &limit);
+}
+
+}  // namespace
 
 void Shards::LockAll() const {
   uint32_t locked = 0;
@@ -49,8 +64,9 @@ void Shards::Lock(uint32_t number) const {
       continue;
     }
     Shard& shard = shards_[number];
-    const int result = pthread_mutex_lock(&shard.robust_gate);
+    const int result = LockOrTimeOut(shard.robust_gate);
     if (Inherit(shard, result)) return;
+    if (result == ETIMEDOUT) continue;
     throw std::system_error(result, std::generic_category(),
                             "a lock in the cache file is damaged");
   }

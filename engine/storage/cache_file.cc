@@ -277,7 +277,8 @@ absl::Status CacheFile::Restrict(bool shared) const {
 
 absl::Status CacheFile::Publish(const std::string& path, bool replace) const {
   struct stat identity;
-  if (fstat(descriptor_, &identity) != 0) return SystemError("examine the file");
+  if (fstat(descriptor_, &identity) != 0)
+    return SystemError("examine the file");
   // A link cannot replace a file, so then the file gets a passing name first.
   const std::string folder = FolderOf(path);
   const std::string name =

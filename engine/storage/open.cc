@@ -141,6 +141,7 @@ absl::Status DropItems(Image& image) {
 absl::Status Reopen(Image& image, const Host& host) {
   const Core& core = image.core;
   Header& header = *core.header;
+  SLABCACHE_RETURN_IF_ERROR(CheckFlushState(header));
   // A copy or a snapshot may have holes.
   SLABCACHE_RETURN_IF_ERROR(image.file.Reserve(0, core.settings.size()));
   bool rebuild = true;
@@ -162,7 +163,6 @@ absl::Status Reopen(Image& image, const Host& host) {
     if (header.runtime_version != kRuntimeVersion) ClearRuntime(core);
     ++header.recoveries;
   }
-  SLABCACHE_RETURN_IF_ERROR(CheckFlushState(header));
   return TakeOver(image, host, core.clock.Estimate(host.clock_source), rebuild);
 }
 

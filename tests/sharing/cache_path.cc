@@ -1,0 +1,28 @@
+#include "tests/sharing/cache_path.h"
+
+#include <fstream>
+
+#include "tests/sharing/child.h"
+
+namespace slabcache::testing {
+
+void CachePath::Patch(uint64_t offset, std::string_view bytes) const {
+  std::fstream file(path_, std::ios::in | std::ios::out | std::ios::binary);
+  file.seekp(static_cast<std::streamoff>(offset)) << bytes << std::flush;
+  Expect(file.good(), "the file can be patched");
+}
+
+void Must(const Status& status) {
+  if (!status) throw std::runtime_error(std::string(status.message()));
+}
+
+Contents ContentsOf(const Cache& cache) {
+  Contents contents;
+  Must(cache.ForEachKey("", [&](const KeyInfo& info) {
+    Expect(contents.emplace(info.key, cache.Get(info.key).value().value).second,
+           "a key is listed once");
+  }));
+  return contents;
+}
+
+}  // namespace slabcache::testing

@@ -1,0 +1,280 @@
+// A kill inside each change that takes more than one store; see injection.h.
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <random>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tests/stress/injection.h"
+#include "tests/stress/scale.h"
+#include "tests/stress/tracee.h"
+#include "tests/support/printers.h"
+#include "tests/support/values.h"
+
+namespace slabcache::testing {
+namespace {
+
+struct Write {
+  std::string key;                   // Empty for a flush.
+  std::optional<std::string> value;  // Empty for a delete.
+
+  void ApplyTo(Cache& cache) const {
+    if (key.empty()) {
+      cache.FlushAll();
+    } else if (value) {
+      cache.Set(key, *value);
+    } else {
+      cache.Delete(key);
+    }
+  }
+};
+
+struct Script {
+  // Sets the keys from `first` up to `end`.
+  Script& Set(int first, int end, size_t size) {
+    for (int i = first; i < end; ++i) {
+      const std::string key = "key" + std::to_string(1000 + i);
+      writes.push_back({key, MakeValue(key, writes.size(), size)});
+    }
+    return *this;
+  }
+  Script& Delete(int first, int end, int stride = 1) {
+    for (int i = first; i < end; i += stride) {
+      writes.push_back({"key" + std::to_string(1000 + i)});
+    }
+    return *this;
+  }
+  Script& Flush() {
+    writes.emplace_back();
+    return *this;
+  }
+  // The victim's write is the first from here on that moves the statistic in
+  // that direction. Without this, it is the last.
+  Script& Until(const char* name, int direction = 1) {
+    statistic = name;
+    sign = direction;
+    watched_from = writes.size();
+    return *this;
+  }
+
+  std::vector<Write> writes;
+  const char* statistic = nullptr;
+  int sign = 0;
+  size_t watched_from = 0;
+};
+
+// Few classes keep the loops over them short.
+Options Coarse(Eviction mode) {
+  return {.memory_limit = kMiB, .growth_factor = 2, .eviction = mode};
+}
+
+Cache Replay(const CachePath& file, std::span<const Write> writes) {
+  Cache cache = OpenFrozen(file);
+  for (const Write& write : writes) write.ApplyTo(cache);
+  return cache;
+}
+
+size_t FindVictim(const CachePath& file, const Script& script) {
+  if (script.statistic == nullptr) return script.writes.size() - 1;
+  Cache cache =
+      Replay(file, std::span(script.writes).first(script.watched_from));
+  for (size_t i = script.watched_from; i < script.writes.size(); ++i) {
+    const uint64_t before = *cache.Stat(script.statistic);
+    script.writes[i].ApplyTo(cache);
+    const auto change =
+        static_cast<int64_t>(*cache.Stat(script.statistic) - before);
+    if (change * script.sign > 0) return i;
+  }
+  throw std::runtime_error(std::string("no write moves ") + script.statistic);
+}
+
+// Every run starts from one empty file, so with one hash seed, and one thread
+// always takes the same path through it.
+Experiment Writing(Eviction mode, const Script& script) {
+  const CachePath file;
+  OpenFrozen(file, Coarse(mode));
+  Experiment experiment = {.start = file.Read()};
+  std::vector<Write> writes = script.writes;
+  writes.resize(FindVictim(file, script) + 1);
+  auto contents_after = [&](size_t count) {
+    file.Write(*experiment.start);
+    return ContentsOf(Replay(file, std::span(writes).first(count)));
+  };
+  experiment.before = contents_after(writes.size() - 1);
+  experiment.after = contents_after(writes.size());
+
+  const Write& last = writes.back();
+  Expect(experiment.before != experiment.after &&
+             (!last.value || experiment.after[last.key] == last.value),
+         "the victim's write takes effect");
+  experiment.atomic = mode == Eviction::kNone || !last.value;
+  if (!experiment.atomic) experiment.may_lose = last.key;
+  experiment.victim = [writes](const CachePath& path) {
+    Cache cache = Replay(path, std::span(writes).first(writes.size() - 1));
+    Tracee::Checkpoint();
+    writes.back().ApplyTo(cache);
+    Tracee::Checkpoint();
+  };
+  return experiment;
+}
+
+Experiment Opening(const std::optional<std::string>& start,
+                   const Contents& contents, Eviction mode) {
+  auto victim = [mode](const CachePath& path) {
+    Tracee::Checkpoint();
+    const Cache cache = OpenFrozen(path, Coarse(mode));
+    Tracee::Checkpoint();
+  };
+  return {start, Coarse(mode), victim, /*alone=*/true, contents, contents};
+}
+
+Coverage Inject(const std::string& name, Eviction mode,
+                const Experiment& experiment) {
+  CAPTURE(name);
+  CAPTURE(mode);
+  Coverage coverage = InjectKills(experiment);
+  CHECK(coverage.kills > 0);
+  std::printf("%-22s %-9s %7lu instructions %5lu states %4lu killed for real\n",
+              name.c_str(), EvictionName(mode), coverage.instructions,
+              coverage.states, coverage.kills);
+  return coverage;
+}
+
+// A short run takes one of them.
+std::vector<Eviction> Modes(std::vector<Eviction> modes = {std::begin(kModes),
+                                                           std::end(kModes)}) {
+  static std::mt19937_64 random(Seed());
+  if (IsLongRun()) return modes;
+  return {modes[random() % modes.size()]};
+}
+
+void InjectInto(const std::string& name, const Script& script,
+                const std::vector<Eviction>& modes = Modes()) {
+  for (const Eviction mode : modes) Inject(name, mode, Writing(mode, script));
+}
+
+Script Few() { return Script().Set(0, 10, 40).Set(10, 11, 5000); }
+Script Replacement() { return Few().Set(3, 4, 100); }
+// The overwrite finds no free chunk, since the cache has refused to take more.
+Script Journaled() { return Script().Set(0, 700, 1400).Set(5, 6, 1300); }
+
+TEST_CASE("set, overwrite, replace, delete and flush") {
+  InjectInto("set in a new page", Few().Set(11, 12, 300));
+  InjectInto("overwrite", Few().Set(3, 4, 41));
+  InjectInto("replace", Replacement());
+  InjectInto("delete", Few().Delete(3, 4));
+  InjectInto("flush", Few().Flush());
+}
+
+TEST_CASE("an overwrite in a full -M cache") {
+  const Experiment experiment = Writing(Eviction::kNone, Journaled());
+  REQUIRE(experiment.before.size() < 700);
+  Inject("journaled overwrite", Eviction::kNone, experiment);
+}
+
+TEST_CASE("chained values") {
+  InjectInto("replace a chain", Few().Set(10, 11, 9000));
+  InjectInto("delete a chain", Few().Delete(10, 11));
+}
+
+TEST_CASE("eviction and page moves") {
+  const std::vector evicting = {Eviction::kSegmented, Eviction::kLru};
+  InjectInto("evict", Script().Until("evictions").Set(0, 900, 1400),
+             Modes(evicting));
+  InjectInto("move by evicting",
+             Script().Set(0, 900, 1400).Until("slabs_moved").Set(900, 999, 300),
+             Modes(evicting));
+  for (const auto& [name, count, size] :
+       {std::tuple{"move by packing", 700, 1400}, {"move chains", 110, 9000}}) {
+    InjectInto(name, Script()
+                         .Set(0, count, size)
+                         .Delete(0, count, 2)
+                         .Until("slab_reassign_rescues")
+                         .Set(1000, 3000, 300));
+  }
+}
+
+TEST_CASE("the index splits and merges") {
+  InjectInto("split", Script().Until("hash_buckets").Set(0, 1000, 16));
+  InjectInto("merge", Script()
+                          .Set(0, 1000, 16)
+                          .Delete(0, 800)
+                          .Until("hash_buckets", -1)
+                          .Set(1000, 1200, 300));
+}
+
+TEST_CASE("creating, reopening and closing") {
+  for (const Eviction mode : Modes()) {
+    Inject("create", mode, Opening(std::nullopt, {}, mode));
+
+    const CachePath file;
+    OpenFrozen(file, Coarse(mode));
+    const Contents contents = ContentsOf(Replay(file, Few().writes));
+    Experiment experiment = Opening(file.Read(), contents, mode);
+    if (IsLongRun()) Inject("reopen", mode, experiment);
+
+    experiment.victim = [](const CachePath& path) {
+      std::optional<Cache> cache = OpenFrozen(path);
+      Tracee::Checkpoint();
+      cache.reset();
+      Tracee::Checkpoint();
+    };
+    Inject("close", mode, experiment);
+  }
+}
+
+TEST_CASE("recovery, from a death just after a change was committed") {
+  std::vector<std::pair<Eviction, Script>> cases;
+  for (const Eviction mode : Modes()) cases.emplace_back(mode, Replacement());
+  if (IsLongRun()) cases.emplace_back(Eviction::kNone, Journaled());
+  for (const auto& [mode, script] : cases) {
+    const Experiment first = Writing(mode, script);
+    const std::string state = InjectKills(first).committed;
+    Experiment experiment = Opening(state, first.after, mode);
+    Inject("recover on opening", mode, experiment);
+
+    experiment.start = first.start;
+    experiment.alone = false;
+    experiment.victim = [&state](const CachePath& path) {
+      const Cache cache = OpenFrozen(path);
+      ImposeDeath(path, state);
+      Tracee::Checkpoint();
+      (void)cache.Stat("recoveries");
+      Tracee::Checkpoint();
+    };
+    Inject("recover while open", mode, experiment);
+  }
+}
+
+// An unlock wakes one sleeper, and leaves it to pass the news to the rest.
+TEST_CASE("a waiter that gets no further than waking leaves no other asleep") {
+  const CachePath file;
+  Cache cache = OpenFrozen(file, Small());
+  auto flush = [&cache] {
+    Tracee::Checkpoint();
+    Must(cache.FlushAll());
+    Tracee::Checkpoint();
+  };
+  Tracee holder(flush);
+  Tracee woken(flush);
+  Tracee asleep(flush);
+  const std::string unlocked = file.Read();
+  while (file.Read() == unlocked) Expect(holder.Step(), "it takes a lock");
+  for (Tracee* waiter : {&woken, &asleep}) {
+    waiter->RunToSystemCall(SYS_futex);
+    waiter->SleepInSystemCall();
+  }
+  holder.RunToCheckpoint();
+  woken.AwaitReturn();
+
+  asleep.AwaitReturn();
+  asleep.RunToCheckpoint();
+  woken.Kill();
+  CHECK(*cache.Stat("cmd_flush") == 2);
+}
+
+}  // namespace
+}  // namespace slabcache::testing

@@ -1,0 +1,188 @@
+// Records what threads and processes see of a few contended keys, while the
+// cache evicts, moves pages and resizes its index, and checks each key's
+// history.
+#include <atomic>
+#include <cstdio>
+#include <random>
+#include <string>
+
+#include "tests/sharing/cache_path.h"
+#include "tests/sharing/child.h"
+#include "tests/stress/churn.h"
+#include "tests/stress/history.h"
+#include "tests/stress/scale.h"
+#include "tests/support/printers.h"
+#include "tests/support/values.h"
+
+namespace slabcache::testing {
+namespace {
+
+constexpr int kCallers = 4;
+constexpr int kCallsEach = 6000;
+// The hot keys race with each other's calls, and the rest, which live long
+// enough to be evicted and moved, with the cache's own work.
+constexpr int kHotKeys = 3;
+constexpr int kKeys = 200;
+
+struct Recording {
+  std::atomic<uint64_t> time;
+  Churn churn;
+  struct {
+    int key;
+    Call call;
+  } calls[kCallers][kCallsEach];
+};
+
+class Caller {
+ public:
+  Caller(Cache& cache, Recording& recording, uint64_t seed)
+      : cache_(cache), recording_(recording), random_(seed) {}
+
+  void Record(int caller) {
+    for (auto& [key, call] : recording_.calls[caller]) {
+      key =
+          static_cast<int>(random_() % (random_() % 4 != 0 ? kHotKeys : kKeys));
+      call = Make(key);
+      recording_.churn.Step(cache_);
+    }
+  }
+
+ private:
+  Call Make(int number) {
+    const std::string key = "key" + std::to_string(number);
+    const uint64_t choice = random_() % 12;
+    Call call = {choice < 6   ? static_cast<Verb>(choice)
+                 : choice < 8 ? Verb::kSet
+                              : Verb::kGet};
+    std::string value;
+    if (call.verb != Verb::kGet && call.verb != Verb::kDelete) {
+      // Mostly of one size, which is overwritten in place. One key is a chain.
+      const size_t usual = number == 0         ? 12'000
+                           : number < kHotKeys ? 3500
+                                               : 500;
+      call.version = ++recording_.time;
+      value = MakeValue(key, call.version,
+                        random_() % 4 != 0 ? usual : 16 + random_() % usual);
+    }
+    LastRead& last = last_reads_[number];
+    call.expected = last.version;
+    slabcache_item item = {};
+
+    call.start = ++recording_.time;
+    call.status = Perform(call.verb, key, value, last.cas, item);
+    call.end = ++recording_.time;
+
+    if (call.verb == Verb::kGet && call.status == SLABCACHE_OK) {
+      call.version = VersionOf(key, {buffer_, item.size}).value_or(kTorn);
+      last = {call.version, item.cas};
+    }
+    return call;
+  }
+
+  slabcache_status Perform(Verb verb, const std::string& key,
+                           const std::string& value, uint64_t cas,
+                           slabcache_item& item) {
+    switch (verb) {
+      case Verb::kSet:
+        return cache_.Set(key, value).code();
+      case Verb::kAdd:
+        return cache_.Add(key, value).code();
+      case Verb::kReplace:
+        return cache_.Replace(key, value).code();
+      case Verb::kCas:
+        return cache_.CompareAndSwap(key, value, cas).code();
+      case Verb::kDelete:
+        return cache_.Delete(key).code();
+      case Verb::kGet:
+        break;
+    }
+    return slabcache_get(cache_.handle(), key.data(), key.size(), buffer_,
+                         sizeof buffer_, &item);
+  }
+
+  Cache& cache_;
+  Recording& recording_;
+  std::mt19937_64 random_;
+  struct LastRead {
+    Version version = kAbsent;
+    uint64_t cas = 0;
+  } last_reads_[kKeys];
+  char buffer_[16 * 1024];
+};
+
+// Returns whether the cache did all that the churn is meant to cause.
+bool CheckRound(Cache cache, Crew crew, Eviction mode, uint64_t seed) {
+  const Shared<Recording> recording;
+  std::atomic<uint64_t>& time = recording->time;
+  crew(kCallers, [&](int caller) {
+    ++time;
+    Await([&] { return time >= kCallers; }, "every caller starts");
+    Caller(cache, *recording, seed * kCallers + caller).Record(caller);
+  });
+  std::vector<History> histories(kKeys, History(kCallers));
+  for (int caller = 0; caller < kCallers; ++caller) {
+    for (const auto& [key, call] : recording->calls[caller]) {
+      histories[key][caller].push_back(call);
+    }
+  }
+  for (int key = 0; key < kKeys; ++key) {
+    REQUIRE_MESSAGE(IsLinearizable(histories[key], mode != Eviction::kNone),
+                    "the history of key ", key, " is not linearizable");
+  }
+  CHECK(cache.Check());
+  return recording->churn.HasCovered(cache);
+}
+
+void CheckHistories(Crew crew, const char* callers) {
+  const int rounds = IsLongRun() ? 60 : 1;
+  for (const Eviction mode : kModes) {
+    CAPTURE(mode);
+    int covered = 0;
+    for (int round = 0; round < rounds; ++round) {
+      const CachePath file;
+      Cache cache = crew == InProcesses || round % 2 == 1
+                        ? file.Open(Small(mode))
+                        : Cache::Open(Small(mode)).value();
+      covered += CheckRound(std::move(cache), crew, mode, Seed() * 100 + round);
+    }
+    CHECK(covered > rounds / 2);
+    std::printf("%-9s %d calls from %s are linearizable\n", EvictionName(mode),
+                rounds * kCallers * kCallsEach, callers);
+  }
+}
+
+TEST_CASE("histories from threads") { CheckHistories(InThreads, "threads"); }
+
+TEST_CASE("histories from processes") {
+  CheckHistories(InProcesses, "processes");
+}
+
+TEST_CASE("the checker tells possible histories from impossible ones") {
+  constexpr slabcache_status kOk = SLABCACHE_OK;
+  const std::vector<Call> writer = {{Verb::kSet, kOk, 1, 10, 20},
+                                    {Verb::kSet, kOk, 2, 30, 60}};
+  auto allows = [&](const std::vector<Call>& other, bool evicts = false) {
+    return IsLinearizable({writer, other}, evicts);
+  };
+  auto get = [](Version version, uint64_t start) {
+    return Call{Verb::kGet, version == kAbsent ? SLABCACHE_NOT_FOUND : kOk,
+                version, start, start + 1};
+  };
+  CHECK(allows({get(kAbsent, 15), get(1, 40), get(2, 50)}));
+  CHECK_FALSE(allows({get(2, 40), get(1, 50)}));
+  CHECK_FALSE(allows({get(2, 25)}));
+  CHECK_FALSE(allows({get(1, 70)}));
+  CHECK_FALSE(allows({get(kTorn, 40)}, true));
+
+  CHECK_FALSE(allows({get(kAbsent, 70)}));
+  CHECK(allows({get(kAbsent, 70)}, true));
+  CHECK_FALSE(allows({get(kAbsent, 70), get(2, 80)}, true));
+
+  CHECK(allows({{Verb::kCas, kOk, 3, 40, 50, 1}}));
+  CHECK_FALSE(allows({{Verb::kCas, kOk, 3, 70, 80, 1}}, true));
+  CHECK_FALSE(allows({{Verb::kAdd, kOk, 3, 70, 80}}));
+  CHECK_FALSE(allows({{Verb::kDelete, kOk, 0, 70, 80}, get(2, 90)}, true));
+}
+
+}  // namespace
+}  // namespace slabcache::testing

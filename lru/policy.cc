@@ -6,6 +6,10 @@ namespace {
 // Keeps pages from going back and forth between classes of like age.
 constexpr double kClearlyOlder = 1.25;
 
+// A class is judged by its age without most of the page that it would lose. So
+// its last page, which has its newest items too, goes only when it is very old.
+constexpr double kCostOfPage = 0.8;
+
 }  // namespace
 
 Policy::Policy(Carver& carver, const Slabs& slabs, const Marks& marks,
@@ -14,8 +18,7 @@ Policy::Policy(Carver& carver, const Slabs& slabs, const Marks& marks,
       segmented_(carver, slabs, marks),
       exact_(carver, slabs, marks, kind == Kind::kExact),
       slabs_(slabs),
-      tick_(carver.Take<Tick>()),
-      allocated_bytes_(carver.Take<uint64_t>()) {}
+      tick_(carver.Take<Tick>()) {}
 
 void Policy::Reset() {
   segmented_.Reset();
@@ -23,24 +26,22 @@ void Policy::Reset() {
 }
 
 PageId Policy::PageOfVictims(ClassId id) const {
-  if (is_segmented()) return segmented_.PageAtHand(id);
-  const Chunk oldest = exact_.Oldest(id);
-  return oldest != kNoChunk && slabs_.InBounds(oldest)
-             ? slabs_.PageOf(oldest)
-             : slabs_.NextPageOf(id, kNoPage);
+  const Chunk oldest = is_exact() ? exact_.Oldest(id) : kNoChunk;
+  return oldest != kNoChunk && slabs_.InBounds(oldest) ? slabs_.PageOf(oldest)
+                                                       : slabs_.Front(id);
 }
 
 ClassId Policy::Donor(ClassId needy, Urgency urgency) const {
   if (!evicts()) return kNoClass;
-  const bool must_be_older =
-      urgency == Urgency::kPatient && slabs_.classes().HoldsItems(needy);
+  const bool must_be_older = urgency == Urgency::kPatient &&
+                             slabs_.classes().HoldsItems(needy) &&
+                             slabs_.pages(needy) > 0;
   double greatest = must_be_older ? kClearlyOlder * Age(needy) : 0;
   ClassId donor = kNoClass;
   for (ClassId id = 1; id <= slabs_.classes().count(); ++id) {
     const double pages = slabs_.pages(id);
     if (id == needy || pages == 0) continue;
-    // Losing a page costs a small class more of its age.
-    const double age = Age(id) * (pages - 0.5) / pages;
+    const double age = Age(id) * (pages - kCostOfPage) / pages;
     if (age > greatest) {
       greatest = age;
       donor = id;
@@ -49,12 +50,11 @@ ClassId Policy::Donor(ClassId needy, Urgency urgency) const {
   return donor;
 }
 
-bool Policy::Allocated(ClassId id, uint64_t bytes) {
-  if (is_segmented()) segmented_.Allocated(id, bytes);
+bool Policy::Allocated(uint64_t bytes) {
   const Geometry& geometry = slabs_.geometry();
   const uint64_t bytes_per_tick =
       uint64_t{geometry.page_count} * geometry.page_size / kTicksPerTurnover;
-  const uint64_t before = FetchAdd(*allocated_bytes_, bytes);
+  const uint64_t before = slabs_.ReportAllocation(bytes);
   const uint64_t ticks = (before + bytes) / bytes_per_tick;
   if (ticks == before / bytes_per_tick) return false;
   Store(*tick_, static_cast<Tick>(ticks));

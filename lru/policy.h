@@ -85,7 +85,7 @@ class Policy {
   ClassId Donor(ClassId needy, Urgency urgency) const;
 
   // Drives the clock. Returns whether it ticked.
-  bool Allocated(ClassId id, uint64_t bytes);
+  bool Allocated(uint64_t bytes);
 
  private:
   double Age(ClassId id) const;
@@ -95,7 +95,6 @@ class Policy {
   Exact exact_;
   const Slabs& slabs_;
   Tick* tick_;
-  uint64_t* allocated_bytes_;
 };
 
 }  // namespace slabcache::internal

@@ -13,8 +13,10 @@ constexpr double kMostAging = UINT32_MAX;
 constexpr double kLeastAging = kMostAging / 8;
 constexpr double kFirstAging = kMostAging / 6;
 
-// As many probation regrets as there are items multiply the aging by e^4.
-constexpr double kAdaptationRate = 4;
+// A tick whose regrets are all on one side changes the aging by about a tenth,
+// unless they are too few to mean much beside the number of items.
+constexpr double kLargestStep = 0.1;
+constexpr double kNoiseShare = 0.002;
 constexpr double kMainRegretWeight = 2;
 
 // After this many marks per victim a forced sweep ages every chunk, and after
@@ -36,7 +38,8 @@ Segmented::Segmented(Carver& carver, const Slabs& slabs, const Marks& marks)
     : marks_(marks),
       slabs_(slabs),
       tuning_(carver.Take<Tuning>()),
-      hands_(carver.Take<Hand>(slabs.classes().table_size())) {}
+      hands_(carver.Take<Hand>(slabs.classes().table_size())),
+      visits_(carver.Take<Visit>(slabs.geometry().page_count)) {}
 
 void Segmented::Reset() {
   Store(tuning_->aging_share, static_cast<uint32_t>(kFirstAging));
@@ -50,7 +53,7 @@ size_t Segmented::Victims(Locker& locker, ClassId id, std::span<Chunk> victims,
       forced ? kMarksPerVictim * victims.size() : kPatientMarks;
   const uint32_t aging_share = Load(tuning_->aging_share);
   Hand& hand = hands_[id];
-  const Lock lock(locker, hand.lock);
+  const Lock lock(locker, slabs_.lock(id));
 
   size_t found = 0;
   uint32_t seen = 0;    // Marked chunks; the rest are free or inside a chain.
@@ -62,17 +65,15 @@ size_t Segmented::Victims(Locker& locker, ClassId id, std::span<Chunk> victims,
   const uint64_t most_passed = forced ? 5 * lap + 2 * patience : patience;
   while (found < victims.size() && passed < most_passed) {
     if (seen >= 2 * patience && found > 0) break;
-    if (slabs_.ClassOfPage(hand.page) != id ||
-        hand.position >= slabs_.CutChunks(hand.page)) {
-      if (!TurnPage(hand, id)) break;
-    }
+    if (!Settle(hand, id)) break;
     const uint32_t first = hand.position / kMarksPerWord * kMarksPerWord;
     const uint32_t end =
         std::min(first + kMarksPerWord, slabs_.classes()[id].chunks_per_page);
     uint8_t* marks = marks_.OfPage(hand.page) + first;
-    const uint32_t place = hand.page * 8191 + first / kMarksPerWord;
-    const bool ages_main = seen >= patience || passed >= lap ||
-                           hand.phase + place * kGoldenRatio <= aging_share;
+    const uint32_t phase = visits_[hand.page].phase +
+                           (hand.page + first / kMarksPerWord) * kGoldenRatio;
+    const bool ages_main =
+        seen >= patience || passed >= lap || phase <= aging_share;
 
     // Eight marks at a time, less those behind the hand or past the page's end.
     const uint64_t word = Load(*reinterpret_cast<uint64_t*>(marks)) &
@@ -97,51 +98,58 @@ size_t Segmented::Victims(Locker& locker, ClassId id, std::span<Chunk> victims,
     const uint64_t behind = ~uint64_t{0} >> 8 * (first + kMarksPerWord - next);
     seen += ((marked & behind) >> 7) * kEveryByte >> 56;
     passed += next - hand.position;
-    hand.position = next;
-  }
-  if (seen > found) {
-    const uint64_t spared = passed * (seen - found) / seen;
-    Allocated(id, spared * slabs_.classes()[id].chunk_size);
+    Store(hand.position, next);
   }
   return found;
 }
 
-bool Segmented::TurnPage(Hand& hand, ClassId id) const {
-  const PageId page = slabs_.NextPageOf(id, hand.page);
-  if (page == kNoPage) return false;
-  if (page <= hand.page) hand.phase += Load(tuning_->aging_share);
-  Store(hand.page, page);
-  hand.position = 0;
+bool Segmented::Settle(Hand& hand, ClassId id) const {
+  if (slabs_.Front(id) == kNoPage) return false;
+  if (hand.page == slabs_.Front(id)) {
+    if (hand.position < slabs_.CutChunks(hand.page)) return true;
+    slabs_.Rotate(id);
+    Visit& visit = visits_[hand.page];
+    const uint64_t now = slabs_.QueuedAt(hand.page);
+    visit.phase += Load(tuning_->aging_share);
+    Store(visit.duration,
+          std::min<uint64_t>((now - hand.entered_at) >> 10, UINT32_MAX));
+    Store(visit.ended_at, now);
+  }
+  Store(hand.page, slabs_.Front(id));
+  Store(hand.position, 0);
+  hand.entered_at = slabs_.now();
   return true;
 }
 
-PageId Segmented::PageAtHand(ClassId id) const {
-  const PageId page = Load(hands_[id].page);
-  return slabs_.ClassOfPage(page) == id ? page : slabs_.NextPageOf(id, page);
-}
-
 double Segmented::Age(ClassId id) const {
-  return static_cast<double>(slabs_.pages(id)) /
-         static_cast<double>(Load(hands_[id].recent_bytes) + 1);
+  const PageId page = slabs_.Front(id);
+  const uint64_t queued_at = slabs_.QueuedAt(page);
+  auto age =
+      static_cast<double>(static_cast<int64_t>(slabs_.now() - queued_at));
+  // In a class of few pages, one visit is much of a lap.
+  const Visit& visit = visits_[page];
+  if (Load(visit.ended_at) == queued_at) {
+    const Hand& hand = hands_[id];
+    const double behind = Load(hand.page) == page ? Load(hand.position) : 0;
+    age += 1024.0 * Load(visit.duration) *
+           (1 - behind / slabs_.classes()[id].chunks_per_page);
+  }
+  return std::max(age, 1.0);
 }
 
 void Segmented::OnTick(uint64_t probation_regrets, uint64_t main_regrets) {
-  for (ClassId id = 1; id <= slabs_.classes().count(); ++id) {
-    Update(hands_[id].recent_bytes,
-           [](uint64_t bytes) { return bytes - (bytes + 7) / 8; });
-  }
   auto growth = [](uint64_t& seen, uint64_t total) {
-    const auto change = static_cast<int64_t>(total - Load(seen));
+    const uint64_t before = std::min(Load(seen), total);
     Store(seen, total);
-    return static_cast<double>(change);
+    return static_cast<double>(total - before);
   };
-  const double regret =
-      growth(tuning_->probation_regrets, probation_regrets) -
+  const double faster = growth(tuning_->probation_regrets, probation_regrets);
+  const double slower =
       kMainRegretWeight * growth(tuning_->main_regrets, main_regrets);
+  const double noise = 1 + kNoiseShare * slabs_.item_chunks_out();
   const double step =
-      kAdaptationRate * regret / (slabs_.item_chunks_out() + 1.0);
-  const double share =
-      Load(tuning_->aging_share) * std::exp(std::clamp(step, -1.0, 1.0));
+      kLargestStep * (faster - slower) / (faster + slower + noise);
+  const double share = Load(tuning_->aging_share) * std::exp(step);
   Store(tuning_->aging_share,
         static_cast<uint32_t>(std::clamp(share, kLeastAging, kMostAging)));
 }

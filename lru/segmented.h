@@ -1,11 +1,12 @@
 // The default policy: S3-FIFO's probation and main segments, kept by one clock
 // hand per class, with no list and no lock on a hit.
 //
-// A new chunk takes the place of a victim, just behind the hand, so it has one
-// lap of probation. If it was hit by then it joins main; if not it goes. The
-// hand ages a main chunk on only some of its laps, and evicts one that has used
-// up its hits. A chunk whose key was evicted lately (its ghost is remembered)
-// starts in main.
+// A new chunk takes the place of a victim, just behind the hand, or is in a
+// page that has just joined the back of the queue. So it has one lap of
+// probation. If it was hit by then it joins main; if not it goes. The hand ages
+// a main chunk on only some of its laps, and evicts one that has used up its
+// hits. A chunk whose key was evicted lately (its ghost is remembered) starts
+// in main.
 //
 // How often main is aged sets the segments' sizes, and follows regret: misses
 // on the ghosts of probation speed it up, as far as plain CLOCK, and misses on
@@ -81,13 +82,9 @@ class Segmented {
   // Advances the class's hand a bounded way. Returns how many victims it chose.
   size_t Victims(Locker& locker, ClassId id, std::span<Chunk> victims,
                  Urgency urgency);
-  PageId PageAtHand(ClassId id) const;
 
-  // The length of the class's laps, in arbitrary units.
+  // How long ago, on the slabs' clock, the hand last passed where it is now.
   double Age(ClassId id) const;
-  void Allocated(ClassId id, uint64_t bytes) {
-    FetchAdd(hands_[id].recent_bytes, bytes);
-  }
   // Takes the running totals of misses on each segment's ghosts.
   void OnTick(uint64_t probation_regrets, uint64_t main_regrets);
 
@@ -100,13 +97,18 @@ class Segmented {
   static constexpr uint8_t kNewProbation = kProbation | 1;
   static constexpr uint8_t kColdMain = kMain | 3;
 
+  // It is in the front page of its class's queue, and under the class's lock.
   struct alignas(kCacheLine) Hand {
-    LockWord lock;
-    PageId page;
+    PageId page;  // That page when it last moved.
     uint32_t position;
-    uint32_t phase;  // Picks the main chunks that this lap ages.
-    // Bytes lately allocated or spared, decaying: the hand's speed.
-    uint64_t recent_bytes;
+    uint64_t entered_at;
+  };
+
+  // The hand's last visit to a page.
+  struct Visit {
+    uint32_t phase;     // Picks the main chunks that the next one ages.
+    uint32_t duration;  // In KiB on the slabs' clock.
+    uint64_t ended_at;  // Its QueuedAt(), unless it has changed class since.
   };
 
   struct Tuning {
@@ -114,12 +116,14 @@ class Segmented {
     uint64_t probation_regrets, main_regrets;
   };
 
-  bool TurnPage(Hand& hand, ClassId id) const;
+  // Makes the hand point into the front page. False if the class has none.
+  bool Settle(Hand& hand, ClassId id) const;
 
   const Marks& marks_;
   const Slabs& slabs_;
   Tuning* tuning_;
   Hand* hands_;
+  Visit* visits_;
 };
 
 }  // namespace slabcache::internal

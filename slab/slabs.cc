@@ -14,16 +14,14 @@ Slabs::Slabs(Carver& carver, const Geometry& geometry, PageRecord* records,
       draining_(carver.Take<PageId>()),
       pool_(carver.Take<Pool>()),
       states_(carver.Take<Class>(classes_.table_size())),
-      pages_(carver.Take<Page>(geometry.page_count)) {}
+      pages_(carver.Take<Page>(geometry.page_count)),
+      open_links_(carver.Take<PageLinks>(geometry.page_count)),
+      queue_links_(carver.Take<PageLinks>(geometry.page_count)) {}
 
-PageId Slabs::NextPageOf(ClassId id, PageId after) const {
-  for (PageId page = after + 1; page < geometry_.page_count; ++page) {
-    if (ClassOfPage(page) == id) return page;
-  }
-  for (PageId page = geometry_.first_page; page <= after; ++page) {
-    if (ClassOfPage(page) == id) return page;
-  }
-  return kNoPage;
+void Slabs::Rotate(ClassId id) const {
+  const PageId page = Front(id);
+  states_[id].queue.Remove(queue_links_, page);
+  Enqueue(id, page);
 }
 
 uint32_t Slabs::Take(Locker& locker, ClassId id, uint32_t count,
@@ -33,10 +31,10 @@ uint32_t Slabs::Take(Locker& locker, ClassId id, uint32_t count,
 
   Class& state = states_[id];
   const Lock lock(locker, state.lock);
-  if (state.first_open == kNoPage && !(may_grow && AddPage(locker, id))) {
+  if (state.open.first == kNoPage && !(may_grow && AddPage(locker, id))) {
     return 0;
   }
-  const PageId page = state.first_open;
+  const PageId page = state.open.first;
   Page& source = pages_[page];
   count = std::min(count, SpareIn(page, id));
   const uint32_t reused = std::min(count, source.free.count);
@@ -77,10 +75,10 @@ bool Slabs::BeginDrain(Locker& locker, ClassId id, PageId page) {
   const Lock lock(locker, states_[id].lock);
   if (page == kNoPage) {
     constexpr int kCandidates = 16;
-    PageId candidate = page = states_[id].last_open;
+    PageId candidate = page = states_[id].open.last;
     for (int i = 0; i < kCandidates && candidate != kNoPage; ++i) {
       if (pages_[candidate].out < pages_[page].out) page = candidate;
-      candidate = pages_[candidate].previous;
+      candidate = open_links_[candidate].previous;
     }
   }
   if (ClassOfPage(page) != id) return false;
@@ -122,13 +120,14 @@ void Slabs::Reset() {
       pool_->untouched = std::max(pool_->untouched, page + 1);
       pages_[page].out = CutChunks(page);
       ++states_[id].pages;
+      Enqueue(id, page);
       AddOut(id, pages_[page].out);
       if (SpareIn(page, id) > 0) Open(id, page);
     } else if (usable) {
       Store(records_[page].chunk_size, 0);
       ++pool_->free_pages;
       if (page < pool_->untouched) {
-        pages_[page].next = pool_->first_free;
+        pages_[page].next_free = pool_->first_free;
         pool_->first_free = page;
       }
     }
@@ -148,24 +147,20 @@ void Slabs::AddOut(ClassId id, int64_t change) {
   if (classes_.HoldsItems(id)) FetchAdd(pool_->item_chunks_out, change);
 }
 
+void Slabs::Enqueue(ClassId id, PageId page) const {
+  Store(pages_[page].queued_at, now());
+  states_[id].queue.Append(queue_links_, page);
+}
+
 // Pages are filled from the front and join at the back, which gives a page that
 // is losing its items the longest time to empty.
 void Slabs::Open(ClassId id, PageId page) {
-  Class& state = states_[id];
-  pages_[page].previous = state.last_open;
-  pages_[page].next = kNoPage;
-  (state.last_open == kNoPage ? state.first_open
-                              : pages_[state.last_open].next) = page;
-  state.last_open = page;
+  states_[id].open.Append(open_links_, page);
   AddSpare(id, SpareIn(page, id));
 }
 
 void Slabs::Close(ClassId id, PageId page) {
-  Class& state = states_[id];
-  const PageId previous = pages_[page].previous;
-  const PageId next = pages_[page].next;
-  (previous == kNoPage ? state.first_open : pages_[previous].next) = next;
-  (next == kNoPage ? state.last_open : pages_[next].previous) = previous;
+  states_[id].open.Remove(open_links_, page);
   AddSpare(id, -int64_t{SpareIn(page, id)});
 }
 
@@ -177,19 +172,20 @@ bool Slabs::AddPage(Locker& locker, ClassId id) {
     Store(pool_->free_pages, free_pages() - 1);
     page = pool_->first_free;
     if (page != kNoPage) {
-      pool_->first_free = pages_[page].next;
+      pool_->first_free = pages_[page].next_free;
     } else {
       page = untouched();
       Store(pool_->untouched, page + 1);
     }
   }
-  pages_[page] = {};
+  pages_[page].free = {};
   Store(records_[page].cut_chunks, 0);
   if (classes_.HoldsItems(id)) {
     StoreRelease(records_[page].chunk_size, classes_[id].chunk_size);
   }
   Store(page_classes_[page], id);
   Store(states_[id].pages, pages(id) + 1);
+  Enqueue(id, page);
   Open(id, page);
   return true;
 }
@@ -200,12 +196,13 @@ void Slabs::ReleasePage(Locker& locker, ClassId id, PageId page) {
   } else {
     Close(id, page);
   }
+  states_[id].queue.Remove(queue_links_, page);
   Store(states_[id].pages, pages(id) - 1);
   Store(page_classes_[page], kNoClass);
   Store(records_[page].chunk_size, 0);
 
   const Lock lock(locker, pool_->lock);
-  pages_[page].next = pool_->first_free;
+  pages_[page].next_free = pool_->first_free;
   pool_->first_free = page;
   Store(pool_->free_pages, free_pages() + 1);
 }

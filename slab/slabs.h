@@ -15,6 +15,7 @@
 #include "slab/atomic.h"
 #include "slab/carver.h"
 #include "slab/lock.h"
+#include "slab/page_list.h"
 #include "slab/size_classes.h"
 
 namespace slabcache::internal {
@@ -37,12 +38,14 @@ class Slabs {
   struct Page {
     ChunkList free;
     uint32_t out;
-    PageId previous, next;  // In its class's open pages; `next` in the pool.
+    PageId next_free;    // In the pool.
+    uint64_t queued_at;  // When it last joined the back of its class's queue.
   };
 
   struct alignas(kCacheLine) Class {
     LockWord lock;
-    PageId first_open, last_open;  // Pages with a chunk to spare.
+    PageList open;   // Pages with a chunk to spare.
+    PageList queue;  // All its pages, in the order that a policy visits them.
     uint32_t pages;
     uint32_t spare;  // Chunks that the open pages can supply.
     uint32_t out;
@@ -55,6 +58,7 @@ class Slabs {
     uint32_t free_pages;
     uint32_t surplus_classes;
     uint32_t item_chunks_out;
+    uint64_t allocated_bytes;
   };
 
   // Whether Take() may start a new page.
@@ -88,8 +92,6 @@ class Slabs {
   uint32_t CutChunks(PageId page) const {
     return LoadAcquire(records_[page].cut_chunks);
   }
-  // The next page of the class, going round; kNoPage if it has none.
-  PageId NextPageOf(ClassId id, PageId after) const;
 
   // ---- Lists that the caller owns. ----
 
@@ -120,6 +122,19 @@ class Slabs {
   // Takes back `count` chunks from the list.
   void Give(Locker& locker, ClassId id, uint32_t count, ChunkList& list);
   void Give(Locker& locker, Chunk chunk);
+
+  // ---- Each class queues its pages, and a new one joins at the back. Time is
+  // counted in the bytes that the allocator's user has reported. ----
+
+  uint64_t now() const { return Load(pool_->allocated_bytes); }
+  // Returns the time before.
+  uint64_t ReportAllocation(uint64_t bytes) const {
+    return FetchAdd(pool_->allocated_bytes, bytes);
+  }
+  PageId Front(ClassId id) const { return Load(states_[id].queue.first); }
+  uint64_t QueuedAt(PageId page) const { return Load(pages_[page].queued_at); }
+  // Sends the front page to the back. Requires lock(id).
+  void Rotate(ClassId id) const;
 
   // ---- Draining: one page at a time hands out nothing, so that it empties.
   // One caller at a time begins and ends it. It also ends when the page does.
@@ -153,6 +168,8 @@ class Slabs {
   void Reset();
 
   const Page& page_state(PageId page) const { return pages_[page]; }
+  const PageLinks* open_links() const { return open_links_; }
+  const PageLinks* queue_links() const { return queue_links_; }
   const Class& class_state(ClassId id) const { return states_[id]; }
   const Pool& pool_state() const { return *pool_; }
 
@@ -162,6 +179,7 @@ class Slabs {
   }
   void AddSpare(ClassId id, int64_t change);
   void AddOut(ClassId id, int64_t change);
+  void Enqueue(ClassId id, PageId page) const;
   void Open(ClassId id, PageId page);
   void Close(ClassId id, PageId page);
   bool AddPage(Locker& locker, ClassId id);
@@ -177,6 +195,8 @@ class Slabs {
   Pool* pool_;
   Class* states_;
   Page* pages_;
+  PageLinks* open_links_;
+  PageLinks* queue_links_;
 };
 
 }  // namespace slabcache::internal

@@ -38,7 +38,8 @@ enum class Backing { kPrivate, kFile };
 struct PageMove {
   LockWord lock;
   uint32_t position;
-  bool evicts;  // Or only packs the class's items into its spare chunks.
+  bool evicts;    // Or only packs the class's items into its spare chunks.
+  bool promised;  // The pool's last page was freed for a hungry class.
 };
 
 // A class's wish for more pages; see engine/writer/room.h.

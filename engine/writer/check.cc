@@ -128,33 +128,47 @@ class Checker {
           slabs_.ClassOfPage(page) != kNoClass) {
         return Fault("page ", page, " is wrongly in the pool");
       }
-      page = slabs_.page_state(page).next;
+      page = slabs_.page_state(page).next_free;
     }
     return page == kNoPage ? absl::OkStatus()
                            : Fault("page ", page, " is in the pool twice");
+  }
+
+  template <typename Belongs>
+  absl::Status CheckList(ClassId id, const PageList& list,
+                         const PageLinks* links, Belongs belongs) const {
+    PageId previous = kNoPage;
+    for (PageId page = list.first; page != kNoPage; page = links[page].next) {
+      if (page >= geometry_.page_count || slabs_.ClassOfPage(page) != id ||
+          links[page].previous != previous || !belongs(page)) {
+        return Fault("page ", page, " is wrongly listed in class ", id);
+      }
+      previous = page;
+    }
+    return list.last == previous
+               ? absl::OkStatus()
+               : Fault("a list of pages in class ", id, " ends early");
   }
 
   absl::Status CheckClass(ClassId id) {
     const Slabs::Class& state = slabs_.class_state(id);
     const uint32_t per_page = core_.classes()[id].chunks_per_page;
     uint64_t spare = 0;
-    PageId previous = kNoPage;
-    for (PageId page = state.first_open; page != kNoPage;) {
-      if (page >= geometry_.page_count || slabs_.ClassOfPage(page) != id ||
-          slabs_.page_state(page).previous != previous ||
-          slabs_.page_state(page).out == per_page ||
-          page == slabs_.draining()) {
-        return Fault("page ", page, " is wrongly open in class ", id);
-      }
-      spare += per_page - slabs_.page_state(page).out;
-      previous = std::exchange(page, slabs_.page_state(page).next);
-    }
+    uint64_t queued = 0;
+    SLABCACHE_RETURN_IF_ERROR(
+        CheckList(id, state.open, slabs_.open_links(), [&](PageId page) {
+          const uint32_t out = slabs_.page_state(page).out;
+          spare += per_page - out;
+          return out < per_page && page != slabs_.draining();
+        }));
+    SLABCACHE_RETURN_IF_ERROR(CheckList(id, state.queue, slabs_.queue_links(),
+                                        [&](PageId) { return ++queued > 0; }));
     uint64_t expected = found_[id].pages * per_page - found_[id].used_chunks;
     const PageId draining = slabs_.draining();
     if (draining < geometry_.page_count && slabs_.ClassOfPage(draining) == id) {
       expected -= per_page - slabs_.page_state(draining).out;
     }
-    if (IsHeld(state.lock) || state.last_open != previous ||
+    if (IsHeld(state.lock) || queued != found_[id].pages ||
         state.pages != found_[id].pages ||
         state.out != found_[id].used_chunks || state.spare != spare ||
         spare != expected) {

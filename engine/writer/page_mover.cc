@@ -158,6 +158,8 @@ Progress Step(Session& session, ClassId needy, Donors donors, uint64_t bytes) {
   session.ReturnAll(id);
   if (slabs.draining() != page) {
     session.Count(Event::kPageMoved);
+    PageMove& move = *session.core().page_move;
+    Store(move.promised, move.evicts);
   } else if (!going) {
     slabs.EndDrain(session);
     return Progress::kStalled;

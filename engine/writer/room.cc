@@ -34,7 +34,7 @@ uint32_t BatchFor(const Core& core, ClassId id) {
 void DoUpkeep(Session& session, ClassId id, uint32_t chunks) {
   Core& core = session.core();
   const uint64_t bytes = uint64_t{chunks} * core.classes()[id].chunk_size;
-  if (core.policy.Allocated(id, bytes) && core.policy.is_segmented()) {
+  if (core.policy.Allocated(bytes) && core.policy.is_segmented()) {
     core.policy.segmented().OnTick(
         core.read_counters.regrets(Segment::kProbation),
         core.read_counters.regrets(Segment::kMain));
@@ -49,11 +49,15 @@ void DoUpkeep(Session& session, ClassId id, uint32_t chunks) {
     return;
   }
   // Comparing the classes takes a while, so it is done once for each page's
-  // worth of allocation, and again whenever a page has moved.
+  // worth of allocation.
   Demand& demand = core.demands[id];
   const uint32_t page_size = core.settings.geometry.page_size;
   const uint64_t before = FetchAdd(demand.allocated_bytes, bytes);
-  if (before % page_size + bytes >= page_size) Store(demand.hungry, true);
+  if (before % page_size + bytes >= page_size && core.slabs.free_pages() <= 1) {
+    Store(demand.hungry,
+          core.slabs.AnySurplus() ||
+              core.policy.Donor(id, Urgency::kPatient) != kNoClass);
+  }
   if (Load(demand.hungry) && core.slabs.free_pages() == 0 &&
       MovePage(session, id, Donors::kOlder, drain_bytes) ==
           Progress::kNoDonor) {
@@ -95,17 +99,22 @@ class Search {
   Progress Advance() {
     const ClassId id = fit_.id;
     const uint32_t batch = BatchFor(core_, id);
-    const bool is_new = core_.slabs.pages(id) == 0;
-    if (session_.Restock(id, batch, Slabs::Growth::kAllowed) > 0) {
-      // With no history a class would seem the oldest, and lose its page next.
-      if (is_new && core_.policy.is_segmented()) {
-        core_.policy.segmented().Allocated(id,
-                                           core_.settings.geometry.page_size);
-      }
+    // The class that gave the page up would often be the first to want it.
+    const bool leave_page =
+        core_.slabs.free_pages() == 1 && Load(core_.page_move->promised) &&
+        !Load(core_.demands[id].hungry) && core_.classes().HoldsItems(id) &&
+        !core_.slabs.AnySurplus();
+    const bool had_spare = core_.slabs.spare_chunks(id) > 0;
+    if (session_.Restock(id, batch,
+                         leave_page ? Slabs::Growth::kForbidden
+                                    : Slabs::Growth::kAllowed) > 0) {
+      if (!had_spare) Store(core_.page_move->promised, false);
       return Progress::kAdvanced;
     }
     const Progress packing =
-        MovePage(session_, id, Donors::kSurplus, kUrgentDrainBytes);
+        leave_page
+            ? Progress::kNoDonor
+            : MovePage(session_, id, Donors::kSurplus, kUrgentDrainBytes);
     if (packing == Progress::kAdvanced) return packing;
     if ((!core_.policy.evicts() || sweep_steps_++ < kMostSweepSteps) &&
         SweepExpired(session_, id)) {

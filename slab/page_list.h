@@ -1,0 +1,32 @@
+#ifndef SLABCACHE_SLAB_PAGE_LIST_H_
+#define SLABCACHE_SLAB_PAGE_LIST_H_
+
+#include "slab/arena.h"
+#include "slab/atomic.h"
+
+namespace slabcache::internal {
+
+struct PageLinks {
+  PageId previous, next;
+};
+
+// A doubly linked list through an array that has an entry for every page. Only
+// `first` may be read without the list's lock.
+struct PageList {
+  PageId first, last;
+
+  void Append(PageLinks* links, PageId page) {
+    links[page] = {last, kNoPage};
+    Store(last == kNoPage ? first : links[last].next, page);
+    last = page;
+  }
+  void Remove(PageLinks* links, PageId page) {
+    const auto [previous, next] = links[page];
+    Store(previous == kNoPage ? first : links[previous].next, next);
+    (next == kNoPage ? last : links[next].previous) = previous;
+  }
+};
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_SLAB_PAGE_LIST_H_

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -93,6 +94,7 @@ class Session {
   Status Write(Verb verb, std::string_view value, Attributes attributes,
                uint64_t cas);
   void CacheDump();
+  void ShowItem(const slabcache_entry& entry);
 
   void AllowNoReply() { silent_ = words_.back() == "noreply"; }
   void Reply(std::string_view line) {
@@ -319,7 +321,7 @@ void Session::Stats() {
   if (group == "cachedump") return CacheDump();
   const Result<std::vector<Statistic>> statistics = cache_.Stats(group);
   if (statistics.status() == SLABCACHE_INVALID_ARGUMENT) {
-    return Refuse("ERROR", statistics.status().message());
+    return Refuse("ERROR", "there are no such statistics");
   }
   if (statistics) {
     for (const auto& [name, value] : *statistics) {
@@ -334,25 +336,39 @@ void Session::CacheDump() {
   const std::optional<uint64_t> slab_class = ParseUnsigned(words_[2]);
   const std::optional<uint64_t> limit = ParseUnsigned(words_[3]);
   if (!slab_class || !limit) return Reply(kBadFormat);
+
+  // Not ForEachKey(), which cannot stop at the limit.
+  slabcache_keys_t* keys = nullptr;
+  slabcache_status code = slabcache_keys_open(cache_.handle(), "", 0, &keys);
+  const std::unique_ptr<slabcache_keys_t, void (*)(slabcache_keys_t*)> owner(
+      keys, slabcache_keys_close);
   uint64_t listed = 0;
-  const Status status = cache_.ForEachKey("", [&](const KeyInfo& item) {
-    if (item.slab_class != *slab_class) return;
-    if (*limit != 0 && listed == *limit) return;
+  while (code == SLABCACHE_OK && (*limit == 0 || listed < *limit)) {
+    slabcache_entry entry;
+    code = slabcache_keys_next(keys, &entry);
+    if (code != SLABCACHE_OK || entry.slab_class != *slab_class) continue;
+    ShowItem(entry);
     ++listed;
-    output_.Write("ITEM ");
-    // The library allows keys that would break a reply's words or lines.
-    if (item.key.find_first_of(" \r\n\0"sv) == std::string_view::npos) {
-      Show(item.key);
-    } else {
-      output_.Write(
-          absl::StrReplaceAll(EscapeForTerminal(item.key), {{" ", "\\x20"}}));
-    }
-    output_.Print(" [", item.size, " b; ", ToUnixTime(item.ttl), " s]\r\n");
-  });
+  }
+  // There may be more classes here, so their number is illegal only if unused.
   if (listed == 0 && *slab_class > kMemcachedClasses) {
     return Reply("CLIENT_ERROR Illegal slab id");
   }
-  Reply(status, "END");
+  Reply(code == SLABCACHE_NOT_FOUND ? Status() : Status(code), "END");
+}
+
+void Session::ShowItem(const slabcache_entry& entry) {
+  const std::string_view key(entry.key, entry.key_size);
+  output_.Write("ITEM ");
+  // The library allows keys that would break a reply's words or lines.
+  if (key.find_first_of(" \r\n\0"sv) == std::string_view::npos) {
+    Show(key);
+  } else {
+    output_.Write(
+        absl::StrReplaceAll(EscapeForTerminal(key), {{" ", "\\x20"}}));
+  }
+  output_.Print(" [", entry.item.size, " b; ",
+                ToUnixTime(Duration(entry.item.ttl_ms)), " s]\r\n");
 }
 
 // There is no log to make louder, but clients send this.

@@ -1,17 +1,19 @@
 // Damages a small cache file, and then uses it in every way.
 //
-// An input is a byte that picks the file, and then edits of five bytes each:
-// what to do, three bytes for where, and an operand.
+// An input is a byte that picks the file and the view to dump, and then edits
+// of five bytes each: what to do, three bytes for where, and an operand.
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdint>
+#include <cstdlib>
 #include <filesystem>
 
 #include "absl/strings/str_cat.h"
 #include "slabcache/cache.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/scratch.h"
+#include "tools/dump/views.h"
 
 namespace slabcache::testing {
 namespace {
@@ -19,6 +21,9 @@ namespace {
 constexpr int kKeys = 48;
 constexpr size_t kWord = 8;
 constexpr size_t kEditSize = 5;
+constexpr Eviction kPolicies[] = {Eviction::kSegmented, Eviction::kLru,
+                                  Eviction::kNone};
+constexpr const char* kStates[] = {"snapshot", "closed", "crashed"};
 
 struct Original {
   std::string bytes;
@@ -65,25 +70,33 @@ Original Study(std::string bytes) {
   return original;
 }
 
-// For each policy: a snapshot, a closed file and one whose process died.
-std::vector<Original> MakeOriginals() {
+void WriteOriginals(const std::string& prefix, Eviction eviction) {
+  const Status saved =
+      Filled(prefix + "closed", eviction).Snapshot(prefix + "snapshot");
+  Expect(saved.ok(), saved.message());
+  const pid_t child = fork();
+  if (child == 0) {
+    const Cache left_open = Filled(prefix + "crashed", eviction);
+    _exit(0);
+  }
+  int status = -1;
+  Expect(waitpid(child, &status, 0) == child && status == 0, "the child ran");
+}
+
+// Each new cache draws its own hash seed, so a finding repeats only on the same
+// originals. FUZZ_ORIGINALS names a folder that keeps them.
+std::vector<Original> ReadOriginals(const ScratchFolder& scratch) {
+  const char* kept = std::getenv("FUZZ_ORIGINALS");
+  const std::string folder = kept != nullptr ? kept : scratch.Path("");
   std::vector<Original> originals;
-  for (const Eviction eviction :
-       {Eviction::kSegmented, Eviction::kLru, Eviction::kNone}) {
-    const ScratchFolder folder;
-    Expect(Filled(folder.Path("closed"), eviction)
-               .Snapshot(folder.Path("snapshot"))
-               .ok(),
-           "the snapshot is written");
-    const pid_t child = fork();
-    if (child == 0) {
-      const Cache left_open = Filled(folder.Path("crashed"), eviction);
-      _exit(0);
+  for (const Eviction eviction : kPolicies) {
+    const std::string prefix =
+        absl::StrCat(folder, "/", EvictionName(eviction), "-");
+    if (!std::filesystem::exists(prefix + "crashed")) {
+      WriteOriginals(prefix, eviction);
     }
-    int status = -1;
-    Expect(waitpid(child, &status, 0) == child && status == 0, "the child ran");
-    for (const char* name : {"snapshot", "closed", "crashed"}) {
-      originals.push_back(Study(folder.Read(name)));
+    for (const char* state : kStates) {
+      originals.push_back(Study(ReadFile(prefix + state)));
     }
   }
   return originals;
@@ -127,6 +140,24 @@ std::string Damaged(const Original& original, std::string_view edits) {
   return bytes;
 }
 
+// One view an input keeps the search quick.
+void Dump(const std::string& path, size_t view) {
+  const tools::DumpRequest views[] = {{},
+                                      {.histograms = true},
+                                      {.class_id = 1},
+                                      {.page = static_cast<uint32_t>(view)},
+                                      {.key = Key(1), .values = true},
+                                      {.keys = true, .values = true},
+                                      {.check = true},
+                                      {.html = true},
+                                      {.prometheus = true},
+                                      {.json = true}};
+  tools::DumpRequest request = views[view % std::size(views)];
+  request.path = path;
+  tools::Output output = Nowhere();
+  tools::RunDump(request, output).IgnoreError();
+}
+
 // Any call may fail, and nothing guards a value's bytes, but each must return.
 void Use(Cache& cache) {
   for (int i = 0; i < kKeys; ++i) static_cast<void>(cache.Get(Key(i)));
@@ -150,13 +181,14 @@ void Use(Cache& cache) {
 }
 
 bool RunFile(std::string_view input) {
-  static const std::vector<Original> originals = MakeOriginals();
   static const ScratchFolder folder;
+  static const std::vector<Original> originals = ReadOriginals(folder);
   if (input.empty()) return false;
   const Original& original =
       originals[static_cast<uint8_t>(input[0]) % originals.size()];
   const std::string path =
       folder.Write("cache", Damaged(original, input.substr(1)));
+  Dump(path, static_cast<uint8_t>(input[0]) / originals.size());
   Result<Cache> cache = Cache::OpenFile(path);
   if (cache) Use(*cache);
   return cache.ok();
@@ -166,8 +198,10 @@ bool RunFile(std::string_view input) {
 
 FuzzTarget FileTarget() {
   FuzzTarget target = {RunFile};
-  // Each original, with an edit that changes nothing.
-  for (char original = 0; original < 9; ++original) {
+  // Each original, with a view of its own and an edit that changes nothing.
+  constexpr size_t kCount = std::size(kPolicies) * std::size(kStates);
+  for (size_t i = 0; i <= kCount; ++i) {
+    const auto original = static_cast<char>(i * kCount + i % kCount);
     target.seeds.push_back({original, 6, 0, original, 0, 0});
   }
   return target;

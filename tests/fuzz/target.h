@@ -3,10 +3,14 @@
 #ifndef SLABCACHE_TESTS_FUZZ_TARGET_H_
 #define SLABCACHE_TESTS_FUZZ_TARGET_H_
 
+#include <fcntl.h>
+
 #include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "tools/common/output.h"
 
 namespace slabcache::testing {
 
@@ -33,6 +37,11 @@ inline constexpr NamedTarget kFuzzTargets[] = {{"options", OptionsTarget},
                                                {"trace", TraceTarget},
                                                {"nodes", NodesTarget},
                                                {"file", FileTarget}};
+
+inline tools::Output Nowhere() {
+  static const int sink = open("/dev/null", O_WRONLY | O_CLOEXEC);
+  return {sink, "nowhere"};
+}
 
 inline void Expect(bool holds, std::string_view claim) {
   if (!holds) throw std::logic_error("not so: " + std::string(claim));

@@ -1,7 +1,4 @@
 // The parsers of text, each with what consumes its result.
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <cmath>
 
 #include "absl/strings/str_split.h"
@@ -58,10 +55,9 @@ bool RunOptions(std::string_view input) {
 }
 
 bool RunShell(std::string_view input) {
-  static const int sink = open("/dev/null", O_WRONLY | O_CLOEXEC);
   Cache cache = Cache::Open(SmallCache(input)).value();
   tools::LineReader lines(AsFile(input), tools::kLongestCommand);
-  tools::Output output(sink, "nowhere");
+  tools::Output output = Nowhere();
   const bool accepted =
       tools::RunSession(cache, lines, output, [](std::string_view) {}).ok();
   ExpectSound(cache);

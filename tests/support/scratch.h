@@ -12,6 +12,12 @@
 
 namespace slabcache::testing {
 
+inline std::string ReadFile(const std::string& path) {
+  std::ostringstream contents;
+  contents << std::ifstream(path, std::ios::binary).rdbuf();
+  return contents.str();
+}
+
 // A new, private folder that goes with this object.
 class ScratchFolder {
  public:
@@ -37,16 +43,13 @@ class ScratchFolder {
   std::string Write(std::string_view name, std::string_view contents) const {
     using std::filesystem::perms;
     std::string path = Path(name);
+    std::filesystem::remove(path);  // Overwriting would wait for the disk.
     std::ofstream(path, std::ios::binary) << contents;
     std::filesystem::permissions(path, perms::owner_read | perms::owner_write);
     return path;
   }
 
-  std::string Read(std::string_view name) const {
-    std::ostringstream contents;
-    contents << std::ifstream(Path(name), std::ios::binary).rdbuf();
-    return contents.str();
-  }
+  std::string Read(std::string_view name) const { return ReadFile(Path(name)); }
 
  private:
   std::string path_;

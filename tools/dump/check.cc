@@ -23,7 +23,7 @@ absl::Status CheckIndexed(const Core& core, const ChunkView& view) {
     const uint64_t hash = core.items.Hash(view.item.key());
     bool is_missing = false;
     const absl::StatusOr<BucketReading> reading =
-        ReadBucket(core, hash, [&](internal::Bucket& home) {
+        ReadBucket(core, hash, Patience::kNone, [&](internal::Bucket& home) {
           is_missing =
               FindInBucket(core, home, hash, view.item.key()) != view.chunk &&
               RecordedClassOfChunk(core, view.chunk) == view.id &&

@@ -7,7 +7,6 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "CLI/CLI.hpp"
 #include "absl/strings/escaping.h"
@@ -41,31 +40,29 @@ Action DeclareDump(CLI::App& command) {
   command.add_option("FILE", request.path, "A cache file or a snapshot")
       ->required();
 
-  std::vector<CLI::Option*> views;
-  auto view = [&views](CLI::Option* option) {
-    for (CLI::Option* other : views) option->excludes(other);
-    return views.emplace_back(option->group("Views (one at most)"));
-  };
-  view(command.add_flag("--classes", request.all_classes,
-                        "The summary, with a row for every class"));
-  view(command.add_flag("--histograms", request.histograms,
-                        "Item sizes and remaining TTLs"));
+  CLI::App& views =
+      *command.add_option_group("Views", "Instead of the summary");
+  views.require_option(0, 1);
+  views.add_flag("--classes", request.all_classes,
+                 "The summary, with a row for every class");
+  views.add_flag("--histograms", request.histograms,
+                 "Item sizes and remaining TTLs");
   CLI::Option* one_class =
-      view(command.add_option("--class", request.class_id, "One size class"));
-  CLI::Option* page = view(
-      command.add_option("--page", request.page, "A map of one page's chunks"));
-  CLI::Option* key = view(command.add_option_function<std::string>(
+      views.add_option("--class", request.class_id, "One size class");
+  CLI::Option* page =
+      views.add_option("--page", request.page, "A map of one page's chunks");
+  CLI::Option* key = views.add_option_function<std::string>(
       "--key", [&request](const std::string& text) { request.key = text; },
-      "One item"));
+      "One item");
   CLI::Option* keys =
-      view(command.add_flag("--keys", request.keys, "Every key, one a line"));
+      views.add_flag("--keys", request.keys, "Every key, one a line");
   CLI::Option* check =
-      view(command.add_flag("--check", request.check, "Look for damage"));
-  CLI::Option* html = view(
-      command.add_flag("--html", request.html, "A self-contained web page"));
+      views.add_flag("--check", request.check, "Look for damage");
+  CLI::Option* html =
+      views.add_flag("--html", request.html, "A self-contained web page");
   CLI::Option* prometheus =
-      view(command.add_flag("--prometheus", request.prometheus,
-                            "Metrics in Prometheus's text format"));
+      views.add_flag("--prometheus", request.prometheus,
+                     "Metrics in Prometheus's text format");
 
   command.add_flag("--json", request.json, "One JSON object a line")
       ->excludes(check, html, prometheus);

@@ -12,7 +12,7 @@ namespace {
 // The first tries follow each other at once, and the rest a pause apart.
 constexpr int kEagerTries = 64;
 constexpr std::chrono::milliseconds kPause(1);
-constexpr int kTriesUntilStuck = kEagerTries + 500;
+constexpr int kTriesUntilStuck = kEagerTries + 1000;
 constexpr int kMostTries = kEagerTries + 3000;
 
 }  // namespace
@@ -23,7 +23,7 @@ bool HasLiveIndex(const Subject& subject) {
 }
 
 absl::StatusOr<BucketReading> ReadBucket(
-    const Core& core, uint64_t hash,
+    const Core& core, uint64_t hash, Patience patience,
     absl::FunctionRef<void(internal::Bucket&)> read) {
   bool is_astray = true;
   for (int tries = 0; tries < kMostTries; ++tries) {
@@ -34,7 +34,9 @@ absl::StatusOr<BucketReading> ReadBucket(
     if (home == nullptr || shape.broken()) continue;
     const internal::LockWord version = internal::LoadAcquire(home->version);
     const bool is_held = internal::IsHeld(version);
-    if (is_held && tries < kTriesUntilStuck) continue;
+    if (is_held && patience != Patience::kNone && tries < kTriesUntilStuck) {
+      continue;
+    }
     read(*home);
     std::atomic_thread_fence(std::memory_order_acquire);
     if (internal::Load(home->version) == version &&

@@ -16,6 +16,9 @@ namespace slabcache::tools {
 // say what the cache holds.
 bool HasLiveIndex(const Subject& subject);
 
+// How long a writer may hold a bucket before it is taken to be stuck.
+enum class Patience { kNone, kOneSecond };
+
 struct BucketReading {
   internal::Shape shape;
   // A writer has stopped or died in the bucket, and one key may be amiss.
@@ -25,7 +28,7 @@ struct BucketReading {
 // Calls `read` on the hash's home bucket, afresh each time, until one call has
 // raced with no writer. Fails if the index is damaged, or long in recovery.
 absl::StatusOr<BucketReading> ReadBucket(
-    const Core& core, uint64_t hash,
+    const Core& core, uint64_t hash, Patience patience,
     absl::FunctionRef<void(internal::Bucket&)> read);
 
 // Within such a call: the key's chunk, or kNoChunk.

@@ -50,9 +50,9 @@ class Copier {
           if (auto record = Copy(chunk)) records.push_back(*std::move(record));
         });
       };
-      SLABCACHE_ASSIGN_OR_RETURN(
-          const BucketReading reading,
-          ReadBucket(core_, internal::Reverse(position), copy_all));
+      SLABCACHE_ASSIGN_OR_RETURN(const BucketReading reading,
+                                 ReadBucket(core_, internal::Reverse(position),
+                                            Patience::kOneSecond, copy_all));
       if (!reader_.damage().ok() || !std::ranges::all_of(records, visit)) break;
       position = RangeEnd(reading.shape, position);
     }
@@ -71,7 +71,8 @@ class Copier {
     auto copy = [&](internal::Bucket& home) {
       found = Copy(FindInBucket(core_, home, hash, prefix_));
     };
-    SLABCACHE_RETURN_IF_ERROR(ReadBucket(core_, hash, copy).status());
+    SLABCACHE_RETURN_IF_ERROR(
+        ReadBucket(core_, hash, Patience::kOneSecond, copy).status());
     return reader_.damage();
   }
 

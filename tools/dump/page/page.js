@@ -45,7 +45,7 @@ function addTip(element, describe) {
 }
 
 // Hues run from the smallest class in use to the largest.
-const hue = (share) => `oklch(0.7 0.14 ${275 - 260 * share})`;
+const hue = (share) => `oklch(${0.58 + 0.2 * Math.sin(2.3 * share)} 0.14 ${285 - 260 * share})`;
 function colorOfSize(size) {
   const rank = cache.classes.filter((entry) => entry.chunk_size < size).length;
   return hue(Math.min(rank / Math.max(cache.classes.length - 1, 1), 1));
@@ -85,13 +85,31 @@ function drawMemory() {
   }
   const advice = find("advice");
   add(advice, "b", {}, "Advice");
-  advice.append(`${cache.diagnosis} ${cache.recommendation}`);
+  advice.append(cache.recommendation);
+  add(advice, "span", {}, cache.diagnosis);
   advice.hidden = !cache.diagnosis && !cache.recommendation;
 }
 
-// A page is the name of its use, or [class, used chunks].
-const pages = cache.page_map;
+// Each arrives as the name of its use, or as [class, used chunks].
+const otherUses = ["index", "bookkeeping", "unused_pages"];
+const pages = cache.page_map.map((page, number) => {
+  if (!Array.isArray(page)) {
+    return { number, use: page, fill: 1, rank: 1e6 + otherUses.indexOf(page) };
+  }
+  const [entry, used] = [classById.get(page[0]), page[1]];
+  const fill = used / entry.chunks_per_page;
+  return { number, entry, used, fill, rank: entry.class };
+});
 const columns = Math.ceil(Math.sqrt(pages.length * 1.55));
+
+function arrangeMap() {
+  pages.sort(
+    find("by-address").checked
+      ? (a, b) => a.number - b.number
+      : (a, b) => a.rank - b.rank || b.fill - a.fill,
+  );
+  drawMap();
+}
 
 function drawMap(chosenClass) {
   const canvas = find("map");
@@ -102,13 +120,12 @@ function drawMap(chosenClass) {
   canvas.height = Math.ceil(pages.length / columns) * step;
   const pen = canvas.getContext("2d");
   const theme = getComputedStyle(canvas);
-  pages.forEach((page, number) => {
-    const x = (number % columns) * step;
-    const y = Math.floor(number / columns) * step;
-    const entry = Array.isArray(page) ? classById.get(page[0]) : null;
-    const height = entry ? (side * page[1]) / entry.chunks_per_page : side;
+  pages.forEach(({ entry, use, fill }, place) => {
+    const x = (place % columns) * step;
+    const y = Math.floor(place / columns) * step;
+    const height = side * fill;
     const strength = !chosenClass || entry === chosenClass ? 1 : 0.15;
-    pen.fillStyle = entry?.color ?? theme.getPropertyValue(`--${page}`);
+    pen.fillStyle = entry?.color ?? theme.getPropertyValue(`--${use}`);
     pen.globalAlpha = 0.22 * strength;
     pen.fillRect(x, y, side, side);
     pen.globalAlpha = strength;
@@ -118,13 +135,13 @@ function drawMap(chosenClass) {
 
 function describePage(event) {
   const step = find("map").clientWidth / columns;
-  const number =
-    Math.floor(event.offsetY / step) * columns + Math.floor(event.offsetX / step);
-  const page = pages[number];
-  if (!Array.isArray(page)) return page ? `page ${number}: ${label(page)}` : "";
-  const entry = classById.get(page[0]);
+  const row = Math.floor(event.offsetY / step);
+  const page = pages[row * columns + Math.floor(event.offsetX / step)];
+  if (!page) return "";
+  const { number, use, entry, used } = page;
+  if (!entry) return `page ${number}: ${label(use)}`;
   return `page ${number}: class ${entry.class}, ${bytes(entry.chunk_size)}
-${count(page[1])} of ${count(entry.chunks_per_page)} chunks used`;
+${count(used)} of ${count(entry.chunks_per_page)} chunks used`;
 }
 
 function drawMapKey() {
@@ -135,18 +152,18 @@ function drawMapKey() {
     add(ramp, "i", { class: "ramp", style });
     ramp.append(bytes(cache.classes.at(-1).chunk_size));
   }
-  for (const use of ["index", "bookkeeping", "unused_pages"]) {
+  for (const use of otherUses) {
     addSwatch(add(find("key"), "span"), `var(--${use})`, label(use));
   }
 }
 
-// Each bar has `from` and `to` between 0 and 1, `items`, `color` and `name`.
+// Each bar has `from` and `to` between 0 and 1, `value`, `color` and `tip`.
 // Returns what places things along the x axis.
 function drawBars(svg, bars) {
   const { width, height } = svg.viewBox.baseVal;
   const [left, top, bottom] = [38, 8, height - 20];
   const x = (share) => left + share * (width - left - 8);
-  const most = Math.max(2, ...bars.map((bar) => bar.items));
+  const most = Math.max(2, ...bars.map((bar) => bar.value));
   const unit = 10 ** Math.floor(Math.log10(most / 2));
   const half = Math.ceil(most / 2 / unit) * unit;
   const y = (items) => bottom - ((bottom - top) * items) / (2 * half);
@@ -154,8 +171,8 @@ function drawBars(svg, bars) {
     add(svg, "line", { x1: x(0), x2: x(1), y1: y(items), y2: y(items) });
     add(svg, "text", { class: "count", x: left - 6, y: y(items) + 4 }, brief(items));
   }
-  for (const bar of bars.filter((bar) => bar.items > 0)) {
-    const tall = Math.max(bottom - y(bar.items), 1);
+  for (const bar of bars.filter((bar) => bar.value > 0)) {
+    const tall = Math.max(bottom - y(bar.value), 1);
     const rectangle = add(svg, "rect", {
       x: x(bar.from),
       y: bottom - tall,
@@ -163,7 +180,7 @@ function drawBars(svg, bars) {
       height: tall,
       style: `fill: ${bar.color}`,
     });
-    addTip(rectangle, () => `${bar.name}: ${count(bar.items)} items`);
+    addTip(rectangle, () => bar.tip);
   }
   return {
     name: (at, text) => add(svg, "text", { x: x(at), y: height - 4 }, text),
@@ -181,9 +198,10 @@ function drawSizes() {
     cache.sizes.map(({ above, up_to, items }) => ({
       from: place(above),
       to: place(up_to),
-      items,
+      // The ranges differ in width, so a bar's area is its count.
+      value: items / Math.log2(up_to / above),
       color: colorOfSize(up_to),
-      name: `${count(above + 1)} to ${count(up_to)} B`,
+      tip: `${count(above + 1)} to ${count(up_to)} B: ${count(items)} items`,
     })),
   );
   for (const at of cache.chunk_sizes.map(place)) {
@@ -201,9 +219,9 @@ function drawTtls() {
     cache.ttls.map(({ range, items }, number) => ({
       from: place(number + 0.15),
       to: place(number + 0.85),
-      items,
+      value: items,
       color: range === "expired" ? "var(--expired)" : "var(--payload)",
-      name: range,
+      tip: `${range}: ${count(items)} items`,
     })),
   );
   cache.ttls.forEach(({ range }, number) =>
@@ -265,7 +283,8 @@ drawMapKey();
 drawSizes();
 drawTtls();
 drawTable();
-drawMap();
+arrangeMap();
+find("by-address").addEventListener("change", arrangeMap);
 addTip(find("map"), describePage);
 addEventListener("resize", () => drawMap());
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => drawMap());

@@ -1,0 +1,13 @@
+// The files of page/, which the build embeds.
+#ifndef SLABCACHE_TOOLS_DUMP_PAGE_FILES_H_
+#define SLABCACHE_TOOLS_DUMP_PAGE_FILES_H_
+
+namespace slabcache::tools {
+
+extern const char kPageMarkup[];
+extern const char kPageStyle[];
+extern const char kPageScript[];
+
+}  // namespace slabcache::tools
+
+#endif  // SLABCACHE_TOOLS_DUMP_PAGE_FILES_H_

@@ -6,7 +6,9 @@
 
 #include <cstdint>
 
+#include "engine/core/core.h"
 #include "engine/core/index.h"
+#include "engine/core/racy.h"
 
 namespace slabcache::internal {
 
@@ -27,6 +29,27 @@ inline uint64_t RangeSize(Shape shape, uint64_t position) {
 
 inline uint64_t RangeEnd(Shape shape, uint64_t position) {
   return (position | (RangeSize(shape, position) - 1)) + 1;
+}
+
+inline constexpr int kBucketsPerBatch = 16;
+
+// The order is far from that of memory, so a batch's misses are started at
+// once. Returns the position after the batch.
+inline uint64_t PrefetchBatch(const Core& core, uint64_t position) {
+  const RacyReads racy;
+  const Shape shape = core.index.shape();
+  Bucket* homes[kBucketsPerBatch];
+  for (Bucket*& home : homes) {
+    home = core.index.CheckedHome(shape, Reverse(position));
+    if (home == nullptr) return position;
+    Prefetch(home);
+    position = RangeEnd(shape, position);
+  }
+  for (Bucket* home : homes) {
+    core.index.ForEach(*home,
+                       [&core](Chunk chunk) { core.items.PrefetchKey(chunk); });
+  }
+  return position;
 }
 
 }  // namespace slabcache::internal

@@ -1,7 +1,6 @@
 #include "engine/operations/listing.h"
 
 #include "engine/core/hash_order.h"
-#include "engine/core/racy.h"
 #include "engine/operations/read.h"
 #include "engine/operations/write.h"
 #include "engine/writer/transaction.h"
@@ -9,26 +8,8 @@
 namespace slabcache::internal {
 namespace {
 
-// One batch holds a shard for this many buckets or bytes.
-constexpr int kBucketsPerBatch = 16;
+// One batch holds a shard for kBucketsPerBatch buckets, or this many bytes.
 constexpr size_t kBytesPerBatch = 64 * kKiB;
-
-// The order is far from that of memory, so a batch's misses are started at
-// once.
-void PrefetchBatch(const Core& core, uint64_t position) {
-  const RacyReads racy;
-  const Shape shape = core.index.shape();
-  Bucket* homes[kBucketsPerBatch];
-  for (Bucket*& home : homes) {
-    home = &core.index.Home(shape, Reverse(position));
-    Prefetch(home);
-    position = RangeEnd(shape, position);
-  }
-  for (Bucket* home : homes) {
-    core.index.ForEach(*home,
-                       [&core](Chunk chunk) { core.items.PrefetchKey(chunk); });
-  }
-}
 
 }  // namespace
 

@@ -47,7 +47,8 @@ constexpr char kVisitor[] =
     requests: performance.getEntriesByType("resource").length,
     troubles: troubles.join(),
   };
-  document.documentElement.textContent = `@@${JSON.stringify(seen).replace(/</g, "\\u003c").replace(/>/g, "\\u003e")}@@`;
+  const escape = (letter) => "\\u00" + letter.charCodeAt().toString(16);
+  document.documentElement.textContent = `@@${JSON.stringify(seen).replace(/[<>&]/g, escape)}@@`;
 }));</script>)";
 
 Document Visit(const std::string& cache_path) {

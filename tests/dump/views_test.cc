@@ -36,9 +36,11 @@ std::string OnTerminal(const Specimen& file, const std::string& setting) {
 
 TEST_CASE("the summary fits one screen, however many classes are in use") {
   const Specimen file;
-  Cache cache = file.Open({.memory_limit = 8 * kMiB, .growth_factor = 1.02});
+  Cache cache = file.Open({.memory_limit = 8 * kMiB,
+                           .growth_factor = 1.02,
+                           .page_size = 32 * kKiB});
   for (int i = 0; i < 6000; ++i) {
-    REQUIRE(cache.Set(absl::StrCat(i), std::string(i * 37 % 4000, 'v')));
+    REQUIRE(cache.Set(absl::StrCat(i), std::string(i * 37 % 3000, 'v')));
   }
   REQUIRE(file.Json().Has("/classes/60/class"));
 
@@ -48,7 +50,7 @@ TEST_CASE("the summary fits one screen, however many classes are in use") {
   for (const std::string& line : Lines(piped)) {
     CHECK((line.size() <= 80 || StrContains(line, file.path())));
   }
-  CHECK(StrContains(piped, "\n-m 8 -f 1.02 -n 48 -I 1m --page-size 8k"));
+  CHECK(StrContains(piped, "\n-m 8 -f 1.02 -n 48 -I 1m --page-size 32k"));
   CHECK(StrContains(piped, " more "));
   CHECK(StrContains(piped, "Items were evicted"));
   CHECK(Lines(file.Dump({"--classes"})).size() > 70);

@@ -22,6 +22,10 @@ constexpr double kTie = 0.001;
 // The overflow of an index whose buckets are as full as a full cache's.
 constexpr double kOverflowPerBucket = 0.08;
 
+// When a cache first fills, each class's last page is half empty on average.
+// Once it has evicted for a while, those pages have filled too.
+enum class Stage { kFirstFull, kTurnedOver };
+
 // A mix of items in one layout of a cache.
 class Model {
  public:
@@ -42,25 +46,25 @@ class Model {
     }
   }
 
-  uint64_t Capacity() const {
+  uint64_t Capacity(Stage stage) const {
     uint64_t fits = 1;
     uint64_t too_many = layout_.settings.size() / internal::kMinChunkSize;
     while (too_many - fits > 1 + fits / 100'000) {
       const uint64_t middle = fits + (too_many - fits) / 2;
-      (Fits(middle) ? fits : too_many) = middle;
+      (Fits(middle, stage) ? fits : too_many) = middle;
     }
     return fits;
   }
 
  private:
-  // On average, the last page is half empty.
   static double WholePages(double pages) { return std::max(pages + 0.5, 1.0); }
 
-  bool Fits(uint64_t items) const {
+  bool Fits(uint64_t items, Stage stage) const {
     const internal::Geometry& geometry = layout_.settings.geometry;
     double pages = geometry.first_page;
     for (const double share : pages_per_item_) {
-      pages += WholePages(share * items);
+      pages += stage == Stage::kFirstFull ? WholePages(share * items)
+                                          : share * items;
     }
     if (pages > geometry.page_count) return false;
     const double buckets = WantedBuckets(layout_.settings, /*free_pages=*/0,
@@ -112,17 +116,22 @@ std::set<uint32_t> MinChunkSizes(uint32_t own, Bins bins, uint64_t items) {
 
 }  // namespace
 
-std::optional<Advice> Advise(const Core& core, const SizeHistogram& sizes) {
-  const std::vector<SizeHistogram::Bin> bins = sizes.Bins();
-  uint64_t items = 0;
-  for (const SizeHistogram::Bin& bin : bins) items += bin.items;
+std::optional<Advice> Advise(const Core& core, const Survey& survey) {
+  const std::vector<SizeHistogram::Bin> bins = survey.sizes.Bins();
+  const uint64_t items = survey.total.items;
   if (items == 0) return std::nullopt;
 
   const internal::Settings& own = core.settings;
-  const uint64_t capacity = Model(core, bins, items).Capacity();
+  const Stage stage = survey.total.evictions > items / 2 ? Stage::kTurnedOver
+                                                         : Stage::kFirstFull;
+  const Model present(core, bins, items);
+  const uint64_t capacity = present.Capacity(stage);
   const Advice unchanged = {own.growth_factor, own.min_chunk_size, capacity,
                             capacity};
   Advice best = unchanged;
+  // Candidates compete on the first filling. Later, a rare class's page is
+  // full, but of items that are older than they deserve to be.
+  uint64_t best_score = present.Capacity(Stage::kFirstFull);
   const std::set<uint32_t> min_chunks =
       MinChunkSizes(own.min_chunk_size, bins, items);
   for (const double factor : GrowthFactors(own.growth_factor)) {
@@ -137,10 +146,11 @@ std::optional<Advice> Advise(const Core& core, const SizeHistogram& sizes) {
       if (!plan.ok()) continue;
       const Core layout(nullptr, plan->settings, plan->chunk_sizes,
                         internal::Backing::kFile);
-      const uint64_t held = Model(layout, bins, items).Capacity();
-      if (held > best.advised_capacity * (1 + kTie)) {
-        best = {factor, min_chunk, capacity, held};
-      }
+      const Model model(layout, bins, items);
+      const uint64_t score = model.Capacity(Stage::kFirstFull);
+      if (score <= best_score * (1 + kTie)) continue;
+      best_score = score;
+      best = {factor, min_chunk, capacity, model.Capacity(stage)};
     }
   }
   return best.gain() >= kSmallestGain ? best : unchanged;

@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "tools/dump/histograms.h"
 #include "tools/dump/subject.h"
+#include "tools/dump/survey.h"
 
 namespace slabcache::tools {
 
@@ -16,18 +16,18 @@ struct Advice {
   // The cache's own, unless a change is worth making.
   double growth_factor;
   uint32_t min_chunk_size;
-  // How many such items fit before the first eviction: now, and as advised.
+  // How many such items fit: now, and as advised.
   uint64_t capacity;
   uint64_t advised_capacity;
 
   bool is_change() const { return advised_capacity > capacity; }
   double gain() const {
-    return static_cast<double>(advised_capacity - capacity) / capacity;
+    return static_cast<double>(advised_capacity) / capacity - 1;
   }
 };
 
 // Empty if there are no items to go by.
-std::optional<Advice> Advise(const Core& core, const SizeHistogram& sizes);
+std::optional<Advice> Advise(const Core& core, const Survey& survey);
 
 }  // namespace slabcache::tools
 

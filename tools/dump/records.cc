@@ -39,11 +39,11 @@ class Copier {
 
   absl::Status ListIndex(Visit visit) {
     std::vector<Record> records;
-    for (uint64_t position = 0; position <= UINT32_MAX;) {
+    for (uint64_t position = 0, prefetched = 0; position <= UINT32_MAX;) {
+      if (position >= prefetched)
+        prefetched = internal::PrefetchBatch(core_, position);
       auto copy_all = [&](internal::Bucket& home) {
         records.clear();
-        core_.index.ForEach(
-            home, [&](Chunk chunk) { core_.items.PrefetchKey(chunk); });
         core_.index.ForEach(home, [&](Chunk chunk) {
           // After a merge, the start of the bucket has been listed already.
           if (internal::Reverse(core_.items.HashAt(chunk)) < position) return;

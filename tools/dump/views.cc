@@ -40,7 +40,7 @@ class Viewer {
         Survey survey, Survey::Take(subject_, {.list_pages = request_.html}));
     Report report = {request_.path, std::move(survey)};
     if (!request_.prometheus) {
-      report.advice = Advise(subject_.core(), report.survey.sizes);
+      report.advice = Advise(subject_.core(), report.survey);
     }
     return report;
   }

@@ -9,6 +9,7 @@
 #include "engine/core/core.h"
 #include "engine/core/index.h"
 #include "engine/core/racy.h"
+#include "slab/prefetch.h"
 
 namespace slabcache::internal {
 

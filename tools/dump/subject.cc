@@ -1,5 +1,6 @@
 #include "tools/dump/subject.h"
 
+#include <atomic>
 #include <cstring>
 
 #include "engine/status_macros.h"
@@ -27,7 +28,9 @@ absl::StatusOr<Subject> Subject::Open(const std::string& path) {
   const internal::Header& header = *core.header;
   std::memcpy(&subject.first_header_, &header, sizeof header);
 
-  const bool is_open = internal::LoadAcquire(header.state) == FileState::kOpen;
+  // Whoever opens the file records the boot before the state.
+  const bool is_open = subject.first_header_.state == FileState::kOpen;
+  std::atomic_thread_fence(std::memory_order_acquire);
   if (is_open && header.host.boot != host.boot) {
     return absl::DataLossError(
         "the cache is unsound: it was left open before a reboot or on another "

@@ -18,17 +18,26 @@ class Exact::Editor {
       : slabs_(exact.slabs_),
         arena_(exact.slabs_.arena()),
         marks_(exact.marks_),
+        size_(slabs_.classes()[id]),
+        first_chunk_(arena_.FirstChunkOf(slabs_.geometry().first_page)),
+        chunk_range_(arena_.FirstChunkOf(slabs_.geometry().page_count) -
+                     first_chunk_),
         list_(exact.lists_[id]),
         locker_(locker),
         id_(id),
         lock_(locker, slabs_.lock(id)) {}
 
+  // A damaged link may lead anywhere in the pages, but not out of them.
   Links& LinksOf(Chunk chunk) const {
-    if (chunk == kNoChunk) return list_.ends;
-    locker_.Require(IsOurs(chunk));
-    return RawLinks(chunk);
+    if (chunk - first_chunk_ < chunk_range_) [[likely]] {
+      return RawLinks(chunk);
+    }
+    locker_.Require(chunk == kNoChunk);
+    return list_.ends;
   }
-  uint8_t& MarkOf(Chunk chunk) const { return marks_.Of(chunk, id_); }
+  uint8_t& MarkOf(Chunk chunk) const {
+    return marks_.OfPage(arena_.PageOf(chunk))[arena_.PositionIn(chunk, size_)];
+  }
 
   void Join(Chunk newer, Chunk older) const {
     Store(LinksOf(newer).older, older);
@@ -40,10 +49,9 @@ class Exact::Editor {
   }
   void MakeNewest(Chunk chunk, uint8_t& mark, Tick now) const {
     const Chunk second = list_.ends.older;
-    Store(RawLinks(chunk).newer, kNoChunk);
-    Store(RawLinks(chunk).older, second);
-    Store((second == kNoChunk ? list_.ends : RawLinks(second)).newer, chunk);
-    Store(list_.ends.older, chunk);
+    RawLinks(chunk) = {kNoChunk, second};
+    Store(LinksOf(second).newer, chunk);
+    list_.ends.older = chunk;
     Store(mark, MarkFor(now));
   }
 
@@ -57,7 +65,7 @@ class Exact::Editor {
       const Chunk chunk = Load(place);
       Store(place, kNoChunk);
       // It may have been freed since, and its page recut.
-      if (!IsOurs(chunk) || !slabs_.IsChunkStart(chunk, id_)) continue;
+      if (!IsOurs(chunk)) continue;
       uint8_t& mark = MarkOf(chunk);
       if (Load(mark) == kUnlisted) continue;
       Unlink(chunk);
@@ -69,7 +77,8 @@ class Exact::Editor {
  private:
   bool IsOurs(Chunk chunk) const {
     return arena_.InBounds(chunk) &&
-           slabs_.ClassOfPage(arena_.PageOf(chunk)) == id_;
+           slabs_.ClassOfPage(arena_.PageOf(chunk)) == id_ &&
+           arena_.IsChunkStart(chunk, size_);
   }
   Links& RawLinks(Chunk chunk) const {
     return *reinterpret_cast<Links*>(arena_.Address(chunk));
@@ -78,6 +87,9 @@ class Exact::Editor {
   const Slabs& slabs_;
   const Arena arena_;
   const Marks marks_;
+  const SizeClasses::Class size_;
+  const Chunk first_chunk_;
+  const Chunk chunk_range_;
   List& list_;
   Locker& locker_;
   const ClassId id_;

@@ -43,6 +43,11 @@ class Arena {
     return (uint64_t{chunk & page_mask_} * size.reciprocal) >> 32;
   }
 
+  // A multiple of the size leaves almost nothing in the product's low half.
+  bool IsChunkStart(Chunk chunk, const SizeClasses::Class& size) const {
+    return (chunk & page_mask_) * size.reciprocal < size.reciprocal;
+  }
+
  private:
   char* base_;
   uint64_t end_;

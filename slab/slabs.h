@@ -87,7 +87,7 @@ class Slabs {
     return arena_.PositionIn(chunk, classes_[id]);
   }
   bool IsChunkStart(Chunk chunk, ClassId id) const {
-    return ChunkAt(PageOf(chunk), id, PositionOf(chunk, id)) == chunk;
+    return arena_.IsChunkStart(chunk, classes_[id]);
   }
   uint32_t CutChunks(PageId page) const {
     return LoadAcquire(records_[page].cut_chunks);

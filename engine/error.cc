@@ -15,7 +15,7 @@ struct LastError {
 };
 
 // A pthread key rather than thread_local: it still works while the thread's
-// destructors run, and takes none of the scarce static TLS that dlopen needs.
+// destructors run, and keeps this large buffer out of the scarce static TLS.
 LastError* ThreadError(bool create) {
   static pthread_key_t key;
   static const bool kHasKey = pthread_key_create(&key, std::free) == 0;

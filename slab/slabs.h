@@ -9,6 +9,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 
 #include "slab/arena.h"
@@ -109,6 +110,15 @@ class Slabs {
   }
   Chunk& Link(Chunk chunk) const {
     return *reinterpret_cast<Chunk*>(Address(chunk));
+  }
+
+  // In a debug build, spoils a freed chunk's bytes, so that a later use shows.
+  // AddressSanitizer cannot watch them, since lock-free readers may look there.
+  void Poison([[maybe_unused]] Chunk chunk, [[maybe_unused]] ClassId id) const {
+#ifndef NDEBUG
+    std::memset(Address(chunk) + kMinChunkSize, 0xdd,
+                classes_[id].chunk_size - kMinChunkSize);
+#endif
   }
 
   // ---- Allocation. ----

@@ -77,6 +77,7 @@ class Session final : public Locker {
   uint32_t Restock(ClassId id, uint32_t count, Slabs::Growth growth);
   // Frees a chunk whose kind is already kFree. It may pile up until Trim().
   void Release(Chunk chunk, ClassId id) {
+    core_.slabs.Poison(chunk, id);
     if (core_.slabs.PageOf(chunk) == core_.slabs.draining()) [[unlikely]] {
       core_.slabs.Give(*this, chunk);
       return;

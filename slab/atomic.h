@@ -22,7 +22,9 @@ T Load(const T& word) {
 
 template <typename T>
 T LoadAcquire(const T& word) {
-  return __atomic_load_n(&word, __ATOMIC_ACQUIRE);
+  T value;
+  __atomic_load(&word, &value, __ATOMIC_ACQUIRE);
+  return value;
 }
 
 template <typename T>

@@ -85,8 +85,8 @@ std::vector<double> GrowthFactors(double own) {
   for (int percent = 101; percent <= 200; percent += percent < 130 ? 1 : 10) {
     factors.push_back(percent / 100.0);
   }
-  std::ranges::stable_sort(factors, {}, [own](double factor) {
-    return std::max(factor / own, own / factor);
+  std::ranges::sort(factors, {}, [own](double factor) {
+    return std::pair(std::max(factor / own, own / factor), factor);
   });
   return factors;
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -112,8 +113,8 @@ std::string ClassTable(const Survey& survey,
   const std::vector<ClassUsage>& classes = survey.classes;
   std::vector<size_t> order(classes.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&classes](size_t i) {
-    return std::pair(classes[i].pages, classes[i].evictions);
+  std::ranges::sort(order, std::greater(), [&classes](size_t i) {
+    return std::tuple(classes[i].pages, classes[i].evictions, i);
   });
   const size_t shown = order.size() <= most_rows ? order.size() : most_rows - 1;
   std::sort(order.begin(), order.begin() + shown);

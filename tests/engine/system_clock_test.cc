@@ -47,6 +47,7 @@ class Machine {
   nanoseconds wall_offset_ = 1'800'000'000s;
 };
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 extern "C" int clock_gettime(clockid_t clock, timespec* time) noexcept {
   if (Machine::current == nullptr) {
     return static_cast<int>(syscall(SYS_clock_gettime, clock, time));

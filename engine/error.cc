@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <iterator>
 
@@ -88,10 +89,12 @@ slabcache_status ToStatus(const absl::Status& status) noexcept {
 
 const char* slabcache_message(slabcache_status status) {
   using slabcache::internal::kMeanings;
+  // C may pass any number, which C++ must not read as the enumeration.
+  const auto index = std::bit_cast<unsigned>(status);
+  if (index >= std::size(kMeanings)) return "unknown status";
   if (status >= SLABCACHE_INVALID_ARGUMENT) {
     const auto* error = slabcache::internal::ThreadError(/*create=*/false);
     if (error != nullptr && error->status == status) return error->message;
   }
-  const auto index = static_cast<size_t>(status);
-  return index < std::size(kMeanings) ? kMeanings[index] : "unknown status";
+  return kMeanings[index];
 }

@@ -120,20 +120,26 @@ class Indexer {
   bool fits_ = true;
 };
 
-// The items once fitted beside some index. The fewer the buckets, the less
-// memory they take with their overflow, so halving must come to one that fits.
 void RebuildIndex(Session& session, uint64_t items) {
   Core& core = session.core();
-  ResetRuntime(core);
-  const uint64_t room =
-      uint64_t{core.slabs.free_pages()} * core.index.buckets_per_page();
-  uint32_t buckets =
-      std::min<uint64_t>(WantedBuckets(core, items), room - room / 8);
-  for (;; buckets /= 2) {
-    buckets = std::max(buckets, Index::kFewestBuckets);
-    if (core.index.Reset(session, buckets) && Indexer(session).Run()) return;
-    session.Require(buckets > Index::kFewestBuckets);
+  auto fits = [&](uint32_t buckets) {
+    if (core.index.Reset(session, std::max(buckets, Index::kFewestBuckets)) &&
+        Indexer(session).Run()) {
+      return true;
+    }
     ResetRuntime(core);
+    return false;
+  };
+  ResetRuntime(core);
+  const uint32_t per_page = core.index.buckets_per_page();
+  const uint32_t room = core.slabs.free_pages() * per_page;
+  const uint32_t wanted = std::min(WantedBuckets(core, items), room - room / 8);
+  // Fewer buckets usually take less memory, overflow included.
+  if (fits(wanted) || fits(wanted / 2)) return;
+  // The items once fitted beside an index of some number of pages, and filling
+  // those pages with buckets adds no overflow. So one of these must fit.
+  for (uint32_t buckets = room; !fits(buckets); buckets -= per_page) {
+    session.Require(buckets > per_page);
   }
 }
 

@@ -173,6 +173,25 @@ TEST_CASE("items, flags, TTLs and tokens outlast a close and a death") {
   }
 }
 
+// Whether the index needs a page of overflow depends on the random hash seed.
+TEST_CASE("a full cache has room for its index to be rebuilt") {
+  for (const Eviction mode : kModes) {
+    for (int round = 0; round < 10; ++round) {
+      const size_t size = round % 2 == 0 ? 1400 : 150 * round;
+      CAPTURE(mode);
+      CAPTURE(size);
+      const CachePath file;
+      const CachePath crashed;
+      Cache cache = file.Open(Small(mode));
+      for (size_t i = 0; i < 2 * kMiB / size; ++i) {
+        cache.Set(std::to_string(i), std::string(size, 'x'));
+      }
+      crashed.Write(file.Read());
+      CHECK(*crashed.Open().Stat("curr_items") == *cache.Stat("curr_items"));
+    }
+  }
+}
+
 TEST_CASE("a file on disk that was closed survives a reboot") {
   const ScratchFolder disk;
   const CachePath file;

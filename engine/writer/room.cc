@@ -134,8 +134,10 @@ class Search {
     if (!core_.classes().HoldsItems(fit_.id)) return;
     uint32_t& unreported = session_.stock(fit_.id).unreported_chunks;
     unreported += chunks;
-    if (unreported < core_.classes()[fit_.id].batch) return;
+    if (unreported < core_.classes()[fit_.id].batch || set_back_) return;
+    const uint32_t gathered = session_.free(fit_.id).count;
     DoUpkeep(session_, fit_.id, std::exchange(unreported, 0));
+    set_back_ = session_.free(fit_.id).count < gathered;
   }
 
   // Lets a full -M cache refuse write after write without stopping anyone.
@@ -163,6 +165,9 @@ class Search {
   Core& core_;
   const Fit fit_;
   int sweep_steps_ = 0;
+  // Upkeep that drains a page of this class takes back the chunks gathered so
+  // far, and would do so again for ever if that page cannot be emptied.
+  bool set_back_ = false;
 };
 
 }  // namespace

@@ -169,6 +169,25 @@ TEST_CASE("set, overwrite, replace, delete and flush") {
   InjectInto("flush", Few().Flush());
 }
 
+TEST_CASE("gets, which record their hits") {
+  for (const Eviction mode : Modes()) {
+    Experiment experiment = Writing(mode, Few());
+    experiment.before = experiment.after;
+    experiment.atomic = true;
+    experiment.victim = [](const CachePath& path) {
+      const Script script = Few();
+      const Cache cache = Replay(path, script.writes);
+      char buffer[64];
+      Tracee::Checkpoint();
+      for (int i = 0; i < 140; ++i) {
+        (void)cache.GetInto(script.writes[i % 10].key, buffer);
+      }
+      Tracee::Checkpoint();
+    };
+    Inject("get", mode, experiment);
+  }
+}
+
 TEST_CASE("an overwrite in a full -M cache") {
   const Experiment experiment = Writing(Eviction::kNone, Journaled());
   REQUIRE(experiment.before.size() < 700);

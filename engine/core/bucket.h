@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "absl/base/config.h"
 #include "lru/segmented.h"
 #include "slab/atomic.h"
 #include "slab/lock.h"
@@ -65,7 +66,9 @@ inline SlotSet SlotsWithFingerprint(const Bucket& bucket,
 
 }  // namespace portable
 
-#ifdef __SSE2__
+// The load of the tags takes in the version too, and masks it out. To
+// ThreadSanitizer that is a race with a writer who is waiting for the bucket.
+#if defined(__SSE2__) && !defined(ABSL_HAVE_THREAD_SANITIZER)
 
 inline SlotSet SlotsTagged(const Bucket& bucket, uint8_t tag) {
   const auto* line = reinterpret_cast<const __m128i*>(&bucket);

@@ -178,8 +178,10 @@ TEST_CASE("gets, which record their hits") {
       const Script script = Few();
       const Cache cache = Replay(path, script.writes);
       char buffer[64];
+      // Exact order queues 128 hits before it applies them.
+      const int gets = IsLongRun() ? 140 : 5;
       Tracee::Checkpoint();
-      for (int i = 0; i < 140; ++i) {
+      for (int i = 0; i < gets; ++i) {
         (void)cache.GetInto(script.writes[i % 10].key, buffer);
       }
       Tracee::Checkpoint();

@@ -4,6 +4,7 @@
 #include <functional>
 #include <set>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "engine/storage/plan.h"

@@ -26,7 +26,9 @@ void Slabs::Rotate(ClassId id) const {
 
 uint32_t Slabs::Take(Locker& locker, ClassId id, uint32_t count,
                      ChunkList& list, Growth growth) {
-  const bool may_grow = growth == Growth::kAllowed && free_pages() > 0;
+  const bool may_grow =
+      growth == Growth::kAllowed &&
+      (classes_.HoldsItems(id) ? usable_pages() : free_pages()) > 0;
   if (spare_chunks(id) == 0 && !may_grow) return 0;
 
   Class& state = states_[id];

@@ -7,6 +7,7 @@
 #ifndef SLABCACHE_SLAB_SLABS_H_
 #define SLABCACHE_SLAB_SLABS_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -62,7 +63,7 @@ class Slabs {
     uint64_t allocated_bytes;
   };
 
-  // Whether Take() may start a new page.
+  // Whether Take() may start a new page: for items, one of usable_pages().
   enum class Growth { kAllowed, kForbidden };
 
   Slabs(Carver& carver, const Geometry& geometry, PageRecord* records,
@@ -162,6 +163,14 @@ class Slabs {
   uint32_t spare_chunks(ClassId id) const { return Load(states_[id].spare); }
   uint32_t item_chunks_out() const { return Load(pool_->item_chunks_out); }
   uint32_t free_pages() const { return Load(pool_->free_pages); }
+  // The last free page is kept for the line class while that is short of
+  // chunks, since a full cache that may not evict could find it no other.
+  uint32_t usable_pages() const {
+    const ClassId lines = classes_.line_class();
+    const uint32_t kept =
+        spare_chunks(lines) < classes_[lines].chunks_per_page / 2 ? 1 : 0;
+    return std::max(free_pages(), kept) - kept;
+  }
   PageId untouched() const { return Load(pool_->untouched); }
   // A class of items has a surplus if packing it would free a page.
   bool HasSurplus(ClassId id) const {

@@ -92,7 +92,10 @@ void Index::Shorten(Locker& locker, Bucket& home, Slot hole,
 }
 
 [[gnu::flatten]] bool Index::Grow(Locker& locker, ChunkList& lines) const {
-  if (spare_buckets() == 0 && !AddPage(locker)) return false;
+  if (spare_buckets() == 0 &&
+      (slabs_.usable_pages() == 0 || !AddPage(locker))) {
+    return false;
+  }
   const uint32_t number = shape().buckets();
   {
     // The keys of a later split arrive while this one runs.

@@ -145,7 +145,7 @@ bool Drain(Session& session, PageId page, ClassId id, Urgency urgency,
 
 Progress Step(Session& session, ClassId needy, Donors donors, uint64_t bytes) {
   Slabs& slabs = session.core().slabs;
-  if (slabs.free_pages() > 0) return Progress::kAdvanced;
+  if (slabs.usable_pages() > 0) return Progress::kAdvanced;
   const Progress chosen = ChoosePage(session, needy, donors);
   if (chosen != Progress::kAdvanced) return chosen;
 

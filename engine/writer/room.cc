@@ -53,12 +53,13 @@ void DoUpkeep(Session& session, ClassId id, uint32_t chunks) {
   Demand& demand = core.demands[id];
   const uint32_t page_size = core.settings.geometry.page_size;
   const uint64_t before = FetchAdd(demand.allocated_bytes, bytes);
-  if (before % page_size + bytes >= page_size && core.slabs.free_pages() <= 1) {
+  if (before % page_size + bytes >= page_size &&
+      core.slabs.usable_pages() <= 1) {
     Store(demand.hungry,
           core.slabs.AnySurplus() ||
               core.policy.Donor(id, Urgency::kPatient) != kNoClass);
   }
-  if (Load(demand.hungry) && core.slabs.free_pages() == 0 &&
+  if (Load(demand.hungry) && core.slabs.usable_pages() == 0 &&
       MovePage(session, id, Donors::kOlder, drain_bytes) ==
           Progress::kNoDonor) {
     Store(demand.hungry, false);
@@ -101,7 +102,7 @@ class Search {
     const uint32_t batch = BatchFor(core_, id);
     // The class that gave the page up would often be the first to want it.
     const bool leave_page =
-        core_.slabs.free_pages() == 1 && Load(core_.page_move->promised) &&
+        core_.slabs.usable_pages() == 1 && Load(core_.page_move->promised) &&
         !Load(core_.demands[id].hungry) && core_.classes().HoldsItems(id) &&
         !core_.slabs.AnySurplus();
     const bool had_spare = core_.slabs.spare_chunks(id) > 0;
@@ -143,7 +144,7 @@ class Search {
   // Lets a full -M cache refuse write after write without stopping anyone.
   bool IsWorthStopping() const {
     if (core_.policy.evicts() || core_.slabs.AnySurplus() ||
-        core_.slabs.draining() != kNoPage || core_.slabs.free_pages() > 0 ||
+        core_.slabs.draining() != kNoPage || core_.slabs.usable_pages() > 0 ||
         IsIndexOversized(core_)) {
       return true;
     }
@@ -155,10 +156,11 @@ class Search {
 
   bool FreeIndexPage() {
     if (!IsIndexOversized(core_)) return false;
+    const uint32_t pages = core_.index.pages();
     ResizeIndex(session_, core_.index.buckets_per_page());
     session_.ReturnAll(core_.classes().line_class());
     core_.index.ReleaseSparePages(session_);
-    return core_.slabs.free_pages() > 0;
+    return core_.index.pages() < pages;
   }
 
   Session& session_;

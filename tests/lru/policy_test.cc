@@ -179,9 +179,9 @@ TEST_CASE("a hot class survives a scan in another class") {
 TEST_CASE("segmented keeps hot items through a scan that defeats lru") {
   CHECK(HotRatioDuringScan("--eviction=lru", 300, 4) < 0.2);
   CHECK(HotRatioDuringScan("--eviction=segmented", 300, 4) > 0.95);
-  // Across classes it keeps less, since pages move by the length of a lap.
+
   CHECK(HotRatioDuringScan("--eviction=lru", 3000, 4) < 0.5);
-  CHECK(HotRatioDuringScan("--eviction=segmented", 3000, 4) > 0.75);
+  CHECK(HotRatioDuringScan("--eviction=segmented", 3000, 4) > 0.95);
 }
 
 }  // namespace

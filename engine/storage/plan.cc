@@ -58,9 +58,9 @@ bool IsPageSize(uint64_t size) {
          size <= kLargestPage;
 }
 
-uint64_t BookkeepingPages(const Core& layout) {
+uint64_t BookkeepingPages(const Core& layout, uint64_t slack = 0) {
   const uint32_t page_size = layout.settings.geometry.page_size;
-  return RoundUp(layout.bookkeeping_size(), page_size) / page_size;
+  return RoundUp(layout.bookkeeping_size() + slack, page_size) / page_size;
 }
 
 }  // namespace
@@ -110,7 +110,10 @@ absl::StatusOr<Plan> MakePlan(const Options& options) {
                            static_cast<uint32_t>(limit / page_size)}};
   const Core layout(nullptr, settings, plan.chunk_sizes, Backing::kPrivate);
   Geometry& geometry = settings.geometry;
-  geometry.first_page = BookkeepingPages(layout);
+  // The slack lets a later release, whose runtime state is larger, open the
+  // file.
+  geometry.first_page = BookkeepingPages(
+      layout, (layout.marks_offset - layout.runtime_offset) / 8);
   if (geometry.first_page + kFewestPages > geometry.page_count) {
     return Refuse("--page-size", page_size, "small enough that -m (",
                   Show(limit), ") holds ", kFewestPages,

@@ -20,8 +20,8 @@ using namespace std::chrono_literals;
 
 constexpr uint32_t kPageSize = 8192;
 constexpr uint32_t kPageCount = 128;
-// All that version 0.1 sets aside, so a later release must make do with it.
-constexpr uint32_t kFirstPage = 6;
+// Version 0.1 sets aside no more, so a later release must make do with it.
+constexpr uint32_t kFirstPage = 7;
 constexpr size_t kPageRecords = 384;
 constexpr size_t kJournal = kPageRecords + size_t{8} * kPageCount;
 constexpr size_t kJournalSize = 4160;

@@ -58,7 +58,9 @@ TEST_CASE("chunks never overlap, and an empty page returns to the pool") {
   for (int step = 0; step < 10'000; ++step) {
     if (random() % 100 < (step / 1000 % 2 == 0 ? 70 : 30)) {
       const ClassId id = 1 + random() % slabs.classes().count();
-      const bool available = slabs.free_pages() + slabs.spare_chunks(id) > 0;
+      // No line is ever taken here, so the last page stays reserved for them.
+      const bool available =
+          slabs.free_pages() > 1 || slabs.spare_chunks(id) > 0;
       const Chunk chunk = allocator.Take(id);
       REQUIRE((chunk != kNoChunk) == available);
       refusals += available ? 0 : 1;

@@ -25,7 +25,7 @@ class Backoff {
   bool spinning() const { return round_ < kSpins; }
 
  private:
-  static constexpr int kSpins = 64;
+  static constexpr int kSpins = 5;
   static constexpr int kYields = 32;
   int round_ = 0;
 };

@@ -8,7 +8,7 @@ namespace slabcache::internal {
 namespace {
 
 // After this many, a reader takes the lock, so that writers cannot starve it.
-constexpr int kLockFreeTries = 16;
+constexpr int kLockFreeTries = 4;
 
 // Enough cache misses in flight to keep the memory system busy.
 constexpr size_t kBatch = 32;

@@ -73,7 +73,41 @@ class Recorder {
   int64_t faults_before_ = 0;
 };
 
-void RunOnce(uint64_t limit, Phase& growing, Phase& moving, Phase& idle) {
+void Spin(uint64_t steps) {
+  for (uint64_t product = 1; steps > 0; --steps) {
+    product *= product;
+    asm volatile("" : "+r"(product));
+  }
+}
+
+double StepsPerMicrosecond() {
+  constexpr uint64_t kSteps = 10'000'000;
+  const Stopwatch stopwatch;
+  Spin(kSteps);
+  return kSteps / (1e6 * stopwatch.seconds());
+}
+
+// A phase, and as many timings of a wait as long as its median set. The second
+// shows what the machine's own interrupts add to calls of that length.
+struct Comparison {
+  explicit Comparison(const std::string& name)
+      : sets{name}, waits{"No cache, calls as long"} {}
+
+  void Finish(Recorder& recorder) {
+    recorder.Finish(sets);
+    // Work, not a deadline, since an interrupt would count towards that.
+    const auto steps = static_cast<uint64_t>(sets.microseconds[0].median() *
+                                             StepsPerMicrosecond());
+    for (uint64_t i = 0; i < sets.calls.median(); ++i) {
+      recorder.Time([steps] { Spin(steps); });
+    }
+    recorder.Finish(waits);
+  }
+
+  Phase sets, waits;
+};
+
+void RunOnce(uint64_t limit, Comparison& growing, Comparison& moving) {
   constexpr int kStep = 1 << 14;
   const std::string small(kSmallValue, 's'), large(kLargeValue, 'l');
   Recorder recorder(limit / (Filler::kKeySize + kSmallValue));
@@ -89,26 +123,14 @@ void RunOnce(uint64_t limit, Phase& growing, Phase& moving, Phase& idle) {
   };
 
   recorder.Restart();
-  const Stopwatch growth;
+
   while (cache->Stat("evictions") == 0) write(small, kStep);
-  const double growth_seconds = growth.seconds();
-  recorder.Finish(growing);
+  growing.Finish(recorder);
 
   const uint64_t moved_before = cache->Stat("slabs_moved");
   write(large, limit / kLargeValue);
-  recorder.Finish(moving);
+  moving.Finish(recorder);
   Require(cache->Stat("slabs_moved") > moved_before, "no page moved");
-
-  // As many timings, of a wait as long as the mean set, show what the machine
-  // adds of its own.
-  const double wait_seconds = growth_seconds / filler.written() / 2;
-  for (uint64_t i = 0; i < filler.written(); ++i) {
-    recorder.Time([&] {
-      for (const Stopwatch wait; wait.seconds() < wait_seconds;) {
-      }
-    });
-  }
-  recorder.Finish(idle);
 }
 
 }  // namespace
@@ -119,16 +141,17 @@ void RunLatency(const Settings& settings) {
       {"Phase", "Limit", "Calls", "Page faults", "p50", "p99", "p99.9", "Max"}};
   Targets targets;
   for (const uint64_t limit : {64 * kMiB, kGiB}) {
-    Phase growing{"Index grows"}, moving{"Pages move"}, idle{"No cache"};
-    for (int i = 0; i < repetitions; ++i) RunOnce(limit, growing, moving, idle);
-    for (const Phase* phase : {&growing, &moving, &idle}) {
+    Comparison growing("Index grows"), moving("Pages move");
+    for (int i = 0; i < repetitions; ++i) RunOnce(limit, growing, moving);
+    for (const Phase* phase :
+         {&growing.sets, &growing.waits, &moving.sets, &moving.waits}) {
       rows.push_back({phase->name, FormatBytes(limit),
                       FormatCount(phase->calls.median()),
                       FormatCount(phase->page_faults.median())});
       for (const Samples& samples : phase->microseconds) {
         rows.back().push_back(samples.ToString(samples.median() < 10 ? 2 : 0));
       }
-      if (phase == &idle) continue;
+      if (phase == &growing.waits || phase == &moving.waits) continue;
       targets.AtMost(absl::StrCat(phase->name, " in ", FormatBytes(limit),
                                   ": p99.9 in µs"),
                      phase->microseconds[2].median(), 20);
@@ -139,8 +162,9 @@ void RunLatency(const Settings& settings) {
       "Microseconds per set on one thread, the clock's own cost included: the "
       "median of %d runs. The cache's memory is touched beforehand. It is "
       "filled with %d B values while the index grows, and then overrun with %d "
-      "B values while pages move. The rows with no cache time a short empty "
-      "wait as often, and so show the pauses that the machine itself causes.",
+      "B values while pages move. The rows with no cache time as many calls of "
+      "plain arithmetic, each as long as the median set, and so show the "
+      "pauses that the machine itself causes.",
       repetitions, kSmallValue, kLargeValue));
   PrintTable(rows);
   targets.Print();

@@ -33,10 +33,12 @@ struct Subcommand {
 };
 
 const std::initializer_list<Subcommand> kSubcommands = {
-    {"shell", "Run memcached's text commands on a cache", DeclareShell},
-    {"replay", "Measure the hit ratio of a trace", DeclareReplay},
-    {"dump", "Inspect a cache file, and advise on its settings", DeclareDump},
-    {"route", "Map keys to nodes, and show what a change moves", DeclareRoute},
+    {"shell", "Run memcached's text commands on a cache", shell::DeclareShell},
+    {"replay", "Measure the hit ratio of a trace", replay::DeclareReplay},
+    {"dump", "Inspect a cache file, and advise on its settings",
+     dump::DeclareDump},
+    {"route", "Map keys to nodes, and show what a change moves",
+     route::DeclareRoute},
 };
 
 int Fail(int exit_code, std::string_view message) {

@@ -142,20 +142,21 @@ std::string Damaged(const Original& original, std::string_view edits) {
 
 // One view an input keeps the search quick.
 void Dump(const std::string& path, size_t view) {
-  const tools::DumpRequest views[] = {{},
-                                      {.histograms = true},
-                                      {.class_id = 1},
-                                      {.page = static_cast<uint32_t>(view)},
-                                      {.key = Key(1), .values = true},
-                                      {.keys = true, .values = true},
-                                      {.check = true},
-                                      {.html = true},
-                                      {.prometheus = true},
-                                      {.json = true}};
-  tools::DumpRequest request = views[view % std::size(views)];
+  const tools::dump::DumpRequest views[] = {
+      {},
+      {.histograms = true},
+      {.class_id = 1},
+      {.page = static_cast<uint32_t>(view)},
+      {.key = Key(1), .values = true},
+      {.keys = true, .values = true},
+      {.check = true},
+      {.html = true},
+      {.prometheus = true},
+      {.json = true}};
+  tools::dump::DumpRequest request = views[view % std::size(views)];
   request.path = path;
   tools::Output output = Nowhere();
-  tools::RunDump(request, output).IgnoreError();
+  tools::dump::RunDump(request, output).IgnoreError();
 }
 
 // Any call may fail, and nothing guards a value's bytes, but each must return.

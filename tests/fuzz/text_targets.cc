@@ -56,18 +56,20 @@ bool RunOptions(std::string_view input) {
 
 bool RunShell(std::string_view input) {
   Cache cache = Cache::Open(SmallCache(input)).value();
-  tools::LineReader lines(AsFile(input), tools::kLongestCommand);
+  tools::LineReader lines(AsFile(input), tools::shell::kLongestCommand);
   tools::Output output = Nowhere();
   const bool accepted =
-      tools::RunSession(cache, lines, output, [](std::string_view) {}).ok();
+      tools::shell::RunSession(cache, lines, output, [](std::string_view) {
+      }).ok();
   ExpectSound(cache);
   return accepted;
 }
 
 bool RunTrace(std::string_view input) {
-  tools::LineReader lines(AsFile(input), tools::kLongestTraceLine);
-  tools::TraceReader trace(lines, {});
-  tools::Player player = tools::Player::Open(SmallCache(input), true).value();
+  tools::LineReader lines(AsFile(input), tools::replay::kLongestTraceLine);
+  tools::replay::TraceReader trace(lines, {});
+  tools::replay::Player player =
+      tools::replay::Player::Open(SmallCache(input), true).value();
   while (true) {
     const auto batch = trace.NextBatch();
     if (!batch.ok()) return false;

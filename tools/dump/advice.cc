@@ -10,7 +10,7 @@
 #include "engine/storage/plan.h"
 #include "engine/writer/index_size.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 namespace {
 
 using Bins = std::span<const SizeHistogram::Bin>;
@@ -157,4 +157,4 @@ std::optional<Advice> Advise(const Core& core, const Survey& survey) {
   return best.gain() >= kSmallestGain ? best : unchanged;
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump

@@ -10,7 +10,7 @@
 #include "tools/dump/subject.h"
 #include "tools/dump/survey.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 
 struct Advice {
   // The cache's own, unless a change is worth making.
@@ -29,6 +29,6 @@ struct Advice {
 // Empty if there are no items to go by.
 std::optional<Advice> Advise(const Core& core, const Survey& survey);
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump
 
 #endif  // SLABCACHE_TOOLS_DUMP_ADVICE_H_

@@ -9,7 +9,7 @@
 #include "tools/dump/chunk_reader.h"
 #include "tools/dump/live_index.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 namespace {
 
 constexpr char kStored[] = "the header, each page's record, and each item";
@@ -113,4 +113,4 @@ absl::StatusOr<Checkup> Check(const Subject& subject) {
   return CheckInUse(subject);
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump

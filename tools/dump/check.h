@@ -8,7 +8,7 @@
 #include "absl/status/statusor.h"
 #include "tools/dump/subject.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 
 struct Checkup {
   Condition condition;
@@ -19,6 +19,6 @@ struct Checkup {
 // Fails with the first fault, naming its page or item if that can be known.
 absl::StatusOr<Checkup> Check(const Subject& subject);
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump
 
 #endif  // SLABCACHE_TOOLS_DUMP_CHECK_H_

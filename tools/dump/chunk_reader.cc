@@ -5,7 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 namespace {
 
 using internal::Kind;
@@ -106,4 +106,4 @@ absl::Status ItemDamage(const Core& core, const ChunkView& view,
       core.slabs.PositionOf(view.chunk, view.id), " is damaged: ", fault));
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump

@@ -12,7 +12,7 @@
 #include "engine/core/scan.h"
 #include "tools/dump/subject.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 
 // A piece of a chain has the state of its head.
 enum class ChunkState { kFree, kLive, kExpired, kFlushed, kLease, kDamaged };
@@ -87,6 +87,6 @@ class ChunkReader {
 absl::Status ItemDamage(const Core& core, const ChunkView& view,
                         std::string_view fault);
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump
 
 #endif  // SLABCACHE_TOOLS_DUMP_CHUNK_READER_H_

@@ -12,7 +12,7 @@
 #include "absl/strings/escaping.h"
 #include "tools/dump/views.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 namespace {
 
 // How the kernel reports a mapped file that has shrunk, or cannot be read.
@@ -104,4 +104,4 @@ Action DeclareDump(CLI::App& command) {
   };
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump

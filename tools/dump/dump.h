@@ -3,10 +3,10 @@
 
 #include "tools/common/command.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 
 Action DeclareDump(CLI::App& command);
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump
 
 #endif  // SLABCACHE_TOOLS_DUMP_DUMP_H_

@@ -6,7 +6,7 @@
 #include "slab/carver.h"
 #include "slab/size_classes.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 namespace {
 
 using internal::kChunkAlignment;
@@ -71,4 +71,4 @@ void TtlHistogram::Add(std::chrono::milliseconds ttl) {
   ++items[range];
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 
 // Sizes include the item's header. Bins are as fine as chunk sizes are, so each
 // lies within one class, whatever -f and -n may be. Above the largest chunk,
@@ -67,6 +67,6 @@ struct TtlHistogram {
   uint64_t never = 0;
 };
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump
 
 #endif  // SLABCACHE_TOOLS_DUMP_HISTOGRAMS_H_

@@ -4,7 +4,7 @@
 #include "tools/dump/json.h"
 #include "tools/dump/page_files.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 
 std::string HtmlPage(const Report& report, const Core& core) {
   // With no "<", nothing in the data can end its element.
@@ -15,4 +15,4 @@ std::string HtmlPage(const Report& report, const Core& core) {
                                            {"/*SCRIPT*/", kPageScript}});
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump

@@ -3,7 +3,7 @@
 #include "nlohmann/json.hpp"
 #include "tools/common/escape.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -144,4 +144,4 @@ std::string RecordJson(const Record& record) {
   return Line(json);
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump

@@ -9,7 +9,7 @@
 #include "tools/dump/records.h"
 #include "tools/dump/report.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 
 std::string SummaryJson(const Report& report);
 // The summary, and what else the HTML page draws.
@@ -19,6 +19,6 @@ std::string ClassJson(const Survey& survey);
 std::string PageJson(const PageMap& map);
 std::string RecordJson(const Record& record);
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump
 
 #endif  // SLABCACHE_TOOLS_DUMP_JSON_H_

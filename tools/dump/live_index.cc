@@ -6,7 +6,7 @@
 
 #include "slab/lock.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 namespace {
 
 // The first tries follow each other at once, and the rest a pause apart.
@@ -60,4 +60,4 @@ Chunk FindInBucket(const Core& core, internal::Bucket& home, uint64_t hash,
   return found;
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump

@@ -10,7 +10,7 @@
 #include "engine/core/index.h"
 #include "tools/dump/subject.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 
 // Whether there is an index that its users keep whole. Otherwise only the pages
 // say what the cache holds.
@@ -35,6 +35,6 @@ absl::StatusOr<BucketReading> ReadBucket(
 Chunk FindInBucket(const Core& core, internal::Bucket& home, uint64_t hash,
                    std::string_view key);
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump
 
 #endif  // SLABCACHE_TOOLS_DUMP_LIVE_INDEX_H_

@@ -4,7 +4,7 @@
 
 #include "tools/dump/chunk_reader.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 namespace {
 
 char LetterFor(const ChunkView& view) {
@@ -33,4 +33,4 @@ PageMap MapPage(const Subject& subject, PageId page) {
   return map;
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump

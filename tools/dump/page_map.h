@@ -10,7 +10,7 @@
 #include "tools/dump/subject.h"
 #include "tools/dump/survey.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 
 struct Symbol {
   char letter;
@@ -42,6 +42,6 @@ struct PageMap {
 // Requires that the cache has such a page.
 PageMap MapPage(const Subject& subject, PageId page);
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump
 
 #endif  // SLABCACHE_TOOLS_DUMP_PAGE_MAP_H_

@@ -7,7 +7,7 @@
 #include "absl/strings/str_replace.h"
 #include "tools/common/escape.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 namespace {
 
 class Exposition {
@@ -69,4 +69,4 @@ std::string PrometheusText(const Report& report) {
   return std::move(metrics).text();
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump

@@ -5,11 +5,11 @@
 
 #include "tools/dump/report.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 
 // The summary in Prometheus's text format.
 std::string PrometheusText(const Report& report);
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump
 
 #endif  // SLABCACHE_TOOLS_DUMP_PROMETHEUS_H_

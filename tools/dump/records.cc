@@ -12,7 +12,7 @@
 #include "tools/dump/chunk_reader.h"
 #include "tools/dump/live_index.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 namespace {
 
 using Visit = absl::FunctionRef<bool(const Record&)>;
@@ -133,4 +133,4 @@ absl::StatusOr<Record> FindRecord(const Subject& subject, std::string_view key,
   return absl::NotFoundError(absl::StrCat("there is no key '", key, "'"));
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump

@@ -14,7 +14,7 @@
 #include "slabcache/slabcache.h"
 #include "tools/dump/subject.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 
 // An item that is alive.
 struct Record {
@@ -38,6 +38,6 @@ absl::Status ListRecords(const Subject& subject, std::string_view prefix,
 absl::StatusOr<Record> FindRecord(const Subject& subject, std::string_view key,
                                   Values values);
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump
 
 #endif  // SLABCACHE_TOOLS_DUMP_RECORDS_H_

@@ -6,7 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "tools/common/units.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 namespace {
 
 // A counter that fell was reset meanwhile.
@@ -90,4 +90,4 @@ std::string FormatOptions(const internal::Settings& settings) {
                          EvictionName(settings.eviction));
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump

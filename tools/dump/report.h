@@ -12,7 +12,7 @@
 #include "tools/dump/subject.h"
 #include "tools/dump/survey.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 
 // How far the counters have moved since an earlier survey.
 struct Change {
@@ -42,6 +42,6 @@ struct Report {
 // The settings as one would type them.
 std::string FormatOptions(const internal::Settings& settings);
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump
 
 #endif  // SLABCACHE_TOOLS_DUMP_REPORT_H_

@@ -7,7 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 namespace {
 
 std::string_view Environment(const char* name) {
@@ -41,4 +41,4 @@ std::string Screen::Style(std::string_view code, std::string_view text) const {
                     : std::string(text);
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump

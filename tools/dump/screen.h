@@ -9,7 +9,7 @@
 #include "tools/common/output.h"
 #include "tools/dump/survey.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 
 // Anything but a terminal gets no escape sequences.
 class Screen {
@@ -32,6 +32,6 @@ class Screen {
   bool has_color_ = false;
 };
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump
 
 #endif  // SLABCACHE_TOOLS_DUMP_SCREEN_H_

@@ -6,7 +6,7 @@
 #include "engine/status_macros.h"
 #include "engine/storage/seal.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 
 using internal::FileState;
 
@@ -70,4 +70,4 @@ absl::Status Subject::CheckSeal() const {
   return IsUndisturbed() ? status : absl::OkStatus();
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump

@@ -12,7 +12,7 @@
 #include "engine/core/core.h"
 #include "engine/storage/image.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 
 // The inspector speaks the engine's language.
 using internal::Chunk;
@@ -55,6 +55,6 @@ class Subject {
   bool has_users_ = false;
 };
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump
 
 #endif  // SLABCACHE_TOOLS_DUMP_SUBJECT_H_

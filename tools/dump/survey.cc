@@ -7,7 +7,7 @@
 #include "engine/status_macros.h"
 #include "tools/dump/chunk_reader.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 namespace {
 
 using internal::ClassEvent;
@@ -176,4 +176,4 @@ absl::StatusOr<Survey> Survey::Take(const Subject& subject, Scope scope) {
   return Surveyor(subject, scope).Run();
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump

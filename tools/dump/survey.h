@@ -13,7 +13,7 @@
 #include "tools/dump/histograms.h"
 #include "tools/dump/subject.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 
 enum Use {
   kPayload,      // Keys and values that are alive.
@@ -117,6 +117,6 @@ inline double Share(uint64_t part, uint64_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / whole;
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump
 
 #endif  // SLABCACHE_TOOLS_DUMP_SURVEY_H_

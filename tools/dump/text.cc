@@ -15,7 +15,7 @@
 #include "tools/common/table.h"
 #include "tools/common/units.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 namespace {
 
 constexpr int kWidth = 78;
@@ -290,4 +290,4 @@ std::string CheckupText(const Checkup& checkup) {
   return text;
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump

@@ -10,7 +10,7 @@
 #include "tools/dump/report.h"
 #include "tools/dump/screen.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 
 // To fit one screen, the classes with fewest pages may share a row.
 enum class Rows { kOneScreen, kAll };
@@ -23,6 +23,6 @@ std::string PageText(const PageMap& map, const Screen& screen);
 std::string RecordText(const Record& record);
 std::string CheckupText(const Checkup& checkup);
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump
 
 #endif  // SLABCACHE_TOOLS_DUMP_TEXT_H_

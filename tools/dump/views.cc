@@ -12,7 +12,7 @@
 #include "tools/dump/prometheus.h"
 #include "tools/dump/text.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 namespace {
 
 // One look at the file.
@@ -160,4 +160,4 @@ absl::Status RunDump(const DumpRequest& request, Output& output) {
   return {status.code(), absl::StrCat(request.path, ": ", status.message())};
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump

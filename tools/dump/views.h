@@ -9,7 +9,7 @@
 #include "absl/status/status.h"
 #include "tools/common/output.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::dump {
 
 // With no view chosen, it is the summary.
 struct DumpRequest {
@@ -35,6 +35,6 @@ struct DumpRequest {
 
 absl::Status RunDump(const DumpRequest& request, Output& output);
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::dump
 
 #endif  // SLABCACHE_TOOLS_DUMP_VIEWS_H_

@@ -5,7 +5,7 @@
 
 #include "tools/common/settings.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::replay {
 
 Result<Player> Player::Open(const Options& options, bool fill) {
   auto clock = std::make_unique<TraceClock>();
@@ -99,4 +99,4 @@ std::string_view Player::Value(uint64_t size) {
   return {filler_.data(), size};
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::replay

@@ -11,7 +11,7 @@
 #include "slabcache/cache.h"
 #include "tools/replay/request.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::replay {
 
 // How one cache fared on a trace.
 struct Score {
@@ -67,6 +67,6 @@ class Player {
   Score score_;
 };
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::replay
 
 #endif  // SLABCACHE_TOOLS_REPLAY_PLAYER_H_

@@ -18,7 +18,7 @@
 #include "tools/replay/report.h"
 #include "tools/replay/trace_reader.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::replay {
 namespace {
 
 struct ReplayArguments {
@@ -182,4 +182,4 @@ Action DeclareReplay(CLI::App& command) {
   return [arguments](Output& output) { return RunReplay(*arguments, output); };
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::replay

@@ -3,10 +3,10 @@
 
 #include "tools/common/command.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::replay {
 
 Action DeclareReplay(CLI::App& command);
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::replay
 
 #endif  // SLABCACHE_TOOLS_REPLAY_REPLAY_H_

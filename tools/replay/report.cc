@@ -8,7 +8,7 @@
 #include "tools/common/table.h"
 #include "tools/common/units.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::replay {
 
 std::string ScoresAsText(std::span<const Score> scores) {
   Table table({{"policy", Table::kLeft},
@@ -71,4 +71,4 @@ std::string ScoresAsSvg(std::span<const Score> scores) {
   return RenderSvg(chart);
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::replay

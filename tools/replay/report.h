@@ -7,12 +7,12 @@
 
 #include "tools/replay/player.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::replay {
 
 std::string ScoresAsText(std::span<const Score> scores);
 std::string ScoresAsJson(std::span<const Score> scores);
 std::string ScoresAsSvg(std::span<const Score> scores);
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::replay
 
 #endif  // SLABCACHE_TOOLS_REPLAY_REPORT_H_

@@ -6,7 +6,7 @@
 
 #include "slabcache/cache.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::replay {
 
 enum class Operation : uint8_t {
   kGet,
@@ -30,6 +30,6 @@ struct Request {
   Duration ttl = kForever;
 };
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::replay
 
 #endif  // SLABCACHE_TOOLS_REPLAY_REQUEST_H_

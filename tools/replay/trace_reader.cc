@@ -6,7 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::replay {
 namespace {
 
 // Long enough for each of several caches to run with warm processor caches.
@@ -111,4 +111,4 @@ absl::Status TraceReader::Add(std::string_view line, uint64_t line_number) {
   return absl::OkStatus();
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::replay

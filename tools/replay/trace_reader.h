@@ -14,7 +14,7 @@
 #include "tools/replay/request.h"
 #include "tools/replay/twitter_layout.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::replay {
 
 inline constexpr size_t kLongestTraceLine = 4096;
 
@@ -50,6 +50,6 @@ class TraceReader {
   std::string keys_;  // Reserved in full, so that views into it stay valid.
 };
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::replay
 
 #endif  // SLABCACHE_TOOLS_REPLAY_TRACE_READER_H_

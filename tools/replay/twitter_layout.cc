@@ -13,7 +13,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::replay {
 namespace {
 
 constexpr std::string_view kSeparators = ",;\t|";
@@ -189,4 +189,4 @@ void TwitterLayout::Split(std::string_view line) {
   fields_.push_back(line);
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::replay

@@ -12,7 +12,7 @@
 #include "absl/status/statusor.h"
 #include "tools/replay/request.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::replay {
 
 // The rows of Twitter's cache traces:
 //
@@ -49,6 +49,6 @@ class TwitterLayout {
   std::vector<std::string_view> fields_;
 };
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::replay
 
 #endif  // SLABCACHE_TOOLS_REPLAY_TWITTER_LAYOUT_H_

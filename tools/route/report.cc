@@ -19,7 +19,7 @@
 #include "tools/common/table.h"
 #include "tools/common/units.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::route {
 namespace {
 
 // The list of nodes once the change is made.
@@ -156,4 +156,4 @@ std::string Report::Percent(uint64_t keys) const {
   return FormatPercent(static_cast<double>(keys) / static_cast<double>(keys_));
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::route

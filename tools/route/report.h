@@ -11,7 +11,7 @@
 #include "absl/status/statusor.h"
 #include "slabcache/routing.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::route {
 
 struct NamedScheme {
   std::string name;
@@ -73,6 +73,6 @@ class Report {
   uint64_t keys_ = 0;
 };
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::route
 
 #endif  // SLABCACHE_TOOLS_ROUTE_REPORT_H_

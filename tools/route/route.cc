@@ -25,7 +25,7 @@
 #include "tools/route/report.h"
 #include "tools/route/sweep.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::route {
 namespace {
 
 constexpr size_t kLongestKey = 65536;
@@ -205,4 +205,4 @@ Action DeclareRoute(CLI::App& command) {
   };
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::route

@@ -15,7 +15,7 @@
 #include "tools/common/table.h"
 #include "tools/common/units.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::route {
 namespace {
 
 // Appends the share of each node of one made-up cluster. Returns the largest.
@@ -113,4 +113,4 @@ Chart Sweep::ToChart() const {
   return chart;
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::route

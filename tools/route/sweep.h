@@ -8,7 +8,7 @@
 
 #include "tools/common/chart.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::route {
 
 // What each number of virtual nodes buys on the ring, at each cluster size.
 //
@@ -44,6 +44,6 @@ class Sweep {
   std::array<std::array<Cell, kSizes.size()>, kVirtualNodes.size()> cells_;
 };
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::route
 
 #endif  // SLABCACHE_TOOLS_ROUTE_SWEEP_H_

@@ -19,7 +19,7 @@
 #include "tools/common/settings.h"
 #include "tools/shell/syntax.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::shell {
 namespace {
 
 using std::string_view_literals::operator""sv;
@@ -424,4 +424,4 @@ absl::Status RunSession(Cache& cache, LineReader& input, Output& output,
   return Session(cache, input, output, explain).Run();
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::shell

@@ -9,7 +9,7 @@
 #include "tools/common/line_reader.h"
 #include "tools/common/output.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::shell {
 
 // Room for a get of four thousand of the longest keys. Data has no lines.
 inline constexpr size_t kLongestCommand = size_t{1} << 20;
@@ -22,6 +22,6 @@ using Explain = void (*)(std::string_view reason);
 absl::Status RunSession(Cache& cache, LineReader& input, Output& output,
                         Explain explain);
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::shell
 
 #endif  // SLABCACHE_TOOLS_SHELL_SESSION_H_

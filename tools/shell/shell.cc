@@ -10,7 +10,7 @@
 #include "tools/common/line_reader.h"
 #include "tools/shell/session.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::shell {
 namespace {
 
 struct ShellArguments {
@@ -42,4 +42,4 @@ Action DeclareShell(CLI::App& command) {
   return [arguments](Output& output) { return RunShell(*arguments, output); };
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::shell

@@ -3,10 +3,10 @@
 
 #include "tools/common/command.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::shell {
 
 Action DeclareShell(CLI::App& command);
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::shell
 
 #endif  // SLABCACHE_TOOLS_SHELL_SHELL_H_

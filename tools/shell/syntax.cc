@@ -7,7 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::shell {
 namespace {
 
 using std::chrono::seconds;
@@ -103,4 +103,4 @@ bool ReadDataEnd(LineReader& input, std::string_view data) {
   return ended;
 }
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::shell

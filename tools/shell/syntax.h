@@ -11,7 +11,7 @@
 #include "slabcache/cache.h"
 #include "tools/common/line_reader.h"
 
-namespace slabcache::tools {
+namespace slabcache::tools::shell {
 
 // Only spaces part words, and a NUL byte ends the line.
 void SplitWords(std::string_view line, std::vector<std::string_view>& words);
@@ -36,6 +36,6 @@ bool ReadData(LineReader& input, size_t size, std::span<char> buffer);
 // CR.
 bool ReadDataEnd(LineReader& input, std::string_view data);
 
-}  // namespace slabcache::tools
+}  // namespace slabcache::tools::shell
 
 #endif  // SLABCACHE_TOOLS_SHELL_SYNTAX_H_

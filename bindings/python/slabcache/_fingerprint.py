@@ -21,6 +21,10 @@ from ._native import plain_text
 
 _NEW_OBJECT = vars(copyreg)["__newobj__"]  # How pickle rebuilds most objects.
 
+# An object on a cycle is described afresh on each path to it, and a small graph
+# can have more paths than there is time for.
+_MOST_CYCLES = 10_000
+
 # A class is described once, as it then stood.
 _classes: weakref.WeakKeyDictionary[type, bytes] = weakref.WeakKeyDictionary()
 
@@ -50,6 +54,9 @@ def _digest_of(description: object) -> bytes:
 class _Describer:
     def __init__(self) -> None:
         self._depths: dict[int, int] = {}  # Of the objects being described.
+        self._cycles = 0
+        # Each entry holds its object, so that no other can take its id.
+        self._finished: dict[int, tuple[object, object]] = {}
 
     def describe(self, value: Any) -> object:
         if text := plain_text(value):
@@ -59,13 +66,23 @@ class _Describer:
             return "int", hex(value)
         if kind is str:
             return "str", value
+        if id(value) in self._finished:
+            return self._finished[id(value)][1]
         if id(value) in self._depths:
+            self._cycles += 1
+            if self._cycles > _MOST_CYCLES:
+                raise UnstableKeyError("a value refers back to itself in too many ways")
             return "cycle", len(self._depths) - self._depths[id(value)]
+        cycles = self._cycles
         self._depths[id(value)] = len(self._depths)
         try:
-            return self._compound(value, kind)
+            # A digest, or a part that many others share would be written for each.
+            description = "digest", _digest_of(self._compound(value, kind))
         finally:
             del self._depths[id(value)]
+        if self._cycles == cycles:  # So it does not depend on the path here.
+            self._finished[id(value)] = value, description
+        return description
 
     def _tagged(self, tag: str, *parts: object) -> object:
         return tag, *map(self.describe, parts)

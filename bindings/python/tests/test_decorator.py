@@ -211,6 +211,38 @@ def test_what_has_no_sound_key_says_so(cache):
     assert len(cache) == 0
 
 
+@dataclasses.dataclass
+class Vertex:
+    name: int
+    edges: list
+
+
+def test_a_part_that_is_shared_is_described_once(cache):
+    def diamonds(depth, bottom, shared=True):
+        if depth == 0:
+            return Vertex(bottom, [])
+        left = diamonds(depth - 1, bottom, shared)
+        right = left if shared else diamonds(depth - 1, bottom, shared)
+        return Vertex(depth, [left, right])
+
+    key = cached(cache)(lambda vertex: None).cache_key
+    assert key(diamonds(40, 0)) == key(diamonds(40, 0)) != key(diamonds(40, 1))
+    assert key(diamonds(4, 0)) == key(diamonds(4, 0, shared=False))
+
+
+def test_a_graph_with_too_many_paths_is_refused(cache):
+    def clique(size):
+        vertices = [Vertex(name, []) for name in range(size)]
+        for vertex in vertices:
+            vertex.edges.extend(vertices)
+        return vertices[0]
+
+    key = cached(cache)(lambda vertex: None).cache_key
+    assert key(clique(3)) == key(clique(3)) != key(clique(4))
+    with pytest.raises(slabcache.UnstableKeyError, match="too many ways"):
+        key(clique(30))
+
+
 def test_the_ways_to_supply_a_key(cache):
     class Database:
         def __init__(self, name):

@@ -137,6 +137,16 @@ TEST_CASE("a bad line is reported with its number") {
   CheckFails(RunSlabcache({"replay", "."}), "Is a directory");
 }
 
+TEST_CASE("a Unix time is taken in seconds, and refused in milliseconds") {
+  auto trace = [](const char* time) {
+    return StrCat(time, ",a,1,9,1,set,60\n", time, ",a,1,0,1,get,0\n");
+  };
+  CHECK(RequestsAndHits(trace("1700000000")) == Numbers{2, 1});
+  CheckFails(
+      Replay(trace("1700000000000")),
+      "line 1: the timestamp '1700000000000' is not a number of seconds");
+}
+
 TEST_CASE("each limit and policy of a sweep is a cache of its own") {
   const ScratchFolder folder;
   const std::string trace = Loop(3000, 7);

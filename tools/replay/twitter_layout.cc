@@ -18,6 +18,10 @@ namespace {
 
 constexpr std::string_view kSeparators = ",;\t|";
 
+// A cache's clock stops not far past this, and then every TTL is over at once.
+// Unix times in milliseconds, or any finer unit, lie beyond it.
+constexpr int64_t kLatestSecond = 10'000'000'000;
+
 // A trace has no tokens, so a cas is taken to win if its key is there.
 constexpr std::pair<std::string_view, Operation> kOperations[] = {
     {"get", Operation::kGet},        {"gets", Operation::kGet},
@@ -151,7 +155,11 @@ absl::StatusOr<Request> TwitterLayout::Parse(std::string_view line) {
   const auto* operation = std::ranges::find_if(kOperations, [name](auto known) {
     return name == known.first || absl::EqualsIgnoreCase(name, known.first);
   });
-  if (!time) return BadField("timestamp", field(kTime), "a number of seconds");
+  if (!time || *time > kLatestSecond * kSecond) {
+    return BadField(
+        "timestamp", field(kTime),
+        absl::StrCat("a number of seconds from 0 to ", kLatestSecond));
+  }
   if (!key_size) return BadField("key size", field(kKeySize), "a size");
   if (!value_size) return BadField("value size", field(kValueSize), "a size");
   if (operation == std::end(kOperations)) {

@@ -12,8 +12,7 @@ Trace ReadTrace(const std::string& path) {
   Trace trace;
   absl::flat_hash_map<std::string, uint32_t> numbers;
   LineReader lines(path, SLABCACHE_MAX_KEY_SIZE);
-  while (const std::optional<std::string_view> key = lines.Next()) {
-    if (key->empty()) continue;
+  while (const std::optional<std::string_view> key = lines.NextTrimmed()) {
     const uint32_t next_number = numbers.size();
     trace.requests.push_back(
         numbers.try_emplace(*key, next_number).first->second);

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 
 namespace slabcache::tools {
@@ -86,6 +87,14 @@ std::optional<std::string_view> LineReader::Next() {
         absl::StrCat("the line is longer than ", longest_line_, " bytes")));
   }
   return line;
+}
+
+std::optional<std::string_view> LineReader::NextTrimmed() {
+  while (const std::optional<std::string_view> line = Next()) {
+    const std::string_view text = absl::StripAsciiWhitespace(*line);
+    if (!text.empty()) return text;
+  }
+  return std::nullopt;
 }
 
 std::string_view LineReader::NextBytes(size_t limit) {

@@ -35,6 +35,9 @@ class LineReader {
   // The view lasts until the next read.
   std::optional<std::string_view> Next();
 
+  // Next(), passing over blank lines and the blanks around a line.
+  std::optional<std::string_view> NextTrimmed();
+
   // Whether the line that Next() last returned ended in CRLF.
   bool had_carriage_return() const { return had_carriage_return_; }
 

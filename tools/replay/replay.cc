@@ -12,6 +12,7 @@
 #include "CLI/CLI.hpp"
 #include "absl/strings/str_cat.h"
 #include "engine/option_parser.h"
+#include "engine/status_macros.h"
 #include "tools/common/line_reader.h"
 #include "tools/common/units.h"
 #include "tools/replay/player.h"
@@ -92,20 +93,18 @@ absl::Status PlayAll(TraceReader& trace, const LineReader& lines,
 }
 
 absl::Status RunReplay(const ReplayArguments& arguments, Output& output) {
-  absl::StatusOr<std::vector<Player>> players = OpenPlayers(arguments);
-  if (!players.ok()) return players.status();
+  SLABCACHE_ASSIGN_OR_RETURN(std::vector<Player> players,
+                             OpenPlayers(arguments));
   LineReader lines(arguments.path, kLongestTraceLine);
   TraceReader trace(lines, arguments.trace);
-  if (absl::Status status = PlayAll(trace, lines, *players); !status.ok()) {
-    return status;
-  }
+  SLABCACHE_RETURN_IF_ERROR(PlayAll(trace, lines, players));
   if (trace.headings() > 0) {
     Warn(absl::StrCat(lines.name(), ": skipped a heading of ", trace.headings(),
                       trace.headings() == 1 ? " line" : " lines"));
   }
 
   std::vector<Score> scores;
-  for (const Player& player : *players) scores.push_back(player.score());
+  for (const Player& player : players) scores.push_back(player.score());
   output.Write(arguments.json ? ScoresAsJson(scores) : ScoresAsText(scores));
   if (arguments.chart_path.empty()) return absl::OkStatus();
   return WriteFile(arguments.chart_path, ScoresAsSvg(scores));

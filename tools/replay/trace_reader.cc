@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "engine/status_macros.h"
 
 namespace slabcache::tools::replay {
 namespace {
@@ -39,26 +39,15 @@ absl::StatusOr<std::span<const Request>> TraceReader::NextBatch() {
   keys_.clear();
   if (!started_) {
     started_ = true;
-    if (absl::Status status = ReadFirstLines(); !status.ok()) return status;
+    SLABCACHE_RETURN_IF_ERROR(ReadFirstLines());
   }
   while (batch_.size() < kBatchSize) {
-    const std::optional<std::string_view> line = NextLine();
+    const std::optional<std::string_view> line = lines_.NextTrimmed();
     if (!line) break;
-    if (absl::Status status = Add(*line, lines_.line_number()); !status.ok()) {
-      return status;
-    }
+    SLABCACHE_RETURN_IF_ERROR(Add(*line, lines_.line_number()));
   }
-  if (!lines_.status().ok()) return lines_.status();
+  SLABCACHE_RETURN_IF_ERROR(lines_.status());
   return batch_;
-}
-
-// Trims lines, and passes over blank ones.
-std::optional<std::string_view> TraceReader::NextLine() {
-  while (const std::optional<std::string_view> line = lines_.Next()) {
-    const std::string_view text = absl::StripAsciiWhitespace(*line);
-    if (!text.empty()) return text;
-  }
-  return std::nullopt;
 }
 
 absl::Status TraceReader::ReadFirstLines() {
@@ -66,7 +55,7 @@ absl::Status TraceReader::ReadFirstLines() {
   std::vector<std::string> first;
   std::vector<uint64_t> numbers;
   while (first.size() < kFirstLines) {
-    const std::optional<std::string_view> line = NextLine();
+    const std::optional<std::string_view> line = lines_.NextTrimmed();
     if (!line) break;
     first.emplace_back(*line);
     numbers.push_back(lines_.line_number());
@@ -84,11 +73,10 @@ absl::Status TraceReader::ReadFirstLines() {
     headings_ = CountKeyHeadings(first);
   }
 
-  absl::Status status;
-  for (size_t i = headings_; i < first.size() && status.ok(); ++i) {
-    status = Add(first[i], numbers[i]);
+  for (size_t i = headings_; i < first.size(); ++i) {
+    SLABCACHE_RETURN_IF_ERROR(Add(first[i], numbers[i]));
   }
-  return status;
+  return absl::OkStatus();
 }
 
 absl::Status TraceReader::Add(std::string_view line, uint64_t line_number) {

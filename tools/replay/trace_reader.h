@@ -37,7 +37,6 @@ class TraceReader {
   size_t headings() const { return headings_; }
 
  private:
-  std::optional<std::string_view> NextLine();
   absl::Status ReadFirstLines();
   absl::Status Add(std::string_view line, uint64_t line_number);
 

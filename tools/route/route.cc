@@ -12,7 +12,6 @@
 #include "CLI/CLI.hpp"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "slabcache/routing.h"
@@ -50,15 +49,6 @@ std::vector<std::string> SplitNodes(std::string_view list) {
   return absl::StrSplit(list, ',');
 }
 
-// Skips empty lines, and blanks around a key: no memcached key has any.
-std::optional<std::string_view> NextKey(LineReader& lines) {
-  while (const std::optional<std::string_view> line = lines.Next()) {
-    const std::string_view key = absl::StripAsciiWhitespace(*line);
-    if (!key.empty()) return key;
-  }
-  return std::nullopt;
-}
-
 // The schemes that the arguments ask for, the ring first.
 std::vector<NamedScheme> ChosenSchemes(const Arguments& arguments) {
   std::vector<NamedScheme> schemes = {{"ring", {Scheme::kRing}},
@@ -78,7 +68,7 @@ absl::Status MapKeys(const Arguments& arguments, Output& output) {
   LineReader lines(arguments.keys.empty() ? "-" : arguments.keys, kLongestKey);
   // Another program may wait for each answer before it sends the next key.
   lines.BeforeWaiting([&output] { output.Flush().IgnoreError(); });
-  while (const std::optional<std::string_view> key = NextKey(lines)) {
+  while (const std::optional<std::string_view> key = lines.NextTrimmed()) {
     if (!output.ok()) break;
     if (output.is_terminal()) {
       output.Write(EscapeForTerminal(*key));
@@ -109,7 +99,7 @@ absl::Status PrintReport(const Arguments& arguments, Output& output) {
     for (int i = 0; i < kSampleKeys; ++i) report->Count(absl::StrCat("key", i));
   } else {
     LineReader lines(arguments.keys, kLongestKey);
-    while (const std::optional<std::string_view> key = NextKey(lines)) {
+    while (const std::optional<std::string_view> key = lines.NextTrimmed()) {
       report->Count(*key);
     }
     if (!lines.status().ok()) return lines.status();

@@ -1,11 +1,10 @@
 #include <cstdlib>
-#include <fstream>
-#include <iterator>
 #include <sstream>
 #include <string>
 #include <vector>
 
 #include "doctest/doctest.h"
+#include "tests/support/scratch.h"
 #include "tests/support/subprocess.h"
 
 namespace slabcache::testing {
@@ -50,6 +49,17 @@ TEST_CASE("each key is printed with its node") {
   CHECK(Route({"--nodes", "[::1]"}, "k\n") == "k\t[::1]:11211\n");
 }
 
+TEST_CASE("a header above the keys is named") {
+  const Outcome mapped = RunSlabcache({"route", "--nodes", "a:1"}, "Key\nk\n");
+  CHECK(mapped.output == "Key\ta:1\nk\ta:1\n");
+  CHECK(mapped.errors.c_str() == Contains("line 1: 'Key' looks like a header"));
+  const Outcome counted =
+      RunSlabcache({"route", "--nodes", "a:1", "--report", "--keys", "-"},
+                   "Hot keys\n\nid\nk\n");
+  CHECK(counted.errors.c_str() == Contains("line 3: 'id' looks like a header"));
+  CHECK(Route({"--nodes", "a:1"}, "k\nkey\n") == "k\ta:1\nkey\ta:1\n");
+}
+
 TEST_CASE("a key is answered before the next, and is inert on a terminal") {
   Subprocess route({kCommandPath, "route", "--nodes", "a:1"},
                    Subprocess::kTerminal);
@@ -92,17 +102,16 @@ TEST_CASE("a report can count the user's own keys") {
 }
 
 TEST_CASE("the sweep shows what more virtual nodes buy, and draws a chart") {
-  const std::string path = std::getenv("TEST_TMPDIR") + std::string("/a.svg");
+  const ScratchFolder folder;
   const std::string text =
-      Route({"--sweep", "--clusters", "2", "--chart", path});
+      Route({"--sweep", "--clusters", "2", "--chart", folder.Path("a.svg")});
   const std::string balance = text.substr(0, text.find("Hits kept"));
   // From 3 nodes to 100. The last table is of hits kept after a loss.
   REQUIRE(Figures(balance, "500").size() == 6);
   CHECK(Figures(balance, "1").back() > 3);
   CHECK(Figures(balance, "500").back() < 1.2);
   CHECK(Figures(text, "1").back() < Figures(text, "500").back());
-  std::ifstream file(path);
-  const std::string chart(std::istreambuf_iterator<char>(file), {});
+  const std::string chart = folder.Read("a.svg");
   CHECK(chart.c_str() == Contains("100 nodes"));
 }
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "engine/status_macros.h"
+#include "tools/common/key_list.h"
 
 namespace slabcache::tools::replay {
 namespace {
@@ -14,17 +14,10 @@ constexpr size_t kBatchSize = 16384;
 // Enough to see past a title and a header.
 constexpr size_t kFirstLines = 16;
 
-// A column of keys may have a header, and above that a title of several words.
 size_t CountKeyHeadings(std::span<const std::string> lines) {
-  constexpr std::string_view kHeaders[] = {"key", "keys", "\"key\"", "id",
-                                           "cache_key"};
-  for (size_t count = 0; count < lines.size(); ++count) {
-    for (const std::string_view header : kHeaders) {
-      if (absl::EqualsIgnoreCase(lines[count], header)) return count + 1;
-    }
-    if (!absl::StrContains(lines[count], ' ')) break;
-  }
-  return 0;
+  const auto line = std::ranges::find_if_not(lines, MayBeTitle);
+  return line != lines.end() && IsKeyHeader(*line) ? line - lines.begin() + 1
+                                                   : 0;
 }
 
 }  // namespace

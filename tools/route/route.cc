@@ -19,6 +19,7 @@
 #include "tools/common/chart.h"
 #include "tools/common/command.h"
 #include "tools/common/escape.h"
+#include "tools/common/key_list.h"
 #include "tools/common/line_reader.h"
 #include "tools/common/output.h"
 #include "tools/route/report.h"
@@ -49,6 +50,30 @@ std::vector<std::string> SplitNodes(std::string_view list) {
   return absl::StrSplit(list, ',');
 }
 
+// The keys of a list. Each is answered before the next is read, so a header
+// cannot be told from a key in time to skip it: the user is told instead.
+class KeyReader {
+ public:
+  explicit KeyReader(LineReader& lines) : lines_(lines) {}
+
+  std::optional<std::string_view> Next() {
+    const std::optional<std::string_view> key = lines_.NextTrimmed();
+    if (key && at_top_ && !MayBeTitle(*key)) {
+      at_top_ = false;
+      if (IsKeyHeader(*key)) {
+        const std::string note = absl::StrCat(
+            "'", *key, "' looks like a header, but is taken as a key");
+        Warn(lines_.Error(note).message());
+      }
+    }
+    return key;
+  }
+
+ private:
+  LineReader& lines_;
+  bool at_top_ = true;
+};
+
 // The schemes that the arguments ask for, the ring first.
 std::vector<NamedScheme> ChosenSchemes(const Arguments& arguments) {
   std::vector<NamedScheme> schemes = {{"ring", {Scheme::kRing}},
@@ -68,7 +93,8 @@ absl::Status MapKeys(const Arguments& arguments, Output& output) {
   LineReader lines(arguments.keys.empty() ? "-" : arguments.keys, kLongestKey);
   // Another program may wait for each answer before it sends the next key.
   lines.BeforeWaiting([&output] { output.Flush().IgnoreError(); });
-  while (const std::optional<std::string_view> key = lines.NextTrimmed()) {
+  KeyReader keys(lines);
+  while (const std::optional<std::string_view> key = keys.Next()) {
     if (!output.ok()) break;
     if (output.is_terminal()) {
       output.Write(EscapeForTerminal(*key));
@@ -99,7 +125,8 @@ absl::Status PrintReport(const Arguments& arguments, Output& output) {
     for (int i = 0; i < kSampleKeys; ++i) report->Count(absl::StrCat("key", i));
   } else {
     LineReader lines(arguments.keys, kLongestKey);
-    while (const std::optional<std::string_view> key = lines.NextTrimmed()) {
+    KeyReader keys(lines);
+    while (const std::optional<std::string_view> key = keys.Next()) {
       report->Count(*key);
     }
     if (!lines.status().ok()) return lines.status();

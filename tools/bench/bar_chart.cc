@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "tools/common/svg.h"
 
 namespace slabcache::tools {
 namespace {
@@ -19,13 +20,6 @@ constexpr int kBarPitch = 15;
 constexpr int kRowGap = 18;
 
 constexpr char kStrong[] = "font-weight='600' fill='#1f2328'";
-
-// All text here is the benchmark's own, and needs no escaping.
-std::string Text(double x, double y, std::string_view attributes,
-                 std::string_view text) {
-  return absl::StrFormat("<text x='%.0f' y='%.0f' %s>%s</text>\n", x, y,
-                         attributes, text);
-}
 
 std::vector<const Score*> Bars(const Heat& heat) {
   std::vector<const Score*> bars;
@@ -47,8 +41,8 @@ std::string DrawBars(const Heat& heat, int left, int top, double highest) {
     if (const auto lead = heat.Lead(score->name); lead && !score->is_peer) {
       absl::StrAppendFormat(&label, " (%.1f×)", *lead);
     }
-    svg +=
-        Text(left + length + 5, top + 10, score->is_peer ? "" : kStrong, label);
+    svg += SvgText(left + length + 5, top + 10, score->is_peer ? "" : kStrong,
+                   label);
     top += kBarPitch;
   }
   return svg;
@@ -59,10 +53,10 @@ std::string DrawBars(const Heat& heat, int left, int top, double highest) {
 std::string RenderBarChart(const std::vector<Heat>& heats) {
   constexpr char kTitle[] = "Millions of requests a second";
   std::string body =
-      Text(kMargin, 34, absl::StrCat(kStrong, " font-size='16'"), kTitle) +
-      Text(kMargin, 54, "",
-           "Each workload has its own scale. In brackets: "
-           "slabcache against the best peer.");
+      SvgText(kMargin, 34, absl::StrCat(kStrong, " font-size='16'"), kTitle) +
+      SvgText(kMargin, 54, "",
+              "Each workload has its own scale. In brackets: "
+              "slabcache against the best peer.");
   std::map<std::string, double> highest;
   std::map<int, int> lefts;  // By the number of threads.
   for (const Heat& heat : heats) {
@@ -72,7 +66,7 @@ std::string RenderBarChart(const std::vector<Heat>& heats) {
     }
     const int left = kNamesEnd + 10 + kColumnWidth * lefts.size();
     if (lefts.emplace(heat.threads, left).second) {
-      body += Text(left, kTop - 14, kStrong, DescribeThreads(heat.threads));
+      body += SvgText(left, kTop - 14, kStrong, DescribeThreads(heat.threads));
     }
   }
   int top = 0, bottom = kTop;
@@ -81,9 +75,10 @@ std::string RenderBarChart(const std::vector<Heat>& heats) {
     if (heat.workload.name != row) {
       row = heat.workload.name;
       top = bottom;
-      body += Text(kMargin, top + 10, kStrong, row);
+      body += SvgText(kMargin, top + 10, kStrong, row);
       for (const Score* score : Bars(heat)) {
-        body += Text(kNamesEnd, bottom + 10, "text-anchor='end'", score->name);
+        body +=
+            SvgText(kNamesEnd, bottom + 10, "text-anchor='end'", score->name);
         bottom += kBarPitch;
       }
       bottom += kRowGap;
@@ -91,12 +86,8 @@ std::string RenderBarChart(const std::vector<Heat>& heats) {
     body +=
         DrawBars(heat, lefts[heat.threads], top, highest[heat.workload.name]);
   }
-  return absl::StrFormat(
-      "<svg xmlns='http://www.w3.org/2000/svg' width='%1$d' height='%2$d' "
-      "viewBox='0 0 %1$d %2$d' role='img' font-family='system-ui, sans-serif' "
-      "font-size='12' fill='#57606a'>\n<title>%3$s</title>\n"
-      "<rect width='100%%' height='100%%' rx='8' fill='#fff'/>\n%4$s</svg>\n",
-      kNamesEnd + kColumnWidth * lefts.size() + kMargin, bottom, kTitle, body);
+  return SvgImage(kNamesEnd + kColumnWidth * lefts.size() + kMargin, bottom,
+                  kTitle, body);
 }
 
 }  // namespace slabcache::tools

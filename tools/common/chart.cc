@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "tools/common/escape.h"
+#include "tools/common/svg.h"
 
 namespace slabcache::tools {
 namespace {
@@ -64,20 +65,14 @@ std::string Label(const Chart::Axis& axis, double value) {
   return axis.format ? axis.format(value) : absl::StrCat(value);
 }
 
-void AddText(std::string& svg, double x, double y, std::string_view attributes,
-             std::string_view text) {
-  absl::StrAppendFormat(&svg, "<text x='%.1f' y='%.1f' %s>%s</text>\n", x, y,
-                        attributes, EscapeForMarkup(text));
-}
-
 void AddAxes(std::string& svg, const Chart& chart, const Scale& x,
              const Scale& y) {
   for (const double tick : y.ticks) {
     absl::StrAppendFormat(&svg, "<path d='M%g %.1fH%g' stroke='%s'/>\n", kLeft,
                           y.Pixel(tick), kRight,
                           tick == 0 ? "#8c959f" : "#e6e9ed");
-    AddText(svg, kLeft - 10, y.Pixel(tick) + 4, "text-anchor='end'",
-            Label(chart.y, tick));
+    svg += SvgText(kLeft - 10, y.Pixel(tick) + 4, "text-anchor='end'",
+                   Label(chart.y, tick));
   }
   double labelled = -kNearestLabels;
   for (const double tick : x.ticks) {
@@ -85,13 +80,13 @@ void AddAxes(std::string& svg, const Chart& chart, const Scale& x,
     labelled = x.Pixel(tick);
     absl::StrAppendFormat(&svg, "<path d='M%.1f %gv5' stroke='#8c959f'/>\n",
                           labelled, kBottom);
-    AddText(svg, labelled, kBottom + 21, "text-anchor='middle'",
-            Label(chart.x, tick));
+    svg += SvgText(labelled, kBottom + 21, "text-anchor='middle'",
+                   Label(chart.x, tick));
   }
-  AddText(svg, (kLeft + kRight) / 2, kBottom + 46, "text-anchor='middle'",
-          chart.x.title);
-  AddText(svg, -(kTop + kBottom) / 2, 24,
-          "text-anchor='middle' transform='rotate(-90)'", chart.y.title);
+  svg += SvgText((kLeft + kRight) / 2, kBottom + 46, "text-anchor='middle'",
+                 chart.x.title);
+  svg += SvgText(-(kTop + kBottom) / 2, 24,
+                 "text-anchor='middle' transform='rotate(-90)'", chart.y.title);
 }
 
 void AddSeries(std::string& svg, const Chart& chart, size_t index,
@@ -116,7 +111,7 @@ void AddSeries(std::string& svg, const Chart& chart, size_t index,
       "<g stroke='%s' fill='%s' stroke-width='2' stroke-linejoin='round'>"
       "<polyline fill='none' points='%s'/>%s<path d='M%g %gh18'/></g>\n",
       colour, colour, line, markers, kRight + 24, legend_y);
-  AddText(svg, kRight + 50, legend_y + 4, "fill='#1f2328'", series.name);
+  svg += SvgText(kRight + 50, legend_y + 4, "fill='#1f2328'", series.name);
 }
 
 }  // namespace
@@ -137,19 +132,14 @@ std::string RenderSvg(const Chart& chart) {
                    chart.logarithmic_x, kLeft, kRight};
   const Scale y = {RoundTicks(highest_y), false, kBottom, kTop};
 
-  std::string svg = absl::StrFormat(
-      "<svg xmlns='http://www.w3.org/2000/svg' width='%g' height='%g' "
-      "viewBox='0 0 %g %g' role='img' font-family='system-ui, sans-serif' "
-      "font-size='12' fill='#57606a'>\n<title>%s</title>\n"
-      "<rect width='100%%' height='100%%' rx='8' fill='#fff'/>\n",
-      kWidth, kHeight, kWidth, kHeight, EscapeForMarkup(chart.title));
-  AddText(svg, kLeft, 36, "font-size='16' font-weight='600' fill='#1f2328'",
-          chart.title);
+  std::string svg =
+      SvgText(kLeft, 36, "font-size='16' font-weight='600' fill='#1f2328'",
+              chart.title);
   AddAxes(svg, chart, x, y);
   for (size_t index = 0; index < chart.series.size(); ++index) {
     AddSeries(svg, chart, index, x, y);
   }
-  return svg + "</svg>\n";
+  return SvgImage(kWidth, kHeight, chart.title, svg);
 }
 
 }  // namespace slabcache::tools

@@ -168,6 +168,10 @@ Status NearCache::Replace(std::string_view key, std::string_view value,
 
 Status NearCache::CompareAndSwap(std::string_view key, std::string_view value,
                                  uint64_t cas, Attributes attributes) {
+  if (attributes.ttl == kKeepTtl) {
+    return {SLABCACHE_INVALID_ARGUMENT,
+            "memcached's cas cannot keep an item's TTL; give it one"};
+  }
   return state_->Store(memcached_cas, Resend::kNever, key, value, attributes,
                        internal::Token(cas));
 }

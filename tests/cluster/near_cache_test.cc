@@ -119,6 +119,13 @@ TEST_CASE_FIXTURE(Fleet, "values and flags survive both tiers") {
   CHECK(cache.Set("k", "the server is still in use"));
 }
 
+TEST_CASE_FIXTURE(Fleet, "a swap that would keep the TTL is refused") {
+  REQUIRE(cache.Set("k", "kept"));
+  CHECK(cache.CompareAndSwap("k", "new", cache.Get("k")->cas, {kKeepTtl}) ==
+        SLABCACHE_INVALID_ARGUMENT);
+  CHECK(stock.Get("k") == "kept");
+}
+
 TEST_CASE_FIXTURE(Fleet, "a copy carries the server's CAS token") {
   CHECK(cache.CompareAndSwap("k", "v", 1) == SLABCACHE_NOT_FOUND);
   REQUIRE(cache.Set("k", "first"));

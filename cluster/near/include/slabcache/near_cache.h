@@ -69,7 +69,8 @@ class NearCache {
              Attributes attributes = {});
   Status Replace(std::string_view key, std::string_view value,
                  Attributes attributes = {});
-  // After SLABCACHE_EXISTS, the next Get() has a fresh token.
+  // After SLABCACHE_EXISTS, the next Get() has a fresh token. kKeepTtl is
+  // refused, since a server cannot do that.
   Status CompareAndSwap(std::string_view key, std::string_view value,
                         uint64_t cas, Attributes attributes = {});
   Status Append(std::string_view key, std::string_view value);

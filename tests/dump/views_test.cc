@@ -61,6 +61,12 @@ TEST_CASE("the summary fits one screen, however many classes are in use") {
   CHECK(IsInert(OnTerminal(file, "NO_COLOR=1")));
 }
 
+TEST_CASE("the summary gives the growth factor in full") {
+  const Specimen file;
+  file.Open({.memory_limit = kMiB, .growth_factor = 1.2345678});
+  CHECK(StrContains(file.Dump(), "-m 1 -f 1.2345678 "));
+}
+
 TEST_CASE("a key leads to its page and its class") {
   const Specimen file;
   Cache cache = file.Open({.memory_limit = kMiB, .min_chunk_size = 2048});

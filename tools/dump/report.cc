@@ -76,18 +76,18 @@ std::string Report::Recommendation() const {
   if (!advice->is_change()) {
     return "No other -f and -n would hold 1% more items like these.";
   }
-  return absl::StrFormat("-f %g -n %d would hold %s more items like these.",
+  return absl::StrFormat("-f %.15g -n %d would hold %s more items like these.",
                          advice->growth_factor, advice->min_chunk_size,
                          FormatPercent(advice->gain()));
 }
 
 std::string FormatOptions(const internal::Settings& settings) {
-  return absl::StrFormat("-m %s -f %g -n %d -I %s --page-size %s --eviction=%s",
-                         FormatSize(settings.memory_limit, kMiB),
-                         settings.growth_factor, settings.min_chunk_size,
-                         FormatSize(settings.max_value_size, 1),
-                         FormatSize(settings.geometry.page_size, 1),
-                         EvictionName(settings.eviction));
+  return absl::StrFormat(
+      "-m %s -f %.15g -n %d -I %s --page-size %s --eviction=%s",
+      FormatSize(settings.memory_limit, kMiB), settings.growth_factor,
+      settings.min_chunk_size, FormatSize(settings.max_value_size, 1),
+      FormatSize(settings.geometry.page_size, 1),
+      EvictionName(settings.eviction));
 }
 
 }  // namespace slabcache::tools::dump

@@ -18,9 +18,15 @@ Policy::Policy(Carver& carver, const Slabs& slabs, const Marks& marks,
       segmented_(carver, slabs, marks),
       exact_(carver, slabs, marks, kind == Kind::kExact),
       slabs_(slabs),
+      marks_(marks),
       tick_(carver.Take<Tick>()) {}
 
 void Policy::Reset() {
+  // A slow reader may yet queue a hit, which only a mark could bring to life.
+  for (uint8_t& mark : std::span(marks_.OfPage(slabs_.geometry().first_page),
+                                 marks_.OfPage(slabs_.untouched()))) {
+    Store(mark, 0);
+  }
   segmented_.Reset();
   exact_.Reset();
 }

@@ -36,7 +36,7 @@ class Policy {
   const Exact& exact() const { return exact_; }
   Tick now() const { return Load(*tick_); }
 
-  // Forgets every chunk. Requires that there is no other user.
+  // Forgets every chunk, just after Slabs::Reset().
   void Reset();
 
   // The caller of these four keeps the chunk from being freed.
@@ -94,6 +94,7 @@ class Policy {
   Segmented segmented_;
   Exact exact_;
   const Slabs& slabs_;
+  const Marks& marks_;
   Tick* tick_;
 };
 

@@ -162,7 +162,6 @@ bool AdmitItems(Session& session) {
   bool pieces = false;
   ScanChunks(core, [&](Chunk chunk, Item item, ClassId id) {
     if (!item.has_key()) {
-      if (core.policy.evicts()) Store(core.marks.Of(chunk, id), 0);
       if (item.kind() == Kind::kFree) core.slabs.Give(session, chunk);
       pieces |= item.kind() == Kind::kPiece;
       return;

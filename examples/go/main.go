@@ -61,6 +61,9 @@ func (c Cache) Get(key string) (value []byte, found bool, err error) {
 }
 
 func (c Cache) Set(key, value string, ttl time.Duration) error {
+	if ttl != 0 && ttl.Abs() < time.Millisecond { // It would round to "never".
+		ttl = ttl / ttl.Abs() * time.Millisecond
+	}
 	_, err := call(func() C.slabcache_status {
 		return C.slabcache_set(c.handle, data(key), size(key), data(value), size(value),
 			0, C.int64_t(ttl.Milliseconds()))

@@ -91,7 +91,8 @@ final class Cache implements AutoCloseable {
   }
 
   void set(String key, byte[] value, Duration ttl) throws Throwable {
-    store(SET, key, value, ttl.toMillis());
+    // Rounded away from 0, which is "never".
+    store(SET, key, value, ttl.plusNanos(ttl.isNegative() ? -999_999 : 999_999).toMillis());
   }
 
   boolean add(String key, byte[] value) throws Throwable {

@@ -72,7 +72,9 @@ impl Cache {
     }
 
     pub fn set(&self, key: &str, value: &[u8], ttl: Duration) -> Result<bool> {
-        let (data, size, ttl_ms) = (value.as_ptr(), value.len(), ttl.as_millis().try_into()?);
+        // Rounded up, since 0 is "never".
+        let ttl_ms = ttl.as_nanos().div_ceil(1_000_000).try_into()?;
+        let (data, size) = (value.as_ptr(), value.len());
         check(unsafe { slabcache_set(self.0, key.as_ptr(), key.len(), data, size, 0, ttl_ms) })
     }
 

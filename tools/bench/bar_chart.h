@@ -1,5 +1,5 @@
-#ifndef TOOLS_BENCH_BAR_CHART_H_
-#define TOOLS_BENCH_BAR_CHART_H_
+#ifndef SLABCACHE_TOOLS_BENCH_BAR_CHART_H_
+#define SLABCACHE_TOOLS_BENCH_BAR_CHART_H_
 
 #include <string>
 #include <vector>
@@ -14,4 +14,4 @@ std::string RenderBarChart(const std::vector<Heat>& heats);
 
 }  // namespace slabcache::tools
 
-#endif  // TOOLS_BENCH_BAR_CHART_H_
+#endif  // SLABCACHE_TOOLS_BENCH_BAR_CHART_H_

@@ -1,5 +1,5 @@
-#ifndef TOOLS_BENCH_CONTESTANT_H_
-#define TOOLS_BENCH_CONTESTANT_H_
+#ifndef SLABCACHE_TOOLS_BENCH_CONTESTANT_H_
+#define SLABCACHE_TOOLS_BENCH_CONTESTANT_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -76,4 +76,4 @@ void RequireFairPlay(const Entrant& entrant);
 
 }  // namespace slabcache::tools
 
-#endif  // TOOLS_BENCH_CONTESTANT_H_
+#endif  // SLABCACHE_TOOLS_BENCH_CONTESTANT_H_

@@ -1,5 +1,5 @@
-#ifndef TOOLS_BENCH_CREW_H_
-#define TOOLS_BENCH_CREW_H_
+#ifndef SLABCACHE_TOOLS_BENCH_CREW_H_
+#define SLABCACHE_TOOLS_BENCH_CREW_H_
 
 #include <thread>
 #include <vector>
@@ -36,4 +36,4 @@ double HandoverNanoseconds(Crew& crew);
 
 }  // namespace slabcache::tools
 
-#endif  // TOOLS_BENCH_CREW_H_
+#endif  // SLABCACHE_TOOLS_BENCH_CREW_H_

@@ -1,5 +1,5 @@
-#ifndef TOOLS_BENCH_DRIVER_H_
-#define TOOLS_BENCH_DRIVER_H_
+#ifndef SLABCACHE_TOOLS_BENCH_DRIVER_H_
+#define SLABCACHE_TOOLS_BENCH_DRIVER_H_
 
 #include <cstdint>
 #include <vector>
@@ -74,4 +74,4 @@ class Traffic {
 
 }  // namespace slabcache::tools
 
-#endif  // TOOLS_BENCH_DRIVER_H_
+#endif  // SLABCACHE_TOOLS_BENCH_DRIVER_H_

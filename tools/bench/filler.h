@@ -1,5 +1,5 @@
-#ifndef TOOLS_BENCH_FILLER_H_
-#define TOOLS_BENCH_FILLER_H_
+#ifndef SLABCACHE_TOOLS_BENCH_FILLER_H_
+#define SLABCACHE_TOOLS_BENCH_FILLER_H_
 
 #include <array>
 #include <cstddef>
@@ -44,4 +44,4 @@ class Filler {
 
 }  // namespace slabcache::tools
 
-#endif  // TOOLS_BENCH_FILLER_H_
+#endif  // SLABCACHE_TOOLS_BENCH_FILLER_H_

@@ -1,5 +1,5 @@
-#ifndef TOOLS_BENCH_HEAT_H_
-#define TOOLS_BENCH_HEAT_H_
+#ifndef SLABCACHE_TOOLS_BENCH_HEAT_H_
+#define SLABCACHE_TOOLS_BENCH_HEAT_H_
 
 #include <optional>
 #include <string>
@@ -57,4 +57,4 @@ void PrintHeats(const std::vector<Heat>& heats, const Settings& settings);
 
 }  // namespace slabcache::tools
 
-#endif  // TOOLS_BENCH_HEAT_H_
+#endif  // SLABCACHE_TOOLS_BENCH_HEAT_H_

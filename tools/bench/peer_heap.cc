@@ -9,20 +9,21 @@
 #include "tools/bench/peers.h"
 #include "tools/bench/require.h"
 
+// The parameters have the C library's names.
 extern "C" {
 void* malloc(size_t size) { return mi_malloc(size); }
-void* calloc(size_t count, size_t size) { return mi_calloc(count, size); }
-void* realloc(void* memory, size_t size) { return mi_realloc(memory, size); }
-void free(void* memory) { mi_free(memory); }
-size_t malloc_usable_size(void* memory) { return mi_usable_size(memory); }
+void* calloc(size_t nmemb, size_t size) { return mi_calloc(nmemb, size); }
+void* realloc(void* ptr, size_t size) { return mi_realloc(ptr, size); }
+void free(void* ptr) { mi_free(ptr); }
+size_t malloc_usable_size(void* ptr) { return mi_usable_size(ptr); }
 void* memalign(size_t alignment, size_t size) {
   return mi_memalign(alignment, size);
 }
 void* aligned_alloc(size_t alignment, size_t size) {
   return mi_aligned_alloc(alignment, size);
 }
-int posix_memalign(void** memory, size_t alignment, size_t size) {
-  return mi_posix_memalign(memory, alignment, size);
+int posix_memalign(void** memptr, size_t alignment, size_t size) {
+  return mi_posix_memalign(memptr, alignment, size);
 }
 }
 

@@ -1,6 +1,6 @@
 // The caches that slabcache races.
-#ifndef TOOLS_BENCH_PEERS_H_
-#define TOOLS_BENCH_PEERS_H_
+#ifndef SLABCACHE_TOOLS_BENCH_PEERS_H_
+#define SLABCACHE_TOOLS_BENCH_PEERS_H_
 
 #include <cstdint>
 #include <ctime>
@@ -48,4 +48,4 @@ inline int64_t CoarseNowMs() {
 
 }  // namespace slabcache::tools
 
-#endif  // TOOLS_BENCH_PEERS_H_
+#endif  // SLABCACHE_TOOLS_BENCH_PEERS_H_

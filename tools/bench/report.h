@@ -1,6 +1,6 @@
 // Results, as Markdown on standard output.
-#ifndef TOOLS_BENCH_REPORT_H_
-#define TOOLS_BENCH_REPORT_H_
+#ifndef SLABCACHE_TOOLS_BENCH_REPORT_H_
+#define SLABCACHE_TOOLS_BENCH_REPORT_H_
 
 #include <string>
 #include <string_view>
@@ -35,4 +35,4 @@ std::string DescribeMachine();
 
 }  // namespace slabcache::tools
 
-#endif  // TOOLS_BENCH_REPORT_H_
+#endif  // SLABCACHE_TOOLS_BENCH_REPORT_H_

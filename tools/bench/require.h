@@ -1,5 +1,5 @@
-#ifndef TOOLS_BENCH_REQUIRE_H_
-#define TOOLS_BENCH_REQUIRE_H_
+#ifndef SLABCACHE_TOOLS_BENCH_REQUIRE_H_
+#define SLABCACHE_TOOLS_BENCH_REQUIRE_H_
 
 #include <cstdio>
 #include <cstdlib>
@@ -27,4 +27,4 @@ inline void RequireOk(slabcache_status status) {
 
 }  // namespace slabcache::tools
 
-#endif  // TOOLS_BENCH_REQUIRE_H_
+#endif  // SLABCACHE_TOOLS_BENCH_REQUIRE_H_

@@ -1,6 +1,6 @@
 // The benchmark's suites. Each measures, and prints one section of Markdown.
-#ifndef TOOLS_BENCH_SUITES_H_
-#define TOOLS_BENCH_SUITES_H_
+#ifndef SLABCACHE_TOOLS_BENCH_SUITES_H_
+#define SLABCACHE_TOOLS_BENCH_SUITES_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -51,4 +51,4 @@ void RunDump(const Settings& settings);
 
 }  // namespace slabcache::tools
 
-#endif  // TOOLS_BENCH_SUITES_H_
+#endif  // SLABCACHE_TOOLS_BENCH_SUITES_H_

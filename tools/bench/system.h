@@ -1,6 +1,6 @@
 // What the benchmark needs of the operating system.
-#ifndef TOOLS_BENCH_SYSTEM_H_
-#define TOOLS_BENCH_SYSTEM_H_
+#ifndef SLABCACHE_TOOLS_BENCH_SYSTEM_H_
+#define SLABCACHE_TOOLS_BENCH_SYSTEM_H_
 
 #include <sys/types.h>
 
@@ -65,4 +65,4 @@ uint64_t ReadProcBytes(const std::string& path, const std::string& field);
 
 }  // namespace slabcache::tools
 
-#endif  // TOOLS_BENCH_SYSTEM_H_
+#endif  // SLABCACHE_TOOLS_BENCH_SYSTEM_H_

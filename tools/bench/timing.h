@@ -1,5 +1,5 @@
-#ifndef TOOLS_BENCH_TIMING_H_
-#define TOOLS_BENCH_TIMING_H_
+#ifndef SLABCACHE_TOOLS_BENCH_TIMING_H_
+#define SLABCACHE_TOOLS_BENCH_TIMING_H_
 
 #include <algorithm>
 #include <chrono>
@@ -60,4 +60,4 @@ class Samples {
 
 }  // namespace slabcache::tools
 
-#endif  // TOOLS_BENCH_TIMING_H_
+#endif  // SLABCACHE_TOOLS_BENCH_TIMING_H_

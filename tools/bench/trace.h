@@ -1,5 +1,5 @@
-#ifndef TOOLS_BENCH_TRACE_H_
-#define TOOLS_BENCH_TRACE_H_
+#ifndef SLABCACHE_TOOLS_BENCH_TRACE_H_
+#define SLABCACHE_TOOLS_BENCH_TRACE_H_
 
 #include <cstdint>
 #include <string>
@@ -21,4 +21,4 @@ uint64_t LruMisses(const Trace& trace, uint64_t capacity);
 
 }  // namespace slabcache::tools
 
-#endif  // TOOLS_BENCH_TRACE_H_
+#endif  // SLABCACHE_TOOLS_BENCH_TRACE_H_

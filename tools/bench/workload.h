@@ -1,6 +1,6 @@
 // Workloads, and the requests that they are made of.
-#ifndef TOOLS_BENCH_WORKLOAD_H_
-#define TOOLS_BENCH_WORKLOAD_H_
+#ifndef SLABCACHE_TOOLS_BENCH_WORKLOAD_H_
+#define SLABCACHE_TOOLS_BENCH_WORKLOAD_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -131,4 +131,4 @@ class Requests {
 
 }  // namespace slabcache::tools
 
-#endif  // TOOLS_BENCH_WORKLOAD_H_
+#endif  // SLABCACHE_TOOLS_BENCH_WORKLOAD_H_

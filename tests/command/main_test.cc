@@ -75,9 +75,13 @@ TEST_CASE("a closed output pipe is an error, not a signal") {
 
 TEST_CASE("output that the disk has no room for is an error") {
   const ScratchFolder folder;
-  CheckFails(RunProgram({"sh", "-c", R"(ulimit -f 0; exec "$0" --help >"$1")",
-                         kCommandPath, folder.Path("output")}),
-             "standard output: File too large");
+  // With no folder for it, ThreadSanitizer writes no file of its own at
+  // start-up.
+  CheckFails(
+      RunProgram({"sh", "-c",
+                  R"(ulimit -f 0; TMPDIR=/dev/null exec "$0" --help >"$1")",
+                  kCommandPath, folder.Path("output")}),
+      "standard output: File too large");
 }
 
 }  // namespace

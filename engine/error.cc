@@ -49,8 +49,10 @@ constexpr const char* kMeanings[] = {
     "another user owns the file or can write to it",
     "the file has other settings",
     "the loader failed",
+    "a signal handler called the cache while its thread was already in a call",
+    "the cache has been closed",
 };
-static_assert(std::size(kMeanings) == SLABCACHE_LOAD_FAILED + 1);
+static_assert(std::size(kMeanings) == SLABCACHE_CLOSED + 1);
 
 }  // namespace
 

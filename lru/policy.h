@@ -10,10 +10,10 @@
 #include "lru/exact.h"
 #include "lru/marks.h"
 #include "lru/segmented.h"
-#include "slab/atomic.h"
+#include "platform/atomic.h"
 #include "slab/carver.h"
-#include "slab/lock.h"
 #include "slab/slabs.h"
+#include "sync/lock.h"
 
 namespace slabcache::internal {
 

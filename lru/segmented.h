@@ -19,10 +19,10 @@
 #include <span>
 
 #include "lru/marks.h"
-#include "slab/atomic.h"
+#include "platform/atomic.h"
 #include "slab/carver.h"
-#include "slab/lock.h"
 #include "slab/slabs.h"
+#include "sync/lock.h"
 
 namespace slabcache::internal {
 

@@ -5,14 +5,10 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "slab/atomic.h"
+#include "platform/atomic.h"
+#include "platform/bits.h"
 
 namespace slabcache::internal {
-
-// `unit` is a power of two.
-constexpr uint64_t RoundUp(uint64_t size, uint64_t unit) {
-  return (size + unit - 1) & ~(unit - 1);
-}
 
 // Hands out consecutive arrays of a mapping, each on a cache line of its own.
 // Every component carves its state in its constructor and touches none of it

@@ -1,8 +1,8 @@
 #ifndef SLABCACHE_SLAB_PAGE_LIST_H_
 #define SLABCACHE_SLAB_PAGE_LIST_H_
 
+#include "platform/atomic.h"
 #include "slab/arena.h"
-#include "slab/atomic.h"
 
 namespace slabcache::internal {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "slab/atomic.h"
+#include "platform/atomic.h"
 #include "slab/carver.h"
 
 namespace slabcache::internal {

@@ -13,12 +13,12 @@
 #include <cstring>
 #include <span>
 
+#include "platform/atomic.h"
 #include "slab/arena.h"
-#include "slab/atomic.h"
 #include "slab/carver.h"
-#include "slab/lock.h"
 #include "slab/page_list.h"
 #include "slab/size_classes.h"
+#include "sync/lock.h"
 
 namespace slabcache::internal {
 

@@ -10,19 +10,15 @@
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
-#include "engine/core/thread.h"
+#include "engine/counters/thread.h"
 #include "engine/error.h"
 #include "engine/operations/heap.h"
 #include "engine/operations/read.h"
+#include "engine/operations/transaction.h"
 #include "engine/operations/write.h"
-#include "engine/writer/transaction.h"
 
 namespace slabcache::internal {
 namespace {
-
-// Waiters poll, so that no loader has to survive to wake them.
-constexpr std::chrono::microseconds kFirstPause(50);
-constexpr std::chrono::microseconds kLongestPause(2000);
 
 // A lease's value.
 struct Holder {
@@ -33,7 +29,7 @@ struct Holder {
 bool IsGone(const Core& core, pid_t process) {
   if (process == getpid()) return false;
   // A private cache has another process's lease only as a copy made by fork.
-  if (!core.shards.robust()) return true;
+  if (!core.writer_slots.robust()) return true;
   // Unlike kill(), a process descriptor also tells a zombie from the living.
   const auto descriptor = static_cast<int>(syscall(SYS_pidfd_open, process, 0));
   if (descriptor < 0) return errno == ESRCH;
@@ -71,6 +67,15 @@ slabcache_status TryLease(Core& core, std::string_view key, int64_t lease_ms,
 
 }  // namespace
 
+// Waiters poll, so that no loader has to survive to wake them. A pause is a
+// small part of the wait so far, which bounds how late a waiter sees the value.
+int64_t PauseForLease(int64_t waited_us, int64_t wait_ms) {
+  constexpr int64_t kShortestUs = 50;
+  constexpr int64_t kLongestUs = 10'000;
+  if (waited_us / 1000 >= wait_ms) return 0;
+  return std::clamp(waited_us / 8, kShortestUs, kLongestUs);
+}
+
 slabcache_status BeginLoad(Core& core, std::string_view key, int64_t lease_ms,
                            int64_t wait_ms, void** value, slabcache_item* item,
                            uint64_t* lease) {
@@ -78,7 +83,7 @@ slabcache_status BeginLoad(Core& core, std::string_view key, int64_t lease_ms,
   if (status != SLABCACHE_NOT_FOUND) return status;
 
   const auto start = std::chrono::steady_clock::now();
-  for (auto pause = kFirstPause;;) {
+  for (;;) {
     Holder holder = {};
     uint64_t token = 0;
     status = TryLease(core, key, lease_ms, holder, token);
@@ -100,13 +105,13 @@ slabcache_status BeginLoad(Core& core, std::string_view key, int64_t lease_ms,
       AbandonLoad(core, key, token);
       continue;
     }
-    const auto waited = std::chrono::duration_cast<std::chrono::milliseconds>(
+    const auto waited = std::chrono::duration_cast<std::chrono::microseconds>(
         std::chrono::steady_clock::now() - start);
-    if (waited.count() >= wait_ms || holder.thread == this_thread.id) {
+    const int64_t pause_us = PauseForLease(waited.count(), wait_ms);
+    if (pause_us == 0 || holder.thread == this_thread.id) {
       return SLABCACHE_BUSY;
     }
-    std::this_thread::sleep_for(pause);
-    pause = std::min(2 * pause, kLongestPause);
+    std::this_thread::sleep_for(std::chrono::microseconds(pause_us));
   }
 }
 

@@ -7,10 +7,13 @@
 #include <cstdint>
 #include <string_view>
 
-#include "engine/core/core.h"
+#include "engine/layout/core.h"
 #include "slabcache/slabcache.h"
 
 namespace slabcache::internal {
+
+// Returns microseconds, as slabcache_load_pause_us() does.
+int64_t PauseForLease(int64_t waited_us, int64_t wait_ms);
 
 slabcache_status BeginLoad(Core& core, std::string_view key, int64_t lease_ms,
                            int64_t wait_ms, void** value, slabcache_item* item,

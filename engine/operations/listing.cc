@@ -1,14 +1,15 @@
 #include "engine/operations/listing.h"
 
-#include "engine/core/hash_order.h"
+#include "engine/operations/hash_order.h"
 #include "engine/operations/read.h"
+#include "engine/operations/transaction.h"
 #include "engine/operations/write.h"
-#include "engine/writer/transaction.h"
 
 namespace slabcache::internal {
 namespace {
 
-// One batch holds a shard for kBucketsPerBatch buckets, or this many bytes.
+// One batch holds a writer slot for kBucketsPerBatch buckets, or this many
+// bytes.
 constexpr size_t kBytesPerBatch = 64 * kKiB;
 
 }  // namespace
@@ -68,15 +69,15 @@ uint64_t Listing::CopyBucket(Session& session, uint64_t position) {
   Lock lock;
   Bucket& home = core_.index.LockHome(
       session, core_.index.Locate(Reverse(position)), lock);
-  const Shape shape = core_.index.shape();
+  const IndexState state = core_.index.state();
   // After a merge, the start of the bucket's range has been listed already.
-  const bool is_whole = position % RangeSize(shape, position) == 0;
+  const bool is_whole = position % RangeSize(state, position) == 0;
   core_.index.ForEach(home, [&](Chunk chunk) {
     if (is_whole || Reverse(core_.items.HashAt(chunk)) >= position) {
       CopyItem(session, chunk);
     }
   });
-  return RangeEnd(shape, position);
+  return RangeEnd(state, position);
 }
 
 void Listing::CopyItem(Session& session, Chunk chunk) {

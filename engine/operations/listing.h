@@ -1,5 +1,5 @@
-// Walks the keys while others write, in the order of engine/core/hash_order.h,
-// so that each hash is passed exactly once.
+// Walks the keys while others write, in the order of
+// engine/operations/hash_order.h, so that each hash is passed exactly once.
 #ifndef SLABCACHE_ENGINE_OPERATIONS_LISTING_H_
 #define SLABCACHE_ENGINE_OPERATIONS_LISTING_H_
 
@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/core/core.h"
-#include "engine/writer/session.h"
+#include "engine/layout/core.h"
+#include "engine/write/session.h"
 #include "slabcache/slabcache.h"
 
 namespace slabcache::internal {
@@ -26,7 +26,8 @@ class Listing {
  public:
   enum class Contents { kKeys, kKeysAndLeases, kKeysAndValues };
 
-  // With `session`, which is exclusive, the walk takes no shard of its own.
+  // With `session`, which is exclusive, the walk takes no writer slot of its
+  // own.
   Listing(Core& core, std::string_view prefix, Contents contents,
           Session* session = nullptr)
       : core_(core), prefix_(prefix), contents_(contents), session_(session) {}

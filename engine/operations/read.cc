@@ -1,8 +1,8 @@
 #include "engine/operations/read.h"
 
 #include "engine/operations/heap.h"
+#include "engine/operations/transaction.h"
 #include "engine/operations/write.h"
-#include "engine/writer/transaction.h"
 
 namespace slabcache::internal {
 namespace {
@@ -48,8 +48,8 @@ std::string_view KeyOf(const slabcache_lookup& lookup) {
   return {static_cast<const char*>(lookup.key), lookup.key_size};
 }
 
-void PrefetchItem(const Core& core, const Probe& probe) {
-  const Chunk chunk = Index::Guess(*probe.home, probe.hash);
+void PrefetchItemForRead(const Core& core, const Probe& probe) {
+  const Chunk chunk = Index::FirstCandidate(*probe.home, probe.hash);
   if (chunk == kNoChunk) {
     const RacyReads racy;
     if (const Bucket* next = core.index.Next(*probe.home)) Prefetch(next);
@@ -69,7 +69,8 @@ void PrefetchItem(const Core& core, const Probe& probe) {
     Prefetch(probes[i].home);
   }
   const Time now = core.clock.Now();
-  for (size_t i = 0; i < lookups.size(); ++i) PrefetchItem(core, probes[i]);
+  for (size_t i = 0; i < lookups.size(); ++i)
+    PrefetchItemForRead(core, probes[i]);
   for (size_t i = 0; i < lookups.size(); ++i) {
     slabcache_lookup& lookup = lookups[i];
     const Destination to = {static_cast<char*>(lookup.buffer), lookup.capacity,
@@ -97,10 +98,11 @@ void PrefetchItem(const Core& core, const Probe& probe) {
   const uint64_t hash = core.items.Hash(key);
   Backoff backoff;
   for (int tries = 0; tries < kLockFreeTries; ++tries, backoff.Wait()) {
-    const Glance glance = ReadWithoutLock<Cases::kAll>(
+    const ReadResult result = ReadWithoutLock<Cases::kAll>(
         core, key, core.index.Locate(hash), core.clock.Now(), to);
-    if (glance == Glance::kNeedsLock) break;
-    if (glance != Glance::kRetry) return static_cast<slabcache_status>(glance);
+    if (result == ReadResult::kNeedsLock) break;
+    if (result != ReadResult::kRetry)
+      return static_cast<slabcache_status>(result);
   }
   return GetLocked(core, key, to);
 }

@@ -10,9 +10,9 @@
 #include <span>
 #include <string_view>
 
-#include "engine/core/core.h"
-#include "engine/core/racy.h"
+#include "engine/layout/core.h"
 #include "slabcache/slabcache.h"
+#include "sync/racy.h"
 
 namespace slabcache::internal {
 
@@ -40,7 +40,7 @@ inline void CountMiss(const Core& core, Ghost ghost) {
 
 void ApplyQueuedHits(Core& core, ClassId id);
 
-enum class Glance {
+enum class ReadResult {
   kHit = SLABCACHE_OK,
   kMiss = SLABCACHE_NOT_FOUND,
   kTooSmall = SLABCACHE_BUFFER_TOO_SMALL,
@@ -57,10 +57,10 @@ enum class Cases { kUsual, kAll };
 // that reaches the next get's bucket, the two cache misses overlap. So all that
 // can be done without the item is done before the first load from it.
 template <Cases kCases>
-Glance ReadWithoutLock(Core& core, std::string_view key, const Probe& probe,
-                       Time now, const Destination& to) {
+ReadResult ReadWithoutLock(Core& core, std::string_view key, const Probe& probe,
+                           Time now, const Destination& to) {
   if (core.IsFlushDue(now)) [[unlikely]] {
-    return Glance::kNeedsLock;
+    return ReadResult::kNeedsLock;
   }
   Chunk chunk = kNoChunk;
   ClassId id = kNoClass;
@@ -69,12 +69,12 @@ Glance ReadWithoutLock(Core& core, std::string_view key, const Probe& probe,
     const RacyReads racy;
     Bucket& home = *probe.home;
     const LockWord version = LoadAcquire(home.version);
-    if (IsHeld(version) || probe.shape.broken()) [[unlikely]] {
-      return Glance::kRetry;
+    if (IsHeld(version) || probe.state.broken()) [[unlikely]] {
+      return ReadResult::kRetry;
     }
-    auto held_still = [&] {
+    auto unchanged = [&] {
       std::atomic_thread_fence(std::memory_order_acquire);
-      return Load(home.version) == version && core.index.shape() == probe.shape;
+      return Load(home.version) == version && core.index.state() == probe.state;
     };
 
     Item item;
@@ -89,25 +89,25 @@ Glance ReadWithoutLock(Core& core, std::string_view key, const Probe& probe,
     });
     if (!slot || item.kind() == Kind::kLease) [[unlikely]] {
       const Ghost ghost = Index::FindGhost(home, probe.hash);
-      if (!held_still()) return Glance::kRetry;
+      if (!unchanged()) return ReadResult::kRetry;
       CountMiss(core, ghost);
-      return Glance::kMiss;
+      return ReadResult::kMiss;
     }
     if (now >= item.deadline() || core.IsFlushed(item)) [[unlikely]] {
-      return held_still() ? Glance::kNeedsLock : Glance::kRetry;
+      return unchanged() ? ReadResult::kNeedsLock : ReadResult::kRetry;
     }
     if (kCases == Cases::kUsual &&
         (item.chained() || item.value_size() > to.capacity)) [[unlikely]] {
-      return Glance::kRetry;
+      return ReadResult::kRetry;
     }
     const uint64_t size = item.value_size();
     if (to.item != nullptr) *to.item = Describe(item, size, item.flags(), now);
     if (size > to.capacity) {
-      return held_still() ? Glance::kTooSmall : Glance::kRetry;
+      return unchanged() ? ReadResult::kTooSmall : ReadResult::kRetry;
     }
-    if (!core.items.CopyValue(item, size, to.buffer) || !held_still())
+    if (!core.items.CopyValue(item, size, to.buffer) || !unchanged())
         [[unlikely]] {
-      return Glance::kRetry;
+      return ReadResult::kRetry;
     }
   }
   core.read_counters.CountHit(id);
@@ -116,7 +116,7 @@ Glance ReadWithoutLock(Core& core, std::string_view key, const Probe& probe,
   } else if (core.policy.is_exact() && !core.policy.exact().Hit(chunk, id)) {
     ApplyQueuedHits(core, id);
   }
-  return Glance::kHit;
+  return ReadResult::kHit;
 }
 
 // A get in any case, with every retry that it needs.
@@ -127,10 +127,10 @@ slabcache_status GetSlowly(Core& core, const char* key, size_t key_size,
 inline slabcache_status Get(Core& core, std::string_view key,
                             const Probe& probe, Time now,
                             const Destination& to) {
-  const Glance glance =
+  const ReadResult result =
       ReadWithoutLock<Cases::kUsual>(core, key, probe, now, to);
-  if (glance < Glance::kRetry) [[likely]] {
-    return static_cast<slabcache_status>(glance);
+  if (result < ReadResult::kRetry) [[likely]] {
+    return static_cast<slabcache_status>(result);
   }
   return GetSlowly(core, key.data(), key.size(), to.buffer, to.capacity,
                    to.item);

@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "engine/error.h"
-#include "engine/writer/transaction.h"
+#include "engine/operations/transaction.h"
 
 namespace slabcache::internal {
 namespace {
@@ -177,12 +177,12 @@ slabcache_status StoreAt(Core& core, const StoreRequest& request,
 
 [[gnu::flatten]] slabcache_status StoreValue(Core& core,
                                              const StoreRequest& request) {
-  const Probe probe = Approach(core, request.key);
+  const Probe probe = PrefetchBucket(core, request.key);
   const Time now = TimeForWrite(core, request.ttl_ms);
   // A refused add only reads.
   const bool overwrites = request.condition != Condition::kAbsent;
-  Guess(core, probe,
-        Item::Footprint({request.key, overwrites ? request.value : ""}));
+  PrefetchItem(core, probe,
+               Item::Footprint({request.key, overwrites ? request.value : ""}));
   return StoreAt(core, request, probe, now);
 }
 
@@ -194,15 +194,16 @@ slabcache_status StoreAt(Core& core, const StoreRequest& request,
                                                 std::string_view value,
                                                 uint32_t flags,
                                                 int64_t ttl_ms) {
-  const Probe probe = Approach(core, key);
+  const Probe probe = PrefetchBucket(core, key);
   const Time now = TimeForWrite(core, ttl_ms);
-  const Chunk guess = Guess(core, probe, Item::Footprint({key, value, flags}));
+  const Chunk guess =
+      PrefetchItem(core, probe, Item::Footprint({key, value, flags}));
   if (guess != kNoChunk && ttl_ms >= 0 &&
       value.size() <= core.settings.max_value_size) [[likely]] {
     const Draft draft = {key, value, flags, DeadlineFor(ttl_ms, now)};
     const Fit fit = core.items.FitFor(draft);
     auto overwrite = [&](Session& session) -> Attempt {
-      if (core.index.shape() != probe.shape) return kTryAgain;
+      if (core.index.state() != probe.state) return kTryAgain;
       Entry entry(session, probe);
       if (!entry.FindChunk(guess) || !entry.item().HasKey(key) ||
           core.IsDead(entry.item(), now) || !entry.PutInPlace(draft, fit))
@@ -220,8 +221,8 @@ slabcache_status StoreAt(Core& core, const StoreRequest& request,
   return SetAt(core, key, value, flags, ttl_ms, probe, now);
 }
 
-slabcache_status Extend(Core& core, std::string_view key, std::string_view more,
-                        End end) {
+slabcache_status Concatenate(Core& core, std::string_view key,
+                             std::string_view more, End end) {
   if (more.size() > core.settings.max_value_size) {
     return RefuseTooLarge(core, {key, more, 0, 0, Condition::kPresent});
   }

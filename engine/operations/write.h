@@ -7,8 +7,8 @@
 #include <optional>
 #include <string_view>
 
-#include "engine/core/core.h"
-#include "engine/writer/entry.h"
+#include "engine/layout/core.h"
+#include "engine/write/entry.h"
 #include "slabcache/slabcache.h"
 
 namespace slabcache::internal {
@@ -31,8 +31,8 @@ slabcache_status StoreValue(Core& core, const StoreRequest& request);
 // The same with Condition::kAlways, and quicker.
 slabcache_status Set(Core& core, std::string_view key, std::string_view value,
                      uint32_t flags, int64_t ttl_ms);
-slabcache_status Extend(Core& core, std::string_view key, std::string_view more,
-                        End end);
+slabcache_status Concatenate(Core& core, std::string_view key,
+                             std::string_view more, End end);
 slabcache_status Adjust(Core& core, std::string_view key, uint64_t delta,
                         Direction direction, uint64_t* result);
 slabcache_status Touch(Core& core, std::string_view key, int64_t ttl_ms);

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/base/no_destructor.h"
-#include "engine/core/thread.h"
+#include "engine/counters/thread.h"
 
 namespace slabcache::internal {
 namespace {
@@ -24,11 +24,11 @@ Registry& TheRegistry() {
 
 void BeforeFork() {
   TheRegistry().mutex.lock();
-  for (const Core* core : TheRegistry().caches) core->shards.LockAll();
+  for (const Core* core : TheRegistry().caches) core->writer_slots.LockAll();
 }
 
 void AfterFork() {
-  for (const Core* core : TheRegistry().caches) core->shards.UnlockAll();
+  for (const Core* core : TheRegistry().caches) core->writer_slots.UnlockAll();
   TheRegistry().mutex.unlock();
 }
 

@@ -4,7 +4,7 @@
 #ifndef SLABCACHE_ENGINE_STORAGE_FORK_H_
 #define SLABCACHE_ENGINE_STORAGE_FORK_H_
 
-#include "engine/core/core.h"
+#include "engine/layout/core.h"
 
 namespace slabcache::internal {
 

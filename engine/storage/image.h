@@ -7,12 +7,12 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
-#include "engine/core/clock.h"
-#include "engine/core/core.h"
-#include "engine/core/format.h"
+#include "engine/format/header.h"
+#include "engine/layout/core.h"
 #include "engine/storage/cache_file.h"
 #include "engine/storage/plan.h"
-#include "slab/mapping.h"
+#include "engine/time/clock.h"
+#include "platform/mapping.h"
 #include "slabcache/slabcache.h"
 
 namespace slabcache::internal {

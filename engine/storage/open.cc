@@ -9,11 +9,11 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "engine/operations/transaction.h"
+#include "engine/recovery/recovery.h"
 #include "engine/status_macros.h"
 #include "engine/storage/fork.h"
 #include "engine/storage/seal.h"
-#include "engine/writer/recovery.h"
-#include "engine/writer/transaction.h"
 
 namespace slabcache::internal {
 namespace {
@@ -52,7 +52,7 @@ absl::Status TakeOver(Image& image, const Host& host, Time now, bool rebuild) {
   if (image.file.is_open()) {
     StoreRelease(header.state, FileState::kOpen);
     SLABCACHE_RETURN_IF_ERROR(image.file.Sync());
-    core.shards.ResetGates();
+    core.writer_slots.ResetGates();
   }
   core.clock.Anchor(now);
   core.read_counters.ForgetOwners();

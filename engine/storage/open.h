@@ -6,8 +6,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "engine/core/clock.h"
 #include "engine/storage/image.h"
+#include "engine/time/clock.h"
 #include "slabcache/options.h"
 
 namespace slabcache::internal {

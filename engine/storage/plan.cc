@@ -10,7 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "engine/core/core.h"
+#include "engine/layout/core.h"
 #include "engine/storage/cache_file.h"
 #include "slab/size_classes.h"
 

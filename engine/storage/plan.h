@@ -1,4 +1,4 @@
-// Turns options into the fixed shape of a cache.
+// Turns options into the fixed state of a cache.
 #ifndef SLABCACHE_ENGINE_STORAGE_PLAN_H_
 #define SLABCACHE_ENGINE_STORAGE_PLAN_H_
 
@@ -7,7 +7,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "engine/core/format.h"
+#include "engine/format/header.h"
 #include "slabcache/options.h"
 
 namespace slabcache::internal {

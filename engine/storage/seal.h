@@ -6,7 +6,7 @@
 #define SLABCACHE_ENGINE_STORAGE_SEAL_H_
 
 #include "absl/status/status.h"
-#include "engine/core/core.h"
+#include "engine/layout/core.h"
 
 namespace slabcache::internal {
 

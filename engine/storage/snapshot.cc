@@ -4,10 +4,10 @@
 #include <memory>
 
 #include "engine/operations/listing.h"
+#include "engine/operations/transaction.h"
 #include "engine/status_macros.h"
 #include "engine/storage/image.h"
 #include "engine/storage/seal.h"
-#include "engine/writer/transaction.h"
 
 namespace slabcache::internal {
 namespace {
@@ -39,8 +39,8 @@ class Packer {
     const uint32_t chunks = core_.items.ChunksIn(listed.draft, listed.id);
     while (free.count < chunks) {
       SLABCACHE_RETURN_IF_ERROR(ReserveNextPage());
-      if (session_.Restock(listed.id, chunks - free.count,
-                           Slabs::Growth::kAllowed) == 0) {
+      if (session_.Refill(listed.id, chunks - free.count,
+                          Slabs::Growth::kAllowed) == 0) {
         return Outgrown();
       }
     }
@@ -101,7 +101,7 @@ absl::StatusOr<std::unique_ptr<Image>> Build(Core& source, Session* paused,
   SLABCACHE_ASSIGN_OR_RETURN(std::unique_ptr<Image> image,
                              MapImage(file, plan, {}, /*writable=*/true));
   Format(image->core, plan);
-  image->core.shards.ResetGates();
+  image->core.writer_slots.ResetGates();
   SLABCACHE_RETURN_IF_ERROR(CopyItems(source, paused, *image));
 
   // Items that a flush overtook during the walk must not come back.

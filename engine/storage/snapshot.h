@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "engine/core/core.h"
+#include "engine/layout/core.h"
 
 namespace slabcache::internal {
 

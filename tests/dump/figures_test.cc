@@ -7,7 +7,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "engine/writer/session.h"
+#include "engine/write/session.h"
 #include "tests/dump/fixture.h"
 #include "tests/support/manual_clock.h"
 #include "tests/support/printers.h"

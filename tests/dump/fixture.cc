@@ -5,7 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "doctest/doctest.h"
-#include "engine/core/scan.h"
+#include "engine/recovery/scan.h"
 #include "nlohmann/json.hpp"
 
 namespace slabcache::testing {

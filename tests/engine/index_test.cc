@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/core/bucket.h"
+#include "engine/index/bucket.h"
 #include "engine/storage/image.h"
 #include "tests/engine/test_cache.h"
 #include "xxhash.h"

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "absl/strings/str_split.h"
-#include "engine/option_parser.h"
+#include "engine/options/parser.h"
 #include "slabcache/cache.h"
 #include "slabcache/routing.h"
 #include "tests/fuzz/target.h"

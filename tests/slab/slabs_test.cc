@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "doctest/doctest.h"
+#include "platform/mapping.h"
 #include "slab/carver.h"
-#include "slab/mapping.h"
 #include "slab/size_classes.h"
 
 namespace slabcache::testing {

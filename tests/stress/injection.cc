@@ -204,7 +204,7 @@ void ImposeDeath(const CachePath& file, const std::string& state) {
       *internal::MapImage(opened, *internal::ReadPlan(opened), {},
                           /*writable=*/true);
   // What the kernel does to each robust mutex that a dying thread holds.
-  const internal::Shards& shards = image->core.shards;
+  const internal::WriterSlots& shards = image->core.writer_slots;
   for (uint32_t number = 0; number < shards.count(); ++number) {
     int& word = shards[number].robust_gate.__data.__lock;
     if ((word & FUTEX_TID_MASK) != 0) word = FUTEX_OWNER_DIED;

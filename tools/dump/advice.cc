@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "engine/memory/index_size.h"
 #include "engine/storage/plan.h"
-#include "engine/writer/index_size.h"
 
 namespace slabcache::tools::dump {
 namespace {

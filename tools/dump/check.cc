@@ -3,9 +3,9 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
+#include "engine/recovery/check.h"
+#include "engine/recovery/recovery.h"
 #include "engine/status_macros.h"
-#include "engine/writer/check.h"
-#include "engine/writer/recovery.h"
 #include "tools/dump/chunk_reader.h"
 #include "tools/dump/live_index.h"
 

@@ -8,8 +8,8 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
-#include "engine/core/item.h"
-#include "engine/core/scan.h"
+#include "engine/items/item.h"
+#include "engine/recovery/scan.h"
 #include "tools/dump/subject.h"
 
 namespace slabcache::tools::dump {

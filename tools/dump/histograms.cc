@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "slab/carver.h"
+#include "platform/bits.h"
 #include "slab/size_classes.h"
 
 namespace slabcache::tools::dump {

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <thread>
 
-#include "slab/lock.h"
+#include "sync/lock.h"
 
 namespace slabcache::tools::dump {
 namespace {
@@ -19,7 +19,7 @@ constexpr int kMostTries = kEagerTries + 3000;
 
 bool HasLiveIndex(const Subject& subject) {
   return subject.has_users() && subject.has_runtime() &&
-         !subject.core().index.shape().broken();
+         !subject.core().index.state().broken();
 }
 
 absl::StatusOr<BucketReading> ReadBucket(
@@ -28,10 +28,10 @@ absl::StatusOr<BucketReading> ReadBucket(
   bool is_astray = true;
   for (int tries = 0; tries < kMostTries; ++tries) {
     if (tries > kEagerTries) std::this_thread::sleep_for(kPause);
-    const internal::Shape shape = core.index.shape();
-    internal::Bucket* home = core.index.CheckedHome(shape, hash);
-    is_astray &= home == nullptr && !shape.broken();
-    if (home == nullptr || shape.broken()) continue;
+    const internal::IndexState state = core.index.state();
+    internal::Bucket* home = core.index.CheckedHome(state, hash);
+    is_astray &= home == nullptr && !state.broken();
+    if (home == nullptr || state.broken()) continue;
     const internal::LockWord version = internal::LoadAcquire(home->version);
     const bool is_held = internal::IsHeld(version);
     if (is_held && patience != Patience::kNone && tries < kTriesUntilStuck) {
@@ -40,8 +40,8 @@ absl::StatusOr<BucketReading> ReadBucket(
     read(*home);
     std::atomic_thread_fence(std::memory_order_acquire);
     if (internal::Load(home->version) == version &&
-        core.index.shape() == shape) {
-      return BucketReading{shape, is_held};
+        core.index.state() == state) {
+      return BucketReading{state, is_held};
     }
   }
   return is_astray ? absl::DataLossError(

@@ -7,7 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "engine/core/index.h"
+#include "engine/index/index.h"
 #include "tools/dump/subject.h"
 
 namespace slabcache::tools::dump {
@@ -20,7 +20,7 @@ bool HasLiveIndex(const Subject& subject);
 enum class Patience { kNone, kOneSecond };
 
 struct BucketReading {
-  internal::Shape shape;
+  internal::IndexState state;
   // A writer has stopped or died in the bucket, and one key may be amiss.
   bool is_stuck;
 };

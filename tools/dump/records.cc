@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "engine/core/hash_order.h"
+#include "engine/operations/hash_order.h"
 #include "engine/operations/read.h"
 #include "engine/status_macros.h"
 #include "tools/dump/chunk_reader.h"
@@ -54,7 +54,7 @@ class Copier {
                                  ReadBucket(core_, internal::Reverse(position),
                                             Patience::kOneSecond, copy_all));
       if (!reader_.damage().ok() || !std::ranges::all_of(records, visit)) break;
-      position = RangeEnd(reading.shape, position);
+      position = RangeEnd(reading.state, position);
     }
     return reader_.damage();
   }

@@ -9,7 +9,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "engine/core/core.h"
+#include "engine/layout/core.h"
 #include "engine/storage/image.h"
 
 namespace slabcache::tools::dump {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/core/tally.h"
+#include "engine/layout/tally.h"
 #include "engine/operations/read.h"
 #include "engine/status_macros.h"
 #include "tools/dump/chunk_reader.h"

@@ -11,7 +11,7 @@
 
 #include "CLI/CLI.hpp"
 #include "absl/strings/str_cat.h"
-#include "engine/option_parser.h"
+#include "engine/options/parser.h"
 #include "engine/status_macros.h"
 #include "tools/common/line_reader.h"
 #include "tools/common/units.h"

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "CLI/CLI.hpp"
-#include "engine/option_parser.h"
+#include "engine/options/parser.h"
 #include "slabcache/cache.h"
 #include "tools/common/line_reader.h"
 #include "tools/shell/session.h"

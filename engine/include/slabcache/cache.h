@@ -311,6 +311,8 @@ Result<Item> Cache::GetOrLoad(std::string_view key, Loader load,
       loaded = load();
     } catch (...) {
       thrown = std::current_exception();
+      if (!thrown)
+        throw;  // The thread was cancelled, and must go on unwinding.
       return SLABCACHE_LOAD_FAILED;
     }
     *value = loaded.data();

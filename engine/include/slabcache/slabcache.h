@@ -10,7 +10,11 @@
  *    allocates for the caller goes back through slabcache_free().
  *  - Bad input returns a status and changes nothing, except as slabcache_set()
  *    describes. No exception or abort leaves a call.
- *  - Callbacks run with no lock held, and may call the library. */
+ *  - Callbacks run with no lock held, and may call the library.
+ *  - A call from a signal handler that interrupted another call does nothing,
+ *    and returns SLABCACHE_REENTERED.
+ *  - pthread_cancel() takes effect only in a loader, or while a call waits for
+ *    another caller's lease. */
 #ifndef SLABCACHE_SLABCACHE_H_
 #define SLABCACHE_SLABCACHE_H_
 
@@ -44,7 +48,9 @@ typedef enum {
   SLABCACHE_BAD_FILE = 12,        /* Foreign, truncated, damaged or too new. */
   SLABCACHE_UNSAFE_FILE = 13,     /* Another user owns it or can write to it. */
   SLABCACHE_CONFLICT = 14,        /* The file has other settings. */
-  SLABCACHE_LOAD_FAILED = 15      /* For a loader to return. */
+  SLABCACHE_LOAD_FAILED = 15,     /* For a loader to return. */
+  SLABCACHE_REENTERED = 16,       /* A signal handler interrupted a call. */
+  SLABCACHE_CLOSED = 17           /* The handle was closed during the call. */
 } slabcache_status;
 
 typedef struct slabcache_t slabcache_t;
@@ -84,7 +90,9 @@ slabcache_status slabcache_open_with_clock(const char* path,
                                            slabcache_clock clock, void* context,
                                            slabcache_t** cache);
 
-/* NULL is allowed. */
+/* NULL is allowed. Other threads may still be in calls on the handle, as when
+ * exit() destroys a static cache: each call finishes, misses, or returns
+ * SLABCACHE_CLOSED. That holds until the process next opens a cache. */
 void slabcache_close(slabcache_t* cache);
 
 typedef enum {
@@ -207,14 +215,21 @@ slabcache_status slabcache_flush_all(slabcache_t* cache, int64_t delay_ms);
  *   SLABCACHE_LEASED  It is missing. Load it, then pass *lease to
  *                     slabcache_load_finish() or slabcache_load_abandon().
  *   SLABCACHE_BUSY    Another caller still held the lease after wait_ms, which
- *                     may be 0. A thread never waits for a lease that it took.
- * The lease lapses after lease_ms, or when its process is gone. Storing,
+ *                     may be 0.
+ * The lease belongs to the caller, who may finish it on any thread. It lapses
+ * after lease_ms, or when its handle closes or its process is gone. Storing,
  * deleting or flushing the key revokes it. A full -M cache has no room for a
  * lease, and returns SLABCACHE_NO_MEMORY. */
 slabcache_status slabcache_load_begin(slabcache_t* cache, const void* key,
                                       size_t key_size, int64_t lease_ms,
                                       int64_t wait_ms, void** value,
                                       slabcache_item* item, uint64_t* lease);
+
+/* For a caller that must not block in slabcache_load_begin(), and so passes a
+ * wait_ms of 0. After SLABCACHE_BUSY, this is how many microseconds to sleep
+ * before asking again, given how long it has waited. It is 0 once that has
+ * reached wait_ms. */
+int64_t slabcache_load_pause_us(int64_t waited_us, int64_t wait_ms);
 
 /* Stores the value if the lease still stands; else SLABCACHE_NOT_STORED. The
  * lease ends whether or not the value fits. */
@@ -235,7 +250,8 @@ typedef slabcache_status (*slabcache_loader)(void* context, const void** value,
 
 /* The three calls above as one; the result is as slabcache_get_allocated()'s.
  * limit_ms bounds both the lease and the wait for another caller's. A caller
- * whose wait runs out loads for itself. A value that could not be stored is
+ * whose wait runs out loads for itself, and a loader that asks for its own key
+ * does not wait. A value that could not be stored is
  * returned all the same. A loaded value's item->cas is 0. */
 slabcache_status slabcache_get_or_load(slabcache_t* cache, const void* key,
                                        size_t key_size, int64_t limit_ms,

@@ -1,0 +1,346 @@
+// The C functions that act on an open cache.
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "engine/api/call.h"
+#include "engine/api/handles.h"
+#include "engine/error.h"
+#include "engine/operations/heap.h"
+#include "engine/operations/lease.h"
+#include "engine/operations/listing.h"
+#include "engine/operations/read.h"
+#include "engine/operations/transaction.h"
+#include "engine/operations/write.h"
+#include "engine/recovery/check.h"
+#include "engine/storage/image.h"
+#include "engine/storage/open.h"
+#include "engine/storage/snapshot.h"
+#include "slabcache/slabcache.h"
+
+// NOLINTNEXTLINE(google-build-using-namespace): the C names must be global.
+using namespace slabcache::internal;
+
+namespace {
+
+Listing* ListingOf(slabcache_keys_t* keys) {
+  return reinterpret_cast<Listing*>(keys);
+}
+
+[[gnu::flatten]] slabcache_status StoreIf(Condition condition,
+                                          slabcache_t* cache, const void* key,
+                                          size_t key_size, const void* value,
+                                          size_t size, uint32_t flags,
+                                          int64_t ttl_ms, uint64_t token = 0) {
+  return Call(
+      cache,
+      [&](Core& core) {
+        return StoreValue(core, {View(key, key_size), View(value, size), flags,
+                                 ttl_ms, condition, token});
+      },
+      Key{key, key_size}, Bytes("the value", value, size));
+}
+
+slabcache_status ConcatenateAt(End end, slabcache_t* cache, const void* key,
+                               size_t key_size, const void* value,
+                               size_t size) {
+  return Call(
+      cache,
+      [&](Core& core) {
+        return Concatenate(core, View(key, key_size), View(value, size), end);
+      },
+      Key{key, key_size}, Bytes("the value", value, size));
+}
+
+[[gnu::flatten]] slabcache_status Count(Direction direction, slabcache_t* cache,
+                                        const void* key, size_t key_size,
+                                        uint64_t delta, uint64_t* result) {
+  return Call(
+      cache,
+      [&](Core& core) {
+        return Adjust(core, View(key, key_size), delta, direction, result);
+      },
+      Key{key, key_size});
+}
+
+[[gnu::flatten]] slabcache_status DeleteIf(std::optional<uint64_t> cas,
+                                           slabcache_t* cache, const void* key,
+                                           size_t key_size) {
+  return Call(
+      cache, [&](Core& core) { return Delete(core, View(key, key_size), cas); },
+      Key{key, key_size});
+}
+
+}  // namespace
+
+const char* slabcache_version() { return "0.1.0"; }
+
+void slabcache_free(void* memory) { HeapFree()(memory); }
+
+void slabcache_close(slabcache_t* cache) {
+  if (cache == nullptr) return;
+  Guard([cache] {
+    Close(std::unique_ptr<Image>(ImageOf(cache))).IgnoreError();
+    return SLABCACHE_OK;
+  });
+}
+
+slabcache_status slabcache_get_origin(slabcache_t* cache,
+                                      slabcache_origin* origin) {
+  return Call(
+      cache,
+      [&](Core&) {
+        *origin = ImageOf(cache)->origin;
+        return SLABCACHE_OK;
+      },
+      Output("the place for the origin", origin));
+}
+
+[[gnu::flatten]] slabcache_status slabcache_get(slabcache_t* cache,
+                                                const void* key,
+                                                size_t key_size, void* buffer,
+                                                size_t capacity,
+                                                slabcache_item* item) {
+  return Call(
+      cache,
+      [&](Core& core) {
+        return Get(core, View(key, key_size),
+                   {static_cast<char*>(buffer), capacity, item});
+      },
+      Key{key, key_size}, Bytes("the buffer", buffer, capacity));
+}
+
+slabcache_status slabcache_get_allocated(slabcache_t* cache, const void* key,
+                                         size_t key_size, void** value,
+                                         slabcache_item* item) {
+  return Call(
+      cache,
+      [&](Core& core) {
+        return GetAllocated(core, View(key, key_size), value, item);
+      },
+      Key{key, key_size}, Output("the place for the value", value));
+}
+
+slabcache_status slabcache_get_many(slabcache_t* cache,
+                                    slabcache_lookup* lookups, size_t count) {
+  return Call(
+      cache,
+      [&](Core& core) {
+        for (const slabcache_lookup& lookup : std::span(lookups, count)) {
+          const Key key = {lookup.key, lookup.key_size};
+          const Required buffer =
+              Bytes("a buffer", lookup.buffer, lookup.capacity);
+          if (!key.valid()) return key.Reject();
+          if (!buffer.valid()) return buffer.Reject();
+        }
+        GetMany(core, {lookups, count});
+        return SLABCACHE_OK;
+      },
+      Bytes("the array of lookups", lookups, count));
+}
+
+slabcache_status slabcache_get_and_touch(slabcache_t* cache, const void* key,
+                                         size_t key_size, int64_t ttl_ms,
+                                         void* buffer, size_t capacity,
+                                         slabcache_item* item) {
+  return Call(
+      cache,
+      [&](Core& core) {
+        return GetAndTouch(core, View(key, key_size), ttl_ms,
+                           {static_cast<char*>(buffer), capacity, item});
+      },
+      Key{key, key_size}, Bytes("the buffer", buffer, capacity));
+}
+
+[[gnu::flatten]] slabcache_status slabcache_set(
+    slabcache_t* cache, const void* key, size_t key_size, const void* value,
+    size_t size, uint32_t flags, int64_t ttl_ms) {
+  return Call(
+      cache,
+      [&](Core& core) {
+        return Set(core, View(key, key_size), View(value, size), flags, ttl_ms);
+      },
+      Key{key, key_size}, Bytes("the value", value, size));
+}
+
+slabcache_status slabcache_add(slabcache_t* cache, const void* key,
+                               size_t key_size, const void* value, size_t size,
+                               uint32_t flags, int64_t ttl_ms) {
+  return StoreIf(Condition::kAbsent, cache, key, key_size, value, size, flags,
+                 ttl_ms);
+}
+
+slabcache_status slabcache_replace(slabcache_t* cache, const void* key,
+                                   size_t key_size, const void* value,
+                                   size_t size, uint32_t flags,
+                                   int64_t ttl_ms) {
+  return StoreIf(Condition::kPresent, cache, key, key_size, value, size, flags,
+                 ttl_ms);
+}
+
+slabcache_status slabcache_cas(slabcache_t* cache, const void* key,
+                               size_t key_size, const void* value, size_t size,
+                               uint32_t flags, int64_t ttl_ms, uint64_t cas) {
+  return StoreIf(Condition::kSameCas, cache, key, key_size, value, size, flags,
+                 ttl_ms, cas);
+}
+
+slabcache_status slabcache_append(slabcache_t* cache, const void* key,
+                                  size_t key_size, const void* value,
+                                  size_t size) {
+  return ConcatenateAt(End::kBack, cache, key, key_size, value, size);
+}
+
+slabcache_status slabcache_prepend(slabcache_t* cache, const void* key,
+                                   size_t key_size, const void* value,
+                                   size_t size) {
+  return ConcatenateAt(End::kFront, cache, key, key_size, value, size);
+}
+
+slabcache_status slabcache_incr(slabcache_t* cache, const void* key,
+                                size_t key_size, uint64_t delta,
+                                uint64_t* result) {
+  return Count(Direction::kUp, cache, key, key_size, delta, result);
+}
+
+slabcache_status slabcache_decr(slabcache_t* cache, const void* key,
+                                size_t key_size, uint64_t delta,
+                                uint64_t* result) {
+  return Count(Direction::kDown, cache, key, key_size, delta, result);
+}
+
+[[gnu::flatten]] slabcache_status slabcache_touch(slabcache_t* cache,
+                                                  const void* key,
+                                                  size_t key_size,
+                                                  int64_t ttl_ms) {
+  return Call(
+      cache,
+      [&](Core& core) { return Touch(core, View(key, key_size), ttl_ms); },
+      Key{key, key_size});
+}
+
+slabcache_status slabcache_delete(slabcache_t* cache, const void* key,
+                                  size_t key_size) {
+  return DeleteIf(std::nullopt, cache, key, key_size);
+}
+
+slabcache_status slabcache_delete_cas(slabcache_t* cache, const void* key,
+                                      size_t key_size, uint64_t cas) {
+  return DeleteIf(cas, cache, key, key_size);
+}
+
+slabcache_status slabcache_delete_prefix(slabcache_t* cache, const void* prefix,
+                                         size_t prefix_size,
+                                         uint64_t* deleted) {
+  return Call(
+      cache,
+      [&](Core& core) {
+        uint64_t count = 0;
+        const slabcache_status status =
+            DeletePrefix(core, View(prefix, prefix_size), count);
+        if (deleted != nullptr) *deleted = count;
+        return status;
+      },
+      Bytes("the prefix", prefix, prefix_size));
+}
+
+slabcache_status slabcache_flush_all(slabcache_t* cache, int64_t delay_ms) {
+  return Call(cache, [&](Core& core) { return FlushAll(core, delay_ms); });
+}
+
+slabcache_status slabcache_load_begin(slabcache_t* cache, const void* key,
+                                      size_t key_size, int64_t lease_ms,
+                                      int64_t wait_ms, void** value,
+                                      slabcache_item* item, uint64_t* lease) {
+  return Call(
+      cache,
+      [&](Core& core) {
+        return BeginLoad(core, View(key, key_size), lease_ms, wait_ms, value,
+                         item, lease);
+      },
+      Key{key, key_size}, Positive{"the lease time", lease_ms},
+      Output("the place for the value", value),
+      Output("the place for the lease", lease));
+}
+
+int64_t slabcache_load_pause_us(int64_t waited_us, int64_t wait_ms) {
+  return PauseForLease(waited_us, wait_ms);
+}
+
+slabcache_status slabcache_load_finish(slabcache_t* cache, const void* key,
+                                       size_t key_size, const void* value,
+                                       size_t size, uint32_t flags,
+                                       int64_t ttl_ms, uint64_t lease) {
+  return StoreIf(Condition::kLeaseHeld, cache, key, key_size, value, size,
+                 flags, ttl_ms, lease);
+}
+
+slabcache_status slabcache_load_abandon(slabcache_t* cache, const void* key,
+                                        size_t key_size, uint64_t lease) {
+  return Call(
+      cache,
+      [&](Core& core) { return AbandonLoad(core, View(key, key_size), lease); },
+      Key{key, key_size});
+}
+
+slabcache_status slabcache_get_or_load(slabcache_t* cache, const void* key,
+                                       size_t key_size, int64_t limit_ms,
+                                       slabcache_loader loader, void* context,
+                                       void** value, slabcache_item* item) {
+  return Call(
+      cache,
+      [&](Core& core) {
+        return GetOrLoad(core, View(key, key_size), limit_ms, loader, context,
+                         value, item);
+      },
+      Key{key, key_size}, Positive{"the time limit", limit_ms},
+      Required{"the loader", loader != nullptr},
+      Output("the place for the value", value));
+}
+
+slabcache_status slabcache_keys_open(slabcache_t* cache, const void* prefix,
+                                     size_t prefix_size,
+                                     slabcache_keys_t** keys) {
+  return Call(
+      cache,
+      [&](Core& core) {
+        *keys = reinterpret_cast<slabcache_keys_t*>(new Listing(
+            core, View(prefix, prefix_size), Listing::Contents::kKeys));
+        return SLABCACHE_OK;
+      },
+      Bytes("the prefix", prefix, prefix_size),
+      Output("the place for the listing", keys));
+}
+
+slabcache_status slabcache_keys_next(slabcache_keys_t* keys,
+                                     slabcache_entry* entry) {
+  return Checked(
+      [&] {
+        const Listed* listed = nullptr;
+        const slabcache_status status = ListingOf(keys)->Next(listed);
+        if (status != SLABCACHE_OK) return status;
+        const std::string_view key = listed->draft.key;
+        *entry = {key.data(), key.size(), listed->item, listed->id};
+        return status;
+      },
+      Required{"the listing", keys != nullptr},
+      Required{"the place for the entry", entry != nullptr});
+}
+
+void slabcache_keys_close(slabcache_keys_t* keys) { delete ListingOf(keys); }
+
+slabcache_status slabcache_snapshot(slabcache_t* cache, const char* path) {
+  return Call(
+      cache,
+      [&](Core& core) { return AboutFile(path, WriteSnapshot(core, path)); },
+      Required{"the path", path != nullptr});
+}
+
+slabcache_status slabcache_check(slabcache_t* cache) {
+  return Call(cache, [](Core& core) {
+    return Transact(core, Scope::kExclusive, core.clock.Now(), [&](Session&) {
+      return Attempt(ToStatus(FindFault(core)));
+    });
+  });
+}

@@ -1,0 +1,105 @@
+// What every C function does around its work: it checks the arguments, and lets
+// no exception out.
+#ifndef SLABCACHE_ENGINE_API_CALL_H_
+#define SLABCACHE_ENGINE_API_CALL_H_
+
+#include <string_view>
+
+#include "absl/numeric/int128.h"
+#include "absl/strings/str_cat.h"
+#include "engine/error.h"
+#include "engine/storage/image.h"
+#include "slabcache/slabcache.h"
+
+namespace slabcache::internal {
+
+inline Image* ImageOf(slabcache_t* cache) {
+  return reinterpret_cast<Image*>(cache);
+}
+
+inline std::string_view View(const void* bytes, size_t size) {
+  return {static_cast<const char*>(bytes), size};
+}
+
+[[gnu::cold, gnu::noinline]] inline slabcache_status RejectNull(
+    const char* name) {
+  return Fail(SLABCACHE_INVALID_ARGUMENT, absl::StrCat(name, " is null"));
+}
+
+[[gnu::cold, gnu::noinline]] inline slabcache_status RejectNumber(
+    const char* name, absl::int128 number, const char* rule) {
+  return Fail(SLABCACHE_INVALID_ARGUMENT,
+              absl::StrCat(name, " is ", number, ", but must be ", rule));
+}
+
+// Each kind of argument knows whether it is valid, and if not, why.
+struct Key {
+  const void* bytes;
+  size_t size;
+
+  bool valid() const {
+    return bytes != nullptr && size - 1 < SLABCACHE_MAX_KEY_SIZE;
+  }
+  slabcache_status Reject() const {
+    return bytes == nullptr && size != 0
+               ? RejectNull("the key")
+               : RejectNumber("the key's size", size, "1 to 250 bytes");
+  }
+};
+
+struct Required {
+  const char* name;
+  bool present;
+
+  bool valid() const { return present; }
+  slabcache_status Reject() const { return RejectNull(name); }
+};
+
+inline Required Bytes(const char* name, const void* bytes, size_t size) {
+  return {name, bytes != nullptr || size == 0};
+}
+
+struct Positive {
+  const char* name;
+  int64_t value;
+
+  bool valid() const { return value > 0; }
+  slabcache_status Reject() const {
+    return RejectNumber(name, value, "positive");
+  }
+};
+
+// Runs body() if every argument is valid.
+template <typename Body, typename... Arguments>
+slabcache_status Checked(Body body, Arguments... arguments) noexcept {
+  return Guard([&] {
+    slabcache_status status = SLABCACHE_OK;
+    auto accept = [&status](const auto& argument) {
+      if (argument.valid()) [[likely]] {
+        return true;
+      }
+      status = argument.Reject();
+      return false;
+    };
+    return (accept(arguments) && ...) ? body() : status;
+  });
+}
+
+// The same for body(Core&).
+template <typename Body, typename... Arguments>
+slabcache_status Call(slabcache_t* cache, Body body,
+                      Arguments... arguments) noexcept {
+  return Checked([&] { return body(ImageOf(cache)->core); },
+                 Required{"the cache", cache != nullptr}, arguments...);
+}
+
+// Lets the caller free or test an output whatever the status.
+template <typename T>
+Required Output(const char* name, T* output) {
+  if (output != nullptr) *output = {};
+  return {name, output != nullptr};
+}
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_ENGINE_API_CALL_H_

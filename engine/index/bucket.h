@@ -1,0 +1,100 @@
+// One cache line of the index, and the vector searches over it.
+#ifndef SLABCACHE_ENGINE_INDEX_BUCKET_H_
+#define SLABCACHE_ENGINE_INDEX_BUCKET_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "absl/base/config.h"
+#include "lru/segmented.h"
+#include "platform/atomic.h"
+#include "slab/slabs.h"
+#include "sync/lock.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+namespace slabcache::internal {
+
+// Bit N stands for slot N.
+using SlotSet = uint32_t;
+
+// Requires that there is one.
+inline size_t First(SlotSet slots) {
+  return static_cast<unsigned>(__builtin_ctz(slots));
+}
+
+struct alignas(kCacheLine) Bucket {
+  static constexpr int kSlots = 12;
+  static constexpr int kLastSlot = kSlots - 1;
+  static constexpr SlotSet kAllSlots = (1 << kSlots) - 1;
+
+  // An empty slot's `chunks` entry is a fingerprint of the key that left it,
+  // above that key's Ghost.
+  static constexpr uint8_t kEmpty = 0;
+  // In the last slot only: its entry is the next bucket, and this one is full.
+  static constexpr uint8_t kLink = 1;
+  // Any other tag is a byte of the hash of the key in that slot's chunk.
+  static constexpr uint8_t kFirstKeyTag = 2;
+
+  uint8_t tags[kSlots];
+  LockWord version;  // A home bucket's guards its overflow buckets too.
+  Chunk chunks[kSlots];
+};
+static_assert(sizeof(Bucket) == kCacheLine);
+
+namespace portable {
+
+inline SlotSet SlotsTagged(const Bucket& bucket, uint8_t tag) {
+  SlotSet slots = 0;
+  for (int slot = 0; slot < Bucket::kSlots; ++slot) {
+    slots |= (bucket.tags[slot] == tag ? 1U : 0U) << slot;
+  }
+  return slots;
+}
+
+inline SlotSet SlotsWithFingerprint(const Bucket& bucket,
+                                    uint32_t fingerprint) {
+  SlotSet slots = 0;
+  for (int slot = 0; slot < Bucket::kSlots; ++slot) {
+    slots |= (bucket.chunks[slot] >> kGhostBits == fingerprint ? 1U : 0U)
+             << slot;
+  }
+  return slots;
+}
+
+}  // namespace portable
+
+// The load of the tags takes in the version too, and masks it out. To
+// ThreadSanitizer that is a race with a writer who is waiting for the bucket.
+#if defined(__SSE2__) && !defined(ABSL_HAVE_THREAD_SANITIZER)
+
+inline SlotSet SlotsTagged(const Bucket& bucket, uint8_t tag) {
+  const auto* line = reinterpret_cast<const __m128i*>(&bucket);
+  const __m128i wanted = _mm_set1_epi8(static_cast<char>(tag));
+  return _mm_movemask_epi8(_mm_cmpeq_epi8(line[0], wanted)) & Bucket::kAllSlots;
+}
+
+inline SlotSet SlotsWithFingerprint(const Bucket& bucket,
+                                    uint32_t fingerprint) {
+  const auto* line = reinterpret_cast<const __m128i*>(&bucket);
+  const __m128i wanted = _mm_set1_epi32(static_cast<int>(fingerprint));
+  auto equal = [&](int quarter) {
+    return _mm_cmpeq_epi32(_mm_srli_epi32(line[quarter], kGhostBits), wanted);
+  };
+  return _mm_movemask_epi8(
+      _mm_packs_epi16(_mm_packs_epi32(equal(1), equal(2)),
+                      _mm_packs_epi32(equal(3), _mm_setzero_si128())));
+}
+
+#else
+
+using portable::SlotsTagged;
+using portable::SlotsWithFingerprint;
+
+#endif
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_ENGINE_INDEX_BUCKET_H_

@@ -1,0 +1,183 @@
+#include "engine/index/index.h"
+
+#include <cstring>
+#include <utility>
+
+#include "absl/container/inlined_vector.h"
+#include "sync/racy.h"
+
+namespace slabcache::internal {
+namespace {
+
+// The bucket that shares its keys with bucket `number` until that one exists.
+uint32_t ParentOf(uint32_t number) { return number - std::bit_floor(number); }
+
+}  // namespace
+
+Index::Index(Carver& carver, Slabs& slabs, const Items& items)
+    : arena_(slabs.arena()),
+      slabs_(slabs),
+      state_(carver.Take<uint64_t>()),
+      directory_(carver.Take<Chunk>(slabs.geometry().page_count)),
+      page_shift_(std::countr_zero(slabs.geometry().page_size / kCacheLine)),
+      page_mask_(slabs.geometry().page_size / kCacheLine - 1),
+      items_(items),
+      resize_lock_(carver.Take<LockWord>()) {}
+
+Bucket* Index::CheckedHome(IndexState state, uint64_t hash) const {
+  if (state.buckets() < kFewestBuckets ||
+      state.buckets() >> page_shift_ >= slabs_.geometry().page_count ||
+      state.bits() != state.Resized(state.buckets()).bits()) {
+    return nullptr;
+  }
+  const uint32_t number = state.BucketFor(hash);
+  const Chunk page = Load(directory_[number >> page_shift_]);
+  const ClassId id = slabs_.classes().page_class();
+  if (!slabs_.InBounds(page) || slabs_.ClassOf(page) != id ||
+      slabs_.ChunkAt(slabs_.PageOf(page), id, 0) != page) {
+    return nullptr;
+  }
+  return reinterpret_cast<Bucket*>(slabs_.Address(page)) +
+         (number & page_mask_);
+}
+
+std::pair<Bucket*, Bucket*> Index::Tail(Locker& locker, Bucket& home) const {
+  Bucket* previous = nullptr;
+  Bucket* last = &home;
+  for (uint32_t hops = 0; last->tags[Bucket::kLastSlot] == Bucket::kLink;
+       ++hops) {
+    previous = last;
+    last = Next(*last);
+    locker.Require(last != nullptr && !IsCycle(hops));
+  }
+  return {last, previous};
+}
+
+Slot Index::AddSlot(Locker& locker, Bucket& home, ChunkList& lines) const {
+  Bucket* last = Tail(locker, home).first;
+  const SlotSet empty = SlotsTagged(*last, Bucket::kEmpty);
+  if (empty != 0) return {last, First(empty)};
+
+  const Chunk line = slabs_.Pop(locker, lines, slabs_.classes().line_class());
+  locker.Require(line % (kCacheLine / kChunkAlignment) == 0);
+  auto* added = reinterpret_cast<Bucket*>(slabs_.Address(line));
+  *added = {};
+  const Slot link = {last, Bucket::kLastSlot};
+  Fill({added, 0}, link.tag(), link.chunk());
+  Fill(link, Bucket::kLink, line);
+  return {added, 1};
+}
+
+// Fills the hole from the last bucket, and frees that once it holds one key.
+void Index::Shorten(Locker& locker, Bucket& home, Slot hole,
+                    ChunkList& lines) const {
+  const auto [last, previous] = Tail(locker, home);
+  auto move_from_last = [&locker, last = last](Slot to) {
+    const SlotSet keys = KeySlots(*last);
+    locker.Require(keys != 0);
+    const Slot from = {last, First(keys)};
+    Fill(to, from.tag(), from.chunk());
+    Fill(from, Bucket::kEmpty, 0);
+  };
+  if (hole.bucket == last) {
+    Fill(hole, Bucket::kEmpty, 0);
+  } else {
+    move_from_last(hole);
+  }
+  if (!std::has_single_bit(KeySlots(*last))) return;
+  const Slot link = {previous, Bucket::kLastSlot};
+  const Chunk line = link.chunk();
+  move_from_last(link);
+  slabs_.Push(lines, line);
+}
+
+[[gnu::flatten]] bool Index::Grow(Locker& locker, ChunkList& lines) const {
+  if (spare_buckets() == 0 &&
+      (slabs_.usable_pages() == 0 || !AddPage(locker))) {
+    return false;
+  }
+  const uint32_t number = state().buckets();
+  {
+    // The keys of a later split arrive while this one runs.
+    const RacyReads racy;
+    ForEach(BucketAt(ParentOf(number + 2)),
+            [this](Chunk chunk) { items_.PrefetchKey(chunk); });
+  }
+  Bucket& parent = BucketAt(ParentOf(number));
+  Bucket& child = BucketAt(number);
+  const Lock parent_lock(locker, parent.version);
+  const Lock child_lock(locker, child.version);
+  absl::InlinedVector<Chunk, size_t{4} * Bucket::kSlots> chunks;
+  ForEach(parent, [&chunks](Chunk chunk) { chunks.push_back(chunk); });
+  for (const Chunk chunk : chunks) {
+    const uint64_t hash = items_.HashAt(chunk);
+    if ((hash & std::bit_floor(number)) == 0) continue;
+    const Slot slot =
+        Find(parent, hash, [chunk](Chunk other) { return other == chunk; });
+    locker.Require(static_cast<bool>(slot));
+    // In this order, every overflow bucket is freed before one is needed.
+    Remove(locker, parent, slot, hash, kNoGhost, lines);
+    Insert(locker, child, hash, chunk, lines);
+  }
+  Resize(number + 1);
+  return true;
+}
+
+bool Index::Shrink(Locker& locker, ChunkList& lines) const {
+  const uint32_t number = state().buckets() - 1;
+  PrefetchForWrite(&BucketAt(number - 4));
+  PrefetchForWrite(&BucketAt(ParentOf(number - 4)));
+  Bucket& parent = BucketAt(ParentOf(number));
+  Bucket& child = BucketAt(number);
+  const Lock parent_lock(locker, parent.version);
+  const Lock child_lock(locker, child.version);
+  const int empty = std::popcount(SlotsTagged(parent, Bucket::kEmpty)) +
+                    std::popcount(SlotsTagged(child, Bucket::kEmpty));
+  const bool fits = empty >= Bucket::kSlots && Next(parent) == nullptr &&
+                    Next(child) == nullptr;
+  if (!fits && lines.count < 2) return false;
+  // A tag is all that a merge needs to know of a key, so no item is touched.
+  for (SlotSet keys = 0; (keys = KeySlots(child)) != 0;) {
+    const Slot from = {&child, First(keys)};
+    const uint8_t tag = from.tag();
+    const Chunk chunk = from.chunk();
+    Remove(locker, child, from, 0, kNoGhost, lines);
+    Fill(AddSlot(locker, parent, lines), tag, chunk);
+  }
+  Resize(number);
+  return true;
+}
+
+void Index::ReleaseSparePages(Locker& locker) const {
+  while (spare_buckets() >= buckets_per_page()) {
+    slabs_.Give(locker, directory_[pages() - 1]);
+  }
+}
+
+bool Index::Reset(Locker& locker, uint32_t buckets) const {
+  *resize_lock_ = 0;
+  while (uint64_t{pages()} * buckets_per_page() < buckets) {
+    if (!AddPage(locker)) return false;
+  }
+  Resize(buckets);
+  return true;
+}
+
+bool Index::AddPage(Locker& locker) const {
+  ChunkList page = {};
+  if (slabs_.Take(locker, slabs_.classes().page_class(), 1, page,
+                  Slabs::Growth::kAllowed) == 0) {
+    return false;
+  }
+  std::memset(slabs_.Address(page.head), 0, slabs_.geometry().page_size);
+  Store(directory_[pages() - 1], page.head);
+  return true;
+}
+
+void Index::Resize(uint32_t buckets) const {
+  Update(*state_, [buckets](uint64_t word) {
+    return IndexState(word).Resized(buckets).word();
+  });
+}
+
+}  // namespace slabcache::internal

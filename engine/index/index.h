@@ -1,0 +1,290 @@
+// Finds a key's chunk. It is a linear hash table: it grows and shrinks one
+// bucket at a time, in pages from the same pool as the items'.
+//
+// A hash supplies the bucket (bits 0-31), a ghost's fingerprint (32-53) and the
+// tag (56-63). Every bucket of an overflow chain but the last is full.
+#ifndef SLABCACHE_ENGINE_INDEX_INDEX_H_
+#define SLABCACHE_ENGINE_INDEX_INDEX_H_
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <utility>
+
+#include "engine/index/bucket.h"
+#include "engine/items/items.h"
+#include "platform/atomic.h"
+#include "slab/carver.h"
+#include "slab/slabs.h"
+#include "sync/lock.h"
+#include "sync/racy.h"
+
+namespace slabcache::internal {
+
+// All that decides which bucket a hash belongs to, in one word. A reader that
+// finds it unchanged knows that its bucket was the right one, and still is one.
+class IndexState {
+ public:
+  IndexState() = default;
+  explicit IndexState(uint64_t word) : word_(word) {}
+
+  uint64_t word() const { return word_; }
+  uint32_t buckets() const { return word_ >> 32; }
+  // The hash bits that the buckets already split this round go by.
+  int bits() const { return static_cast<int>(word_ & kBitsMask); }
+  // Someone died in the middle of a change, and recovery has not finished.
+  bool broken() const { return (word_ & kBroken) != 0; }
+
+  uint32_t BucketFor(uint64_t hash) const {
+    const uint32_t mask = (uint32_t{1} << bits()) - 1;
+    const uint32_t number = hash & mask;
+    return number < buckets() ? number : number & mask >> 1;
+  }
+
+  // The generation tells a state from an earlier one with as many buckets.
+  IndexState Resized(uint32_t buckets) const {
+    const uint64_t kept =
+        static_cast<uint32_t>(word_ + kGeneration) & ~kBitsMask;
+    return IndexState(uint64_t{buckets} << 32 | kept |
+                      std::bit_width(buckets - 1));
+  }
+  IndexState WithBroken(bool broken) const {
+    return IndexState(broken ? word_ | kBroken : word_ & ~kBroken);
+  }
+
+  bool operator==(const IndexState&) const = default;
+
+ private:
+  static constexpr uint64_t kBitsMask = 0x3f;
+  static constexpr uint64_t kBroken = 0x40;
+  static constexpr uint64_t kGeneration = 0x80;
+
+  uint64_t word_;
+};
+
+// Where a hash's bucket was, at some moment.
+struct Probe {
+  uint64_t hash;
+  IndexState state;
+  Bucket* home;
+};
+
+struct Slot {
+  Bucket* bucket = nullptr;
+  size_t position = 0;
+
+  explicit operator bool() const { return bucket != nullptr; }
+  Chunk& chunk() const { return bucket->chunks[position]; }
+  uint8_t& tag() const { return bucket->tags[position]; }
+};
+
+// `lines` is always the caller's list of free chunks of the line class, which
+// overflow buckets come from and return to.
+class Index {
+ public:
+  static constexpr uint32_t kFewestBuckets = 64;
+
+  Index(Carver& carver, Slabs& slabs, const Items& items);
+
+  static uint8_t TagOf(uint64_t hash) {
+    return std::max<uint8_t>(hash >> 56, Bucket::kFirstKeyTag);
+  }
+
+  // ---- Looking. Safe with no lock, if the result is then validated. ----
+
+  IndexState state() const { return IndexState(LoadAcquire(*state_)); }
+
+  Bucket& BucketAt(uint32_t number) const {
+    char* page = arena_.Address(Load(directory_[number >> page_shift_]));
+    return reinterpret_cast<Bucket*>(page)[number & page_mask_];
+  }
+  Bucket& Home(IndexState state, uint64_t hash) const {
+    return BucketAt(state.BucketFor(hash));
+  }
+  // Home(), for one who cannot trust the index. Null if it leads astray.
+  Bucket* CheckedHome(IndexState state, uint64_t hash) const;
+  Probe Locate(uint64_t hash) const {
+    const IndexState now = state();
+    return {hash, now, &Home(now, hash)};
+  }
+  // The overflow bucket that follows, if there is a valid one.
+  Bucket* Next(const Bucket& bucket) const {
+    if (bucket.tags[Bucket::kLastSlot] != Bucket::kLink) [[likely]] {
+      return nullptr;
+    }
+    const Chunk line = Load(bucket.chunks[Bucket::kLastSlot]);
+    const bool valid = arena_.InBounds(line) &&
+                       line % (kCacheLine / kChunkAlignment) == 0 &&
+                       slabs_.ClassOf(line) == slabs_.classes().line_class();
+    return valid ? reinterpret_cast<Bucket*>(arena_.Address(line)) : nullptr;
+  }
+
+  // The first slot with the hash's tag whose chunk, in bounds, is accepted.
+  template <typename Accept>
+  Slot Find(Bucket& home, uint64_t hash, Accept accept) const {
+    const uint8_t tag = TagOf(hash);
+    return Search(
+        home, [tag](const Bucket& bucket) { return SlotsTagged(bucket, tag); },
+        accept);
+  }
+  // Calls visit(Chunk) for every key of the bucket and its overflow.
+  template <typename Visit>
+  void ForEach(Bucket& home, Visit visit) const {
+    Search(home, KeySlots, [&visit](Chunk chunk) {
+      visit(chunk);
+      return false;
+    });
+  }
+
+  // The first chunk in the bucket that might be the key's, or kNoChunk. It may
+  // be out of bounds, and is only for prefetching.
+  static Chunk FirstCandidate(const Bucket& home, uint64_t hash) {
+    const RacyReads racy;
+    const SlotSet slots = SlotsTagged(home, TagOf(hash));
+    return slots != 0 ? Load(home.chunks[First(slots)]) : kNoChunk;
+  }
+
+  static Ghost FindGhost(const Bucket& home, uint64_t hash) {
+    return GhostIn(home, GhostSlots(home, hash));
+  }
+
+  // ---- Changing, under the home bucket's lock. ----
+
+  Bucket& LockHome(Locker& locker, Probe probe, Lock& lock) const {
+    for (;;) {
+      lock.Acquire(locker, probe.home->version);
+      if (state() == probe.state) [[likely]] {
+        return *probe.home;
+      }
+      const Bucket* locked = probe.home;
+      probe = Locate(probe.hash);
+      if (probe.home == locked) return *probe.home;
+      lock.Release();
+    }
+  }
+
+  // Whether Insert() would take one of the `lines`.
+  bool NeedsLine(Locker& locker, Bucket& home) const {
+    return SlotsTagged(home, Bucket::kEmpty) == 0 &&
+           SlotsTagged(*Tail(locker, home).first, Bucket::kEmpty) == 0;
+  }
+  // Returns the key's ghost, whose slot it takes.
+  Ghost Insert(Locker& locker, Bucket& home, uint64_t hash, Chunk chunk,
+               ChunkList& lines) const {
+    const SlotSet empty = SlotsTagged(home, Bucket::kEmpty);
+    if (empty == 0) [[unlikely]] {
+      Fill(AddSlot(locker, home, lines), TagOf(hash), chunk);
+      return kNoGhost;
+    }
+    const SlotSet own = GhostSlots(home, hash);
+    const Ghost ghost = GhostIn(home, own);
+    // Failing that, a slot at random, so that other ghosts fade at an even
+    // rate.
+    const SlotSet later =
+        empty & ~SlotSet{0} << ((hash >> 48 & 0xff) * Bucket::kSlots >> 8);
+    const SlotSet other = later != 0 ? later : empty;
+    Fill({&home, First(own != 0 ? own : other)}, TagOf(hash), chunk);
+    return ghost;
+  }
+  // Leaves the ghost, if there is one and the bucket has room for it.
+  void Remove(Locker& locker, Bucket& home, Slot slot, uint64_t hash,
+              Ghost ghost, ChunkList& lines) const {
+    if (home.tags[Bucket::kLastSlot] == Bucket::kLink) [[unlikely]] {
+      Shorten(locker, home, slot, lines);
+      return;
+    }
+    Fill(slot, Bucket::kEmpty, Fingerprint(hash) << kGhostBits | ghost);
+  }
+
+  // ---- Resizing, under resize_lock(). Each is false if it lacked memory. ----
+
+  LockWord& resize_lock() const { return *resize_lock_; }
+  bool Grow(Locker& locker, ChunkList& lines) const;
+  // Needs two of the `lines`, unless the merged keys fit in one bucket.
+  bool Shrink(Locker& locker, ChunkList& lines) const;
+
+  uint32_t buckets_per_page() const { return page_mask_ + 1; }
+  uint32_t pages() const { return slabs_.pages(slabs_.classes().page_class()); }
+  // How many more buckets the index's pages have room for.
+  int64_t spare_buckets() const {
+    return int64_t{pages()} * buckets_per_page() - state().buckets();
+  }
+
+  // ---- With no other writer. ----
+
+  // A writer with a stale state may lock any bucket that ever was one, so a
+  // page can leave the index only while there is none.
+  void ReleaseSparePages(Locker& locker) const;
+  // Starts again, empty, just after Slabs::Reset(). False if pages ran out.
+  bool Reset(Locker& locker, uint32_t buckets) const;
+
+  // Anyone may set it. While it is set, no read validates.
+  void SetBroken(bool broken) const {
+    Update(*state_, [broken](uint64_t word) {
+      return IndexState(word).WithBroken(broken).word();
+    });
+  }
+
+ private:
+  static uint32_t Fingerprint(uint64_t hash) {
+    return static_cast<uint32_t>(hash >> 32) % (1 << (32 - kGhostBits));
+  }
+  static SlotSet GhostSlots(const Bucket& home, uint64_t hash) {
+    return SlotsWithFingerprint(home, Fingerprint(hash)) &
+           SlotsTagged(home, Bucket::kEmpty);
+  }
+  static SlotSet KeySlots(const Bucket& bucket) {
+    return Bucket::kAllSlots & ~SlotsTagged(bucket, Bucket::kEmpty) &
+           ~SlotsTagged(bucket, Bucket::kLink);
+  }
+  static Ghost GhostIn(const Bucket& home, SlotSet slots) {
+    return slots == 0 ? kNoGhost
+                      : Load(home.chunks[First(slots)]) % (1 << kGhostBits);
+  }
+  static void Fill(Slot slot, uint8_t tag, Chunk chunk) {
+    Store(slot.chunk(), chunk);
+    Store(slot.tag(), tag);
+  }
+
+  template <typename Select, typename Accept>
+  Slot Search(Bucket& home, Select select, Accept accept) const {
+    Bucket* bucket = &home;
+    for (uint32_t hops = 0;; ++hops) {
+      for (SlotSet slots = select(*bucket); slots != 0; slots &= slots - 1) {
+        const Slot slot = {bucket, First(slots)};
+        const Chunk chunk = Load(slot.chunk());
+        if (arena_.InBounds(chunk) && accept(chunk)) [[likely]] {
+          return slot;
+        }
+      }
+      bucket = Next(*bucket);
+      if (bucket == nullptr || IsCycle(hops)) return {};
+    }
+  }
+  // A race or damage can make a chain seem longer than any real one.
+  bool IsCycle(uint32_t hops) const {
+    return hops > 2 && hops > slabs_.item_chunks_out() / Bucket::kLastSlot;
+  }
+
+  // The last bucket of the chain, and the one before it if there is one.
+  std::pair<Bucket*, Bucket*> Tail(Locker& locker, Bucket& home) const;
+  // An empty slot in the last bucket, which it adds if need be.
+  Slot AddSlot(Locker& locker, Bucket& home, ChunkList& lines) const;
+  void Shorten(Locker& locker, Bucket& home, Slot hole, ChunkList& lines) const;
+
+  bool AddPage(Locker& locker) const;
+  void Resize(uint32_t buckets) const;
+
+  Arena arena_;
+  Slabs& slabs_;
+  uint64_t* state_;
+  Chunk* directory_;  // The first chunk of each of the index's pages.
+  uint32_t page_shift_;
+  uint32_t page_mask_;
+  const Items& items_;
+  LockWord* resize_lock_;
+};
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_ENGINE_INDEX_INDEX_H_

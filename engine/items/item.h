@@ -1,0 +1,198 @@
+// How an item lies in its chunks; part of the stored format. After the eviction
+// policy's prefix, if it has one, a chunk holds one of:
+//
+//   item:        identity | state | key | flags? | value
+//   chain head:  identity | state | key | flags? | pad | Chain | start of value
+//   chain piece: links    | state | more of the value
+//
+//   identity = cas:56 key_size:8          links = head:32 next:32
+//   state    = deadline:44 size:16 has_flags:1 kind:3
+//
+// The state is stored last, so that one store commits an item.
+#ifndef SLABCACHE_ENGINE_ITEMS_ITEM_H_
+#define SLABCACHE_ENGINE_ITEMS_ITEM_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+#include "engine/format/header.h"
+#include "engine/items/bytes.h"
+#include "platform/atomic.h"
+#include "slab/carver.h"
+#include "slab/slabs.h"
+
+namespace slabcache::internal {
+
+enum class Kind : uint8_t {
+  kFree = 0,
+  kLive = 1,
+  kReplaced = 2,  // Live, unless a kLive item has the same key.
+  kLease = 3,     // Stands in for a value that someone is loading.
+  kPiece = 4,
+};
+
+// An item that is yet to be written.
+struct Draft {
+  std::string_view key;
+  std::string_view value;
+  uint32_t flags = 0;
+  Time deadline = kNever;
+  Kind kind = Kind::kLive;
+};
+
+struct Chain {
+  uint64_t value_size;
+  Chunk next;
+  uint32_t size;  // The part of the value that is in the head.
+};
+
+// A view of a chunk, with its two header words as they were when it was made.
+// Whatever they hold, nothing it reads is more than a chunk's length away.
+class Item {
+ public:
+  static constexpr size_t kHeaderSize = 16;
+  static constexpr int kCasBits = 56;
+
+  Item() = default;
+  explicit Item(char* start)
+      : start_(start),
+        state_(LoadAcquire(words()[1])),
+        identity_(Load(words()[0])) {}
+
+  // Whether both saw the same chunk with the same header.
+  bool operator==(const Item&) const = default;
+
+  char* start() const { return start_; }
+  Kind kind() const { return static_cast<Kind>(state_ & kKindMask); }
+  bool has_key() const {
+    return kind() != Kind::kFree && kind() < Kind::kPiece;
+  }
+
+  uint64_t cas() const { return identity_ >> 8; }
+  std::string_view key() const {
+    return {start_ + kHeaderSize, identity_ & 0xff};
+  }
+  bool HasKey(std::string_view other) const {
+    return key().size() == other.size() &&
+           SameBytes(key().data(), other.data(), other.size());
+  }
+  Time deadline() const { return state_ >> kDeadlineShift; }
+  uint32_t flags() const {
+    uint32_t flags = 0;
+    if (has_flags()) std::memcpy(&flags, key().end(), sizeof flags);
+    return flags;
+  }
+
+  bool chained() const { return size_field() == kChained; }
+  uint64_t value_size() const {
+    return chained() ? Load(chain().value_size) : size_field();
+  }
+  // The value of an item that is not chained.
+  std::string_view value() const { return {start_ + lead(), size_field()}; }
+  Chain& chain() const {
+    return *reinterpret_cast<Chain*>(start_ + ChainOffset(lead()));
+  }
+  // The bytes that the statistics count: as if it were in one chunk.
+  uint64_t footprint() const { return lead() + value_size(); }
+  // The bytes that it uses of this chunk, after the prefix.
+  uint64_t extent() const {
+    if (kind() == Kind::kPiece) return kHeaderSize + size_field();
+    return chained() ? ChainOffset(lead()) + sizeof(Chain) + Load(chain().size)
+                     : footprint();
+  }
+
+  // A piece's. Only `next` is stored truth; recovery rewrites `head`.
+  Chunk next() const { return static_cast<Chunk>(identity_); }
+  Chunk head() const { return identity_ >> 32; }
+  std::string_view part() const { return {start_ + kHeaderSize, size_field()}; }
+
+  // Each is one store, under the lock of the item's bucket.
+  void SetKind(Kind kind) {
+    SetState((state_ & ~kKindMask) | static_cast<uint64_t>(kind));
+  }
+  void SetDeadline(Time deadline) {
+    SetState(state_ % (1 << kDeadlineShift) | deadline << kDeadlineShift);
+  }
+  void SetLinks(Chunk head, Chunk next) {
+    identity_ = uint64_t{head} << 32 | next;
+    StoreRelease(words()[0], identity_);
+  }
+
+  // Copies this chunk's contents to a free one, and commits the copy.
+  void CopyTo(char* start) const;
+
+  // The bytes before the value, in an item that is not chained.
+  static size_t Lead(const Draft& draft) {
+    return kHeaderSize + draft.key.size() +
+           (draft.flags != 0 ? sizeof draft.flags : 0);
+  }
+  static size_t Footprint(const Draft& draft) {
+    return Lead(draft) + draft.value.size();
+  }
+
+  // Writes and commits an item that fits in one free chunk.
+  static void Write(char* start, const Draft& draft, uint64_t cas) {
+    CopyBytes(start + kHeaderSize, draft.key.data(), draft.key.size());
+    WriteAroundKey(start, draft, cas);
+  }
+  // The same over this item, which has the same key and is lost first.
+  void Overwrite(const Draft& draft, uint64_t cas) {
+    SetState(0);
+    ReleaseFence();
+    WriteAroundKey(start_, draft, cas);
+  }
+
+ private:
+  friend class Items;
+
+  static constexpr uint64_t kKindMask = 7;
+  static constexpr uint64_t kHasFlags = 8;
+  static constexpr int kSizeShift = 4;
+  static constexpr int kDeadlineShift = 64 - kTimeBits;
+  static constexpr size_t kChained = 0xffff;
+
+  uint64_t* words() const { return reinterpret_cast<uint64_t*>(start_); }
+  bool has_flags() const { return (state_ & kHasFlags) != 0; }
+  size_t size_field() const { return (state_ >> kSizeShift) & 0xffff; }
+  size_t lead() const {
+    return kHeaderSize + key().size() +
+           (state_ & kHasFlags) / kHasFlags * sizeof(uint32_t);
+  }
+  void SetState(uint64_t state) {
+    state_ = state;
+    StoreRelease(words()[1], state);
+  }
+
+  static size_t ChainOffset(size_t lead) {
+    return RoundUp(lead, alignof(Chain));
+  }
+
+  static void WriteAroundKey(char* start, const Draft& draft, uint64_t cas) {
+    CopyBytes(start + Lead(draft), draft.value.data(), draft.value.size());
+    Commit(start, draft, cas, draft.value.size());
+  }
+  static void Commit(char* start, const Draft& draft, uint64_t cas,
+                     size_t size_field) {
+    uint64_t state = draft.deadline << kDeadlineShift |
+                     size_field << kSizeShift |
+                     static_cast<uint64_t>(draft.kind);
+    if (draft.flags != 0) {
+      state |= kHasFlags;
+      std::memcpy(start + kHeaderSize + draft.key.size(), &draft.flags,
+                  sizeof draft.flags);
+    }
+    auto* words = reinterpret_cast<uint64_t*>(start);
+    Store(words[0], cas << 8 | draft.key.size());
+    StoreRelease(words[1], state);
+  }
+
+  char* start_ = nullptr;
+  uint64_t state_ = 0;
+  uint64_t identity_ = 0;
+};
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_ENGINE_ITEMS_ITEM_H_

@@ -1,0 +1,13 @@
+"""One folder of the engine as a library."""
+
+load("//bazel:rules.bzl", "slabcache_library")
+
+def engine_layer(name, **arguments):
+    slabcache_library(
+        name = name,
+        srcs = native.glob([name + "/*.cc"], allow_empty = True),
+        hdrs = native.glob([name + "/*.h"]),
+        # Each of these saves a get a few instructions.
+        copts = ["-fno-plt", "-fomit-frame-pointer"],
+        **arguments
+    )

@@ -1,0 +1,42 @@
+// A cache's counters, added up over its writer slots.
+#ifndef SLABCACHE_ENGINE_LAYOUT_TALLY_H_
+#define SLABCACHE_ENGINE_LAYOUT_TALLY_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/layout/core.h"
+#include "engine/slots/writer_slots.h"
+
+namespace slabcache::internal {
+
+struct ClassTally {
+  uint64_t pages = 0;
+  uint64_t used_chunks = 0;
+  uint64_t items = 0;  // Expired ones too, until they are reclaimed.
+  uint64_t bytes = 0;  // Of those items, headers included.
+  uint64_t get_hits = 0;
+  Counts<ClassEvent> events = {};
+
+  ClassTally& operator+=(const ClassTally& other);
+};
+
+struct Tally {
+  std::vector<ClassTally> classes;  // Indexed by ClassId.
+  ClassTally total;                 // Of the classes that hold items.
+  Counts<Event> events = {};
+  uint64_t get_misses = 0;
+  uint64_t free_pages = 0;
+  uint64_t buckets = 0;
+  uint64_t recoveries = 0;
+};
+
+// Writes nothing. Exact if there is no writer, and otherwise close.
+Tally AddUp(const Core& core);
+
+// Zeroes the events. Requires that there is no other writer.
+void ResetTally(const Core& core);
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_ENGINE_LAYOUT_TALLY_H_

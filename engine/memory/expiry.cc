@@ -1,0 +1,109 @@
+#include "engine/memory/expiry.h"
+
+#include <algorithm>
+
+#include "engine/memory/eviction.h"
+#include "sync/racy.h"
+
+namespace slabcache::internal {
+namespace {
+
+constexpr uint32_t kChunksPerStep = 128;
+constexpr uint32_t kHintsPerStep = 1024;
+constexpr int64_t kHintsPerChunk = 8;  // Their relative cost.
+constexpr int64_t kCreditPerReclaim = 16;
+constexpr int64_t kCreditPerAllocation = 4;
+constexpr int64_t kBaseCredit = 65536;
+constexpr uint32_t kPrefetchDistance = 8;
+
+void AddDebt(const Core& core, int64_t change) {
+  Update(core.expiry.sweep().debt, [change](int64_t debt) {
+    return std::max<int64_t>(debt + change, 0);
+  });
+}
+
+// A flush leaves hints of 0, which are due even before the clock has moved.
+bool IsDue(const Core& core, Time hint, Time now) {
+  return hint == 0 || core.clock.HasPassed(hint, now);
+}
+
+bool HasWork(const Core& core, Time now) {
+  const ExpiryHints::Sweep& sweep = core.expiry.sweep();
+  if (Load(sweep.page) == kNoPage &&
+      !IsDue(core, Load(core.expiry.earliest()), now)) {
+    return false;
+  }
+  return !core.policy.evicts() ||
+         Load(sweep.debt) < kBaseCredit + core.slabs.item_chunks_out();
+}
+
+// Moves on to the next page that is due, and clears its hint for the survivors
+// to renew. False if it has not found one yet.
+bool FindDuePage(const Core& core, Time now) {
+  ExpiryHints::Sweep& sweep = core.expiry.sweep();
+  if (sweep.page == kNoPage) Store(core.expiry.earliest(), kNever);
+  const PageId first = std::max(sweep.page, core.settings.geometry.first_page);
+  const PageId end = std::min(first + kHintsPerStep, core.slabs.untouched());
+  Time earliest = kNever;
+  PageId page = first;
+  for (; page < end; ++page) {
+    const Time hint = Load(core.expiry.of_page(page));
+    if (IsDue(core, hint, now)) break;
+    earliest = std::min(earliest, hint);
+  }
+  ExpiryHints::Lower(core.expiry.earliest(), earliest);
+  AddDebt(core, (page - first) / kHintsPerChunk);
+  Store(sweep.page, page < core.slabs.untouched() ? page : kNoPage);
+  if (page >= end) return false;
+  Store(core.expiry.of_page(page), kNever);
+  return true;
+}
+
+}  // namespace
+
+bool SweepExpired(Session& session, ClassId needy) {
+  const Core& core = session.core();
+  if (!HasWork(core, session.now())) return false;
+  ExpiryHints::Sweep& sweep = core.expiry.sweep();
+  const Lock lock(session, sweep.lock);
+  if (sweep.position == 0 && !FindDuePage(core, session.now())) return true;
+
+  const PageId page = sweep.page;
+  const ClassId id = core.slabs.ClassOfPage(page);
+  const uint32_t cut = core.classes().HoldsItems(id)
+                           ? std::min(core.slabs.CutChunks(page),
+                                      core.classes()[id].chunks_per_page)
+                           : 0;
+  const uint32_t end = std::min(sweep.position + kChunksPerStep, cut);
+  Chunk dead[kMostVictims];
+  size_t found = 0;
+  uint32_t position = sweep.position;
+  for (; position < end && found < kMostVictims; ++position) {
+    const RacyReads racy;
+    const uint32_t ahead = std::min(position + kPrefetchDistance, cut - 1);
+    Prefetch(core.items.Start(core.slabs.ChunkAt(page, id, ahead)));
+    const Chunk chunk = core.slabs.ChunkAt(page, id, position);
+    const Item item = core.items.At(chunk);
+    if (!item.has_key()) continue;
+    if (core.IsDead(item, session.now())) {
+      dead[found++] = chunk;
+    } else {
+      core.expiry.Note(page, item.deadline());
+    }
+  }
+  const uint32_t examined = position - sweep.position;
+  sweep.position = position < cut ? position : 0;
+  if (sweep.position == 0) Store(sweep.page, page + 1);
+
+  const uint32_t reclaimed =
+      RemoveItems(session, {dead, found}, Removal::kOnlyDead);
+  AddDebt(core, examined - kCreditPerReclaim * reclaimed);
+  if (reclaimed > 0 && id != needy) session.ReturnAll(id);
+  return true;
+}
+
+void PayForSweep(const Core& core, uint32_t chunks) {
+  AddDebt(core, -kCreditPerAllocation * chunks);
+}
+
+}  // namespace slabcache::internal

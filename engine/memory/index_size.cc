@@ -1,0 +1,67 @@
+#include "engine/memory/index_size.h"
+
+#include <algorithm>
+
+namespace slabcache::internal {
+namespace {
+
+constexpr double kSparseKeysPerBucket = 5;
+constexpr double kDenseKeysPerBucket = 7.5;
+
+uint32_t WantedNow(const Core& core) {
+  return WantedBuckets(core, core.slabs.item_chunks_out());
+}
+
+// The margin keeps it from growing and shrinking by turns.
+uint32_t MostBuckets(uint32_t wanted) { return wanted + wanted / 32 + 8; }
+
+}  // namespace
+
+uint32_t WantedBuckets(const Settings& settings, uint32_t free_pages,
+                       uint64_t items) {
+  const uint64_t free_bytes =
+      uint64_t{free_pages} * settings.geometry.page_size;
+  const uint64_t affordable =
+      (settings.size() / 32 + free_bytes / 4) / sizeof(Bucket);
+  const auto count = static_cast<double>(items);
+  const double wanted =
+      std::clamp(static_cast<double>(affordable), count / kDenseKeysPerBucket,
+                 count / kSparseKeysPerBucket);
+  return std::max(static_cast<uint32_t>(wanted), Index::kFewestBuckets);
+}
+
+bool ResizeIndex(Session& session, uint32_t steps) {
+  const Core& core = session.core();
+  const Index& index = core.index;
+  const uint32_t wanted = WantedNow(core);
+  auto too_few = [&] { return index.state().buckets() < wanted; };
+  auto too_many = [&] { return index.state().buckets() > MostBuckets(wanted); };
+  if (!too_few() && !too_many()) return true;
+
+  const Lock lock(session, index.resize_lock(), std::try_to_lock);
+  if (!lock.held()) return true;
+  const ClassId line_class = core.classes().line_class();
+  for (; steps > 0 && too_few(); --steps) {
+    if (!index.Grow(session, session.lines())) return false;
+  }
+  for (; steps > 0 && too_many(); --steps) {
+    if (session.lines().count < 2) {
+      session.Refill(line_class, 2, Slabs::Growth::kAllowed);
+    }
+    if (!index.Shrink(session, session.lines())) break;
+  }
+  session.Trim(line_class);
+  return true;
+}
+
+bool IsIndexOversized(const Core& core) {
+  const Index& index = core.index;
+  return uint64_t{index.pages() - 1} * index.buckets_per_page() >=
+         MostBuckets(WantedNow(core));
+}
+
+bool HasIndexPageToRelease(const Core& core) {
+  return core.index.spare_buckets() > core.index.buckets_per_page() * 9 / 8;
+}
+
+}  // namespace slabcache::internal

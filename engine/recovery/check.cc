@@ -1,0 +1,340 @@
+#include "engine/recovery/check.h"
+
+#include <bit>
+#include <cstdint>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "engine/layout/tally.h"
+#include "engine/recovery/recovery.h"
+#include "engine/recovery/scan.h"
+#include "engine/status_macros.h"
+
+namespace slabcache::internal {
+namespace {
+
+template <typename... Parts>
+absl::Status Fault(const Parts&... parts) {
+  return absl::DataLossError(absl::StrCat(parts...));
+}
+
+// Every cut chunk must be claimed exactly once: by a list of free chunks, by
+// the index, or by a chain.
+class Checker {
+ public:
+  explicit Checker(const Core& core)
+      : core_(core),
+        slabs_(core.slabs),
+        geometry_(core.settings.geometry),
+        claimed_(geometry_.page_count),
+        found_(core.classes().table_size()),
+        heads_(core.classes().table_size()) {}
+
+  absl::Status Run() {
+    SLABCACHE_RETURN_IF_ERROR(CheckPages());
+    SLABCACHE_RETURN_IF_ERROR(CheckPool());
+    for (ClassId id = 1; id <= core_.classes().page_class(); ++id) {
+      SLABCACHE_RETURN_IF_ERROR(CheckClass(id));
+    }
+    SLABCACHE_RETURN_IF_ERROR(CheckIndex());
+    SLABCACHE_RETURN_IF_ERROR(CheckNothingLeaked());
+    return CheckCounts();
+  }
+
+ private:
+  absl::Status ChunkFault(Chunk chunk, std::string_view problem) const {
+    if (!slabs_.InBounds(chunk))
+      return Fault("a chunk outside the cache ", problem);
+    return Fault("page ", slabs_.PageOf(chunk), ", chunk ", PositionOf(chunk),
+                 " ", problem);
+  }
+
+  uint32_t PositionOf(Chunk chunk) const {
+    const uint32_t size = core_.classes()[slabs_.ClassOf(chunk)].chunk_size;
+    const uint64_t offset =
+        uint64_t{chunk} * kChunkAlignment % geometry_.page_size;
+    return size == 0 ? 0 : offset / size;
+  }
+
+  absl::Status Claim(Chunk chunk, ClassId id, std::string_view claimant) {
+    if (slabs_.InBounds(chunk) && slabs_.ClassOf(chunk) == id) {
+      const PageId page = slabs_.PageOf(chunk);
+      const uint32_t position = PositionOf(chunk);
+      if (position < claimed_[page].size() && !claimed_[page][position] &&
+          slabs_.ChunkAt(page, id, position) == chunk) {
+        claimed_[page][position] = true;
+        return absl::OkStatus();
+      }
+    }
+    return ChunkFault(chunk, absl::StrCat("is wrongly in ", claimant));
+  }
+
+  absl::Status ClaimFree(const ChunkList& list, ClassId id, PageId only_in) {
+    Chunk chunk = list.head;
+    for (uint32_t i = 0; i < list.count; ++i, chunk = slabs_.Link(chunk)) {
+      SLABCACHE_RETURN_IF_ERROR(Claim(chunk, id, "a list of free chunks"));
+      if (only_in != kNoPage && slabs_.PageOf(chunk) != only_in) {
+        return ChunkFault(chunk, "is on another page's list of free chunks");
+      }
+      if (core_.classes().HoldsItems(id) &&
+          core_.items.At(chunk).kind() != Kind::kFree) {
+        return ChunkFault(chunk, "is listed as free, but is in use");
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckPages() {
+    for (PageId page = 0; page < geometry_.page_count; ++page) {
+      const ClassId id = slabs_.ClassOfPage(page);
+      const ClassId recorded =
+          page < geometry_.first_page ? kNoClass : slabs_.RecordedClass(page);
+      if (id >= core_.classes().table_size() ||
+          recorded != (core_.classes().HoldsItems(id) ? id : kNoClass) ||
+          (id != kNoClass &&
+           (page < geometry_.first_page || page >= slabs_.untouched()))) {
+        return Fault("page ", page,
+                     " is not of the class that its record says");
+      }
+      if (id == kNoClass) continue;
+      const Slabs::Page& state = slabs_.page_state(page);
+      const uint32_t cut = slabs_.CutChunks(page);
+      if (cut > core_.classes()[id].chunks_per_page || state.out == 0 ||
+          uint64_t{state.out} + state.free.count != cut) {
+        return Fault("page ", page, " miscounts its chunks");
+      }
+      claimed_[page].resize(cut);
+      found_[id].pages += 1;
+      found_[id].used_chunks += state.out;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckPool() const {
+    const Slabs::Pool& pool = slabs_.pool_state();
+    uint64_t in_classes = 0;
+    for (const ClassTally& tally : found_) in_classes += tally.pages;
+    if (IsHeld(pool.lock) || pool.untouched > geometry_.page_count ||
+        pool.free_pages + in_classes !=
+            geometry_.page_count - geometry_.first_page) {
+      return Fault("the pool miscounts its pages");
+    }
+    PageId page = pool.first_free;
+    for (uint64_t listed = geometry_.page_count - pool.untouched;
+         listed < pool.free_pages; ++listed) {
+      if (page < geometry_.first_page || page >= pool.untouched ||
+          slabs_.ClassOfPage(page) != kNoClass) {
+        return Fault("page ", page, " is wrongly in the pool");
+      }
+      page = slabs_.page_state(page).next_free;
+    }
+    return page == kNoPage ? absl::OkStatus()
+                           : Fault("page ", page, " is in the pool twice");
+  }
+
+  template <typename Belongs>
+  absl::Status CheckList(ClassId id, const PageList& list,
+                         const PageLinks* links, Belongs belongs) const {
+    PageId previous = kNoPage;
+    for (PageId page = list.first; page != kNoPage; page = links[page].next) {
+      if (page >= geometry_.page_count || slabs_.ClassOfPage(page) != id ||
+          links[page].previous != previous || !belongs(page)) {
+        return Fault("page ", page, " is wrongly listed in class ", id);
+      }
+      previous = page;
+    }
+    return list.last == previous
+               ? absl::OkStatus()
+               : Fault("a list of pages in class ", id, " ends early");
+  }
+
+  absl::Status CheckClass(ClassId id) {
+    const Slabs::Class& state = slabs_.class_state(id);
+    const uint32_t per_page = core_.classes()[id].chunks_per_page;
+    uint64_t spare = 0;
+    uint64_t queued = 0;
+    SLABCACHE_RETURN_IF_ERROR(
+        CheckList(id, state.open, slabs_.open_links(), [&](PageId page) {
+          const uint32_t out = slabs_.page_state(page).out;
+          spare += per_page - out;
+          return out < per_page && page != slabs_.draining();
+        }));
+    SLABCACHE_RETURN_IF_ERROR(CheckList(id, state.queue, slabs_.queue_links(),
+                                        [&](PageId) { return ++queued > 0; }));
+    uint64_t expected = found_[id].pages * per_page - found_[id].used_chunks;
+    const PageId draining = slabs_.draining();
+    if (draining < geometry_.page_count && slabs_.ClassOfPage(draining) == id) {
+      expected -= per_page - slabs_.page_state(draining).out;
+    }
+    if (IsHeld(state.lock) || queued != found_[id].pages ||
+        state.pages != found_[id].pages ||
+        state.out != found_[id].used_chunks || state.spare != spare ||
+        spare != expected) {
+      return Fault("class ", id, " miscounts its pages or chunks");
+    }
+    for (uint32_t number = 0; number < core_.writer_slots.count(); ++number) {
+      SLABCACHE_RETURN_IF_ERROR(ClaimFree(
+          core_.writer_slots.ChunkCachesOf(number)[id].free, id, kNoPage));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckIndex() {
+    const Index& index = core_.index;
+    const IndexState state = index.state();
+    if (state.broken() || state.buckets() < Index::kFewestBuckets ||
+        state.bits() != state.Resized(state.buckets()).bits() ||
+        index.spare_buckets() < 0) {
+      return Fault("the index's state is invalid");
+    }
+    for (uint32_t page = 0; page < index.pages(); ++page) {
+      const auto* first = reinterpret_cast<const char*>(
+          &index.BucketAt(page * index.buckets_per_page()));
+      SLABCACHE_RETURN_IF_ERROR(Claim((first - core_.base()) / kChunkAlignment,
+                                      core_.classes().page_class(),
+                                      "the index"));
+    }
+    for (uint32_t number = 0; number < state.buckets(); ++number) {
+      if (number + 1 < state.buckets()) {
+        index.ForEach(index.BucketAt(number + 1),
+                      [this](Chunk chunk) { core_.items.PrefetchKey(chunk); });
+      }
+      SLABCACHE_RETURN_IF_ERROR(CheckBucket(number));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckBucket(uint32_t number) {
+    Bucket& home = core_.index.BucketAt(number);
+    if (IsHeld(home.version))
+      return Fault("bucket ", number, " is left locked");
+    for (Bucket* bucket = &home; bucket != nullptr;
+         bucket = core_.index.Next(*bucket)) {
+      const int empty = std::popcount(SlotsTagged(*bucket, Bucket::kEmpty));
+      const SlotSet links = SlotsTagged(*bucket, Bucket::kLink);
+      if ((links != 0 && (links != 1U << Bucket::kLastSlot || empty != 0)) ||
+          (bucket != &home && empty > Bucket::kSlots - 2)) {
+        return Fault("bucket ", number, " has a malformed overflow chain");
+      }
+      for (size_t position = 0; position < Bucket::kSlots; ++position) {
+        const Slot slot = {bucket, position};
+        if (slot.tag() == Bucket::kEmpty) continue;
+        SLABCACHE_RETURN_IF_ERROR(
+            slot.tag() == Bucket::kLink
+                ? Claim(slot.chunk(), core_.classes().line_class(), "the index")
+                : CheckItem(number, slot));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckItem(uint32_t bucket, Slot slot) {
+    const Chunk chunk = slot.chunk();
+    const ClassId id = RecordedClassOfChunk(core_, chunk);
+    if (id == kNoClass) return ChunkFault(chunk, "is wrongly in the index");
+    SLABCACHE_RETURN_IF_ERROR(Claim(chunk, id, "the index"));
+    const Item item = core_.items.At(chunk);
+    if (item.kind() != Kind::kLive && item.kind() != Kind::kLease) {
+      return ChunkFault(chunk, "is in the index, but is not live");
+    }
+    const uint64_t hash = core_.items.Hash(item.key());
+    const Slot first = core_.index.Find(
+        core_.index.BucketAt(bucket), hash,
+        [&](Chunk other) { return core_.items.At(other).HasKey(item.key()); });
+    if (core_.index.state().BucketFor(hash) != bucket || !first ||
+        first.chunk() != chunk) {
+      return ChunkFault(chunk, "has a key that a lookup would not find there");
+    }
+    if (core_.policy.evicts() && Load(core_.marks.Of(chunk, id)) == 0) {
+      return ChunkFault(chunk, "could never be evicted");
+    }
+    ++heads_[id];
+    if (item.kind() == Kind::kLive && !core_.IsFlushed(item)) {
+      found_[id].items += 1;
+      found_[id].bytes += item.footprint();
+    }
+    absl::Status status;
+    if (item.chained()) {
+      core_.items.ForEachPiece(
+          item, item.value_size(), [&](Chunk piece, const Item& contents) {
+            status.Update(contents.head() == chunk
+                              ? Claim(piece, id, "a chain")
+                              : ChunkFault(piece, "names the wrong head"));
+          });
+    }
+    return status;
+  }
+
+  absl::Status CheckNothingLeaked() {
+    for (PageId page = geometry_.first_page; page < geometry_.page_count;
+         ++page) {
+      const ClassId id = slabs_.ClassOfPage(page);
+      if (id == kNoClass) continue;
+      SLABCACHE_RETURN_IF_ERROR(
+          ClaimFree(slabs_.page_state(page).free, id, page));
+      for (uint32_t position = 0; position < claimed_[page].size();
+           ++position) {
+        if (claimed_[page][position]) continue;
+        return ChunkFault(slabs_.ChunkAt(page, id, position),
+                          "is neither free nor reachable");
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckOrder(ClassId id) const {
+    const Exact::Links& ends = core_.policy.exact().ends(id);
+    Chunk newer = kNoChunk;
+    uint64_t length = 0;
+    for (Chunk chunk = ends.older; chunk != kNoChunk; ++length) {
+      const auto* links = reinterpret_cast<const Exact::Links*>(
+          slabs_.Address(slabs_.InBounds(chunk) ? chunk : kNoChunk));
+      if (RecordedClassOfChunk(core_, chunk) != id ||
+          !core_.items.At(chunk).has_key() || links->newer != newer) {
+        return ChunkFault(chunk, "is wrongly in the order of use");
+      }
+      newer = std::exchange(chunk, links->older);
+    }
+    return length == heads_[id] && ends.newer == newer
+               ? absl::OkStatus()
+               : Fault("the order of use in class ", id, " omits items");
+  }
+
+  absl::Status CheckCounts() const {
+    const Tally tally = AddUp(core_);
+    uint64_t chunks_out = 0;
+    uint32_t surplus_classes = 0;
+    for (ClassId id = 1; id <= core_.classes().count(); ++id) {
+      if (tally.classes[id].items != found_[id].items ||
+          tally.classes[id].bytes != found_[id].bytes) {
+        return Fault("class ", id, " miscounts its items");
+      }
+      if (core_.policy.is_exact()) SLABCACHE_RETURN_IF_ERROR(CheckOrder(id));
+      chunks_out += found_[id].used_chunks;
+      surplus_classes += slabs_.HasSurplus(id) ? 1 : 0;
+    }
+    const Slabs::Pool& pool = slabs_.pool_state();
+    return pool.item_chunks_out == chunks_out &&
+                   pool.surplus_classes == surplus_classes
+               ? absl::OkStatus()
+               : Fault("the pool miscounts the classes' chunks");
+  }
+
+  const Core& core_;
+  const Slabs& slabs_;
+  const Geometry& geometry_;
+  std::vector<std::vector<bool>> claimed_;  // By page, then position.
+  std::vector<ClassTally> found_;           // `used_chunks` counts those out.
+  std::vector<uint64_t> heads_;
+};
+
+}  // namespace
+
+absl::Status FindFault(const Core& core) {
+  SLABCACHE_RETURN_IF_ERROR(FindStoredFault(core));
+  return Checker(core).Run();
+}
+
+}  // namespace slabcache::internal

@@ -1,0 +1,168 @@
+#include "engine/write/entry.h"
+
+namespace slabcache::internal {
+
+[[gnu::flatten]] Attempt Entry::PutElsewhere(const Draft& draft, Fit fit,
+                                             Shortage& shortage) {
+  const bool lacks_line = !found() && session_.lines().count == 0 &&
+                          core_.index.NeedsLine(session_, home_);
+  if (!lacks_line && session_.free(fit.id).count >= fit.chunks) [[likely]] {
+    found() ? Replace(draft, fit.id) : Insert(draft, fit.id);
+    return SLABCACHE_OK;
+  }
+  if (shortage.exhausted) {
+    const slabcache_status result =
+        lacks_line ? SLABCACHE_NO_MEMORY : PutInLargerClass(draft, fit);
+    if (result != SLABCACHE_OK) {
+      session_.Count(fit.id, ClassEvent::kOutOfMemory);
+    }
+    return result;
+  }
+  // Making room for an item's successor should not evict the item.
+  if (has_value()) MarkUsed();
+  shortage.fit = lacks_line ? Fit{core_.classes().line_class(), 1} : fit;
+  return kTryAgain;
+}
+
+// With no chunk of the right class to be had, takes a larger one.
+[[gnu::noinline]] slabcache_status Entry::PutInLargerClass(const Draft& draft,
+                                                           Fit fit) {
+  if (fit.chunks > 1) return SLABCACHE_NO_MEMORY;
+  if (found() && !item_.chained() && core_.items.FitsIn(draft, id_)) {
+    needs_journal() ? OverwriteSafely(draft) : Overwrite(draft);
+    return SLABCACHE_OK;
+  }
+  for (ClassId id = fit.id; id <= core_.classes().count(); ++id) {
+    if (core_.slabs.spare_chunks(id) > 0 &&
+        session_.Refill(id, 1, Slabs::Growth::kForbidden) > 0) {
+      found() ? Replace(draft, id) : Insert(draft, id);
+      return SLABCACHE_OK;
+    }
+  }
+  return SLABCACHE_NO_MEMORY;
+}
+
+void Entry::OverwriteSafely(const Draft& draft) {
+  const Lock lock(session_, *core_.journal_lock);
+  Journal& journal = *core_.journal;
+  // Recovery would give the item this token, and nobody sees it otherwise.
+  Item::Write(core_.journal_image(), draft, session_.NextCas());
+  journal.size = Item::Footprint(draft);
+  StoreRelease(journal.target, chunk_);
+  ReleaseFence();
+  Overwrite(draft);
+  StoreRelease(journal.target, kNoChunk);
+}
+
+void Entry::Insert(const Draft& draft, ClassId id) {
+  stored_cas_ = session_.NextCas();
+  const Chunk chunk =
+      core_.items.Write(session_, draft, stored_cas_, id, session_.free(id));
+  session_.SetCommitted(SLABCACHE_OK);
+  const Ghost ghost =
+      core_.index.Insert(session_, home_, hash_, chunk, session_.lines());
+  const bool returning = Segmented::IsRecent(ghost, core_.policy.now());
+  id_ = id;
+  CountStored(draft, chunk);
+  core_.policy.Admit(session_, chunk, id,
+                     returning ? Segment::kMain : Segment::kProbation);
+}
+
+// At every step, recovery finds exactly one of the two values to be the key's.
+[[gnu::noinline, gnu::flatten]] void Entry::Replace(const Draft& draft,
+                                                    ClassId id) {
+  Item old = item_;
+  const Chunk old_chunk = chunk_;
+  const ClassId old_id = id_;
+  const bool had_value = has_value();
+  const Segment segment = core_.policy.SegmentOf(old_chunk, old_id);
+
+  if (had_value) old.SetKind(Kind::kReplaced);
+  stored_cas_ = session_.NextCas();
+  const Chunk chunk =
+      core_.items.Write(session_, draft, stored_cas_, id, session_.free(id));
+  session_.SetCommitted(SLABCACHE_OK);
+  Store(slot_.chunk(), chunk);
+  chunk_ = chunk;
+  id_ = id;
+  CountStored(draft, chunk);
+  Free(old, old_chunk, old_id);
+  core_.policy.Admit(session_, chunk, id, segment);
+  if (had_value && core_.policy.is_segmented()) MarkUsed();
+  session_.Trim(old_id);
+}
+
+void Entry::SetDeadline(Time deadline) {
+  item_.SetDeadline(deadline);
+  core_.expiry.Note(core_.slabs.PageOf(chunk_), deadline);
+}
+
+[[gnu::flatten]] slabcache_status Entry::Erase(slabcache_status result) {
+  session_.SetCommitted(result);
+  Unlink(kNoGhost);
+  session_.Trim(id_);
+  return result;
+}
+
+// The copy is committed before the original is freed. Recovery keeps either.
+bool Entry::Relocate(Chunk from) {
+  const Items& items = core_.items;
+  const Chunk head = chunk_;
+  Chunk previous = kNoChunk;
+  if (from != head) {
+    Chunk last = head;
+    if (!item_.chained()) return false;
+    items.ForEachPiece(item_, item_.value_size(),
+                       [&](Chunk piece, const Item&) {
+                         if (piece == from) previous = last;
+                         last = piece;
+                       });
+    if (previous == kNoChunk) return false;
+  }
+
+  Item original = items.At(from);
+  session_.Require(items.prefix() + original.extent() <=
+                   core_.classes()[id_].chunk_size);
+  const Chunk to = core_.slabs.Pop(session_, session_.free(id_), id_);
+  original.CopyTo(items.Start(to));
+  if (previous == head) {
+    StoreRelease(item_.chain().next, to);
+  } else if (previous != kNoChunk) {
+    items.At(previous).SetLinks(head, to);
+  } else {
+    Store(slot_.chunk(), to);
+    core_.expiry.Note(core_.slabs.PageOf(to), item_.deadline());
+    core_.policy.Move(session_, from, to, id_);
+    if (item_.chained()) {
+      items.ForEachPiece(item_, item_.value_size(), [to](Chunk, Item piece) {
+        piece.SetLinks(to, piece.next());
+      });
+    }
+  }
+  original.SetKind(Kind::kFree);
+  ReleaseFence();
+  session_.Release(from, id_);
+  session_.Count(Event::kChunkMoved);
+  return true;
+}
+
+void Entry::ReclaimOnLookup() {
+  if (has_value()) {
+    cause_of_death_ =
+        core_.IsFlushed(item_) ? Event::kGetFlushed : Event::kGetExpired;
+  }
+  Unlink(kNoGhost);
+  session_.Trim(id_);
+}
+
+void Entry::FreePieces(Session& session, Item head, ClassId id) {
+  const Core& core = session.core();
+  session.Require(core.items.ForEachPiece(
+      head, head.value_size(), [&](Chunk chunk, Item piece) {
+        session.Require(core.slabs.ClassOf(chunk) == id);
+        piece.SetKind(Kind::kFree);
+        session.Release(chunk, id);
+      }));
+}
+
+}  // namespace slabcache::internal

@@ -1,0 +1,190 @@
+// A key's place in the index, with its bucket locked. Every change to an item
+// goes through one, which keeps the index, the policy and the counts in step.
+#ifndef SLABCACHE_ENGINE_WRITE_ENTRY_H_
+#define SLABCACHE_ENGINE_WRITE_ENTRY_H_
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "engine/index/index.h"
+#include "engine/items/item.h"
+#include "engine/items/items.h"
+#include "engine/layout/core.h"
+#include "engine/write/attempt.h"
+#include "engine/write/session.h"
+#include "slabcache/slabcache.h"
+#include "sync/lock.h"
+
+namespace slabcache::internal {
+
+// What a write lacked. Finding memory locks other buckets, so it is done with
+// none held, and the write then starts again.
+struct Shortage {
+  Fit fit;
+  bool exhausted = false;  // There is no more to find: make do, or refuse.
+};
+
+class Entry {
+ public:
+  Entry(Session& session, const Probe& probe)
+      : session_(session),
+        core_(session.core()),
+        hash_(probe.hash),
+        home_(core_.index.LockHome(session, probe, lock_)) {}
+
+  // An item that turns out to be dead is reclaimed, and not found.
+  void FindKey(std::string_view key) {
+    Select([&](Chunk chunk) {
+      item_ = core_.items.At(chunk);
+      return item_.HasKey(key);
+    });
+    if (found() && core_.IsDead(item_, session_.now())) [[unlikely]] {
+      ReclaimOnLookup();
+    }
+  }
+  // Whether the chunk is, right now, the first of an item with this hash.
+  bool FindChunk(Chunk wanted) {
+    Select([wanted](Chunk chunk) { return chunk == wanted; });
+    if (found()) item_ = core_.items.At(wanted);
+    return found();
+  }
+
+  Session& session() const { return session_; }
+  uint64_t hash() const { return hash_; }
+  const Bucket& home() const { return home_; }
+  bool found() const { return static_cast<bool>(slot_); }
+  bool has_value() const { return found() && item_.kind() != Kind::kLease; }
+  bool has_lease(uint64_t token) const {
+    return found() && item_.kind() == Kind::kLease && item_.cas() == token;
+  }
+  // These two require found().
+  const Item& item() const { return item_; }
+  ClassId class_id() const { return id_; }
+  // Why FindKey() found nothing, if the key had been there.
+  std::optional<Event> cause_of_death() const { return cause_of_death_; }
+
+  // Stores the draft, with a new CAS token, in place of whatever was found.
+  Attempt Put(const Draft& draft, Shortage& shortage) {
+    const Fit fit = core_.items.FitFor(draft);
+    return PutInPlace(draft, fit) ? SLABCACHE_OK
+                                  : PutElsewhere(draft, fit, shortage);
+  }
+  // The same if it takes no memory; otherwise false.
+  bool PutInPlace(const Draft& draft, Fit fit) {
+    // A kill halfway loses the item, which only a file with -M cannot allow.
+    if (!found() || fit.id != id_ || fit.chunks != 1 || item_.chained() ||
+        needs_journal()) {
+      return false;
+    }
+    Overwrite(draft);
+    return true;
+  }
+  uint64_t stored_cas() const { return stored_cas_; }
+
+  // The rest require found().
+
+  void CopyValue(char* buffer) const {
+    session_.Require(core_.items.CopyValue(item_, item_.value_size(), buffer));
+  }
+  void MarkUsed() const { core_.policy.Hit(session_, chunk_, id_); }
+  void SetDeadline(Time deadline);
+
+  // Removes the item as an operation's whole effect, and returns `result`.
+  slabcache_status Erase(slabcache_status result);
+  // Removes the item to make room. Its chunks pile up in the session's writer
+  // slot.
+  void Evict() {
+    Ghost ghost = kNoGhost;
+    if (core_.IsDead(item_, session_.now())) {
+      session_.Count(id_, ClassEvent::kReclaim);
+    } else if (has_value()) {
+      session_.Count(id_, ClassEvent::kEviction);
+      if (item_.deadline() != kNever) {
+        session_.Count(id_, ClassEvent::kEvictionWithTtl);
+      }
+      ghost = core_.policy.GhostOf(chunk_, id_);
+    }
+    Unlink(ghost);
+  }
+  // Moves one chunk of the item, first or not, to a free one of the session's.
+  // False if it is not the item's.
+  bool Relocate(Chunk from);
+
+ private:
+  template <typename Accept>
+  void Select(Accept accept) {
+    slot_ = core_.index.Find(home_, hash_, accept);
+    if (!found()) return;
+    chunk_ = slot_.chunk();
+    id_ = session_.ItemClassOf(chunk_);
+  }
+
+  bool needs_journal() const {
+    return core_.journal != nullptr && core_.writer_slots.robust();
+  }
+
+  void Overwrite(const Draft& draft) {
+    const bool had_value = has_value();
+    stored_cas_ = session_.NextCas();
+    session_.SetCommitted(SLABCACHE_OK);
+    Uncount(item_, id_);
+    item_.Overwrite(draft, stored_cas_);
+    CountStored(draft, chunk_);
+    if (had_value) MarkUsed();
+  }
+  void CountStored(const Draft& draft, Chunk chunk) const {
+    core_.expiry.Note(core_.slabs.PageOf(chunk), draft.deadline);
+    if (draft.kind == Kind::kLease) return;
+    ChunkCache& cache = session_.chunk_cache(id_);
+    cache.items += 1;
+    cache.bytes += Item::Footprint(draft);
+    cache.events[ClassEvent::kStore] += 1;
+  }
+  // A flush has already zeroed the counts of the items that it covers.
+  void Uncount(const Item& item, ClassId id) const {
+    if (item.kind() == Kind::kLease || core_.IsFlushed(item)) return;
+    session_.chunk_cache(id).items -= 1;
+    session_.chunk_cache(id).bytes -= item.footprint();
+  }
+
+  void Unlink(Ghost ghost) {
+    Free(item_, chunk_, id_);
+    core_.index.Remove(session_, home_, slot_, hash_, ghost, session_.lines());
+    slot_ = {};
+  }
+  void Free(Item item, Chunk chunk, ClassId id) const {
+    Uncount(item, id);
+    item.SetKind(Kind::kFree);
+    ReleaseFence();
+    core_.policy.Forget(session_, chunk, id);
+    if (item.chained()) [[unlikely]] {
+      FreePieces(session_, item, id);
+    }
+    session_.Release(chunk, id);
+  }
+
+  Attempt PutElsewhere(const Draft& draft, Fit fit, Shortage& shortage);
+  slabcache_status PutInLargerClass(const Draft& draft, Fit fit);
+  void OverwriteSafely(const Draft& draft);
+  void Insert(const Draft& draft, ClassId id);
+  void Replace(const Draft& draft, ClassId id);
+  void ReclaimOnLookup();
+  static void FreePieces(Session& session, Item head, ClassId id);
+
+  Session& session_;
+  Core& core_;
+  const uint64_t hash_;
+  Lock lock_;
+  Bucket& home_;
+  Slot slot_;
+  Chunk chunk_ = kNoChunk;
+  Item item_;
+  ClassId id_ = kNoClass;
+  std::optional<Event> cause_of_death_;
+  uint64_t stored_cas_ = 0;
+};
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_ENGINE_WRITE_ENTRY_H_

@@ -12,8 +12,8 @@
 
 #include "slabcache/cache.h"
 #include "slabcache/near_cache.h"
-#include "tests/cluster/stock_client.h"
-#include "tests/support/memcached.h"
+#include "tools/testbed/memcached.h"
+#include "tools/testbed/stock_client.h"
 
 namespace slabcache::testing {
 

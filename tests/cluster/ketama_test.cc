@@ -8,8 +8,8 @@
 
 #include "doctest/doctest.h"
 #include "slabcache/routing.h"
-#include "tests/cluster/lists.h"
-#include "tests/cluster/stock_client.h"
+#include "tools/testbed/lists.h"
+#include "tools/testbed/stock_client.h"
 
 namespace slabcache::testing {
 namespace {

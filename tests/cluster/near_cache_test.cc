@@ -20,7 +20,7 @@
 #include "doctest/doctest.h"
 #include "slabcache/near.h"
 #include "tests/cluster/fleet.h"
-#include "tests/cluster/lists.h"
+#include "tools/testbed/lists.h"
 
 namespace slabcache::testing {
 namespace {

@@ -6,7 +6,7 @@
 #include "doctest/doctest.h"
 #include "slabcache/near_cache.h"
 #include "tests/cluster/fleet.h"
-#include "tests/cluster/stock_client.h"
+#include "tools/testbed/stock_client.h"
 
 namespace slabcache::testing {
 namespace {

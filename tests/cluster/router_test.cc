@@ -12,7 +12,7 @@
 
 #include "doctest/doctest.h"
 #include "slabcache/routing.h"
-#include "tests/cluster/lists.h"
+#include "tools/testbed/lists.h"
 
 namespace slabcache::testing {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "doctest/doctest.h"
-#include "tests/support/subprocess.h"
+#include "tools/testbed/subprocess.h"
 
 namespace slabcache::testing {
 

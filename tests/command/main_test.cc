@@ -7,7 +7,7 @@
 #include "slabcache/slabcache.h"
 #include "tests/command/failure.h"
 #include "tests/support/scratch.h"
-#include "tests/support/subprocess.h"
+#include "tools/testbed/subprocess.h"
 
 namespace slabcache::testing {
 namespace {

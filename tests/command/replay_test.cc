@@ -8,7 +8,7 @@
 #include "doctest/doctest.h"
 #include "tests/command/failure.h"
 #include "tests/support/scratch.h"
-#include "tests/support/subprocess.h"
+#include "tools/testbed/subprocess.h"
 
 namespace slabcache::testing {
 namespace {

@@ -18,8 +18,8 @@
 #include "absl/strings/str_split.h"
 #include "doctest/doctest.h"
 #include "tests/differential/generator.h"
-#include "tests/support/memcached.h"
-#include "tests/support/subprocess.h"
+#include "tools/testbed/memcached.h"
+#include "tools/testbed/subprocess.h"
 
 namespace slabcache::testing {
 namespace {

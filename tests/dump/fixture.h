@@ -11,7 +11,7 @@
 #include "engine/storage/image.h"
 #include "slabcache/cache.h"
 #include "tests/support/scratch.h"
-#include "tests/support/subprocess.h"
+#include "tools/testbed/subprocess.h"
 
 namespace slabcache::testing {
 

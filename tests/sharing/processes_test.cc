@@ -10,8 +10,8 @@
 #include "tests/sharing/child.h"
 #include "tests/support/manual_clock.h"
 #include "tests/support/printers.h"
-#include "tests/support/subprocess.h"
 #include "tests/support/values.h"
+#include "tools/testbed/subprocess.h"
 
 namespace slabcache::testing {
 namespace {

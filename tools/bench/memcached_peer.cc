@@ -3,9 +3,9 @@
 #include <memory>
 
 #include "absl/strings/str_cat.h"
-#include "tests/support/memcached.h"
 #include "tools/bench/peers.h"
 #include "tools/bench/require.h"
+#include "tools/testbed/memcached.h"
 
 namespace slabcache::tools {
 namespace {

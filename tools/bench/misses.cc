@@ -5,7 +5,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "tests/support/subprocess.h"
 #include "tools/bench/filler.h"
 #include "tools/bench/report.h"
 #include "tools/bench/suites.h"
@@ -14,6 +13,7 @@
 #include "tools/common/escape.h"
 #include "tools/common/output.h"
 #include "tools/common/units.h"
+#include "tools/testbed/subprocess.h"
 
 namespace slabcache::tools {
 namespace {

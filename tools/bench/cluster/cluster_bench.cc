@@ -19,14 +19,14 @@
 #include "slabcache/cache.h"
 #include "slabcache/near_cache.h"
 #include "slabcache/routing.h"
-#include "tests/cluster/lists.h"
-#include "tests/cluster/stock_client.h"
-#include "tests/support/memcached.h"
 #include "tools/bench/report.h"
 #include "tools/bench/require.h"
 #include "tools/bench/timing.h"
 #include "tools/bench/workload.h"
 #include "tools/common/units.h"
+#include "tools/testbed/lists.h"
+#include "tools/testbed/memcached.h"
+#include "tools/testbed/stock_client.h"
 
 namespace slabcache::tools {
 namespace {

@@ -1,4 +1,4 @@
-#include "tests/support/subprocess.h"
+#include "tools/testbed/subprocess.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -1,16 +1,17 @@
-#ifndef SLABCACHE_TESTS_SUPPORT_MEMCACHED_H_
-#define SLABCACHE_TESTS_SUPPORT_MEMCACHED_H_
+#ifndef SLABCACHE_TOOLS_TESTBED_MEMCACHED_H_
+#define SLABCACHE_TOOLS_TESTBED_MEMCACHED_H_
 
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "tests/support/subprocess.h"
+#include "tools/testbed/subprocess.h"
 
 namespace slabcache::testing {
 
-// A real memcached of the test's own, on a free loopback port. It is listening
-// once the constructor or Restart() returns; both throw if it cannot start.
+// A real memcached of the caller's own, on a free loopback port. It is
+// listening once the constructor or Restart() returns; both throw if it cannot
+// start.
 class Memcached {
  public:
   static constexpr char kHost[] = "127.0.0.1";
@@ -37,4 +38,4 @@ class Memcached {
 
 }  // namespace slabcache::testing
 
-#endif  // SLABCACHE_TESTS_SUPPORT_MEMCACHED_H_
+#endif  // SLABCACHE_TOOLS_TESTBED_MEMCACHED_H_

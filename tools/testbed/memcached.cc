@@ -1,4 +1,4 @@
-#include "tests/support/memcached.h"
+#include "tools/testbed/memcached.h"
 
 #include <unistd.h>
 

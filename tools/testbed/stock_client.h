@@ -1,5 +1,5 @@
-#ifndef SLABCACHE_TESTS_CLUSTER_STOCK_CLIENT_H_
-#define SLABCACHE_TESTS_CLUSTER_STOCK_CLIENT_H_
+#ifndef SLABCACHE_TOOLS_TESTBED_STOCK_CLIENT_H_
+#define SLABCACHE_TOOLS_TESTBED_STOCK_CLIENT_H_
 
 #include <libmemcached/memcached.h>
 
@@ -58,4 +58,4 @@ class StockClient {
 
 }  // namespace slabcache::testing
 
-#endif  // SLABCACHE_TESTS_CLUSTER_STOCK_CLIENT_H_
+#endif  // SLABCACHE_TOOLS_TESTBED_STOCK_CLIENT_H_

@@ -1,6 +1,6 @@
 // Real programs as child processes. A failure of the plumbing itself throws.
-#ifndef SLABCACHE_TESTS_SUPPORT_SUBPROCESS_H_
-#define SLABCACHE_TESTS_SUPPORT_SUBPROCESS_H_
+#ifndef SLABCACHE_TOOLS_TESTBED_SUBPROCESS_H_
+#define SLABCACHE_TOOLS_TESTBED_SUBPROCESS_H_
 
 #include <sys/types.h>
 
@@ -64,4 +64,4 @@ Outcome RunSlabcache(std::vector<std::string> arguments,
 
 }  // namespace slabcache::testing
 
-#endif  // SLABCACHE_TESTS_SUPPORT_SUBPROCESS_H_
+#endif  // SLABCACHE_TOOLS_TESTBED_SUBPROCESS_H_

@@ -1,6 +1,6 @@
-// Node lists and keys for routing tests. The hosts are hashed, never contacted.
-#ifndef SLABCACHE_TESTS_CLUSTER_LISTS_H_
-#define SLABCACHE_TESTS_CLUSTER_LISTS_H_
+// Node lists and keys to route. The hosts are hashed, never contacted.
+#ifndef SLABCACHE_TOOLS_TESTBED_LISTS_H_
+#define SLABCACHE_TOOLS_TESTBED_LISTS_H_
 
 #include <string>
 #include <vector>
@@ -26,4 +26,4 @@ inline std::vector<std::string> Keys(int count) {
 
 }  // namespace slabcache::testing
 
-#endif  // SLABCACHE_TESTS_CLUSTER_LISTS_H_
+#endif  // SLABCACHE_TOOLS_TESTBED_LISTS_H_

@@ -82,5 +82,17 @@ TEST_CASE("The textbook LRU evicts the least recently used") {
   CHECK(LruMisses(trace, 3) == 3);
 }
 
+TEST_CASE("The byte-bounded LRU evicts until the new item fits") {
+  const SizedTrace trace = {{.requests = {0, 1, 0, 1, 2, 1, 0}, .keys = 3},
+                            /*value_sizes=*/{60, 60, 160}};
+  REQUIRE(trace.TotalCharge() == 100 + 100 + 200);
+  CHECK(ByteBoundedLruMisses(trace, 400).requests == 3);
+  CHECK(ByteBoundedLruMisses(trace, 399).requests == 4);
+  CHECK(ByteBoundedLruMisses(trace, 299).requests == 5);
+  CHECK(ByteBoundedLruMisses(trace, 299).bytes == 4 * 60 + 160);
+  // An item that can never fit evicts nothing.
+  CHECK(ByteBoundedLruMisses(trace, 199).requests == 6);
+}
+
 }  // namespace
 }  // namespace slabcache::tools

@@ -60,6 +60,11 @@ std::vector<Suite> Suites() {
       {"capacity", "Items held and hit ratio, against memcached", RunCapacity},
       {"payload", "The share of memory that large values fill", RunPayload},
       {"misses", "Miss ratio against exact LRU, on --traces", RunMisses},
+      {"sized", "Misses against LRU and memcached, on --traces with sizes",
+       RunSizedMisses},
+      {"small", "Hit ratio of a 1 MiB cache with mixed sizes", RunSmallCache},
+      {"threads", "500 threads against 8, and statistics meanwhile",
+       RunManyThreads},
       {"sharing", "Two processes on a file, against two threads", RunSharing},
       {"restart", "Reopening a file, and recovering one", RunRestart},
       {"dump", "Time and heap of `slabcache dump`", RunDump},
@@ -106,7 +111,9 @@ void DeclareArguments(CLI::App& app, std::vector<std::string>& suites,
       ->check(CLI::Range(0, 1 << 20));
   app.add_option("--chart", settings.chart_path, "Draw the race, as SVG")
       ->type_name("FILE");
-  app.add_option("--traces", settings.traces, "Holds .xz files, a key a line")
+  app.add_option(
+         "--traces", settings.traces,
+         "Holds .xz files, a key a line; and in sized/, KEY,SIZE a line")
       ->check(CLI::ExistingDirectory);
   app.add_option("--folder", settings.scratch, "Where cache files go")
       ->check(CLI::ExistingDirectory)

@@ -1,7 +1,5 @@
 // The eviction policy against exact LRU, on real traces.
 #include <algorithm>
-#include <filesystem>
-#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -10,30 +8,14 @@
 #include "tools/bench/suites.h"
 #include "tools/bench/timing.h"
 #include "tools/bench/trace.h"
-#include "tools/common/escape.h"
-#include "tools/common/output.h"
+#include "tools/bench/trace_files.h"
 #include "tools/common/units.h"
-#include "tools/testbed/subprocess.h"
 
 namespace slabcache::tools {
 namespace {
 
-namespace fs = std::filesystem;
-
 // With fewer, 3% of the keys would be a handful of items.
 constexpr uint32_t kFewestKeys = 2000;
-
-Trace ReadCompressedTrace(const fs::path& path, const Settings& settings) {
-  const testing::Outcome xz =
-      testing::RunProgram({"xz", "--decompress", "--stdout", "--", path});
-  if (xz.exit_code != 0) Fail(xz.errors);
-  const fs::path plain = settings.scratch / path.stem();
-  const absl::Status written = WriteFile(plain, xz.output);
-  if (!written.ok()) Fail(written.message());
-  Trace trace = ReadTrace(plain);
-  fs::remove(plain);
-  return trace;
-}
 
 // The limit at which about `items` of this value fit.
 uint64_t LimitFor(uint64_t items, std::string_view value) {
@@ -80,19 +62,11 @@ void RunMisses(const Settings& settings) {
   if (settings.traces.empty()) {
     return PrintParagraph("Skipped: `--traces` named no folder of traces.");
   }
-  std::set<fs::path> paths;
-  for (const fs::directory_entry& entry :
-       fs::directory_iterator(settings.traces)) {
-    if (entry.path().extension() == ".xz") paths.insert(entry.path());
-  }
-  Require(!paths.empty(), "the folder of traces has no .xz file");
-
   std::vector<Row> rows = {
       {"Trace", "Share of keys", "Items", "slabcache", "Exact LRU", "Ratio"}};
   std::vector<double> ratios;
-  for (const fs::path& path : paths) {
-    const std::string name = EscapeForTerminal(path.stem().stem().string());
-    const Trace trace = ReadCompressedTrace(path, settings);
+  auto add_cases = [&](const std::string& name, const std::string& path) {
+    const Trace trace = ReadTrace(path);
     if (trace.keys < kFewestKeys) {
       Fail(absl::StrCat(name, " has fewer than ", kFewestKeys, " keys"));
     }
@@ -106,13 +80,14 @@ void RunMisses(const Settings& settings) {
                       FormatPercent(lru_misses / requests, 2),
                       absl::StrFormat("%.3f", ratios.back())});
     }
-  }
+  };
+  ForEachTraceFile(settings.traces, settings.scratch, add_cases);
   PrintParagraph(
       "Miss ratios of cache-aside replays with items of one size. Exact LRU "
       "always has room for the most items that slabcache was seen to hold.");
   PrintTable(rows);
   Targets targets;
-  targets.AtMost("Ratio: geometric mean", GeometricMean(ratios), 0.96, 3);
+  targets.AtMost("Ratio: geometric mean", GeometricMean(ratios), 0.935, 3);
   targets.AtMost("Ratio: worst case", std::ranges::max(ratios), 1.05, 3);
   targets.Print();
 }

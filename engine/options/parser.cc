@@ -1,114 +1,131 @@
 #include "engine/options/parser.h"
 
-#include <new>
+#include <cstddef>
+#include <cstdint>
 #include <optional>
+#include <string>
 #include <utility>
+#include <vector>
 
-#include "CLI/CLI.hpp"
 #include "absl/status/status.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "engine/options/table.h"
+#include "engine/status_macros.h"
 
 namespace slabcache::internal {
 namespace {
 
-// Far above any limit, and small enough for a double to hold exactly.
-constexpr double kLargestSize = 0x1p52;
+constexpr size_t kLongestText = 4096;
 
-void AddSize(CLI::App& app, const char* name, uint64_t default_unit,
-             std::optional<uint64_t>& size, const char* help) {
-  auto assign = [name, default_unit, &size](const std::string& text) {
-    const absl::StatusOr<uint64_t> parsed = ParseSize(text, default_unit);
-    if (!parsed.ok()) {
-      throw CLI::ValidationError(name, std::string(parsed.status().message()));
-    }
-    size = *parsed;
-  };
-  app.add_option_function<std::string>(name, assign, help)->type_name("SIZE");
+// What the text gives for each row of the table. A flag that is on has an empty
+// value.
+using Values = std::vector<std::optional<std::string>>;
+
+absl::Status Refuse(const OptionDefinition& option, std::string_view reason) {
+  return absl::InvalidArgumentError(absl::StrCat(option.name, ": ", reason));
 }
 
-void SetEviction(Options& options, const std::string& name) {
-  for (Eviction mode :
-       {Eviction::kSegmented, Eviction::kLru, Eviction::kNone}) {
-    if (!absl::EqualsIgnoreCase(name, EvictionName(mode))) continue;
-    if (options.eviction.value_or(mode) != mode) {
-      throw CLI::ValidationError("-M", "contradicts --eviction");
+// Removes the next word from `text`, and returns it without its quotes. Double
+// quotes allow C's escapes. A quote that is never closed stays in the word, so
+// that the word's error shows it.
+std::string TakeWord(std::string_view& text) {
+  std::string word;
+  while (!text.empty() && !absl::ascii_isspace(text.front())) {
+    const char first = text.front();
+    text.remove_prefix(1);
+    const size_t end =
+        absl::StrContains("'\"`", first) ? text.find(first) : text.npos;
+    if (end == text.npos) {
+      word += first;
+      continue;
     }
-    options.eviction = mode;
-    return;
+    const std::string_view quoted = text.substr(0, end);
+    std::string unescaped;
+    word += first == '"' && absl::CUnescape(quoted, &unescaped) ? unescaped
+                                                                : quoted;
+    text.remove_prefix(end + 1);
   }
-  throw CLI::ValidationError(
-      "--eviction", absl::StrCat("'", name, "' is not segmented, lru or none"));
+  text = absl::StripLeadingAsciiWhitespace(text);
+  return word;
+}
+
+// Reads what follows the "=" of a flag.
+std::optional<bool> ParseBoolean(std::string_view text) {
+  const std::string lower = absl::AsciiStrToLower(text);
+  if (lower == "on" || lower == "enable" || lower == "+") return true;
+  if (lower == "off" || lower == "disable" || lower == "-") return false;
+  if (bool boolean = false; absl::SimpleAtob(lower, &boolean)) return boolean;
+  if (int64_t number = 0; absl::SimpleAtoi(lower, &number)) return number > 0;
+  return std::nullopt;
+}
+
+// Records the option that starts `unread`, a word, taking its value from `text`
+// if the word has none. Short options may share a dash, so it reads "-Mm2" as
+// "-M" and leaves "-m2" unread. Otherwise it leaves nothing.
+absl::Status ReadOption(std::string& unread, std::string_view& text,
+                        Values& values) {
+  const std::string word = std::exchange(unread, {});
+  const bool is_long = word.starts_with("--");
+  const std::string name = word.substr(0, is_long ? word.find('=') : 2);
+  const OptionDefinition* option = FindOption(name);
+  if (option == nullptr) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("'", word, "' is not an option"));
+  }
+  std::optional<std::string>& value = values[option - OptionTable().data()];
+  std::string_view attached = std::string_view(word).substr(name.size());
+  const bool has_equals = absl::ConsumePrefix(&attached, "=");
+
+  if (!option->is_flag()) {
+    if (value) return Refuse(*option, "is given more than once");
+    if (attached.empty() && text.empty()) {
+      return Refuse(*option, absl::StrCat("needs a ", option->value_name));
+    }
+    value = attached.empty() ? TakeWord(text) : std::string(attached);
+    return absl::OkStatus();
+  }
+  value.emplace();
+  if (attached.empty()) return absl::OkStatus();
+  if (!has_equals) {
+    unread = absl::StrCat("-", attached);
+    return absl::OkStatus();
+  }
+  const std::optional<bool> is_on = ParseBoolean(attached);
+  if (!is_on) {
+    return Refuse(*option,
+                  absl::StrCat("'", attached, "' is not true or false"));
+  }
+  if (!*is_on) value.reset();
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<uint64_t> ParseSize(std::string_view text,
-                                   uint64_t default_unit) {
-  const std::string lower = absl::AsciiStrToLower(text);
-  std::string_view number = lower;
-  uint64_t unit = default_unit;
-  for (const auto& [letter, bytes] :
-       {std::pair{"k", kKiB}, {"m", kMiB}, {"g", kGiB}, {"b", 1}}) {
-    if (absl::ConsumeSuffix(&number, absl::StrCat(letter, "ib")) ||
-        absl::ConsumeSuffix(&number, absl::StrCat(letter, "b")) ||
-        absl::ConsumeSuffix(&number, letter)) {
-      unit = bytes;
-      break;
-    }
-  }
-  double count = 0;
-  const bool parsed = absl::SimpleAtod(number, &count);
-  const double size = count * static_cast<double>(unit);
-  if (!parsed || !(size >= 0 && size <= kLargestSize)) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "'", text, "' is not a size, such as 64, 512k, 100m or 2g"));
-  }
-  return static_cast<uint64_t>(size);
-}
-
-void AddCacheOptions(CLI::App& app, Options& options) {
-  AddSize(app, "-m", kMiB, options.memory_limit,
-          "Limit on all the cache's memory: MiB, or with a k/m/g suffix");
-  app.add_option_function<double>(
-         "-f", [&options](double factor) { options.growth_factor = factor; },
-         "Growth factor between chunk sizes")
-      ->type_name("FACTOR");
-  AddSize(app, "-n", 1, options.min_chunk_size,
-          "Smallest chunk, header included");
-  AddSize(app, "--page-size", 1, options.page_size, "Size of a slab page");
-  AddSize(app, "-I", 1, options.max_value_size, "Largest value");
-  app.add_flag_callback(
-      "-M", [&options] { SetEviction(options, "none"); },
-      "Never evict a live item; same as --eviction=none");
-  app.add_option_function<std::string>(
-         "--eviction",
-         [&options](const std::string& name) { SetEviction(options, name); },
-         "segmented (the default), lru or none")
-      ->type_name("POLICY");
-  app.add_flag("--allow-other-users", options.allow_other_users,
-               "Accept a cache file that another user owns or can write");
-}
-
-absl::StatusOr<Options> ParseOptions(const std::string& text) {
-  constexpr size_t kLongestText = 4096;
+absl::StatusOr<Options> ParseOptions(std::string_view text) {
   if (text.size() > kLongestText) {
     return absl::InvalidArgumentError(
         absl::StrCat("options are longer than ", kLongestText, " bytes"));
   }
+  text = absl::StripLeadingAsciiWhitespace(text);
+  Values values(OptionTable().size());
+  while (!text.empty()) {
+    std::string word = TakeWord(text);
+    if (word == "--" && text.empty()) break;  // The usual end of the options.
+    do {
+      SLABCACHE_RETURN_IF_ERROR(ReadOption(word, text, values));
+    } while (!word.empty());
+  }
   Options options;
-  CLI::App app;
-  app.set_help_flag();
-  AddCacheOptions(app, options);
-  try {
-    app.parse(text);
-  } catch (const std::bad_alloc&) {
-    throw;
-  } catch (const std::exception& error) {
-    return absl::InvalidArgumentError(error.what());
+  for (size_t row = 0; row < values.size(); ++row) {
+    if (!values[row]) continue;
+    const OptionDefinition& option = OptionTable()[row];
+    const absl::Status status = option.set(*values[row], options);
+    if (!status.ok()) return Refuse(option, status.message());
   }
   return options;
 }

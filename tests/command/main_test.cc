@@ -32,6 +32,10 @@ TEST_CASE("a bad command line exits with 2") {
   CHECK(RunSlabcache({}).exit_code == 2);
   CheckFails(RunSlabcache({"shel"}), "shel", 2);
   CheckFails(RunSlabcache({"shell", "-m", "lots"}), "'lots' is not a size", 2);
+  CheckFails(RunSlabcache({"shell", "-M", "--eviction=lru"}),
+             "-M: contradicts --eviction", 2);
+  CheckFails(RunSlabcache({"replay", "-", "--value-size", "big"}),
+             "--value-size: 'big' is not a size", 2);
   CheckFails(RunSlabcache({"replay"}), "TRACE", 2);
   CheckFails(RunSlabcache({"replay", "-", "--eviction", "lru,fifo"}), "fifo",
              2);

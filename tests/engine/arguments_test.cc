@@ -26,14 +26,14 @@ TEST_CASE("a bad option is named") {
       {"-m 1e30", "-m: '1e30' is not a size"},
       {"-m nan", "-m: 'nan' is not a size"},
       {"-m 64x", "-m: '64x' is not a size"},
-      {"-m", "-m: 1 required"},
-      {"-m 1 -m 2", "-m: At Most 1"},
+      {"-m", "-m: needs a SIZE"},
+      {"-m 1 -m 2", "-m: is given more than once"},
       {"-f 1.0", "-f is 1, but must be a finite number above 1"},
       {"-f 0.5", "-f is 0.5"},
       {"-f -2", "-f is -2"},
       {"-f nan", "-f is nan"},
       {"-f inf", "-f is inf"},
-      {"-f fast", "-f = fast"},
+      {"-f fast", "-f: 'fast' is not a number"},
       {"-n 0", "-n is 0 bytes, but must be from 16 bytes"},
       {"-n 8193 --page-size 8k", "to 8 KiB (a page"},
       {"-n 600000", "-n is 600000 bytes"},
@@ -46,8 +46,18 @@ TEST_CASE("a bad option is named") {
       {"-I 33m", "-I is 33 MiB, but must be from 1 byte to 32 MiB"},
       {"--eviction=fifo", "'fifo' is not segmented, lru or none"},
       {"-M --eviction=lru", "-M: contradicts --eviction"},
-      {"--memory 64", "--memory"},
-      {"64", "not expected: 64"},
+      {"--eviction=lru -M", "-M: contradicts --eviction"},
+      {"--eviction=", "--eviction: needs a POLICY"},
+      {"--allow-other-users=maybe", "'maybe' is not true or false"},
+      {"--memory 64", "'--memory' is not an option"},
+      {"-Mx", "'-x' is not an option"},
+      {"64", "'64' is not an option"},
+      {"-- -M", "'--' is not an option"},
+      {"-m ''", "-m: '' is not a size"},
+      {"-m '2", "-m: ''2' is not a size"},
+      // One value each, as Python's shlex.quote() writes them.
+      {"-m '2 -M'", "-m: '2 -M' is not a size"},
+      {R"(--eviction 'it'"'"'s')", "--eviction: 'it's' is not"},
       {"--help", "--help"},
       {std::string(5000, ' '), "options are longer than 4096 bytes"},
   };
@@ -65,10 +75,23 @@ TEST_CASE("a bad option is named") {
 }
 
 TEST_CASE("options may be written in any usual way") {
-  for (const char* text : {"-m 2", "-m2", " -m\t2\n", "-m 2m", "-m 2MB",
-                           "-m 2MiB", "-m 2048k", "-m 2097152b"}) {
+  for (const char* text :
+       {"-m 2", "-m2", " -m\t2\n", "-m 2m", "-m 2MB", "-m 2MiB", "-m 2048k",
+        "-m 2097152b", "-m '2 MiB'", "-m \"2\"", "-m `2`", "-m='2'", "'-m' 2",
+        R"(-m "\x32")", "-Mm2", "-MMm 2", "-m 2 --",
+        "-m2 --allow-other-users=off"}) {
     CAPTURE(text);
     CHECK(TestCache(text).Setting("maxbytes") == 2 * kMiB);
+  }
+  for (const char* text :
+       {"--eviction lru", "--eviction=lru", "--eviction='lru'",
+        "--eviction= lru", "-M=false --eviction=LRU"}) {
+    CAPTURE(text);
+    CHECK(TestCache(text).Group("settings")["eviction_policy"] == "lru");
+  }
+  for (const char* text : {"-f 1.25", "-f+125e-2", "-f 0x1.4p0", "-f 1.2_5"}) {
+    CAPTURE(text);
+    CHECK(TestCache(text).Group("settings")["growth_factor"] == "1.25");
   }
   CHECK(TestCache("-m 1.5").Setting("maxbytes") == 1536 * kKiB);
   CHECK(TestCache("-M --eviction NONE").Group("settings")["evictions"] ==

@@ -31,8 +31,7 @@ void ExpectSound(const Cache& cache) {
 }
 
 bool RunOptions(std::string_view input) {
-  const absl::StatusOr<Options> options =
-      internal::ParseOptions(std::string(input));
+  const absl::StatusOr<Options> options = internal::ParseOptions(input);
   if (!options.ok()) return false;
   // A huge cache opens at once, but checking it would slow the search.
   if (options->memory_limit > kGiB) return true;
@@ -108,7 +107,8 @@ bool RunNodes(std::string_view input) {
 FuzzTarget OptionsTarget() {
   return {RunOptions,
           {"-m 2 -f 1.25 -n 48 -M", "-m 1.5MiB --page-size 16k -I 4k",
-           "--eviction=lru -m '1024k' --allow-other-users"}};
+           "--eviction=lru -m '1024k' --allow-other-users",
+           R"(-Mm2 --eviction="\x6eone" --allow-other-users=off --)"}};
 }
 
 FuzzTarget ShellTarget() {

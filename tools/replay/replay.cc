@@ -11,8 +11,9 @@
 
 #include "CLI/CLI.hpp"
 #include "absl/strings/str_cat.h"
-#include "engine/options/parser.h"
+#include "engine/options/table.h"
 #include "engine/status_macros.h"
+#include "tools/common/cache_options.h"
 #include "tools/common/line_reader.h"
 #include "tools/common/units.h"
 #include "tools/replay/player.h"
@@ -110,16 +111,16 @@ absl::Status RunReplay(const ReplayArguments& arguments, Output& output) {
   return WriteFile(arguments.chart_path, ScoresAsSvg(scores));
 }
 
-template <typename Value>
-Value ValueOrThrow(absl::StatusOr<Value> parsed) {
-  if (parsed.ok()) return *parsed;
-  throw CLI::ValidationError(std::string(parsed.status().message()));
+uint64_t ParseValueSize(const std::string& text) {
+  const absl::StatusOr<uint64_t> size = internal::ParseSize(text, 1);
+  if (size.ok()) return *size;
+  throw CLI::ValidationError("--value-size",
+                             std::string(size.status().message()));
 }
 
-// Makes one of the cache's options take a list, each of whose members the
-// cache's own parser reads.
+// Makes one of the cache's options take a list of values.
 template <typename Value>
-void AllowList(CLI::App& command, const std::string& name,
+void AllowList(CLI::App& command, const char* name,
                std::optional<Value> Options::* field,
                std::set<std::optional<Value>>& values) {
   CLI::Option* single = command.get_option(name);
@@ -128,8 +129,9 @@ void AllowList(CLI::App& command, const std::string& name,
   command.remove_option(single);
   auto add = [name, field, &values](const std::vector<std::string>& members) {
     for (const std::string& member : members) {
-      const std::string text = absl::StrCat(name, " '", member, "'");
-      values.insert(ValueOrThrow(internal::ParseOptions(text)).*field);
+      Options options;
+      SetCacheOption(name, member, options);
+      values.insert(options.*field);
     }
   };
   command.add_option_function<std::vector<std::string>>(name, add, help)
@@ -147,7 +149,7 @@ Action DeclareReplay(CLI::App& command) {
       .add_option("TRACE", arguments->path,
                   "A key a line, or Twitter's CSV layout; - is standard input")
       ->required();
-  internal::AddCacheOptions(command, arguments->options);
+  DeclareCacheOptions(command, arguments->options);
   command.remove_option(command.get_option("--allow-other-users"));
   AllowList(command, "-m", &Options::memory_limit, arguments->limits);
   AllowList(command, "--eviction", &Options::eviction, arguments->policies);
@@ -155,7 +157,7 @@ Action DeclareReplay(CLI::App& command) {
       .add_option_function<std::string>(
           "--value-size",
           [&trace](const std::string& text) {
-            trace.value_size = ValueOrThrow(internal::ParseSize(text, 1));
+            trace.value_size = ParseValueSize(text);
           },
           "Size of each value in a trace of keys (default 100)")
       ->type_name("SIZE");

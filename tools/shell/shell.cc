@@ -5,8 +5,8 @@
 #include <string>
 
 #include "CLI/CLI.hpp"
-#include "engine/options/parser.h"
 #include "slabcache/cache.h"
+#include "tools/common/cache_options.h"
 #include "tools/common/line_reader.h"
 #include "tools/shell/session.h"
 
@@ -37,7 +37,7 @@ Action DeclareShell(CLI::App& command) {
   command.add_option_function<std::string>(
       "FILE", [arguments](const std::string& path) { arguments->path = path; },
       "A cache file to share, created if need be; else a private cache");
-  internal::AddCacheOptions(command, arguments->options);
+  DeclareCacheOptions(command, arguments->options);
   command.footer("Commands come from standard input.");
   return [arguments](Output& output) { return RunShell(*arguments, output); };
 }

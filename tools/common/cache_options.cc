@@ -1,0 +1,33 @@
+#include "tools/common/cache_options.h"
+
+#include <string>
+
+#include "CLI/CLI.hpp"
+#include "absl/status/status.h"
+#include "engine/options/table.h"
+
+namespace slabcache::tools {
+
+void DeclareCacheOptions(CLI::App& command, Options& options) {
+  for (const internal::OptionDefinition& option : internal::OptionTable()) {
+    auto set = [name = option.name, &options](const std::string& value) {
+      SetCacheOption(name, value, options);
+    };
+    if (option.is_flag()) {
+      command.add_flag_callback(option.name, [set] { set(""); }, option.help);
+    } else {
+      command.add_option_function<std::string>(option.name, set, option.help)
+          ->type_name(option.value_name);
+    }
+  }
+}
+
+void SetCacheOption(const char* name, std::string_view value,
+                    Options& options) {
+  const absl::Status status = internal::FindOption(name)->set(value, options);
+  if (!status.ok()) {
+    throw CLI::ValidationError(name, std::string(status.message()));
+  }
+}
+
+}  // namespace slabcache::tools

@@ -259,15 +259,34 @@ class Cache {
 
 inline Result<Cache> Cache::OpenPath(const char* path, const Options& options,
                                      Clock* clock) {
-  const std::string text = options.ToString();
-  const slabcache_clock read_clock = [](void* context) -> int64_t {
-    return static_cast<Clock*>(context)->Now().count();
+  slabcache_options given = {};
+  given.size = sizeof given;
+  // No option can be 0, but the library would take a 0 for one left out.
+  const char* zero_option = nullptr;
+  auto pass = [&zero_option](const char* name, const auto& option) {
+    if (option && *option == 0) zero_option = name;
+    return option.value_or(0);
   };
+  given.memory_limit = pass("-m", options.memory_limit);
+  given.growth_factor = pass("-f", options.growth_factor);
+  given.min_chunk_size = pass("-n", options.min_chunk_size);
+  given.page_size = pass("--page-size", options.page_size);
+  given.max_value_size = pass("-I", options.max_value_size);
+  if (zero_option != nullptr) {
+    return Status(
+        SLABCACHE_INVALID_ARGUMENT,
+        std::string(zero_option) + " is 0, but must be positive or left out");
+  }
+  if (options.eviction) given.eviction = ToCEviction(*options.eviction);
+  given.allow_other_users = options.allow_other_users;
+  if (clock != nullptr) {
+    given.clock = [](void* context) -> int64_t {
+      return static_cast<Clock*>(context)->Now().count();
+    };
+    given.clock_context = clock;
+  }
   slabcache_t* handle = nullptr;
-  Status status(clock == nullptr
-                    ? slabcache_open(path, text.c_str(), &handle)
-                    : slabcache_open_with_clock(path, text.c_str(), read_clock,
-                                                clock, &handle));
+  Status status(slabcache_open_with_options(path, &given, &handle));
   if (!status) return status;
   return Cache(handle);
 }

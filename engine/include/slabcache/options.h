@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "slabcache/slabcache.h"
+
 namespace slabcache {
 
 inline constexpr uint64_t kKiB = 1024;
@@ -29,6 +31,15 @@ inline const char* EvictionName(Eviction eviction) {
       return "none";
   }
   return "unknown";
+}
+
+// To and from the SLABCACHE_EVICTION_ constants of the C structs. Those start
+// at 1, since 0 leaves an option out.
+constexpr uint64_t ToCEviction(Eviction eviction) {
+  return SLABCACHE_EVICTION_SEGMENTED + static_cast<uint64_t>(eviction);
+}
+constexpr Eviction FromCEviction(uint64_t eviction) {
+  return static_cast<Eviction>(eviction - SLABCACHE_EVICTION_SEGMENTED);
 }
 
 // An option left out is the file's, or the default. Sizes are in bytes.

@@ -10,6 +10,8 @@
  *    allocates for the caller goes back through slabcache_free().
  *  - Bad input returns a status and changes nothing, except as slabcache_set()
  *    describes. No exception or abort leaves a call.
+ *  - A struct whose first field is `size` gains fields at its end in later
+ *    releases. Set that field to the struct's sizeof, and zero the rest.
  *  - Callbacks run with no lock held, and may call the library.
  *  - A call from a signal handler that interrupted another call does nothing,
  *    and returns SLABCACHE_REENTERED.
@@ -89,6 +91,33 @@ slabcache_status slabcache_open_with_clock(const char* path,
                                            const char* options,
                                            slabcache_clock clock, void* context,
                                            slabcache_t** cache);
+
+/* The eviction policies. The numbers never change. */
+enum {
+  SLABCACHE_EVICTION_SEGMENTED = 1,
+  SLABCACHE_EVICTION_LRU = 2,
+  SLABCACHE_EVICTION_NONE = 3
+};
+
+/* A field that is 0, or that lies beyond `size`, is the file's or the default.
+ * Fields newer than the library must be 0. Sizes are in bytes. */
+typedef struct {
+  uint64_t size;              /* sizeof(slabcache_options) */
+  uint64_t memory_limit;      /* -m */
+  double growth_factor;       /* -f */
+  uint64_t min_chunk_size;    /* -n */
+  uint64_t page_size;         /* --page-size */
+  uint64_t max_value_size;    /* -I */
+  uint64_t eviction;          /* --eviction: a SLABCACHE_EVICTION_ constant. */
+  uint64_t allow_other_users; /* --allow-other-users, unless 0. */
+  slabcache_clock clock;      /* NULL for the system's. */
+  void* clock_context;
+} slabcache_options;
+
+/* slabcache_open(), with a struct in place of text. options may be NULL. */
+slabcache_status slabcache_open_with_options(const char* path,
+                                             const slabcache_options* options,
+                                             slabcache_t** cache);
 
 /* NULL is allowed. Other threads may still be in calls on the handle, as when
  * exit() destroys a static cache: each call finishes, misses, or returns

@@ -1,0 +1,48 @@
+// Copies the C structs that start with their own size across the interface. The
+// caller's header may be older or newer than the library, so its struct may be
+// shorter or longer than ours; slabcache.h states the rules.
+#ifndef SLABCACHE_ENGINE_OPTIONS_SIZE_PREFIXED_H_
+#define SLABCACHE_ENGINE_OPTIONS_SIZE_PREFIXED_H_
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "engine/status_macros.h"
+
+namespace slabcache::internal {
+
+// The caller's struct is passed as bytes, since it need not be a whole one of
+// ours. The limits catch most sizes that were never set.
+inline absl::StatusOr<uint64_t> ReadStructSize(const void* theirs) {
+  constexpr uint64_t kLargestSize = 4096;
+  uint64_t size = 0;
+  std::memcpy(&size, theirs, sizeof size);
+  if (size != 0 && size <= kLargestSize && size % sizeof size == 0) return size;
+  return absl::InvalidArgumentError(absl::StrCat(
+      "the struct's size field is ", size, ", but must be its sizeof"));
+}
+
+// Fields that the caller lacks are 0. A field that we lack must be 0 too, since
+// it asks for something that this library cannot do.
+template <typename Struct>
+absl::StatusOr<Struct> CopyFromCaller(const Struct* theirs) {
+  SLABCACHE_ASSIGN_OR_RETURN(const uint64_t size, ReadStructSize(theirs));
+  const auto* bytes = reinterpret_cast<const char*>(theirs);
+  for (uint64_t offset = sizeof(Struct); offset < size; ++offset) {
+    if (bytes[offset] == 0) continue;
+    return absl::InvalidArgumentError(
+        absl::StrCat("the struct sets a field at byte ", offset,
+                     " that this version of the library does not have"));
+  }
+  Struct ours = {};
+  std::memcpy(&ours, bytes, std::min<uint64_t>(size, sizeof ours));
+  return ours;
+}
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_ENGINE_OPTIONS_SIZE_PREFIXED_H_

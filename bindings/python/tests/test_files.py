@@ -77,6 +77,30 @@ def test_a_leaked_cache_is_closed_at_exit(python, path, ending, origin):
         assert dict(cache) == ({"a": 1} if ending else {"a": 1, "late": 1})
 
 
+def test_closing_spares_a_file_that_reused_the_descriptor(python, path, tmp_path):
+    # As a daemon does. The log takes every number that the cache may have had.
+    python(
+        """
+        import os, sys
+        import slabcache
+        cache = slabcache.Cache(sys.argv[1], memory_mb=2)
+        end = max(map(int, os.listdir("/proc/self/fd"))) + 1
+        os.closerange(3, end)
+        flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
+        logs = [os.open(sys.argv[2], flags) for _ in range(3, end)]
+        cache["a"] = 1
+        cache.close()
+        for log in logs:
+            os.write(log, b".")
+        """,
+        path,
+        tmp_path / "log",
+    )
+    assert set((tmp_path / "log").read_text()) == {"."}
+    with Cache(path) as cache:
+        assert cache["a"] == 1
+
+
 def test_a_file_cache_can_be_sent_to_a_new_process(shared):
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         pool.apply(Cache.update, (shared, {"a": [1]}))

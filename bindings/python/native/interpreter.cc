@@ -24,6 +24,10 @@ const char* ErrorName(slabcache_status status) {
       return "UnsafeFileError";
     case SLABCACHE_CONFLICT:
       return "ConflictError";
+    case SLABCACHE_REENTERED:
+      return "ReenteredError";
+    case SLABCACHE_CLOSED:
+      return "ClosedError";
     default:
       return "Error";
   }

@@ -18,6 +18,10 @@ class ClosedError(Error, ValueError):
     """The cache has been closed."""
 
 
+class ReenteredError(Error, RuntimeError):
+    """A native signal handler made this call while it interrupted another."""
+
+
 class CacheFullError(Error):
     """There is no room, and the cache may not evict."""
 

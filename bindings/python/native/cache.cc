@@ -210,6 +210,15 @@ nb::tuple LoadBegin(const Handle& handle, nb::handle key, nb::handle lease_time,
       nb::none());
 }
 
+// The seconds to sleep before the next LoadBegin(), or 0 to stop waiting.
+double LoadPause(double waited_seconds, nb::handle timeout) {
+  constexpr double kMicrosecondsPerSecond = 1e6;
+  const auto waited_us =
+      static_cast<int64_t>(waited_seconds * kMicrosecondsPerSecond);
+  return slabcache_load_pause_us(waited_us, ToMilliseconds(timeout)) /
+         kMicrosecondsPerSecond;
+}
+
 bool LoadFinish(const Handle& handle, nb::handle key, nb::handle value,
                 nb::handle ttl, uint64_t lease) {
   return Succeeded(handle.Store<slabcache_load_finish>(
@@ -307,6 +316,8 @@ void BindCache(nb::module_& module) {
       .def(nb::init())
       .def("advance", AdvanceClock, "duration"_a,
            "Move forward by seconds or a timedelta.");
+
+  module.def("load_pause", LoadPause);
 
   const nb::class_<Listing> listing(module, "Listing");
 

@@ -220,7 +220,7 @@ class Cache(_native.Handle):
         """
         value: _T = self.get(key, ABSENT)
         if value is ABSENT:
-            value = Load(self, key, ttl, timeout).run(loader)
+            value = self._new_load(key, ttl, timeout).run(loader)
         return value
 
     async def aget_or_load(
@@ -234,8 +234,11 @@ class Cache(_native.Handle):
         """get_or_load() for an async loader. Waiting does not block the loop."""
         value: _T = self.get(key, ABSENT)
         if value is ABSENT:
-            value = await Load(self, key, ttl, timeout).arun(loader)
+            value = await self._new_load(key, ttl, timeout).arun(loader)
         return value
+
+    def _new_load(self, key: Key, ttl: Duration | None, timeout: Duration) -> Load:
+        return Load(self, self._identity, key, ttl, timeout)
 
     # ---- Listing ----
 

@@ -12,7 +12,7 @@ from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overloa
 from ._cache import Cache
 from ._errors import UnstableKeyError
 from ._fingerprint import InFull, digest, fingerprint
-from ._loading import DEFAULT_TIMEOUT, Load, to_timeout
+from ._loading import DEFAULT_TIMEOUT, to_timeout
 from ._native import plain_text
 from ._types import ABSENT, Duration
 
@@ -99,7 +99,7 @@ def _wrap(memo: _Memo) -> Callable[..., Any]:
         if value is not ABSENT:
             return value
         loader = functools.partial(memo.function, *args, **kwargs)
-        return Load(memo.cache, key, memo.ttl, memo.timeout).run(loader)
+        return memo.cache._new_load(key, memo.ttl, memo.timeout).run(loader)
 
     async def call_async(*args: Any, **kwargs: Any) -> Any:
         key = memo.key_of(memo.bind(*args, **kwargs))
@@ -107,7 +107,7 @@ def _wrap(memo: _Memo) -> Callable[..., Any]:
         if value is not ABSENT:
             return value
         loader = functools.partial(memo.function, *args, **kwargs)
-        return await Load(memo.cache, key, memo.ttl, memo.timeout).arun(loader)
+        return await memo.cache._new_load(key, memo.ttl, memo.timeout).arun(loader)
 
     return call_async if inspect.iscoroutinefunction(memo.function) else call
 

@@ -9,8 +9,9 @@ import warnings
 from collections.abc import Awaitable, Callable, Iterator
 from contextvars import ContextVar
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from . import _native
 from ._errors import (
     CacheFullError,
     CacheWarning,
@@ -20,15 +21,7 @@ from ._errors import (
 )
 from ._types import ABSENT, Duration, Key
 
-if TYPE_CHECKING:
-    from ._cache import Cache
-
 DEFAULT_TIMEOUT = 60.0
-
-# Callers wait in Python, not in the engine, so that Ctrl-C, other threads,
-# tasks and greenlets all get their turn.
-_FIRST_PAUSE = 0.0005
-_LONGEST_PAUSE = 0.02
 
 
 class _Holder(NamedTuple):
@@ -43,17 +36,26 @@ _callers: ContextVar[frozenset[_Holder]] = ContextVar("loaders", default=frozens
 
 
 class Load:
-    """Waits for a missing key, or loads it. Each object runs once."""
+    """Waits for a missing key, or loads it. Each object runs once.
+
+    The engine says how long to pause and when to give up. The sleeping is done
+    here, so that Ctrl-C, other threads, tasks and greenlets all get their turn.
+    """
 
     def __init__(
-        self, cache: Cache, key: Key, ttl: Duration | None, timeout: Duration
+        self,
+        cache: _native.Handle,
+        cache_identity: str,
+        key: Key,
+        ttl: Duration | None,
+        timeout: Duration,
     ) -> None:
         self._cache = cache
         self._key = key
-        self._claim = cache._identity, key.encode() if isinstance(key, str) else key
+        self._claim = cache_identity, key.encode() if isinstance(key, str) else key
         self._ttl = ttl
         self._timeout = to_timeout(timeout)
-        self._deadline = time.monotonic() + self._timeout
+        self._leased_at = 0.0
         self._value: Any = ABSENT
         self._holder: _Holder | None = None
         self._stored = False
@@ -82,7 +84,7 @@ class Load:
 
     def _pauses(self, *, blocks_thread: bool) -> Iterator[float]:
         """Yield seconds to sleep, while another caller is worth waiting for."""
-        pause = _FIRST_PAUSE
+        start = time.monotonic()
         while True:
             try:
                 self._value, lease = self._cache._load_begin(
@@ -93,11 +95,12 @@ class Load:
             if lease is not None:
                 self._hold(lease)
                 return
-            left = self._deadline - time.monotonic()
-            if self._value is not ABSENT or left <= 0 or self._is_own(blocks_thread):
+            if self._value is not ABSENT or self._is_own(blocks_thread):
                 return
-            yield min(pause, left)
-            pause = min(pause * 1.5, _LONGEST_PAUSE)
+            pause = _native.load_pause(time.monotonic() - start, self._timeout)
+            if pause == 0:
+                return
+            yield pause
 
     def _finish(self, value: object) -> None:
         self._value = value
@@ -109,7 +112,7 @@ class Load:
             )
         except (CacheFullError, ValueTooLargeError):
             return
-        if not self._stored and time.monotonic() >= self._deadline:
+        if not self._stored and time.monotonic() - self._leased_at >= self._timeout:
             warnings.warn(
                 f"a loader outlasted its timeout of {self._timeout:g} s, so its "
                 "result was not stored",
@@ -130,7 +133,7 @@ class Load:
     def _hold(self, lease: int) -> None:
         self._holder = _holders[self._claim] = _Holder(threading.get_ident(), lease)
         _callers.set(_callers.get() | {self._holder})
-        self._deadline = time.monotonic() + self._timeout
+        self._leased_at = time.monotonic()
 
     def _is_own(self, blocks_thread: bool) -> bool:
         """Whether the lease's holder cannot go on until this caller does."""

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -91,6 +92,15 @@ def test_a_loader_that_dies_lets_a_waiter_load(shared, holder):
 def test_a_wait_runs_out(shared, holder):
     assert shared.get_or_load("key", lambda: "mine", timeout=0.01) == "mine"
     assert "key" not in shared
+
+
+def test_a_waiter_sleeps_in_python_for_its_whole_timeout(shared, holder, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(time, "monotonic", lambda: sum(pauses))
+    monkeypatch.setattr(time, "sleep", pauses.append)
+    assert shared.get_or_load("key", lambda: "mine", timeout=5) == "mine"
+    assert sum(pauses) == pytest.approx(5, abs=0.05)
+    assert pauses[0] < 0.001 < pauses[-1] < 0.05
 
 
 def test_ctrl_c_interrupts_a_wait(shared, holder):

@@ -1,0 +1,298 @@
+/* slabcache: memcached's engine as a library. This is the C99 interface.
+ *
+ * Rules that hold for every call:
+ *  - Any number of threads may use one handle at once. Close it after the last.
+ *  - Keys are 1 to 250 bytes of any value. A pointer may be NULL where its size
+ *    is 0, and wherever a comment says so.
+ *  - A TTL is in milliseconds: 0 is never, negative is already expired, and a
+ *    huge one saturates.
+ *  - The library keeps no pointer that it is given, except a clock's. What it
+ *    allocates for the caller goes back through slabcache_free().
+ *  - Bad input returns a status and changes nothing, except as slabcache_set()
+ *    describes. No exception or abort leaves a call.
+ *  - Callbacks run with no lock held, and may call the library. */
+#ifndef SLABCACHE_SLABCACHE_H_
+#define SLABCACHE_SLABCACHE_H_
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SLABCACHE_MAX_KEY_SIZE 250
+
+/* As the TTL of slabcache_cas(): leave the item's deadline as it is. */
+#define SLABCACHE_KEEP_TTL INT64_MIN
+
+/* The numbers never change. Below SLABCACHE_INVALID_ARGUMENT are the ordinary
+ * outcomes of a sound call; from there on are errors. */
+typedef enum {
+  SLABCACHE_OK = 0,
+  SLABCACHE_NOT_FOUND = 1,        /* The key is absent, expired or flushed. */
+  SLABCACHE_NOT_STORED = 2,       /* The condition of a write did not hold. */
+  SLABCACHE_EXISTS = 3,           /* The item changed since its CAS token. */
+  SLABCACHE_BUFFER_TOO_SMALL = 4, /* item->size says how much is needed. */
+  SLABCACHE_LEASED = 5,           /* The caller should load the value. */
+  SLABCACHE_BUSY = 6,             /* Another caller is loading the value. */
+  SLABCACHE_INVALID_ARGUMENT = 7, /* A bad key, pointer or option. */
+  SLABCACHE_TOO_LARGE = 8,        /* The value exceeds -I. */
+  SLABCACHE_NO_MEMORY = 9,        /* A -M cache is full, or the heap is. */
+  SLABCACHE_NOT_A_NUMBER = 10,    /* incr or decr met other text. */
+  SLABCACHE_IO_ERROR = 11,        /* The operating system refused. */
+  SLABCACHE_BAD_FILE = 12,        /* Foreign, truncated, damaged or too new. */
+  SLABCACHE_UNSAFE_FILE = 13,     /* Another user owns it or can write to it. */
+  SLABCACHE_CONFLICT = 14,        /* The file has other settings. */
+  SLABCACHE_LOAD_FAILED = 15      /* For a loader to return. */
+} slabcache_status;
+
+typedef struct slabcache_t slabcache_t;
+
+/* ttl_ms is the time left, or 0 for an item that never expires. */
+typedef struct {
+  uint64_t size, cas;
+  int64_t ttl_ms;
+  uint32_t flags;
+} slabcache_item;
+
+/* The library's version, such as "0.1.0". */
+const char* slabcache_version(void);
+
+/* Names the cause of a status that this thread has just received. The text is
+ * the library's, and lasts until the thread's next failing call. */
+const char* slabcache_message(slabcache_status status);
+
+/* Releases memory that the library handed out. NULL is allowed. */
+void slabcache_free(void* memory);
+
+/* ---- Opening ---- */
+
+/* path NULL: private memory. Otherwise the cache lives in that file, which is
+ * created if need be and which other processes may open too.
+ * options: "-m 512 -f 1.25 -M", or NULL. One left out is the file's, or the
+ * default. */
+slabcache_status slabcache_open(const char* path, const char* options,
+                                slabcache_t** cache);
+
+/* Returns milliseconds since any fixed moment, never going back. */
+typedef int64_t (*slabcache_clock)(void* context);
+
+/* slabcache_open(), on a clock of the caller's: for tests and simulations. */
+slabcache_status slabcache_open_with_clock(const char* path,
+                                           const char* options,
+                                           slabcache_clock clock, void* context,
+                                           slabcache_t** cache);
+
+/* NULL is allowed. */
+void slabcache_close(slabcache_t* cache);
+
+typedef enum {
+  SLABCACHE_CREATED = 0,   /* The cache is new. */
+  SLABCACHE_JOINED = 1,    /* Other handles have the file open. */
+  SLABCACHE_REOPENED = 2,  /* The file was closed cleanly, or is a snapshot. */
+  SLABCACHE_RECOVERED = 3, /* Its last user died; the items were kept. */
+  SLABCACHE_EMPTIED = 4    /* It was open when the machine stopped, so its
+                              items could not be trusted and were dropped. */
+} slabcache_origin;
+
+/* What slabcache_open() found, and what it did about it. */
+slabcache_status slabcache_get_origin(slabcache_t* cache,
+                                      slabcache_origin* origin);
+
+/* ---- Reading ---- */
+
+/* Copies the value out. If it does not fit, says so and still fills *item. item
+ * may be NULL. After a miss, neither *item nor the buffer means anything, and
+ * after a hit, nor does the buffer past item->size. */
+slabcache_status slabcache_get(slabcache_t* cache, const void* key,
+                               size_t key_size, void* buffer, size_t capacity,
+                               slabcache_item* item);
+
+/* Like slabcache_get(), into new memory with a NUL byte after the value. The
+ * caller passes *value to slabcache_free(). It is NULL on any other status. */
+slabcache_status slabcache_get_allocated(slabcache_t* cache, const void* key,
+                                         size_t key_size, void** value,
+                                         slabcache_item* item);
+
+/* The caller fills the first four fields, and the library the last two. */
+typedef struct {
+  const void* key;
+  size_t key_size;
+  void* buffer;
+  size_t capacity;
+  slabcache_item item;
+  slabcache_status status;
+} slabcache_lookup;
+
+/* slabcache_get() for each lookup, with their memory accesses overlapped. One
+ * bad key or buffer fails the whole call. */
+slabcache_status slabcache_get_many(slabcache_t* cache,
+                                    slabcache_lookup* lookups, size_t count);
+
+/* slabcache_get() and slabcache_touch() as one step. If the value does not fit,
+ * the TTL stays as it was. */
+slabcache_status slabcache_get_and_touch(slabcache_t* cache, const void* key,
+                                         size_t key_size, int64_t ttl_ms,
+                                         void* buffer, size_t capacity,
+                                         slabcache_item* item);
+
+/* ---- Writing ---- */
+
+/* If the value is too large and eviction is on, the old value goes too, so that
+ * nothing stale is served. With -M it stays, as after any other failed write.
+ */
+slabcache_status slabcache_set(slabcache_t* cache, const void* key,
+                               size_t key_size, const void* value, size_t size,
+                               uint32_t flags, int64_t ttl_ms);
+
+/* SLABCACHE_NOT_STORED if the key is present. */
+slabcache_status slabcache_add(slabcache_t* cache, const void* key,
+                               size_t key_size, const void* value, size_t size,
+                               uint32_t flags, int64_t ttl_ms);
+
+/* SLABCACHE_NOT_STORED if the key is absent. */
+slabcache_status slabcache_replace(slabcache_t* cache, const void* key,
+                                   size_t key_size, const void* value,
+                                   size_t size, uint32_t flags, int64_t ttl_ms);
+
+/* Stores only if the item still has the token `cas`, from an earlier read.
+ * Otherwise SLABCACHE_EXISTS, or SLABCACHE_NOT_FOUND if the key is absent. */
+slabcache_status slabcache_cas(slabcache_t* cache, const void* key,
+                               size_t key_size, const void* value, size_t size,
+                               uint32_t flags, int64_t ttl_ms, uint64_t cas);
+
+/* These keep the flags and TTL. SLABCACHE_NOT_STORED if the key is absent. */
+slabcache_status slabcache_append(slabcache_t* cache, const void* key,
+                                  size_t key_size, const void* value,
+                                  size_t size);
+slabcache_status slabcache_prepend(slabcache_t* cache, const void* key,
+                                   size_t key_size, const void* value,
+                                   size_t size);
+
+/* Counters are unsigned 64-bit decimal text. incr wraps, and decr stops at 0.
+ * Both keep the flags and TTL. result may be NULL. */
+slabcache_status slabcache_incr(slabcache_t* cache, const void* key,
+                                size_t key_size, uint64_t delta,
+                                uint64_t* result);
+slabcache_status slabcache_decr(slabcache_t* cache, const void* key,
+                                size_t key_size, uint64_t delta,
+                                uint64_t* result);
+
+/* Replaces the TTL, and keeps the CAS token. */
+slabcache_status slabcache_touch(slabcache_t* cache, const void* key,
+                                 size_t key_size, int64_t ttl_ms);
+
+/* ---- Deleting ---- */
+
+slabcache_status slabcache_delete(slabcache_t* cache, const void* key,
+                                  size_t key_size);
+
+/* Deletes only if the item still has the token `cas`; else SLABCACHE_EXISTS. */
+slabcache_status slabcache_delete_cas(slabcache_t* cache, const void* key,
+                                      size_t key_size, uint64_t cas);
+
+/* Visits every key, one at a time. deleted may be NULL. */
+slabcache_status slabcache_delete_prefix(slabcache_t* cache, const void* prefix,
+                                         size_t prefix_size, uint64_t* deleted);
+
+/* After delay_ms (at once unless positive), drops all that was stored up to
+ * then. Replaces a flush that is still waiting. */
+slabcache_status slabcache_flush_all(slabcache_t* cache, int64_t delay_ms);
+
+/* ---- Loading: one caller computes a missing value while the rest wait ---- */
+
+/* Returns one of:
+ *   SLABCACHE_OK      The key is present; as slabcache_get_allocated().
+ *   SLABCACHE_LEASED  It is missing. Load it, then pass *lease to
+ *                     slabcache_load_finish() or slabcache_load_abandon().
+ *   SLABCACHE_BUSY    Another caller still held the lease after wait_ms, which
+ *                     may be 0. A thread never waits for a lease that it took.
+ * The lease lapses after lease_ms, or when its process is gone. Storing,
+ * deleting or flushing the key revokes it. A full -M cache has no room for a
+ * lease, and returns SLABCACHE_NO_MEMORY. */
+slabcache_status slabcache_load_begin(slabcache_t* cache, const void* key,
+                                      size_t key_size, int64_t lease_ms,
+                                      int64_t wait_ms, void** value,
+                                      slabcache_item* item, uint64_t* lease);
+
+/* Stores the value if the lease still stands; else SLABCACHE_NOT_STORED. The
+ * lease ends whether or not the value fits. */
+slabcache_status slabcache_load_finish(slabcache_t* cache, const void* key,
+                                       size_t key_size, const void* value,
+                                       size_t size, uint32_t flags,
+                                       int64_t ttl_ms, uint64_t lease);
+
+/* Lets the next caller load. SLABCACHE_NOT_FOUND if the lease had ended. */
+slabcache_status slabcache_load_abandon(slabcache_t* cache, const void* key,
+                                        size_t key_size, uint64_t lease);
+
+/* Points *value at bytes that last until slabcache_get_or_load() returns, and
+ * fills item's size, flags and ttl_ms. Any status but SLABCACHE_OK abandons the
+ * load and becomes that call's result. */
+typedef slabcache_status (*slabcache_loader)(void* context, const void** value,
+                                             slabcache_item* item);
+
+/* The three calls above as one; the result is as slabcache_get_allocated()'s.
+ * limit_ms bounds both the lease and the wait for another caller's. A caller
+ * whose wait runs out loads for itself. A value that could not be stored is
+ * returned all the same. A loaded value's item->cas is 0. */
+slabcache_status slabcache_get_or_load(slabcache_t* cache, const void* key,
+                                       size_t key_size, int64_t limit_ms,
+                                       slabcache_loader loader, void* context,
+                                       void** value, slabcache_item* item);
+
+/* ---- Listing ---- */
+
+typedef struct slabcache_keys_t slabcache_keys_t;
+
+typedef struct {
+  const char* key; /* Lasts until the next call on the listing. */
+  size_t key_size;
+  slabcache_item item;
+  uint32_t slab_class; /* From 1, as in the statistics. */
+} slabcache_entry;
+
+/* Lists the keys that start with the prefix, in no particular order. A key that
+ * is present throughout appears exactly once, whatever else is written. One
+ * thread at a time uses a listing, and only while its cache is open. */
+slabcache_status slabcache_keys_open(slabcache_t* cache, const void* prefix,
+                                     size_t prefix_size,
+                                     slabcache_keys_t** keys);
+
+/* SLABCACHE_NOT_FOUND after the last key. */
+slabcache_status slabcache_keys_next(slabcache_keys_t* keys,
+                                     slabcache_entry* entry);
+
+/* NULL is allowed, and so is a listing whose cache has been closed. */
+void slabcache_keys_close(slabcache_keys_t* keys);
+
+/* ---- Statistics and upkeep ---- */
+
+/* group: NULL or "" for the general statistics, or "items", "slabs", "sizes" or
+ * "settings". *text gets a line "NAME VALUE\n" for each, under memcached's name
+ * where it has one. The caller passes *text to slabcache_free(). */
+slabcache_status slabcache_stats(slabcache_t* cache, const char* group,
+                                 char** text);
+
+/* One general statistic, such as "get_hits" or "curr_items". */
+slabcache_status slabcache_stat(slabcache_t* cache, const char* name,
+                                uint64_t* value);
+
+/* Zeroes the event counters. */
+slabcache_status slabcache_stats_reset(slabcache_t* cache);
+
+/* Writes a cache file with this cache's items, while it is in use. The path
+ * gets the whole snapshot or stays as it was. It may name an earlier snapshot,
+ * but no other kind of file, and no cache that is open. */
+slabcache_status slabcache_snapshot(slabcache_t* cache, const char* path);
+
+/* Verifies every structural invariant, while writers wait. SLABCACHE_BAD_FILE
+ * comes with a message that names the first fault. */
+slabcache_status slabcache_check(slabcache_t* cache);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* SLABCACHE_SLABCACHE_H_ */

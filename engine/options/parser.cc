@@ -1,7 +1,6 @@
 #include "engine/options/parser.h"
 
 #include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
@@ -60,7 +59,7 @@ std::optional<bool> ParseBoolean(std::string_view text) {
   if (lower == "on" || lower == "enable" || lower == "+") return true;
   if (lower == "off" || lower == "disable" || lower == "-") return false;
   if (bool boolean = false; absl::SimpleAtob(lower, &boolean)) return boolean;
-  if (int64_t number = 0; absl::SimpleAtoi(lower, &number)) return number > 0;
+  if (double number = 0; absl::SimpleAtod(lower, &number)) return number > 0;
   return std::nullopt;
 }
 

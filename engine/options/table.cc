@@ -29,6 +29,7 @@ absl::Status SetSize(std::string_view value, Options& options) {
 }
 
 absl::Status SetGrowthFactor(std::string_view value, Options& options) {
+  // Digits may be grouped, as in 1.062_5.
   std::string digits(value);
   std::erase_if(digits, [](char c) { return c == '_' || c == '\''; });
   double factor = 0;

@@ -43,6 +43,17 @@ absl::StatusOr<Struct> CopyFromCaller(const Struct* theirs) {
   return ours;
 }
 
+// Fills the fields that both sides have, and zeroes those that we lack. The
+// caller's size then says how much was filled.
+template <typename Struct>
+absl::Status CopyToCaller(Struct ours, Struct* theirs) {
+  SLABCACHE_ASSIGN_OR_RETURN(const uint64_t size, ReadStructSize(theirs));
+  ours.size = std::min<uint64_t>(size, sizeof ours);
+  std::memset(theirs, 0, size);
+  std::memcpy(theirs, &ours, ours.size);
+  return absl::OkStatus();
+}
+
 }  // namespace slabcache::internal
 
 #endif  // SLABCACHE_ENGINE_OPTIONS_SIZE_PREFIXED_H_

@@ -2,33 +2,27 @@
 
 #include <unistd.h>
 
-#include <utility>
-#include <vector>
+#include <algorithm>
 
-#include "absl/container/btree_map.h"
-#include "absl/strings/escaping.h"
-#include "absl/strings/str_cat.h"
-#include "engine/error.h"
 #include "engine/layout/tally.h"
-#include "engine/operations/listing.h"
-#include "engine/operations/transaction.h"
+#include "engine/recovery/scan.h"
+#include "slabcache/options.h"
+#include "sync/racy.h"
 
 namespace slabcache::internal {
 namespace {
 
-using Rows = std::vector<std::pair<std::string_view, uint64_t>>;
-
-void Append(std::string& text, std::string_view prefix, const Rows& rows) {
-  for (const auto& [name, value] : rows) {
-    absl::StrAppend(&text, prefix, name, " ", value, "\n");
+// A delayed flush that has come due is carried out by the next writer. Until
+// then the counters still hold the items that it has dropped.
+Tally TallyAt(const Core& core, Time now) {
+  // Asked first, or a flush that ends in between would leave stale counts.
+  const bool is_flushed = core.IsFlushDue(now);
+  Tally tally = AddUp(core);
+  if (is_flushed) {
+    for (ClassTally& sum : tally.classes) sum.items = sum.bytes = 0;
+    tally.total.items = tally.total.bytes = 0;
   }
-}
-
-slabcache_status TakeTally(Core& core, Tally& tally) {
-  return Transact(core, Scope::kExclusive, core.clock.Now(), [&](Session&) {
-    tally = AddUp(core);
-    return Attempt(SLABCACHE_OK);
-  });
+  return tally;
 }
 
 uint64_t IndexBytes(const Core& core, const Tally& tally) {
@@ -37,172 +31,128 @@ uint64_t IndexBytes(const Core& core, const Tally& tally) {
   return pages * core.settings.geometry.page_size;
 }
 
-Rows General(const Core& core, const Tally& tally) {
-  const Counts<Event>& events = tally.events;
-  const Counts<ClassEvent>& total = tally.total.events;
+slabcache_class_statistics DescribeClass(const SizeClasses::Class& size_class,
+                                         const ClassTally& sum) {
+  const uint64_t chunks = sum.pages * size_class.chunks_per_page;
+  // A writer may have added a page between the reads of the two counts.
+  const uint64_t used_chunks = std::min(sum.used_chunks, chunks);
   return {
-      {"pid", getpid()},
-      {"uptime", core.clock.Now() / 1000},
-      {"time", UnixMilliseconds() / 1000},
-      {"pointer_size", 8 * sizeof(void*)},
-      {"cmd_get", tally.total.get_hits + tally.get_misses},
-      {"cmd_set", events[Event::kSetCommand]},
-      {"cmd_flush", events[Event::kFlushCommand]},
-      {"cmd_touch", total[ClassEvent::kTouchHit] + events[Event::kTouchMiss]},
-      {"get_hits", tally.total.get_hits},
-      {"get_misses", tally.get_misses},
-      {"get_expired", events[Event::kGetExpired]},
-      {"get_flushed", events[Event::kGetFlushed]},
-      {"delete_misses", events[Event::kDeleteMiss]},
-      {"delete_hits", total[ClassEvent::kDeleteHit]},
-      {"incr_misses", events[Event::kIncrementMiss]},
-      {"incr_hits", total[ClassEvent::kIncrementHit]},
-      {"decr_misses", events[Event::kDecrementMiss]},
-      {"decr_hits", total[ClassEvent::kDecrementHit]},
-      {"cas_misses", events[Event::kCasMiss]},
-      {"cas_hits", total[ClassEvent::kCasHit]},
-      {"cas_badval", total[ClassEvent::kCasMismatch]},
-      {"touch_hits", total[ClassEvent::kTouchHit]},
-      {"touch_misses", events[Event::kTouchMiss]},
-      {"store_too_large", events[Event::kTooLarge]},
-      {"store_no_memory", total[ClassEvent::kOutOfMemory]},
-      {"limit_maxbytes", core.settings.memory_limit},
-      {"hash_buckets", tally.buckets},
-      {"hash_bytes", IndexBytes(core, tally)},
-      {"slab_reassign_rescues", events[Event::kChunkMoved]},
-      {"slabs_moved", events[Event::kPageMoved]},
-      {"slab_global_page_pool", tally.free_pages},
-      {"bytes", tally.total.bytes},
-      {"curr_items", tally.total.items},
-      {"total_items", total[ClassEvent::kStore]},
-      {"evictions", total[ClassEvent::kEviction]},
-      {"reclaimed", total[ClassEvent::kReclaim]},
-      {"recoveries", tally.recoveries},
+      .size = sizeof(slabcache_class_statistics),
+      .chunk_size = size_class.chunk_size,
+      .chunks_per_page = size_class.chunks_per_page,
+      .total_pages = sum.pages,
+      .total_chunks = chunks,
+      .used_chunks = used_chunks,
+      .free_chunks = chunks - used_chunks,
+      .get_hits = sum.get_hits,
+      .cmd_set = sum.events[ClassEvent::kStore],
+      .delete_hits = sum.events[ClassEvent::kDeleteHit],
+      .incr_hits = sum.events[ClassEvent::kIncrementHit],
+      .decr_hits = sum.events[ClassEvent::kDecrementHit],
+      .cas_hits = sum.events[ClassEvent::kCasHit],
+      .cas_badval = sum.events[ClassEvent::kCasMismatch],
+      .touch_hits = sum.events[ClassEvent::kTouchHit],
+      .number = sum.items,
+      .mem_requested = sum.bytes,
+      .evicted = sum.events[ClassEvent::kEviction],
+      .evicted_nonzero = sum.events[ClassEvent::kEvictionWithTtl],
+      .outofmemory = sum.events[ClassEvent::kOutOfMemory],
+      .reclaimed = sum.events[ClassEvent::kReclaim],
   };
-}
-
-void WriteItems(const Core& core, const Tally& tally, std::string& text) {
-  for (ClassId id = 1; id <= core.classes().count(); ++id) {
-    const ClassTally& sum = tally.classes[id];
-    if (sum.items == 0) continue;
-    Append(text, absl::StrCat("items:", id, ":"),
-           {{"number", sum.items},
-            {"mem_requested", sum.bytes},
-            {"evicted", sum.events[ClassEvent::kEviction]},
-            {"evicted_nonzero", sum.events[ClassEvent::kEvictionWithTtl]},
-            {"outofmemory", sum.events[ClassEvent::kOutOfMemory]},
-            {"reclaimed", sum.events[ClassEvent::kReclaim]}});
-  }
-}
-
-void WriteSlabs(const Core& core, const Tally& tally, std::string& text) {
-  uint64_t active = 0;
-  for (ClassId id = 1; id <= core.classes().count(); ++id) {
-    const ClassTally& sum = tally.classes[id];
-    if (sum.pages == 0) continue;
-    ++active;
-    const SizeClasses::Class& size = core.classes()[id];
-    const uint64_t chunks = sum.pages * size.chunks_per_page;
-    Append(text, absl::StrCat(id, ":"),
-           {{"chunk_size", size.chunk_size},
-            {"chunks_per_page", size.chunks_per_page},
-            {"total_pages", sum.pages},
-            {"total_chunks", chunks},
-            {"used_chunks", sum.used_chunks},
-            {"free_chunks", chunks - sum.used_chunks},
-            {"get_hits", sum.get_hits},
-            {"cmd_set", sum.events[ClassEvent::kStore]},
-            {"delete_hits", sum.events[ClassEvent::kDeleteHit]},
-            {"incr_hits", sum.events[ClassEvent::kIncrementHit]},
-            {"decr_hits", sum.events[ClassEvent::kDecrementHit]},
-            {"cas_hits", sum.events[ClassEvent::kCasHit]},
-            {"cas_badval", sum.events[ClassEvent::kCasMismatch]},
-            {"touch_hits", sum.events[ClassEvent::kTouchHit]}});
-  }
-  Append(text, "",
-         {{"active_slabs", active},
-          {"total_malloced",
-           tally.total.pages * core.settings.geometry.page_size}});
-}
-
-// Counted on request, so that writes pay nothing for it.
-slabcache_status WriteSizes(Core& core, std::string& text) {
-  constexpr uint64_t kStep = 32;
-  absl::btree_map<uint64_t, uint64_t> counts;
-  const slabcache_status status =
-      Listing(core, "", Listing::Contents::kKeys)
-          .ForEach([&counts](const Listed& listed) {
-            ++counts[RoundUp(listed.footprint, kStep)];
-          });
-  for (const auto& [size, count] : counts) {
-    absl::StrAppend(&text, size, " ", count, "\n");
-  }
-  return status;
-}
-
-void WriteSettings(const Core& core, std::string& text) {
-  const Settings& settings = core.settings;
-  absl::StrAppend(&text, "maxbytes ", settings.memory_limit, "\nevictions ",
-                  core.policy.evicts() ? "on" : "off", "\neviction_policy ",
-                  EvictionName(settings.eviction), "\ngrowth_factor ",
-                  settings.growth_factor, "\ncas_enabled yes\n");
-  Append(text, "",
-         {{"chunk_size", core.classes()[1].chunk_size},
-          {"item_size_max", settings.max_value_size},
-          {"slab_chunk_max", core.classes().largest()},
-          {"page_size", settings.geometry.page_size}});
-}
-
-slabcache_status Unknown(std::string_view name, std::string_view expected) {
-  constexpr size_t kLongestShown = 64;
-  return Fail(SLABCACHE_INVALID_ARGUMENT,
-              absl::StrCat("'", absl::CHexEscape(name.substr(0, kLongestShown)),
-                           "' is not ", expected));
 }
 
 }  // namespace
 
-slabcache_status WriteStatistics(Core& core, std::string_view group,
-                                 std::string& text) {
-  if (group == "sizes") return WriteSizes(core, text);
-  if (group == "settings") {
-    WriteSettings(core, text);
-    return SLABCACHE_OK;
-  }
-  if (!group.empty() && group != "items" && group != "slabs") {
-    return Unknown(group, "items, slabs, sizes or settings");
-  }
-  Tally tally;
-  const slabcache_status status = TakeTally(core, tally);
-  if (status != SLABCACHE_OK) return status;
-  if (group == "items") {
-    WriteItems(core, tally, text);
-  } else if (group == "slabs") {
-    WriteSlabs(core, tally, text);
-  } else {
-    Append(text, "", General(core, tally));
-  }
-  return SLABCACHE_OK;
+slabcache_statistics GeneralStatistics(const Core& core) {
+  const Time now = core.clock.Now();
+  const Tally tally = TallyAt(core, now);
+  const Counts<Event>& events = tally.events;
+  const Counts<ClassEvent>& total = tally.total.events;
+  return {
+      .size = sizeof(slabcache_statistics),
+      .pid = static_cast<uint64_t>(getpid()),
+      .uptime = now / 1000,
+      .time = static_cast<uint64_t>(UnixMilliseconds() / 1000),
+      .pointer_size = 8 * sizeof(void*),
+      .cmd_get = tally.total.get_hits + tally.get_misses,
+      .cmd_set = events[Event::kSetCommand],
+      .cmd_flush = events[Event::kFlushCommand],
+      .cmd_touch = total[ClassEvent::kTouchHit] + events[Event::kTouchMiss],
+      .get_hits = tally.total.get_hits,
+      .get_misses = tally.get_misses,
+      .get_expired = events[Event::kGetExpired],
+      .get_flushed = events[Event::kGetFlushed],
+      .delete_misses = events[Event::kDeleteMiss],
+      .delete_hits = total[ClassEvent::kDeleteHit],
+      .incr_misses = events[Event::kIncrementMiss],
+      .incr_hits = total[ClassEvent::kIncrementHit],
+      .decr_misses = events[Event::kDecrementMiss],
+      .decr_hits = total[ClassEvent::kDecrementHit],
+      .cas_misses = events[Event::kCasMiss],
+      .cas_hits = total[ClassEvent::kCasHit],
+      .cas_badval = total[ClassEvent::kCasMismatch],
+      .touch_hits = total[ClassEvent::kTouchHit],
+      .touch_misses = events[Event::kTouchMiss],
+      .store_too_large = events[Event::kTooLarge],
+      .store_no_memory = total[ClassEvent::kOutOfMemory],
+      .limit_maxbytes = core.settings.memory_limit,
+      .hash_buckets = tally.buckets,
+      .hash_bytes = IndexBytes(core, tally),
+      .slab_reassign_rescues = events[Event::kChunkMoved],
+      .slabs_moved = events[Event::kPageMoved],
+      .slab_global_page_pool = tally.free_pages,
+      .bytes = tally.total.bytes,
+      .curr_items = tally.total.items,
+      .total_items = total[ClassEvent::kStore],
+      .evictions = total[ClassEvent::kEviction],
+      .reclaimed = total[ClassEvent::kReclaim],
+      .recoveries = tally.recoveries,
+  };
 }
 
-slabcache_status GetStatistic(Core& core, std::string_view name,
-                              uint64_t& value) {
-  Tally tally;
-  const slabcache_status status = TakeTally(core, tally);
-  if (status != SLABCACHE_OK) return status;
-  for (const auto& row : General(core, tally)) {
-    if (row.first != name) continue;
-    value = row.second;
-    return SLABCACHE_OK;
+std::vector<slabcache_class_statistics> ClassStatistics(const Core& core) {
+  const Tally tally = TallyAt(core, core.clock.Now());
+  std::vector<slabcache_class_statistics> classes;
+  for (ClassId id = 1; id <= core.classes().count(); ++id) {
+    classes.push_back(DescribeClass(core.classes()[id], tally.classes[id]));
   }
-  return Unknown(name, "the name of a general statistic");
+  return classes;
 }
 
-slabcache_status ResetStatistics(Core& core) {
-  return Transact(core, Scope::kExclusive, core.clock.Now(), [&](Session&) {
-    ResetTally(core);
-    return Attempt(SLABCACHE_OK);
+slabcache_settings CacheSettings(const Core& core) {
+  const Settings& settings = core.settings;
+  return {
+      .size = sizeof(slabcache_settings),
+      .memory_limit = settings.memory_limit,
+      .growth_factor = settings.growth_factor,
+      .min_chunk_size = settings.min_chunk_size,
+      .page_size = settings.geometry.page_size,
+      .max_value_size = settings.max_value_size,
+      .eviction = ToCEviction(settings.eviction),
+      .class_count = core.classes().count(),
+      .smallest_chunk_size = core.classes()[1].chunk_size,
+      .largest_chunk_size = core.classes().largest(),
+  };
+}
+
+absl::btree_map<uint64_t, uint64_t> CountItemSizes(const Core& core) {
+  constexpr uint64_t kStep = 32;
+  absl::btree_map<uint64_t, uint64_t> counts;
+  const Time now = core.clock.Now();
+  if (core.IsFlushDue(now)) return counts;
+  const RacyReads racy;
+  ScanChunks(core, [&](Chunk, const Item& item, ClassId id) {
+    if (!item.has_key() || item.kind() == Kind::kLease ||
+        core.IsDead(item, now)) {
+      return;
+    }
+    // If a writer is reusing the chunk or its page, the size may be any bytes.
+    // So the item is checked after the size is read.
+    const uint64_t size = item.footprint();
+    if (FindItemFault(core, item, id) == nullptr)
+      ++counts[RoundUp(size, kStep)];
   });
+  return counts;
 }
 
 }  // namespace slabcache::internal

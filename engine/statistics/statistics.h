@@ -1,24 +1,27 @@
-// The statistics as callers see them, under memcached's names where it has one.
+// The statistics as numbers. Nothing here takes a lock or writes to the cache,
+// so the figures are exact if there is no writer, and otherwise close.
 #ifndef SLABCACHE_ENGINE_STATISTICS_STATISTICS_H_
 #define SLABCACHE_ENGINE_STATISTICS_STATISTICS_H_
 
 #include <cstdint>
-#include <string>
-#include <string_view>
+#include <vector>
 
+#include "absl/container/btree_map.h"
 #include "engine/layout/core.h"
 #include "slabcache/slabcache.h"
 
 namespace slabcache::internal {
 
-// Appends a line "NAME VALUE\n" for each statistic of the group.
-slabcache_status WriteStatistics(Core& core, std::string_view group,
-                                 std::string& text);
+slabcache_statistics GeneralStatistics(const Core& core);
 
-slabcache_status GetStatistic(Core& core, std::string_view name,
-                              uint64_t& value);
+// One for each size class, smallest first.
+std::vector<slabcache_class_statistics> ClassStatistics(const Core& core);
 
-slabcache_status ResetStatistics(Core& core);
+slabcache_settings CacheSettings(const Core& core);
+
+// The number of live items of each size, rounded up to 32 bytes. It scans every
+// page, so that writes pay nothing for it.
+absl::btree_map<uint64_t, uint64_t> CountItemSizes(const Core& core);
 
 }  // namespace slabcache::internal
 

@@ -1,6 +1,8 @@
 // What each statistic counts.
+#include <atomic>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 
 #include "tests/engine/test_cache.h"
@@ -116,6 +118,62 @@ TEST_CASE("the groups describe the classes that are in use") {
                                       {"chunk_size", "64"},
                                       {"item_size_max", "102400"},
                                       {"page_size", "16384"}});
+}
+
+TEST_CASE("a delayed flush shows once it is due, before any write") {
+  TestCache cache("-m 1");
+  REQUIRE(cache.Set("key", "value"));
+  REQUIRE(cache.FlushAll(10s));
+  cache.Advance(9s);
+  CheckCounts(cache, {{"curr_items", 1}, {"bytes", 16 + 3 + 5}});
+  CHECK(cache.Group("sizes") == Text{{"32", "1"}});
+  cache.Advance(1s);
+  CheckCounts(cache, {{"curr_items", 0}, {"bytes", 0}, {"total_items", 1}});
+  CHECK(cache.GetClassStatistics(1)->mem_requested == 0);
+  CHECK(cache.Group("items").empty());
+  CHECK(cache.Group("sizes").empty());
+}
+
+TEST_CASE("the sizes count each live item once, and nothing else") {
+  for (const std::string& mode : kModes) {
+    CAPTURE(mode);
+    TestCache cache(mode + " -m 2");
+    REQUIRE(cache.Put("flushed", 100));
+    REQUIRE(cache.FlushAll());
+    REQUIRE(cache.Put("expired", 200, 1s));
+    REQUIRE(cache.Put("deleted", 300));
+    REQUIRE(cache.Delete("deleted"));
+    REQUIRE(cache.Put("replaced", 400));
+    REQUIRE(cache.Put("replaced", 500));
+    REQUIRE(cache.Put("chained", 100'000));
+    REQUIRE(cache.BeginLoad("leased", 1h));
+    cache.Advance(2s);
+    CHECK(cache.Group("sizes") == Text{{"544", "1"}, {"100032", "1"}});
+  }
+}
+
+TEST_CASE("the sizes invent no item while pages change class") {
+  TestCache cache("-m 1");
+  constexpr size_t kValueSizes[] = {10, 700, 20'000};
+  const std::set<std::string> written = {"64", "736", "20032"};
+  std::atomic<bool> done = false;
+  std::set<std::string> seen;
+  OnThreads(2, [&](int thread) {
+    if (thread == 0) {
+      for (uint64_t i = 0; i < Scaled(60'000); ++i) {
+        cache.Put(Key('k', i), kValueSizes[i / 2000 % 3]);
+      }
+      done = true;
+      return;
+    }
+    do {
+      for (const auto& row : cache.Group("sizes")) seen.insert(row.first);
+    } while (!done);
+  });
+  for (const std::string& size : seen) {
+    CAPTURE(size);
+    CHECK(written.contains(size));
+  }
 }
 
 TEST_CASE("every item that is stored is held, evicted or reclaimed") {

@@ -183,6 +183,19 @@ class Cache {
   template <std::invocable<const KeyInfo&> Visitor>
   Status ForEachKey(std::string_view prefix, Visitor visit) const;
 
+  Result<slabcache_statistics> GetStatistics() const {
+    return Fill<slabcache_statistics>(slabcache_get_statistics);
+  }
+  // `slab_class` is from 1 to the settings' class_count.
+  Result<slabcache_class_statistics> GetClassStatistics(
+      uint32_t slab_class) const {
+    return Fill<slabcache_class_statistics>(slabcache_get_class_statistics,
+                                            slab_class);
+  }
+  Result<slabcache_settings> GetSettings() const {
+    return Fill<slabcache_settings>(slabcache_get_settings);
+  }
+  // The same figures as text, for showing, and one of them by its name.
   Result<std::vector<Statistic>> Stats(const std::string& group = "") const;
   Result<uint64_t> Stat(const std::string& name) const {
     uint64_t value = 0;
@@ -252,6 +265,14 @@ class Cache {
     Status status = Call(function, key, rest..., &number);
     if (!status) return status;
     return number;
+  }
+  template <typename Struct, typename Function, typename... Rest>
+  Result<Struct> Fill(Function function, Rest... rest) const {
+    Struct filled = {};
+    filled.size = sizeof filled;
+    Status status(function(handle(), rest..., &filled));
+    if (!status) return status;
+    return filled;
   }
 
   std::unique_ptr<slabcache_t, Release> handle_;

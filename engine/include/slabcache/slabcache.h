@@ -314,6 +314,58 @@ void slabcache_keys_close(slabcache_keys_t* keys);
 
 /* ---- Statistics and upkeep ---- */
 
+/* Statistics stop no writer, so they are exact when nothing is being written,
+ * and otherwise close. The fields have memcached's names where it has one, and
+ * docs/semantics.md says what each counts. */
+typedef struct {
+  uint64_t size; /* sizeof(slabcache_statistics) */
+  uint64_t pid, uptime, time, pointer_size;
+  uint64_t cmd_get, cmd_set, cmd_flush, cmd_touch;
+  uint64_t get_hits, get_misses, get_expired, get_flushed;
+  uint64_t delete_misses, delete_hits;
+  uint64_t incr_misses, incr_hits, decr_misses, decr_hits;
+  uint64_t cas_misses, cas_hits, cas_badval;
+  uint64_t touch_hits, touch_misses;
+  uint64_t store_too_large, store_no_memory;
+  uint64_t limit_maxbytes, hash_buckets, hash_bytes;
+  uint64_t slab_reassign_rescues, slabs_moved, slab_global_page_pool;
+  uint64_t bytes, curr_items, total_items, evictions, reclaimed;
+  uint64_t recoveries;
+} slabcache_statistics;
+
+typedef struct {
+  uint64_t size; /* sizeof(slabcache_class_statistics) */
+  /* memcached's "stats slabs". */
+  uint64_t chunk_size, chunks_per_page;
+  uint64_t total_pages, total_chunks, used_chunks, free_chunks;
+  uint64_t get_hits, cmd_set, delete_hits, incr_hits, decr_hits;
+  uint64_t cas_hits, cas_badval, touch_hits;
+  /* memcached's "stats items". The first two are the items and their bytes. */
+  uint64_t number, mem_requested;
+  uint64_t evicted, evicted_nonzero, outofmemory, reclaimed;
+} slabcache_class_statistics;
+
+typedef struct {
+  uint64_t size; /* sizeof(slabcache_settings) */
+  /* As in slabcache_options, with the file's values or the defaults put in. */
+  uint64_t memory_limit;
+  double growth_factor;
+  uint64_t min_chunk_size, page_size, max_value_size, eviction;
+  /* The size classes that follow from those. */
+  uint64_t class_count, smallest_chunk_size, largest_chunk_size;
+} slabcache_settings;
+
+/* These three write no more than `size` bytes. They zero any fields that are
+ * newer than the library, and then lower `size` to where those begin. */
+slabcache_status slabcache_get_statistics(slabcache_t* cache,
+                                          slabcache_statistics* statistics);
+/* slab_class is from 1 to the settings' class_count. */
+slabcache_status slabcache_get_class_statistics(
+    slabcache_t* cache, uint32_t slab_class,
+    slabcache_class_statistics* statistics);
+slabcache_status slabcache_get_settings(slabcache_t* cache,
+                                        slabcache_settings* settings);
+
 /* group: NULL or "" for the general statistics, or "items", "slabs", "sizes" or
  * "settings". *text gets a line "NAME VALUE\n" for each, under memcached's name
  * where it has one. The caller passes *text to slabcache_free(). */

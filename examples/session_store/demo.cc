@@ -1,10 +1,10 @@
 // A tour of the session store: expiry, a CAS conflict, -M and eviction.
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 #include <cstdlib>
 #include <iomanip>
 #include <iostream>
-#include <map>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -125,25 +125,23 @@ void ShowNoEviction() {
   Show(late == SLABCACHE_NO_MEMORY, "the next is told: ", late.message());
 }
 
-void PrintSlabTable(const Cache& cache) {
-  // Statistics of a size class are named like "3:chunk_size".
-  std::map<int, std::map<std::string, std::string>> classes;
-  for (const auto& [name, value] : cache.Stats("slabs").value()) {
-    if (const size_t colon = name.find(':'); colon != std::string::npos) {
-      classes[std::stoi(name)][name.substr(colon + 1)] = value;
-    }
-  }
-  const auto columns = {"chunk_size", "total_pages", "used_chunks",
-                        "free_chunks"};
-  std::cout << "\nIts slabs\n  class";
-  for (const char* column : columns) std::cout << std::setw(13) << column;
-  for (const auto& [number, statistics] : classes) {
-    std::cout << "\n" << std::setw(7) << number;
-    for (const char* column : columns) {
-      std::cout << std::setw(13) << statistics.at(column);
-    }
-  }
+template <typename First, typename... Rest>
+void PrintRow(First first, Rest... rest) {
+  std::cout << std::setw(7) << first;
+  ((std::cout << std::setw(13) << rest), ...);
   std::cout << "\n";
+}
+
+void PrintSlabTable(const Cache& cache) {
+  std::cout << "\nIts slabs\n";
+  PrintRow("class", "chunk_size", "total_pages", "used_chunks", "free_chunks");
+  const uint64_t class_count = cache.GetSettings()->class_count;
+  for (uint32_t number = 1; number <= class_count; ++number) {
+    const auto slabs = cache.GetClassStatistics(number).value();
+    if (slabs.total_pages == 0) continue;
+    PrintRow(number, slabs.chunk_size, slabs.total_pages, slabs.used_chunks,
+             slabs.free_chunks);
+  }
 }
 
 void ShowEviction() {
@@ -152,7 +150,7 @@ void ShowEviction() {
   SessionStore store(cache);
   Show(RushHour(store) == kUsers, "all ", kUsers, " users get in");
   const int kept = CountLoggedIn(store);
-  const uint64_t evicted = cache.Stat("evictions").value();
+  const uint64_t evicted = cache.GetStatistics()->evictions;
   Show(kept + evicted == kUsers, kept, " are still logged in, and ", evicted,
        " were evicted");
   PrintSlabTable(cache);

@@ -3,25 +3,21 @@
 #include <algorithm>
 #include <utility>
 
-#include "tools/common/settings.h"
-
 namespace slabcache::tools::replay {
 
 Result<Player> Player::Open(const Options& options, bool fill) {
   auto clock = std::make_unique<TraceClock>();
   Result<Cache> cache = Cache::Open(options, clock.get());
   if (!cache) return cache.status();
-  return Player(std::move(clock), *std::move(cache),
-                options.eviction.value_or(Eviction::kSegmented), fill);
+  return Player(std::move(clock), *std::move(cache), fill);
 }
 
-Player::Player(std::unique_ptr<TraceClock> clock, Cache cache,
-               Eviction eviction, bool fill)
-    : clock_(std::move(clock)),
-      cache_(std::move(cache)),
-      fill_(fill),
-      largest_value_(ReadSetting(cache_, "item_size_max")),
-      score_{ReadSetting(cache_, "maxbytes"), eviction} {}
+Player::Player(std::unique_ptr<TraceClock> clock, Cache cache, bool fill)
+    : clock_(std::move(clock)), cache_(std::move(cache)), fill_(fill) {
+  const slabcache_settings settings = cache_.GetSettings().value();
+  largest_value_ = settings.max_value_size;
+  score_ = {settings.memory_limit, FromCEviction(settings.eviction)};
+}
 
 Status Player::Play(std::span<const Request> requests) {
   const auto start = std::chrono::steady_clock::now();
@@ -41,9 +37,10 @@ Status Player::Play(std::span<const Request> requests) {
 }
 
 Score Player::score() const {
+  const slabcache_statistics statistics = cache_.GetStatistics().value();
   Score score = score_;
-  score.evictions = cache_.Stat("evictions").value();
-  score.items = cache_.Stat("curr_items").value();
+  score.evictions = statistics.evictions;
+  score.items = statistics.curr_items;
   return score;
 }
 

@@ -51,8 +51,7 @@ class Player {
     Duration time = {};
   };
 
-  Player(std::unique_ptr<TraceClock> clock, Cache cache, Eviction eviction,
-         bool fill);
+  Player(std::unique_ptr<TraceClock> clock, Cache cache, bool fill);
 
   Status Perform(const Request& request);
   Status Read(std::string_view key);

@@ -16,7 +16,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "tools/common/escape.h"
-#include "tools/common/settings.h"
 #include "tools/shell/syntax.h"
 
 namespace slabcache::tools::shell {
@@ -47,7 +46,7 @@ class Session {
         output_(output),
         explain_(explain),
         interactive_(input.is_terminal() && output.is_terminal()),
-        largest_value_(ReadSetting(cache, "item_size_max")) {}
+        largest_value_(cache.GetSettings()->max_value_size) {}
 
   absl::Status Run();
 

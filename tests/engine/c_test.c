@@ -103,6 +103,30 @@ static void TestUpkeep(slabcache_t* cache) {
   EXPECT_OK(slabcache_check(cache));
 }
 
+static void TestStructs(void) {
+  int64_t now = 0;
+  slabcache_t* cache = NULL;
+  slabcache_options options = {.size = sizeof options,
+                               .memory_limit = 2 << 20,
+                               .eviction = SLABCACHE_EVICTION_LRU,
+                               .clock = ReadClock,
+                               .clock_context = &now};
+  slabcache_settings settings = {.size = sizeof settings};
+  slabcache_statistics statistics = {.size = sizeof statistics};
+  slabcache_class_statistics smallest = {.size = sizeof smallest};
+  EXPECT_OK(slabcache_open_with_options(NULL, &options, &cache));
+  EXPECT_OK(slabcache_get_settings(cache, &settings));
+  EXPECT(settings.memory_limit == 2 << 20 && settings.growth_factor == 1.08);
+  EXPECT(settings.eviction == SLABCACHE_EVICTION_LRU);
+  EXPECT_OK(slabcache_set(cache, "a", 1, "xy", 2, 0, 0));
+  now += 7000;
+  EXPECT_OK(slabcache_get_statistics(cache, &statistics));
+  EXPECT(statistics.curr_items == 1 && statistics.uptime == 7);
+  EXPECT_OK(slabcache_get_class_statistics(cache, 1, &smallest));
+  EXPECT(smallest.number == 1 && smallest.mem_requested == statistics.bytes);
+  slabcache_close(cache);
+}
+
 int main(void) {
   int64_t now = -5; /* A clock may start anywhere. */
   slabcache_t* cache = NULL;
@@ -122,5 +146,6 @@ int main(void) {
   TestManyKeys(cache);
   TestUpkeep(cache);
   slabcache_close(cache);
+  TestStructs();
   return EXIT_SUCCESS;
 }

@@ -18,6 +18,10 @@ def slabcache_test(name, srcs = None, deps = [], copts = [], **arguments):
         srcs = srcs or [name + ".cc"],
         # Assertion macros are slow to optimise and gain nothing from it.
         copts = _WARNINGS + ["-O1"] + copts,
-        deps = deps + ["@doctest//doctest", "@doctest//doctest:main"],
+        deps = deps + [
+            "//tests/support:skip_listener",
+            "@doctest//doctest",
+            "@doctest//doctest:main",
+        ],
         **arguments
     )

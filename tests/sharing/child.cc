@@ -1,6 +1,7 @@
 #include "tests/sharing/child.h"
 
 #include <sys/prctl.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,8 +13,21 @@
 #include <stdexcept>
 #include <string>
 #include <thread>
+#include <utility>
 
 namespace slabcache::testing {
+namespace {
+
+// A child's alarm follows its parent's, so that a short one covers the family.
+unsigned SecondsForChild() {
+  constexpr unsigned kLongestLifeSeconds = 600;
+  itimerval timer = {};
+  getitimer(ITIMER_REAL, &timer);
+  return timerisset(&timer.it_value) ? timer.it_value.tv_sec + 2
+                                     : kLongestLifeSeconds;
+}
+
+}  // namespace
 
 void Expect(bool holds, std::string_view claim) {
   if (!holds) throw std::runtime_error("expected: " + std::string(claim));
@@ -29,25 +43,45 @@ void Await(const std::function<bool()>& condition, std::string_view what) {
 }
 
 void Die() {
-  for (;;) raise(SIGKILL);
+  raise(SIGKILL);
+  // The first process of a PID namespace cannot kill itself.
+  _exit(Child::kKilled);
 }
 
-Child::Child(const std::function<void()>& body) {
-  constexpr unsigned kLongestLifeSeconds = 600;
+pid_t ForkSurvivor(const std::function<void()>& body) {
+  const unsigned seconds = SecondsForChild();
   std::fflush(nullptr);
-  pid_ = fork();
-  Expect(pid_ >= 0, "fork succeeds");
-  if (pid_ > 0) return;
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  alarm(kLongestLifeSeconds);
+  const pid_t pid = fork();
+  Expect(pid >= 0, "fork succeeds");
+  if (pid > 0) return pid;
+  alarm(seconds);
   try {
     body();
   } catch (const std::exception& error) {
     std::fprintf(stderr, "in a child process, %s\n", error.what());
     _exit(1);
   }
-  _exit(kSucceeded);
+  _exit(Child::kSucceeded);
 }
+
+void AdoptOrphans() {
+  Expect(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0, "orphans can be adopted");
+}
+
+Child::Child(const std::function<void()>& body)
+    : pid_(ForkSurvivor([&] {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        body();
+      })) {}
+
+Child::Child(pid_t orphan) : pid_(orphan) {
+  siginfo_t ignored;
+  Expect(waitid(P_PID, pid_, &ignored, WEXITED | WNOHANG | WNOWAIT) == 0,
+         "the orphan is our child");
+}
+
+Child::Child(Child&& other) noexcept
+    : pid_(other.pid_), exit_code_(std::exchange(other.exit_code_, kKilled)) {}
 
 int Child::Wait() {
   while (exit_code_ == kRunning) {
@@ -63,6 +97,20 @@ int Child::Kill() {
   if (exit_code_ == kRunning) kill(pid_, SIGKILL);
   return Wait();
 }
+
+void Child::Stop() const {
+  kill(pid_, SIGSTOP);
+  AwaitStop();
+}
+
+void Child::AwaitStop() const {
+  siginfo_t change = {};
+  TEMP_FAILURE_RETRY(
+      waitid(P_PID, pid_, &change, WSTOPPED | WEXITED | WNOWAIT));
+  Expect(change.si_code == CLD_STOPPED, "the child stops, and has not ended");
+}
+
+void Child::Continue() const { kill(pid_, SIGCONT); }
 
 void InProcesses(int count, const std::function<void(int)>& body) {
   std::list<Child> children;

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/types.h>
 
+#include <atomic>
 #include <functional>
 #include <new>
 #include <string_view>
@@ -26,11 +27,13 @@ class Child {
  public:
   // Results of Wait(). An exception from the body is printed, and gives 1.
   static constexpr int kSucceeded = 0;
-  static constexpr int kSkipped = 77;
   static constexpr int kKilled = 128 + 9;
 
   explicit Child(const std::function<void()>& body);
-  Child(const Child&) = delete;
+  // Takes over a process from ForkSurvivor(), once its parent has been waited
+  // for. This process must have called AdoptOrphans() before that parent ended.
+  explicit Child(pid_t orphan);
+  Child(Child&& other) noexcept;
   Child& operator=(const Child&) = delete;
   ~Child() { Kill(); }
 
@@ -38,6 +41,10 @@ class Child {
   // Both return the exit code, as a shell reports it.
   int Wait();
   int Kill();
+  // Both return once the process has stopped. Only Stop() sends it SIGSTOP.
+  void Stop() const;
+  void AwaitStop() const;
+  void Continue() const;
 
  private:
   static constexpr int kRunning = -1;
@@ -45,6 +52,12 @@ class Child {
   pid_t pid_;
   int exit_code_ = kRunning;
 };
+
+// Starts a process that, unlike a Child, outlives its parent.
+pid_t ForkSurvivor(const std::function<void()>& body);
+
+// From now on, a descendant whose parent ends becomes this process's child.
+void AdoptOrphans();
 
 // Each calls body(0) to body(count - 1) at once, and throws if any fails.
 using Crew = void (*)(int count, const std::function<void(int)>& body);
@@ -70,6 +83,19 @@ class Shared {
 
  private:
   T* object_;
+};
+
+// Lets one process tell others that something has happened.
+class Event {
+ public:
+  void Announce() const { *happened_ = true; }
+  bool has_happened() const { return *happened_; }
+  void Await(std::string_view what) const {
+    testing::Await([this] { return has_happened(); }, what);
+  }
+
+ private:
+  Shared<std::atomic<bool>> happened_;
 };
 
 }  // namespace slabcache::testing

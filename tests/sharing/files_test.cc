@@ -1,18 +1,16 @@
 // Opening and closing a cache file, and every reason to refuse one.
-#include <sched.h>
-#include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
-#include <fstream>
 #include <random>
 #include <string>
 
 #include "tests/sharing/cache_path.h"
 #include "tests/sharing/child.h"
 #include "tests/sharing/layout.h"
+#include "tests/sharing/users.h"
 #include "tests/support/manual_clock.h"
 #include "tests/support/printers.h"
 #include "tests/support/values.h"
@@ -22,8 +20,6 @@ namespace {
 
 using namespace std::chrono_literals;
 namespace fs = std::filesystem;
-
-constexpr uid_t kStranger = 54321;
 
 bool Says(const Status& status, std::string_view words) {
   return status.message().find(words) != std::string_view::npos;
@@ -65,32 +61,6 @@ void FillAndDie(const CachePath& file, Eviction mode) {
 void PretendReboot(const CachePath& file) {
   file.Patch(layout::kBoot, "old boot");
   file.Patch(layout::kClockSource, "oldclock");
-}
-
-// Runs the body in a child that alone sees a tmpfs over the file's folder.
-void OnOwnFileSystem(const CachePath& file, unsigned long flags,
-                     const char* size, const std::function<void()>& body) {
-  const std::string user = "0 " + std::to_string(geteuid()) + " 1";
-  const std::string group = "0 " + std::to_string(getegid()) + " 1";
-  const int result =
-      Child([&] {
-        if (unshare(CLONE_NEWNS) != 0) {
-          if (unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0) _exit(Child::kSkipped);
-          std::ofstream("/proc/self/setgroups") << "deny";
-          std::ofstream("/proc/self/uid_map") << user;
-          std::ofstream("/proc/self/gid_map") << group;
-        }
-        if (mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
-            mount("tmpfs", file.folder().c_str(), "tmpfs", flags, size) != 0) {
-          _exit(Child::kSkipped);
-        }
-        body();
-      }).Wait();
-  if (result == Child::kSkipped) {
-    MESSAGE("SKIPPED: this user may not mount a file system");
-  } else {
-    CHECK(result == Child::kSucceeded);
-  }
 }
 
 TEST_CASE("a new file is private, and all of its space is reserved") {
@@ -349,7 +319,8 @@ TEST_CASE("a file that others can write is refused, unless that is meant") {
   CHECK(fs::status(file.path()).permissions() == fs::perms{0660});
 }
 
-TEST_CASE("a file or link that another user planted is refused") {
+TEST_CASE("a file or link that another user planted is refused" *
+          doctest::skip(!CanGiveFilesAway())) {
   const CachePath file;
   const CachePath ours;
   SUBCASE("a cache") { Filled(file.Open(Small())); }
@@ -358,10 +329,7 @@ TEST_CASE("a file or link that another user planted is refused") {
     ours.Write("");
     fs::create_symlink(ours.path(), file.path());
   }
-  if (lchown(file.path().c_str(), kStranger, kStranger) != 0) {
-    MESSAGE("SKIPPED: this user may not give a file away");
-    return;
-  }
+  REQUIRE(lchown(file.path().c_str(), kStranger, kStranger) == 0);
   CheckRefused(file, SLABCACHE_UNSAFE_FILE, "another user");
 }
 
@@ -385,50 +353,6 @@ TEST_CASE("a failed creation names its cause, and leaves no file") {
     Expect(Says(file.TryOpen().status(), "File too large"), "a clear error");
   });
   CHECK(fs::is_empty(file.folder()));
-}
-
-TEST_CASE("a small file system gives an error at once, never SIGBUS later") {
-  const CachePath file;
-  OnOwnFileSystem(file, 0, "size=3m", [&] {
-    const Status status = file.TryOpen({.memory_limit = 4 * kMiB}).status();
-    Expect(status == SLABCACHE_IO_ERROR && Says(status, "No space left") &&
-               Says(status, "4194304 bytes"),
-           "the error names the cause and the size");
-    Expect(fs::is_empty(file.folder()), "nothing is left behind");
-
-    Cache cache = file.Open(Small());
-    std::ofstream(file.folder() + "hog") << std::string(3 * kMiB, 'x');
-    for (int i = 0; i < 3000; ++i) {
-      Must(cache.Set(std::to_string(i), std::string(i, 'x')));
-    }
-    Must(cache.Check());
-  });
-}
-
-TEST_CASE("a snapshot on a full disk fails, and the last one stays") {
-  const CachePath file;
-  OnOwnFileSystem(file, 0, "size=3m", [&] {
-    Cache cache = Filled(Cache::Open(Small()).value());
-    Must(cache.Snapshot(file.path()));
-    Must(cache.Set("later", "value"));
-    std::ofstream(file.folder() + "hog") << std::string(3 * kMiB, 'x');
-    const Status status = cache.Snapshot(file.path());
-    Expect(status == SLABCACHE_IO_ERROR && Says(status, "No space left"),
-           "the error names the cause");
-    fs::remove(file.folder() + "hog");
-    Expect(ContentsOf(file.Open()) == Sample(), "the last snapshot stays");
-  });
-}
-
-TEST_CASE("a read-only folder gives a clear error") {
-  const CachePath file;
-  OnOwnFileSystem(file, MS_RDONLY, "size=3m", [&] {
-    for (const Status& status : {file.TryOpen(Small()).status(),
-                                 Cache::Open(Small())->Snapshot(file.path())}) {
-      Expect(status == SLABCACHE_IO_ERROR && Says(status, "Read-only"),
-             "the error names the cause");
-    }
-  });
 }
 
 }  // namespace

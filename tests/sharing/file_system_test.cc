@@ -1,0 +1,83 @@
+// File systems that are small, full or read-only.
+#include <sys/mount.h>
+
+#include <filesystem>
+#include <fstream>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "doctest/doctest.h"
+#include "tests/sharing/cache_path.h"
+#include "tests/sharing/child.h"
+#include "tests/sharing/namespaces.h"
+
+namespace slabcache::testing {
+namespace {
+
+bool IsIoError(const Status& status, std::string_view words) {
+  return status == SLABCACHE_IO_ERROR &&
+         status.message().find(words) != std::string_view::npos;
+}
+
+// Runs the body in a child that alone sees a 3 MiB tmpfs in the file's folder.
+void OnOwnFileSystem(const CachePath& file, unsigned long flags,
+                     const std::function<void()>& body) {
+  Child child([&] {
+    MountTmpfs(file.folder(), flags, "size=3m");
+    body();
+  });
+  CHECK(child.Wait() == Child::kSucceeded);
+}
+
+TEST_CASE("a small file system gives an error at once, never SIGBUS later" *
+          doctest::skip(!CanMountTmpfs())) {
+  const CachePath file;
+  OnOwnFileSystem(file, 0, [&] {
+    const Status status = file.TryOpen({.memory_limit = 4 * kMiB}).status();
+    Expect(IsIoError(status, "No space left") &&
+               IsIoError(status, "4194304 bytes"),
+           "the error names the cause and the size");
+    Expect(std::filesystem::is_empty(file.folder()), "nothing is left behind");
+
+    Cache cache = file.Open(Small());
+    std::ofstream(file.folder() + "hog") << std::string(3 * kMiB, 'x');
+    for (int i = 0; i < 3000; ++i) {
+      Must(cache.Set(std::to_string(i), std::string(i, 'x')));
+    }
+    Must(cache.Check());
+  });
+}
+
+TEST_CASE("a snapshot on a full disk fails, and the last one stays" *
+          doctest::skip(!CanMountTmpfs())) {
+  const CachePath file;
+  OnOwnFileSystem(file, 0, [&] {
+    Cache cache = Cache::Open(Small()).value();
+    for (int i = 0; i < 100; ++i) {
+      Must(cache.Set(std::to_string(i), std::string(10 * i, 'x')));
+    }
+    const Contents saved = ContentsOf(cache);
+    Must(cache.Snapshot(file.path()));
+    Must(cache.Set("later", "value"));
+    std::ofstream(file.folder() + "hog") << std::string(3 * kMiB, 'x');
+    Expect(IsIoError(cache.Snapshot(file.path()), "No space left"),
+           "the error names the cause");
+    std::filesystem::remove(file.folder() + "hog");
+    Expect(ContentsOf(file.Open()) == saved, "the last snapshot stays");
+  });
+}
+
+TEST_CASE("a read-only folder gives a clear error" *
+          doctest::skip(!CanMountTmpfs())) {
+  const CachePath file;
+  OnOwnFileSystem(file, MS_RDONLY, [&] {
+    for (const Status& status : {file.TryOpen(Small()).status(),
+                                 Cache::Open(Small())->Snapshot(file.path())}) {
+      Expect(IsIoError(status, "Read-only"), "the error names the cause");
+    }
+  });
+}
+
+}  // namespace
+}  // namespace slabcache::testing

@@ -5,11 +5,14 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <iostream>
 #include <map>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <vector>
 
 #include "absl/strings/escaping.h"
@@ -18,6 +21,11 @@
 #include "absl/strings/str_split.h"
 #include "doctest/doctest.h"
 #include "tests/differential/generator.h"
+#include "tests/sharing/cache_path.h"
+#include "tests/sharing/child.h"
+#include "tests/sharing/namespaces.h"
+#include "tests/support/scratch.h"
+#include "tests/support/values.h"
 #include "tools/testbed/memcached.h"
 #include "tools/testbed/subprocess.h"
 
@@ -132,17 +140,21 @@ std::string KindOf(const std::string& reply) {
                                                              : reply;
 }
 
-TEST_CASE("the shell replies as memcached does") {
+uint64_t Seed() { return FromEnvironment("DIFFERENTIAL_SEED", 1); }
+
+// Nothing is evicted, so both policies have to give the same replies.
+Eviction Policy() {
+  return Seed() % 2 == 1 ? Eviction::kSegmented : Eviction::kLru;
+}
+
+void CompareWithMemcached(Subprocess& shell) {
   const uint64_t commands = FromEnvironment("DIFFERENTIAL_COMMANDS", 30'000);
-  const uint64_t seed = FromEnvironment("DIFFERENTIAL_SEED", 1);
+  const uint64_t seed = Seed();
   CAPTURE(seed);
   Generator generator(seed);
   const Memcached memcached({"-m", "1024"});
   const Connection connection(memcached.port());
   Side theirs;
-  // Nothing is evicted, so both policies have to give the same replies.
-  const char* const policy = seed % 2 == 1 ? "segmented" : "lru";
-  Subprocess shell({kCommandPath, "shell", "-m", "1024", "--eviction", policy});
   Side ours;
 
   std::map<std::string, uint64_t> tally;
@@ -179,6 +191,44 @@ TEST_CASE("the shell replies as memcached does") {
         "cas: EXISTS", "cas: NOT_FOUND", "CLIENT_ERROR bad data chunk"}) {
     CHECK_MESSAGE(tally.contains(kind), std::string(kind), " never came up");
   }
+}
+
+// Writes keys that the generator never uses, until the process is killed.
+void WriteOtherKeys(Cache cache, std::atomic<uint64_t>& writes) {
+  for (;; ++writes) {
+    const uint64_t version = writes;
+    const std::string key = absl::StrCat("other:", version % 100);
+    Must(cache.Set(key, MakeValue(key, version, 16 + version % 2000)));
+    const Result<Item> item = cache.Get(key);
+    // The shell may have flushed it.
+    Expect(item.status() == SLABCACHE_NOT_FOUND ||
+               VersionOf(key, item->value) == version,
+           "the shell's writes leave other keys alone");
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+  }
+}
+
+TEST_CASE("the shell replies as memcached does") {
+  Subprocess shell({kCommandPath, "shell", "-m", "1024", "--eviction",
+                    EvictionName(Policy())});
+  CompareWithMemcached(shell);
+}
+
+TEST_CASE("the shell replies the same on a file that a container writes to" *
+          doctest::skip(!CanStartContainers())) {
+  const ScratchFolder folder;  // /dev/shm may be too small.
+  const std::string path = folder.Path("cache");
+  const Options options = {.memory_limit = 256 * kMiB, .eviction = Policy()};
+  const Shared<std::atomic<uint64_t>> writes;
+  Child writer = StartContainer(
+      [&] { WriteOtherKeys(Cache::OpenFile(path, options).value(), *writes); });
+  Await([&] { return *writes > 0; }, "the container writes");
+
+  Subprocess shell({kCommandPath, "shell", path});
+  CompareWithMemcached(shell);
+  const uint64_t so_far = *writes;
+  Await([&] { return *writes > so_far; }, "the container still writes");
+  CHECK(writer.Kill() == Child::kKilled);
 }
 
 }  // namespace

@@ -3,11 +3,14 @@
 // history.
 #include <atomic>
 #include <cstdio>
+#include <functional>
 #include <random>
 #include <string>
+#include <vector>
 
 #include "tests/sharing/cache_path.h"
 #include "tests/sharing/child.h"
+#include "tests/sharing/namespaces.h"
 #include "tests/stress/churn.h"
 #include "tests/stress/history.h"
 #include "tests/stress/scale.h"
@@ -110,13 +113,26 @@ class Caller {
   char buffer_[16 * 1024];
 };
 
+// Like InProcesses(), but all except the first have namespaces of their own.
+void InContainers(int count, const std::function<void(int)>& body) {
+  std::vector<Child> children;
+  for (int i = 0; i < count; ++i) {
+    auto call = [&] { body(i); };
+    children.push_back(i == 0 ? Child(call) : StartContainer(call));
+  }
+  for (Child& child : children) REQUIRE(child.Wait() == Child::kSucceeded);
+}
+
 // Returns whether the cache did all that the churn is meant to cause.
-bool CheckRound(Cache cache, Crew crew, Eviction mode, uint64_t seed) {
+bool CheckRound(Cache cache, const CachePath& file, Crew crew, Eviction mode,
+                uint64_t seed) {
   const Shared<Recording> recording;
   std::atomic<uint64_t>& time = recording->time;
   crew(kCallers, [&](int caller) {
     ++time;
     Await([&] { return time >= kCallers; }, "every caller starts");
+    // A container may inherit its handle, or open the file for itself.
+    if (crew == InContainers && caller % 2 == 1) cache = file.Open();
     Caller(cache, *recording, seed * kCallers + caller).Record(caller);
   });
   std::vector<History> histories(kKeys, History(kCallers));
@@ -140,10 +156,11 @@ void CheckHistories(Crew crew, const char* callers) {
     int covered = 0;
     for (int round = 0; round < rounds; ++round) {
       const CachePath file;
-      Cache cache = crew == InProcesses || round % 2 == 1
+      Cache cache = crew != InThreads || round % 2 == 1
                         ? file.Open(Small(mode))
                         : Cache::Open(Small(mode)).value();
-      covered += CheckRound(std::move(cache), crew, mode, Seed() * 100 + round);
+      covered +=
+          CheckRound(std::move(cache), file, crew, mode, Seed() * 100 + round);
     }
     CHECK(covered > rounds / 2);
     std::printf("%-9s %d calls from %s are linearizable\n", EvictionName(mode),
@@ -155,6 +172,10 @@ TEST_CASE("histories from threads") { CheckHistories(InThreads, "threads"); }
 
 TEST_CASE("histories from processes") {
   CheckHistories(InProcesses, "processes");
+}
+
+TEST_CASE("histories from containers" * doctest::skip(!CanStartContainers())) {
+  CheckHistories(InContainers, "containers");
 }
 
 TEST_CASE("the checker tells possible histories from impossible ones") {

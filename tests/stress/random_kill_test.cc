@@ -10,6 +10,7 @@
 
 #include "tests/sharing/cache_path.h"
 #include "tests/sharing/child.h"
+#include "tests/sharing/namespaces.h"
 #include "tests/stress/churn.h"
 #include "tests/stress/scale.h"
 #include "tests/support/printers.h"
@@ -36,7 +37,8 @@ struct Ledger {
 
 class Trial {
  public:
-  explicit Trial(Eviction mode) : mode_(mode) {}
+  // The first `containers` writers each get namespaces of their own.
+  Trial(Eviction mode, int containers) : mode_(mode), containers_(containers) {}
 
   void Run(uint64_t fewest_kills) {
     StartEveryone();
@@ -65,9 +67,9 @@ class Trial {
     }
     std::printf(
         "%-9s %lu kills of one writer, %lu of everyone, %lu recoveries, %lu "
-        "values verified\n",
+        "values verified, %d writers in containers\n",
         EvictionName(mode_), kills, kills / 10, recoveries,
-        ledger_->hits.load());
+        ledger_->hits.load(), containers_);
     if (IsLongRun()) CHECK(ledger_->churn.HasCovered(file_.Open()));
   }
 
@@ -135,8 +137,9 @@ class Trial {
   }
 
   void Start(int worker) {
-    workers_[worker].emplace(
-        [this, worker, seed = random_()] { Work(worker, seed); });
+    auto work = [this, worker, seed = random_()] { Work(worker, seed); };
+    workers_[worker].emplace(worker < containers_ ? StartContainer(work)
+                                                  : Child(work));
     AwaitProgress(worker);
   }
   void StartEveryone() {
@@ -150,17 +153,27 @@ class Trial {
   }
 
   const Eviction mode_;
+  const int containers_;
   const CachePath file_;
   const Shared<Ledger> ledger_;
   std::mt19937_64 random_{Seed()};
   std::array<std::optional<Child>, kWriters + kReaders> workers_;
 };
 
-TEST_CASE("random kills block nobody, tear nothing, and lose no -M write") {
+void RunTrials(int containers) {
   for (const Eviction mode : kModes) {
     CAPTURE(mode);
-    Trial(mode).Run(IsLongRun() ? 500 : 25);
+    Trial(mode, containers).Run(IsLongRun() ? 500 : 25);
   }
+}
+
+TEST_CASE("random kills block nobody, tear nothing, and lose no -M write") {
+  RunTrials(/*containers=*/0);
+}
+
+TEST_CASE("random kills do no more harm with writers in containers" *
+          doctest::skip(!CanStartContainers())) {
+  RunTrials(/*containers=*/kWriters - 1);
 }
 
 }  // namespace

@@ -1,0 +1,145 @@
+// A process that closes every descriptor, as a daemon does, with a cache open.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "doctest/doctest.h"
+#include "tests/sharing/cache_path.h"
+#include "tests/sharing/child.h"
+#include "tests/sharing/interrupted_write.h"
+#include "tests/sharing/namespaces.h"
+#include "tests/sharing/scenario.h"
+
+namespace slabcache::testing {
+namespace {
+
+// The standard streams stay, for the test's own messages.
+constexpr int kFirstDescriptor = STDERR_FILENO + 1;
+// More than a test ever has open.
+constexpr int kDescriptorLimit = 128;
+
+void CloseEveryDescriptor() {
+  for (int number = kFirstDescriptor; number < kDescriptorLimit; ++number) {
+    close(number);
+  }
+}
+
+Cache OpenAsDaemon(const std::string& path) {
+  Cache cache = Open(path);
+  CloseEveryDescriptor();
+  return cache;
+}
+
+void StopForkedDaemon(const std::string& path) {
+  const Cache cache = Open(path);
+  const PausedWrite write;
+  const Child daemon([&] {
+    CloseEveryDescriptor();
+    write.Run(cache);
+  });
+  write.ExpectNewcomerWaits(daemon, path);
+}
+
+void StopLoneDaemon(const std::string& path) {
+  const PausedWrite write;
+  const Child daemon([&] { write.Run(OpenAsDaemon(path)); });
+  write.ExpectNewcomerWaits(daemon, path);
+}
+
+void ReopenBesideDaemon(const std::string& path) {
+  const Event detached;
+  const Event reopened;
+  Child daemon([&] {
+    Cache cache = OpenAsDaemon(path);
+    Must(cache.Set("visits", "daemon"));
+    detached.Announce();
+    reopened.Await("the file is reopened");
+    Must(cache.Append("visits", " daemon"));
+  });
+  detached.Await("the daemon closes its descriptors");
+  Must(Open(path).Append("visits", " first"));
+  Cache cache = Open(path);
+  Must(cache.Append("visits", " second"));
+  reopened.Announce();
+  Expect(daemon.Wait() == Child::kSucceeded, "the daemon goes on working");
+  Expect(cache.Get("visits")->value == "daemon first second daemon",
+         "everyone shares one cache");
+  ExpectUsable(cache);
+}
+
+void KillBesideDaemon(const std::string& path) {
+  const Event detached;
+  const PausedWrite write;
+  Child writer([&] {
+    detached.Await("the daemon closes its descriptors");
+    write.Run(Open(path));
+  });
+  Cache cache = OpenAsDaemon(path);
+  detached.Announce();
+  write.Kill(writer);
+  ExpectCarriesOn(cache);
+}
+
+void ReuseDescriptors(const std::string& path) {
+  const std::string log = path + ".log";
+  std::optional<Cache> cache = OpenAsDaemon(path);
+  // Leaves the library some numbers, should it want to open the file again.
+  constexpr int kReusedLimit = kDescriptorLimit / 2;
+  for (int number = kFirstDescriptor; number < kReusedLimit; ++number) {
+    Expect(open(log.c_str(), O_RDWR | O_CREAT, 0600) == number,
+           "the log takes each number");
+  }
+  auto expect_log_untouched = [&] {
+    for (int number = kFirstDescriptor; number < kReusedLimit; ++number) {
+      Expect(std::filesystem::equivalent(
+                 "/proc/self/fd/" + std::to_string(number), log),
+             "each descriptor is still the log's");
+    }
+    Expect(std::filesystem::is_empty(log), "nothing was written to the log");
+  };
+  ExpectUsable(*cache);
+  Expect(Child(expect_log_untouched).Wait() == Child::kSucceeded,
+         "a fork spares the log");
+  cache.reset();
+  expect_log_untouched();
+}
+
+// The new handle's descriptors have the old one's numbers, and its file too.
+void ReplaceHandle(const std::string& path) {
+  const PausedWrite write;
+  const Child daemon([&] {
+    CloseEveryDescriptor();  // So that both opens get the lowest numbers.
+    std::optional<Cache> old_handle = OpenAsDaemon(path);
+    const Cache new_handle = Open(path);
+    old_handle.reset();
+    write.Run(new_handle);
+  });
+  write.ExpectNewcomerWaits(daemon, path);
+}
+
+void PlayEach(FileSystem file_system) {
+  PlayAll(
+      {{"stopped in a write, it is not taken for dead", StopForkedDaemon},
+       {"it is not taken for dead when it is the only user", StopLoneDaemon},
+       {"it goes on after the others close and reopen the file",
+        ReopenBesideDaemon},
+       {"it survives another's kill", KillBesideDaemon},
+       {"its fork and close spare a file that has the old numbers",
+        ReuseDescriptors},
+       {"its close spares a newer handle of the same file", ReplaceHandle}},
+      file_system);
+}
+
+TEST_CASE("a daemon on tmpfs") { PlayEach(FileSystem::kTmpfs); }
+
+TEST_CASE("a daemon on disk") { PlayEach(FileSystem::kDisk); }
+
+TEST_CASE("a daemon on overlayfs" * doctest::skip(!CanMountOverlay())) {
+  PlayEach(FileSystem::kOverlay);
+}
+
+}  // namespace
+}  // namespace slabcache::testing

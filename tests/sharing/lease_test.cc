@@ -1,0 +1,111 @@
+// A lease belongs to the caller that took it, and not to a thread.
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "doctest/doctest.h"
+#include "tests/sharing/cache_path.h"
+#include "tests/sharing/child.h"
+#include "tests/sharing/scenario.h"
+
+namespace slabcache::testing {
+namespace {
+
+using namespace std::chrono_literals;
+
+uint64_t TakeLease(Cache& cache) {
+  const Load load = cache.BeginLoad("row", 1h).value();
+  Expect(!load.item, "the key is missing");
+  return load.lease;
+}
+
+void ExpectLeased(Cache& cache) {
+  Expect(cache.BeginLoad("row", 1h).status() == SLABCACHE_BUSY,
+         "the lease stands");
+}
+
+// A caller counts its miss before it waits.
+void AwaitWaiter(const Cache& cache, uint64_t earlier_misses) {
+  Await([&] { return *cache.Stat("get_misses") > earlier_misses; },
+        "a caller waits");
+}
+
+TEST_CASE("a second caller on the same thread waits for the first's value") {
+  PlayWithFileAndPrivate([](const std::string& path) {
+    Cache cache = Open(path);
+    const uint64_t lease = TakeLease(cache);
+    const uint64_t misses = *cache.Stat("get_misses");
+    std::thread finisher([&] {
+      AwaitWaiter(cache, misses);
+      Must(cache.FinishLoad("row", "loaded", lease));
+    });
+    const Result<Load> load = cache.BeginLoad("row", 1h, 1h);
+    finisher.join();
+    Expect(load && load->item && load->item->value == "loaded",
+           "the second caller gets the value");
+  });
+}
+
+TEST_CASE("a lease outlasts its thread, and another thread may finish it") {
+  PlayWithFileAndPrivate([](const std::string& path) {
+    Cache cache = Open(path);
+    uint64_t lease = 0;
+    InThreads(1, [&](int) { lease = TakeLease(cache); });
+    ExpectLeased(cache);
+    Must(cache.FinishLoad("row", "loaded", lease));
+    Expect(cache.Get("row")->value == "loaded", "the value is stored");
+  });
+}
+
+TEST_CASE("a lease ends when its own handle closes, and no other") {
+  Play([](const std::string& path) {
+    Cache cache = Open(path);
+    std::optional<Cache> holder = Open(path);
+    TakeLease(*holder);
+    Open(path);
+    InProcesses(1, [&](int) { holder.reset(); });
+    ExpectLeased(cache);
+    holder.reset();
+    // A new handle may take the closed one's place, but not its lease.
+    const Cache successor = Open(path);
+    TakeLease(cache);
+  });
+}
+
+TEST_CASE("a waiter in another process takes over when the handle closes") {
+  Play([](const std::string& path) {
+    const Event leased;
+    Child waiter([&] {
+      leased.Await("the lease is taken");
+      Must(Open(path).BeginLoad("row", 1h, 1h).status());
+    });
+    {
+      Cache holder = Open(path);
+      TakeLease(holder);
+      const uint64_t misses = *holder.Stat("get_misses");
+      leased.Announce();
+      AwaitWaiter(holder, misses);
+    }
+    Expect(waiter.Wait() == Child::kSucceeded, "the waiter gets the lease");
+  });
+}
+
+TEST_CASE("a loader that asks for its own key does not wait") {
+  PlayWithFileAndPrivate([](const std::string& path) {
+    Cache cache = Open(path);
+    auto load = [&](const char* key, auto loader) {
+      return cache.GetOrLoad(key, loader, {}, 1h).value().value;
+    };
+    auto innermost = [] { return "inner"; };
+    Expect(load("row", [&] { return load("row", innermost); }) == "inner",
+           "it may ask directly");
+    auto other = [&] { return load("cell", innermost); };
+    Expect(load("cell", [&] { return load("other", other); }) == "inner",
+           "it may ask through another key's loader");
+  });
+}
+
+}  // namespace
+}  // namespace slabcache::testing

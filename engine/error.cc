@@ -1,35 +1,22 @@
 #include "engine/error.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <iterator>
+
+#include "platform/thread.h"
 
 namespace slabcache::internal {
 namespace {
 
 struct LastError {
   slabcache_status status;
-  char message[8192];  // Room for the longest path, and the cause after it.
+  // Room for the longest path, and the cause after it.
+  char message[kThreadBufferSize - sizeof status];
 };
 
-// A pthread key rather than thread_local: it still works while the thread's
-// destructors run, and keeps this large buffer out of the scarce static TLS.
 LastError* ThreadError(bool create) {
-  static pthread_key_t key;
-  static const bool kHasKey = pthread_key_create(&key, std::free) == 0;
-  if (!kHasKey) return nullptr;
-  void* error = pthread_getspecific(key);
-  if (error == nullptr && create) {
-    error = std::malloc(sizeof(LastError));
-    if (pthread_setspecific(key, error) != 0) {
-      std::free(error);
-      return nullptr;
-    }
-  }
-  return static_cast<LastError*>(error);
+  return static_cast<LastError*>(ThreadBuffer(create));
 }
 
 constexpr const char* kMeanings[] = {

@@ -22,9 +22,10 @@ namespace slabcache::internal {
 //   FailedPrecondition CONFLICT            anything else      IO_ERROR
 slabcache_status ToStatus(const absl::Status& status) noexcept;
 
-// Runs the body of a C function, so that no exception leaves it.
+// Runs the body of a C function, so that no exception leaves it. Only the
+// unwinding of a cancelled thread passes, since stopping that would abort.
 template <typename Body>
-slabcache_status Guard(Body body) noexcept {
+slabcache_status Guard(Body body) {
   try {
     return body();
   } catch (const std::bad_alloc&) {
@@ -32,6 +33,7 @@ slabcache_status Guard(Body body) noexcept {
   } catch (const std::exception& error) {
     return Fail(SLABCACHE_IO_ERROR, error.what());
   } catch (...) {
+    if (!std::current_exception()) throw;
     return Fail(SLABCACHE_LOAD_FAILED, "a callback threw an exception");
   }
 }

@@ -4,23 +4,27 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "slab/carver.h"
+#include "platform/bits.h"
 #include "slab/slabs.h"
 
 namespace slabcache::internal {
 
-// One byte of recency for each chunk. It lies outside the pages, so a lock-free
-// reader whose chunk has since been recut can spoil a hint, but never a value.
-// A page's marks are contiguous and start on an eight-byte boundary.
+// One byte of recency for each chunk, which is 0 unless an item starts there.
+// It lies outside the pages, so a lock-free reader whose chunk has since been
+// reused can spoil a hint, but never a value.
 class Marks {
  public:
-  Marks(Carver& carver, const Slabs& slabs, bool needed)
+  // A page's marks are contiguous, and start on an eight-byte boundary.
+  static size_t BytesPerPage(const SizeClasses& classes) {
+    return RoundUp(classes[1].chunks_per_page + 1, sizeof(uint64_t));
+  }
+
+  // With `needed` false there is no memory, and no mark may be touched.
+  Marks(uint8_t* marks, const Slabs& slabs, bool needed)
       : arena_(slabs.arena()),
         classes_(slabs.classes().table()),
-        stride_(needed ? RoundUp(slabs.classes()[1].chunks_per_page + 1,
-                                 sizeof(uint64_t))
-                       : 0),
-        marks_(carver.Take<uint8_t>(stride_ * slabs.geometry().page_count)) {}
+        stride_(needed ? BytesPerPage(slabs.classes()) : 0),
+        marks_(marks) {}
 
   uint8_t* OfPage(PageId page) const { return marks_ + page * stride_; }
   uint8_t& Of(Chunk chunk, ClassId id) const {
@@ -33,11 +37,6 @@ class Marks {
   size_t stride_;
   uint8_t* marks_;
 };
-
-// The policies' clock counts allocation rather than time. It ticks this many
-// times while as many bytes are allocated as the cache holds, and it wraps.
-using Tick = uint8_t;
-inline constexpr int kTicksPerTurnover = 32;
 
 }  // namespace slabcache::internal
 

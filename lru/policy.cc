@@ -1,74 +1,106 @@
 #include "lru/policy.h"
 
+#include <algorithm>
+#include <span>
+
 namespace slabcache::internal {
 namespace {
 
-// Keeps pages from going back and forth between classes of like age.
-constexpr double kClearlyOlder = 1.25;
+// A class this close to the stalest may as well give the victim. The margin
+// keeps pages from going back and forth between like classes.
+constexpr double kNearlyAsStale = 0.8;
 
-// A class is judged by its age without most of the page that it would lose. So
-// its last page, which has its newest items too, goes only when it is very old.
-constexpr double kCostOfPage = 0.8;
+// Staleness grows no faster than the clock, so a comparison holds until the
+// clock has advanced by some share of what it found.
+constexpr double kLifeOfComparison = 1.0 / 16;
 
 }  // namespace
 
-Policy::Policy(Carver& carver, const Slabs& slabs, const Marks& marks,
-               Kind kind)
+Policy::Policy(Kind kind, const Regions& regions, Slabs& slabs)
     : kind_(kind),
-      segmented_(carver, slabs, marks),
-      exact_(carver, slabs, marks, kind == Kind::kExact),
+      marks_(regions.marks, slabs, evicts()),
+      clock_(regions.clock, slabs.geometry()),
+      segmented_(regions.segmented, slabs, marks_, clock_),
+      lru_(regions.lru, slabs, marks_, clock_),
       slabs_(slabs),
-      marks_(marks),
-      tick_(carver.Take<Tick>()) {}
+      comparison_(regions.comparison) {
+  if (kind == Kind::kSegmented) slabs.set_observer(segmented_);
+}
 
-void Policy::Reset() {
+void Policy::NoteAllocation(Locker& locker, uint64_t bytes) {
+  const bool ticked = clock_.Advance(bytes);
+  if (kind_ == Kind::kLru) {
+    lru_.CatchUp(locker, ticked);
+  } else if (ticked) {
+    segmented_.OnTick();
+  }
+}
+
+ClassId Policy::ChooseClass(ClassId needy, Chunk spared) {
+  Comparison last = {Load(comparison_->made_at), Load(comparison_->staleness),
+                     Load(comparison_->stalest)};
+  auto is_due = [&](ClassId id) {
+    return Staleness(id, spared) > kNearlyAsStale * last.staleness;
+  };
+  if (clock_.bytes() - last.made_at < kLifeOfComparison * last.staleness) {
+    if (is_due(needy)) return needy;
+    if (is_due(last.stalest)) return last.stalest;
+  }
+  last = Compare(spared);
+  return is_due(needy) ? needy : last.stalest;
+}
+
+void Policy::FindVictims(Locker& locker, ClassId id, Victims& victims) {
+  if (kind_ == Kind::kLru) {
+    lru_.FindVictims(locker, id, victims);
+  } else {
+    segmented_.FindVictims(locker, id, victims);
+  }
+}
+
+void Policy::Reset(const WritersStopped& stopped) {
   // A slow reader may yet queue a hit, which only a mark could bring to life.
   for (uint8_t& mark : std::span(marks_.OfPage(slabs_.geometry().first_page),
                                  marks_.OfPage(slabs_.untouched()))) {
     Store(mark, 0);
   }
-  segmented_.Reset();
-  exact_.Reset();
+  clock_.Restart();
+  *comparison_ = {};
+  if (kind_ == Kind::kSegmented) segmented_.Reset(stopped);
+  if (kind_ == Kind::kLru) lru_.Reset(stopped);
 }
 
-PageId Policy::PageOfVictims(ClassId id) const {
-  const Chunk oldest = is_exact() ? exact_.Oldest(id) : kNoChunk;
-  return oldest != kNoChunk && slabs_.InBounds(oldest) ? slabs_.PageOf(oldest)
-                                                       : slabs_.Front(id);
+const char* Policy::FindFault(ClassId id, uint64_t items,
+                              absl::FunctionRef<bool(Chunk)> is_item) const {
+  if (kind_ == Kind::kSegmented) return segmented_.FindFault(id);
+  return kind_ == Kind::kLru ? lru_.FindFault(id, items, is_item) : nullptr;
 }
 
-ClassId Policy::Donor(ClassId needy, Urgency urgency) const {
-  if (!evicts()) return kNoClass;
-  const bool must_be_older = urgency == Urgency::kPatient &&
-                             slabs_.classes().HoldsItems(needy) &&
-                             slabs_.pages(needy) > 0;
-  double greatest = must_be_older ? kClearlyOlder * Age(needy) : 0;
-  ClassId donor = kNoClass;
+// 0 for a class that has nothing to give.
+double Policy::Staleness(ClassId id, Chunk spared) const {
+  if (!slabs_.classes().HoldsItems(id) || slabs_.pages(id) == 0) return 0;
+  return kind_ == Kind::kLru ? lru_.Staleness(id, spared)
+                             : segmented_.Staleness(id);
+}
+
+Policy::Comparison Policy::Compare(Chunk spared) {
+  Comparison result = {clock_.bytes(), 0, kNoClass};
+  double greatest_age = 1;
   for (ClassId id = 1; id <= slabs_.classes().count(); ++id) {
-    const double pages = slabs_.pages(id);
-    if (id == needy || pages == 0) continue;
-    const double age = Age(id) * (pages - kCostOfPage) / pages;
-    if (age > greatest) {
-      greatest = age;
-      donor = id;
+    const auto staleness = static_cast<float>(Staleness(id, spared));
+    if (staleness == 0) continue;
+    if (staleness > result.staleness) result = {result.made_at, staleness, id};
+    if (kind_ == Kind::kSegmented) {
+      greatest_age = std::max(greatest_age, segmented_.Age(id));
     }
   }
-  return donor;
-}
-
-bool Policy::Allocated(uint64_t bytes) {
-  const Geometry& geometry = slabs_.geometry();
-  const uint64_t bytes_per_tick =
-      uint64_t{geometry.page_count} * geometry.page_size / kTicksPerTurnover;
-  const uint64_t before = slabs_.ReportAllocation(bytes);
-  const uint64_t ticks = (before + bytes) / bytes_per_tick;
-  if (ticks == before / bytes_per_tick) return false;
-  Store(*tick_, static_cast<Tick>(ticks));
-  return true;
-}
-
-double Policy::Age(ClassId id) const {
-  return is_segmented() ? segmented_.Age(id) : exact_.Age(id, now());
+  if (kind_ == Kind::kSegmented) {
+    segmented_.SetPace(result.staleness, greatest_age);
+  }
+  Store(comparison_->made_at, result.made_at);
+  Store(comparison_->staleness, result.staleness);
+  Store(comparison_->stalest, result.stalest);
+  return result;
 }
 
 }  // namespace slabcache::internal

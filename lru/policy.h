@@ -1,17 +1,20 @@
-// Decides which chunk goes next, and which class should give up a page. It sees
-// only chunks: the first of each item.
+// Decides what goes next, by one rule for the whole cache: the victim comes
+// from the class whose next candidate is stalest, whichever class needs the
+// room. The policy sees only chunks, the first of each item, and owns all the
+// state of eviction.
 #ifndef SLABCACHE_LRU_POLICY_H_
 #define SLABCACHE_LRU_POLICY_H_
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
-#include "lru/exact.h"
+#include "absl/functional/function_ref.h"
+#include "lru/allocation_clock.h"
+#include "lru/lru.h"
 #include "lru/marks.h"
 #include "lru/segmented.h"
-#include "platform/atomic.h"
-#include "slab/carver.h"
+#include "lru/victims.h"
+#include "platform/prefetch.h"
 #include "slab/slabs.h"
 #include "sync/lock.h"
 
@@ -19,83 +22,129 @@ namespace slabcache::internal {
 
 class Policy {
  public:
-  enum class Kind { kSegmented, kExact, kNone };
+  enum class Kind { kSegmented, kLru, kNone };
+
+  // The outcome of the last comparison of the classes, which is too slow to
+  // make for every eviction.
+  struct Comparison {
+    uint64_t made_at;
+    float staleness;
+    ClassId stalest;
+  };
+
+  // Those of another kind of policy are empty.
+  struct Regions {
+    AllocationClock::State* clock;
+    Comparison* comparison;
+    Segmented::Regions segmented;
+    Lru::Regions lru;
+    uint8_t* marks;
+  };
+
+  // A chunk that a reader has found.
+  struct Use {
+    Chunk chunk;
+    ClassId id;
+    uint8_t* mark;
+  };
 
   // The bytes that the policy owns at the start of every chunk.
   static constexpr uint32_t ChunkPrefix(Kind kind) {
-    return kind == Kind::kExact ? sizeof(Exact::Links) : 0;
+    return kind == Kind::kLru ? sizeof(Lru::Links) : 0;
   }
 
-  Policy(Carver& carver, const Slabs& slabs, const Marks& marks, Kind kind);
+  Policy(Kind kind, const Regions& regions, Slabs& slabs);
+  Policy(const Policy&) = delete;
+  Policy& operator=(const Policy&) = delete;
 
-  bool is_segmented() const { return kind_ == Kind::kSegmented; }
-  bool is_exact() const { return kind_ == Kind::kExact; }
   bool evicts() const { return kind_ != Kind::kNone; }
-  const Segmented& segmented() const { return segmented_; }
-  Segmented& segmented() { return segmented_; }
-  const Exact& exact() const { return exact_; }
-  Tick now() const { return Load(*tick_); }
+
+  // ---- With no lock. These are safe even if the chunk has since been freed.
+
+  // Starts to fetch what Hit() will need.
+  Use PrepareHit(Chunk chunk, ClassId id) const {
+    uint8_t* mark = &marks_.Of(chunk, id);
+    Prefetch(mark);
+    return {chunk, id, mark};
+  }
+  // False if the caller should now call ApplyHits().
+  [[nodiscard]] bool Hit(const Use& use) {
+    if (kind_ == Kind::kSegmented) [[likely]] {
+      Segmented::Hit(*use.mark);
+      return true;
+    }
+    return kind_ != Kind::kLru || lru_.Hit(use.chunk, use.id);
+  }
+  // A key was asked for and was absent. `ghost` is what the index had of it.
+  void Miss(Ghost ghost) {
+    if (ghost != kNoGhost) segmented_.Miss(ghost);
+  }
+
+  // ---- For writers, who keep the chunks from being freed meanwhile. ----
+
+  void ApplyHits(Locker& locker, ClassId id) { lru_.ApplyHits(locker, id); }
+  void Hit(Locker& locker, Chunk chunk, ClassId id) {
+    if (!Hit({chunk, id, &marks_.Of(chunk, id)})) ApplyHits(locker, id);
+  }
+  void Insert(Locker& locker, Chunk chunk, ClassId id, Ghost ghost) {
+    if (kind_ == Kind::kSegmented) segmented_.Insert(chunk, id, ghost);
+    if (kind_ == Kind::kLru) lru_.Insert(locker, chunk, id);
+  }
+  // Returns what to remember of the item's key, if it is being evicted.
+  Ghost Remove(Locker& locker, Chunk chunk, ClassId id) {
+    if (kind_ == Kind::kSegmented) return segmented_.Remove(chunk, id);
+    if (kind_ == Kind::kLru) lru_.Remove(locker, chunk, id);
+    return kNoGhost;
+  }
+  // A key has a new value, in another chunk.
+  void Replace(Locker& locker, Chunk from, ClassId from_id, Chunk to,
+               ClassId to_id) {
+    if (kind_ == Kind::kSegmented) segmented_.Move(from, from_id, to, to_id);
+    if (kind_ == Kind::kLru) {
+      lru_.Remove(locker, from, from_id);
+      lru_.Insert(locker, to, to_id);
+    }
+  }
+  // An item has been copied to another chunk, and keeps its standing.
+  void Move(Locker& locker, Chunk from, Chunk to, ClassId id) {
+    if (kind_ == Kind::kSegmented) segmented_.Move(from, id, to, id);
+    if (kind_ == Kind::kLru) lru_.Move(locker, from, to, id);
+  }
+
+  // ---- For writers that hold no bucket. These require evicts(). ----
+
+  // Drives the clock.
+  void NoteAllocation(Locker& locker, uint64_t bytes);
+  // The class to evict from when `needy` wants room, or kNoClass if none holds
+  // items. It is `needy` itself if that is nearly as stale as any, since then
+  // no page has to move.
+  ClassId ChooseClass(ClassId needy, Chunk spared);
+  // Does a bounded amount of work, and so may find none.
+  void FindVictims(Locker& locker, ClassId id, Victims& victims);
+
+  // ---- Recovery and checking. ----
 
   // Forgets every chunk, just after Slabs::Reset().
-  void Reset();
-
-  // The caller of these four keeps the chunk from being freed.
-  void Admit(Locker& locker, Chunk chunk, ClassId id, Segment segment) const {
-    if (is_segmented()) segmented_.Admit(chunk, id, segment);
-    if (is_exact()) exact_.Admit(locker, chunk, id, now());
+  void Reset(const WritersStopped& stopped);
+  // Whether the chunk can ever become a victim, if any can.
+  bool Tracks(Chunk chunk, ClassId id) const {
+    return !evicts() || Load(marks_.Of(chunk, id)) != 0;
   }
-  void Hit(Locker& locker, Chunk chunk, ClassId id) const {
-    if (is_segmented()) segmented_.Hit(chunk, id);
-    if (is_exact() && !exact_.Hit(chunk, id))
-      exact_.ApplyHits(locker, id, now());
-  }
-  void Forget(Locker& locker, Chunk chunk, ClassId id) const {
-    if (is_segmented()) segmented_.Forget(chunk, id);
-    if (is_exact()) exact_.Forget(locker, chunk, id);
-  }
-  void Move(Locker& locker, Chunk from, Chunk to, ClassId id) const {
-    if (is_segmented()) segmented_.Move(from, to, id);
-    if (is_exact()) exact_.Move(locker, from, to, id, now());
-  }
-
-  Segment SegmentOf(Chunk chunk, ClassId id) const {
-    return is_segmented() ? segmented_.SegmentOf(chunk, id)
-                          : Segment::kProbation;
-  }
-  // What to remember of the chunk's key, once it has been evicted.
-  Ghost GhostOf(Chunk chunk, ClassId id) const {
-    return is_segmented() ? Segmented::MakeGhost(SegmentOf(chunk, id), now())
-                          : kNoGhost;
-  }
-
-  // Proposes chunks to evict; any may be gone by the time the caller acts.
-  // Returns how many.
-  size_t Victims(Locker& locker, ClassId id, std::span<Chunk> victims,
-                 Urgency urgency) {
-    if (is_segmented()) return segmented_.Victims(locker, id, victims, urgency);
-    return is_exact() ? exact_.Victims(locker, id, victims, now()) : 0;
-  }
-
-  // The page where the class's next victims are, or kNoPage.
-  PageId PageOfVictims(ClassId id) const;
-
-  // The class, other than `needy`, that keeps unused items longest; or
-  // kNoClass. When patient, only one that keeps them clearly longer than
-  // `needy` does.
-  ClassId Donor(ClassId needy, Urgency urgency) const;
-
-  // Drives the clock. Returns whether it ticked.
-  bool Allocated(uint64_t bytes);
+  // What is wrong with its state for a class of that many items, or null.
+  const char* FindFault(ClassId id, uint64_t items,
+                        absl::FunctionRef<bool(Chunk)> is_item) const;
 
  private:
-  double Age(ClassId id) const;
+  double Staleness(ClassId id, Chunk spared) const;
+  Comparison Compare(Chunk spared);
 
   Kind kind_;
+  Marks marks_;
+  AllocationClock clock_;
   Segmented segmented_;
-  Exact exact_;
+  Lru lru_;
   const Slabs& slabs_;
-  const Marks& marks_;
-  Tick* tick_;
+  Comparison* comparison_;
 };
 
 }  // namespace slabcache::internal

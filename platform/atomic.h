@@ -1,6 +1,6 @@
-// Atomic access to the plain integers that live in a mapping. They are plain so
-// that zeroed memory is a valid state and the stored format is ordinary
-// structs.
+// Short names for std::atomic_ref on the plain integers that live in a mapping.
+// They are plain so that zeroed memory is a valid state, and so that the stored
+// format is ordinary structs.
 #ifndef SLABCACHE_PLATFORM_ATOMIC_H_
 #define SLABCACHE_PLATFORM_ATOMIC_H_
 
@@ -15,38 +15,43 @@ inline constexpr size_t kCacheLine = 64;
 template <typename T>
 using Same = std::type_identity_t<T>;
 
+// The cast is needed until C++26, which has std::atomic_ref<const T>.
 template <typename T>
-T Load(const T& word) {
-  return __atomic_load_n(&word, __ATOMIC_RELAXED);
+T Load(const T& word, std::memory_order order = std::memory_order_relaxed) {
+  return std::atomic_ref(const_cast<T&>(word)).load(order);
 }
 
 template <typename T>
 T LoadAcquire(const T& word) {
-  T value;
-  __atomic_load(&word, &value, __ATOMIC_ACQUIRE);
-  return value;
+  return Load(word, std::memory_order_acquire);
 }
 
 template <typename T>
 void Store(T& word, Same<T> value) {
-  __atomic_store_n(&word, value, __ATOMIC_RELAXED);
+  std::atomic_ref(word).store(value, std::memory_order_relaxed);
 }
 
 template <typename T>
 void StoreRelease(T& word, Same<T> value) {
-  __atomic_store(&word, &value, __ATOMIC_RELEASE);
+  std::atomic_ref(word).store(value, std::memory_order_release);
+}
+
+// Adds to a word that others may read, but that no other thread writes.
+template <typename T>
+void AddAsOwner(T& word, Same<T> amount) {
+  Store(word, Load(word) + amount);
 }
 
 // Returns the value before the addition.
 template <typename T>
 T FetchAdd(T& word, Same<T> amount) {
-  return __atomic_fetch_add(&word, amount, __ATOMIC_RELAXED);
+  return std::atomic_ref(word).fetch_add(amount, std::memory_order_relaxed);
 }
 
+// Sequentially consistent.
 template <typename T>
 bool CompareExchange(T& word, Same<T> expected, Same<T> desired) {
-  return __atomic_compare_exchange_n(&word, &expected, desired, /*weak=*/false,
-                                     __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
+  return std::atomic_ref(word).compare_exchange_strong(expected, desired);
 }
 
 // Replaces the word with change(word), and returns what it then holds.
@@ -64,6 +69,9 @@ T Update(T& word, Change change) {
 inline void ReleaseFence() {
   std::atomic_thread_fence(std::memory_order_release);
 }
+
+// Earlier stores also become visible before later loads are made.
+inline void FullFence() { std::atomic_thread_fence(std::memory_order_seq_cst); }
 
 }  // namespace slabcache::internal
 

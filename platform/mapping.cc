@@ -8,11 +8,12 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "platform/bits.h"
+#include "platform/thread.h"
 
 namespace slabcache::internal {
 namespace {
 
-constexpr size_t kMargin = 128 * 1024;
+constexpr int kZeros = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
 // Smaller caches fit the TLB anyway, and programs may hold many of them.
 constexpr size_t kSmallestHugeMapping = 4 * kHugePage;
@@ -27,12 +28,23 @@ absl::Status MapError(size_t size) {
 
 }  // namespace
 
-void Mapping::Unmap::operator()(void* start) const { munmap(start, size); }
+void Unmap::operator()(void* start) const { munmap(start, size); }
+
+Pin::Pin(const File& file) {
+  void* start = mmap(nullptr, 1, PROT_NONE, MAP_SHARED, file.descriptor(), 0);
+  if (start == MAP_FAILED) return;
+  mapping_ = {start, Unmap{1}};
+  if (madvise(start, 1, MADV_DONTFORK) != 0) mapping_.reset();
+}
+
+void SyncStartOfMapping(void* base) {
+  const NoCancellation no_cancellation;
+  msync(base, 1, MS_SYNC);
+}
 
 absl::StatusOr<Mapping> Mapping::Private(size_t size) {
   const size_t reserved = kHugePage + size + kMargin;
-  void* start = mmap(nullptr, reserved, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void* start = mmap(nullptr, reserved, PROT_READ | PROT_WRITE, kZeros, -1, 0);
   if (start == MAP_FAILED) return MapError(size);
   Mapping mapping;
   mapping.size_ = size;
@@ -55,12 +67,17 @@ void Mapping::MakeHugePages() const {
   if (size_ >= kSmallestHugeMapping) madvise(base_, size_, kCollapse);
 }
 
-absl::StatusOr<Mapping> Mapping::OfFile(int descriptor, size_t size,
+void Mapping::Detach() {
+  static_cast<void>(
+      mmap(base_, size_, PROT_READ | PROT_WRITE, kZeros | MAP_FIXED, -1, 0));
+}
+
+absl::StatusOr<Mapping> Mapping::OfFile(const File& file, size_t size,
                                         bool writable) {
   absl::StatusOr<Mapping> mapping = Private(size);
   if (mapping.ok() &&
       mmap(mapping->base_, size, PROT_READ | (writable ? PROT_WRITE : 0),
-           MAP_SHARED | MAP_FIXED, descriptor, 0) == MAP_FAILED) {
+           MAP_SHARED | MAP_FIXED, file.descriptor(), 0) == MAP_FAILED) {
     return MapError(size);
   }
   return mapping;

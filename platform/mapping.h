@@ -5,18 +5,44 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
+#include "platform/file.h"
 
 namespace slabcache::internal {
 
 inline constexpr size_t kHugePage = size_t{2} << 20;
+
+struct Unmap {
+  size_t size;
+  void operator()(void* start) const;
+};
+
+// Keeps an open file description, and so its locks, alive after its descriptor
+// is closed. It is a mapping that nothing reads and that no child inherits.
+class Pin {
+ public:
+  Pin() = default;
+  explicit Pin(const File& file);
+
+  bool exists() const { return mapping_ != nullptr; }
+  // For a forked child, where the address may be put to another use.
+  void Forget() { static_cast<void>(mapping_.release()); }
+
+ private:
+  std::unique_ptr<void, Unmap> mapping_;
+};
+
+// Waits until the first bytes of a mapping are on disk, if it is of a file.
+void SyncStartOfMapping(void* base);
 
 // The one range of memory that holds a cache. A margin of untouched address
 // space follows it, so that an access of up to a chunk's length, from any
 // offset inside, cannot fault. Checking the offset is then enough.
 class Mapping {
  public:
+  static constexpr size_t kMargin = size_t{128} << 10;
+
   static absl::StatusOr<Mapping> Private(size_t size);
-  static absl::StatusOr<Mapping> OfFile(int descriptor, size_t size,
+  static absl::StatusOr<Mapping> OfFile(const File& file, size_t size,
                                         bool writable);
   Mapping() = default;
 
@@ -28,13 +54,11 @@ class Mapping {
   // Makes a memory-backed file's pages huge now, for every process that maps
   // it. Each huge page's range must have at least one page allocated.
   void MakeHugePages() const;
+  // Puts private zeros in the memory's place. A thread that is still reading or
+  // writing there then neither faults nor reaches the file.
+  void Detach();
 
  private:
-  struct Unmap {
-    size_t size;
-    void operator()(void* start) const;
-  };
-
   std::unique_ptr<void, Unmap> reservation_;
   char* base_ = nullptr;
   size_t size_ = 0;

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "platform/mapping.h"
 #include "slab/size_classes.h"
 
 namespace slabcache::internal {
@@ -15,6 +16,9 @@ using Chunk = uint32_t;
 using PageId = uint32_t;
 inline constexpr Chunk kNoChunk = 0;
 inline constexpr PageId kNoPage = 0;
+
+// A lock-free reader may stray by a chunk and its header, but no further.
+static_assert(Mapping::kMargin >= size_t{2} * kMaxChunkSize);
 
 struct Geometry {
   uint32_t page_size;  // A power of two.

@@ -25,6 +25,22 @@ struct PageList {
     Store(previous == kNoPage ? first : links[previous].next, next);
     (next == kNoPage ? last : links[next].previous) = previous;
   }
+
+  // Whether the links agree, and belongs(page) holds for each page. Requires
+  // that the list is not changing.
+  template <typename Belongs>
+  bool IsSound(const PageLinks* links, uint32_t page_count,
+               Belongs belongs) const {
+    PageId previous = kNoPage;
+    for (PageId page = first; page != kNoPage; page = links[page].next) {
+      if (page >= page_count || links[page].previous != previous ||
+          !belongs(page)) {
+        return false;
+      }
+      previous = page;
+    }
+    return last == previous;
+  }
 };
 
 }  // namespace slabcache::internal

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "platform/atomic.h"
-#include "slab/carver.h"
+#include "platform/bits.h"
 
 namespace slabcache::internal {
 namespace {

@@ -8,7 +8,8 @@
 
 namespace slabcache::internal {
 
-inline constexpr uint32_t kChunkAlignment = 8;
+inline constexpr uint32_t kChunkShift = 3;
+inline constexpr uint32_t kChunkAlignment = 1 << kChunkShift;
 inline constexpr uint32_t kMinChunkSize = 24;
 inline constexpr uint32_t kMaxChunkSize = 64 * 1024;
 

@@ -7,7 +7,6 @@
 #ifndef SLABCACHE_SLAB_SLABS_H_
 #define SLABCACHE_SLAB_SLABS_H_
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -15,7 +14,6 @@
 
 #include "platform/atomic.h"
 #include "slab/arena.h"
-#include "slab/carver.h"
 #include "slab/page_list.h"
 #include "slab/size_classes.h"
 #include "sync/lock.h"
@@ -35,19 +33,44 @@ struct ChunkList {
   uint32_t count;
 };
 
+class Slabs;
+
+// Holds one class's lock, so that no page joins or leaves the class. A function
+// that takes one may be called only under that lock.
+class ClassLock {
+ public:
+  inline ClassLock(Locker& locker, Slabs& slabs, ClassId id);
+
+  ClassId id() const { return id_; }
+  Locker& locker() const { return locker_; }
+
+ private:
+  Locker& locker_;
+  const ClassId id_;
+  const Lock lock_;
+};
+
+// Learns of each page that joins or leaves a class of items.
+class PageObserver {
+ public:
+  virtual void AddPage(const ClassLock& lock, PageId page) = 0;
+  virtual void RemovePage(const ClassLock& lock, PageId page) = 0;
+
+ protected:
+  ~PageObserver() = default;
+};
+
 class Slabs {
  public:
   struct Page {
     ChunkList free;
     uint32_t out;
-    PageId next_free;    // In the pool.
-    uint64_t queued_at;  // When it last joined the back of its class's queue.
+    PageId next_free;  // In the pool.
   };
 
   struct alignas(kCacheLine) Class {
     LockWord lock;
-    PageList open;   // Pages with a chunk to spare.
-    PageList queue;  // All its pages, in the order that a policy visits them.
+    PageList open;  // Pages with a chunk to spare.
     uint32_t pages;
     uint32_t spare;  // Chunks that the open pages can supply.
     uint32_t out;
@@ -60,14 +83,30 @@ class Slabs {
     uint32_t free_pages;
     uint32_t surplus_classes;
     uint32_t item_chunks_out;
-    uint64_t allocated_bytes;
   };
 
-  // Whether Take() may start a new page: for items, one of usable_pages().
-  enum class Growth { kAllowed, kForbidden };
+  // Its state in the mapping. Arrays have an entry for each page or class.
+  struct Regions {
+    uint16_t* page_classes;
+    PageId* draining;
+    Pool* pool;
+    Class* classes;
+    Page* pages;
+    PageLinks* open_links;
+  };
 
-  Slabs(Carver& carver, const Geometry& geometry, PageRecord* records,
-        std::span<const uint32_t> chunk_sizes);
+  // For Take(): start no new page.
+  static constexpr uint32_t kKeepAllPages = UINT32_MAX;
+
+  Slabs(char* base, const Geometry& geometry, PageRecord* records,
+        const SizeClasses& classes, const Regions& regions)
+      : arena_(base, geometry),
+        state_(regions),
+        classes_(classes),
+        geometry_(geometry),
+        records_(records) {}
+
+  void set_observer(PageObserver& observer) { observer_ = &observer; }
 
   const SizeClasses& classes() const { return classes_; }
   const Geometry& geometry() const { return geometry_; }
@@ -78,7 +117,9 @@ class Slabs {
   bool InBounds(Chunk chunk) const { return arena_.InBounds(chunk); }
   char* Address(Chunk chunk) const { return arena_.Address(chunk); }
   PageId PageOf(Chunk chunk) const { return arena_.PageOf(chunk); }
-  ClassId ClassOfPage(PageId page) const { return Load(page_classes_[page]); }
+  ClassId ClassOfPage(PageId page) const {
+    return Load(state_.page_classes[page]);
+  }
   // Requires InBounds().
   ClassId ClassOf(Chunk chunk) const { return ClassOfPage(PageOf(chunk)); }
   Chunk ChunkAt(PageId page, ClassId id, uint32_t position) const {
@@ -95,27 +136,27 @@ class Slabs {
     return LoadAcquire(records_[page].cut_chunks);
   }
 
-  // ---- Lists that the caller owns. ----
+  // ---- Lists that the caller owns. Others may read only their counts. ----
 
-  void Push(ChunkList& list, Chunk chunk) const {
-    Store(Link(chunk), list.head);
+  void Push(ChunkList& list, Chunk chunk) {
+    Store(*reinterpret_cast<Chunk*>(Address(chunk)), list.head);
     list.head = chunk;
-    ++list.count;
+    Store(list.count, list.count + 1);
   }
-  Chunk Pop(Locker& locker, ChunkList& list, ClassId id) const {
+  Chunk Pop(Locker& locker, ChunkList& list, ClassId id) {
     const Chunk chunk = list.head;
     locker.Require(list.count > 0 && InBounds(chunk) && ClassOf(chunk) == id);
-    list.head = Load(Link(chunk));
-    --list.count;
+    list.head = NextFree(chunk);
+    Store(list.count, list.count - 1);
     return chunk;
   }
-  Chunk& Link(Chunk chunk) const {
-    return *reinterpret_cast<Chunk*>(Address(chunk));
+  Chunk NextFree(Chunk chunk) const {
+    return Load(*reinterpret_cast<Chunk*>(Address(chunk)));
   }
 
   // In a debug build, spoils a freed chunk's bytes, so that a later use shows.
   // AddressSanitizer cannot watch them, since lock-free readers may look there.
-  void Poison([[maybe_unused]] Chunk chunk, [[maybe_unused]] ClassId id) const {
+  void Poison([[maybe_unused]] Chunk chunk, [[maybe_unused]] ClassId id) {
 #ifndef NDEBUG
     std::memset(Address(chunk) + kMinChunkSize, 0xdd,
                 classes_[id].chunk_size - kMinChunkSize);
@@ -124,99 +165,80 @@ class Slabs {
 
   // ---- Allocation. ----
 
-  // While it is held, no page joins or leaves the class.
-  LockWord& lock(ClassId id) const { return states_[id].lock; }
-
-  // Adds up to `count` chunks to the list, and returns how many.
+  // Adds up to `count` chunks to the list, and returns how many. It starts a
+  // new page only if the pool has more than `pages_to_keep`.
   uint32_t Take(Locker& locker, ClassId id, uint32_t count, ChunkList& list,
-                Growth growth);
-  // Takes back `count` chunks from the list.
-  void Give(Locker& locker, ClassId id, uint32_t count, ChunkList& list);
+                uint32_t pages_to_keep);
+  // Takes back `count` chunks from the list. Returns how many pages that freed.
+  uint32_t Give(Locker& locker, ClassId id, uint32_t count, ChunkList& list);
   void Give(Locker& locker, Chunk chunk);
-
-  // ---- Each class queues its pages, and a new one joins at the back. Time is
-  // counted in the bytes that the allocator's user has reported. ----
-
-  uint64_t now() const { return Load(pool_->allocated_bytes); }
-  // Returns the time before.
-  uint64_t ReportAllocation(uint64_t bytes) const {
-    return FetchAdd(pool_->allocated_bytes, bytes);
-  }
-  PageId Front(ClassId id) const { return Load(states_[id].queue.first); }
-  uint64_t QueuedAt(PageId page) const { return Load(pages_[page].queued_at); }
-  // Sends the front page to the back. Requires lock(id).
-  void Rotate(ClassId id) const;
 
   // ---- Draining: one page at a time hands out nothing, so that it empties.
   // One caller at a time begins and ends it. It also ends when the page does.
 
-  PageId draining() const { return Load(*draining_); }
-  // Drains `page`, or with kNoPage one of the class's emptiest. False if that
-  // page is no longer the class's.
-  bool BeginDrain(Locker& locker, ClassId id, PageId page);
+  PageId draining() const { return Load(*state_.draining); }
+  // Drains one of the class's emptiest pages. False if it has no surplus.
+  bool BeginDrain(Locker& locker, ClassId id);
   void EndDrain(Locker& locker);
 
   // ---- Counts. Without the locks, they may be a moment old. ----
 
-  uint32_t pages(ClassId id) const { return Load(states_[id].pages); }
-  uint32_t chunks_out(ClassId id) const { return Load(states_[id].out); }
-  uint32_t spare_chunks(ClassId id) const { return Load(states_[id].spare); }
-  uint32_t item_chunks_out() const { return Load(pool_->item_chunks_out); }
-  uint32_t free_pages() const { return Load(pool_->free_pages); }
-  // The last free page is kept for the line class while that is short of
-  // chunks, since a full cache that may not evict could find it no other.
-  uint32_t usable_pages() const {
-    const ClassId lines = classes_.line_class();
-    const uint32_t kept =
-        spare_chunks(lines) < classes_[lines].chunks_per_page / 2 ? 1 : 0;
-    return std::max(free_pages(), kept) - kept;
+  uint32_t pages(ClassId id) const { return Load(class_state(id).pages); }
+  uint32_t chunks_out(ClassId id) const { return Load(class_state(id).out); }
+  uint32_t spare_chunks(ClassId id) const {
+    return Load(class_state(id).spare);
   }
-  PageId untouched() const { return Load(pool_->untouched); }
+  uint32_t item_chunks_out() const {
+    return Load(pool_state().item_chunks_out);
+  }
+  uint32_t free_pages() const { return Load(pool_state().free_pages); }
+  PageId untouched() const { return Load(pool_state().untouched); }
   // A class of items has a surplus if packing it would free a page.
   bool HasSurplus(ClassId id) const {
     return classes_.HoldsItems(id) &&
            spare_chunks(id) >= classes_[id].chunks_per_page;
   }
-  bool AnySurplus() const { return Load(pool_->surplus_classes) > 0; }
+  bool AnySurplus() const { return Load(pool_state().surplus_classes) > 0; }
 
-  // ---- Recovery and checking, with no other user. ----
+  // ---- Recovery and checking. ----
 
   // The class that a page's record names, or kNoClass if it names no valid one.
   ClassId RecordedClass(PageId page) const;
-  // Rebuilds everything from the records, with every cut chunk out.
-  void Reset();
+  // Rebuilds everything from the records, with every cut chunk out. The
+  // observer is not told.
+  void Reset(const WritersStopped&);
 
-  const Page& page_state(PageId page) const { return pages_[page]; }
-  const PageLinks* open_links() const { return open_links_; }
-  const PageLinks* queue_links() const { return queue_links_; }
-  const Class& class_state(ClassId id) const { return states_[id]; }
-  const Pool& pool_state() const { return *pool_; }
+  const Page& page_state(PageId page) const { return state_.pages[page]; }
+  const PageLinks* open_links() const { return state_.open_links; }
+  const Class& class_state(ClassId id) const { return state_.classes[id]; }
+  const Pool& pool_state() const { return *state_.pool; }
 
  private:
+  friend class ClassLock;
+
   uint32_t SpareIn(PageId page, ClassId id) const {
-    return classes_[id].chunks_per_page - pages_[page].out;
+    return classes_[id].chunks_per_page - page_state(page).out;
   }
+  // These four require the class's lock, or that writers are stopped.
   void AddSpare(ClassId id, int64_t change);
   void AddOut(ClassId id, int64_t change);
-  void Enqueue(ClassId id, PageId page) const;
   void Open(ClassId id, PageId page);
   void Close(ClassId id, PageId page);
-  bool AddPage(Locker& locker, ClassId id);
-  void ReleasePage(Locker& locker, ClassId id, PageId page);
-  void Cut(ClassId id, PageId page, uint32_t count, ChunkList& list);
+
+  bool AddPage(const ClassLock& lock, uint32_t pages_to_keep);
+  void ReleasePage(const ClassLock& lock, PageId page);
+  void Cut(const ClassLock& lock, PageId page, uint32_t count, ChunkList& list);
 
   Arena arena_;
-  uint16_t* page_classes_;
+  Regions state_;
   SizeClasses classes_;
   Geometry geometry_;
   PageRecord* records_;
-  PageId* draining_;
-  Pool* pool_;
-  Class* states_;
-  Page* pages_;
-  PageLinks* open_links_;
-  PageLinks* queue_links_;
+  PageObserver* observer_ = nullptr;
 };
+
+ClassLock::ClassLock(Locker& locker, Slabs& slabs, ClassId id)
+    : locker_(locker), id_(id), lock_(locker, slabs.state_.classes[id].lock) {}
 
 }  // namespace slabcache::internal
 

@@ -1,33 +1,33 @@
 #include "sync/lock.h"
 
 #include <algorithm>
-#include <chrono>
-#include <thread>
+
+#include "platform/thread.h"
 
 namespace slabcache::internal {
-
 namespace {
 
-void Pause() {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("isb");
-#endif
-}
+constexpr std::chrono::microseconds kShortestSleep(50);
+constexpr std::chrono::microseconds kLongestSleep(10'000);
 
 }  // namespace
 
 void Backoff::Wait() {
+  if (is_long()) {
+    // Hundreds of threads that woke at a fixed rate would starve the holder.
+    const auto time = std::clamp(slept_ / 2, kShortestSleep, kLongestSleep);
+    const NoCancellation no_cancellation;
+    Sleep(time);
+    slept_ += time;
+    return;
+  }
   if (round_ < kSpins) {
     // Each look takes the cache line from the holder, so looks soon grow rare.
-    for (int pauses = 8 << 2 * std::min(round_, 3); pauses > 0; --pauses)
+    for (int pauses = 8 << 2 * std::min(round_, 3); pauses > 0; --pauses) {
       Pause();
-  } else if (round_ < kSpins + kYields) {
-    std::this_thread::yield();
+    }
   } else {
-    std::this_thread::sleep_for(std::chrono::microseconds(50));
-    return;
+    Yield();
   }
   ++round_;
 }
@@ -36,7 +36,7 @@ LockWord Lock::AcquireContended(Locker& locker, LockWord& word) {
   for (Backoff backoff;; backoff.Wait()) {
     const LockWord version = Load(word);
     if (Seize(locker, word, version)) return version;
-    if (!backoff.spinning()) locker.CheckHolder(word);
+    if (backoff.is_long()) locker.CheckHolder(word, backoff);
   }
 }
 

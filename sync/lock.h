@@ -4,30 +4,46 @@
 #ifndef SLABCACHE_SYNC_LOCK_H_
 #define SLABCACHE_SYNC_LOCK_H_
 
+#include <chrono>
 #include <cstdint>
 #include <mutex>
+#include <source_location>
 
 #include "platform/atomic.h"
 
 namespace slabcache::internal {
 
-// Even: free, and counts the times it was held, so it is a version as well.
-// Odd: held, and equal to the holder's tag.
+// Names one open handle in one process; see sync/participant.h. It is odd.
+using ParticipantId = uint32_t;
+
+// Odd: held, and equal to the holder's ParticipantId.
+// Even: free. It counts the times it was held, so it is a version as well.
 using LockWord = uint32_t;
 
 inline bool IsHeld(LockWord word) { return (word & 1) != 0; }
 
-// Waits ever more politely: it spins, then yields, then sleeps. A holder that
-// lost its CPU thus gets it back, however many threads wait.
+// Spins, then yields, then sleeps for ever longer. A holder that lost its CPU
+// thus gets it back, however many threads wait.
 class Backoff {
  public:
   void Wait();
-  bool spinning() const { return round_ < kSpins; }
+  // Whether the wait has outlasted any ordinary hold of a lock.
+  bool is_long() const { return round_ >= kSpins + kYields; }
+  std::chrono::microseconds slept() const { return slept_; }
 
  private:
   static constexpr int kSpins = 5;
-  static constexpr int kYields = 32;
+  static constexpr int kYields = 2;
+
   int round_ = 0;
+  std::chrono::microseconds slept_{0};
+};
+
+// A function that takes one of these may be called only while every other
+// writer is stopped, or when there is none.
+class WritersStopped {
+ protected:
+  WritersStopped() = default;
 };
 
 // The party that takes locks.
@@ -36,29 +52,32 @@ class Locker {
   Locker(const Locker&) = delete;
   Locker& operator=(const Locker&) = delete;
 
-  LockWord tag() const { return tag_; }
+  ParticipantId id() const { return id_; }
   bool abandoned() const { return abandoned_; }
 
   // Abandons the work in hand if `word` is held and will never be released.
-  virtual void CheckHolder(const LockWord& word) = 0;
+  // Abandoning unwinds, and leaves every Lock held just as a dead process
+  // would, so that no one sees half a change before recovery has run.
+  virtual void CheckHolder(const LockWord& word, const Backoff& wait) = 0;
 
-  // Unwinds, leaving every lock held just as a dead process would, so that no
-  // one sees half a change before recovery has run.
-  [[noreturn]] virtual void Abandon() = 0;
-
-  // Guards the use of something read from a file that may be damaged.
-  void Require(bool sound) {
+  // Abandons the work in hand unless `sound`. It guards each use of something
+  // that was read from a file that may be damaged.
+  void Require(bool sound,
+               std::source_location place = std::source_location::current()) {
     if (!sound) [[unlikely]] {
-      Abandon();
+      AbandonAsInconsistent(place);
       __builtin_unreachable();
     }
   }
 
  protected:
-  Locker() = default;
+  explicit Locker(ParticipantId id) : id_(id) {}
   ~Locker() = default;
 
-  LockWord tag_ = 1;
+  [[noreturn]] virtual void AbandonAsInconsistent(
+      std::source_location place) = 0;
+
+  ParticipantId id_;
   bool abandoned_ = false;
 };
 
@@ -67,7 +86,7 @@ class Lock {
   Lock() = default;
   Lock(Locker& locker, LockWord& word) { Acquire(locker, word); }
   Lock(Locker& locker, LockWord& word, std::try_to_lock_t) {
-    if (!TryAcquire(locker, word)) locker.CheckHolder(word);
+    if (!TryAcquire(locker, word)) locker.CheckHolder(word, Backoff());
   }
   Lock(const Lock&) = delete;
   Lock& operator=(const Lock&) = delete;
@@ -93,7 +112,7 @@ class Lock {
 
  private:
   static bool Seize(const Locker& locker, LockWord& word, LockWord version) {
-    if (IsHeld(version) || !CompareExchange(word, version, locker.tag())) {
+    if (IsHeld(version) || !CompareExchange(word, version, locker.id())) {
       return false;
     }
     // A lock-free reader that sees any later store also sees the word held.

@@ -75,8 +75,8 @@ bool Copies::Unstamp(Item& copy) const {
   copy.value.resize(size);
   copy.cas = stamp.cas;
   copy.ttl = kForever;
-  // Unsigned, so that a stamp from the future, left in a file before a reboot,
-  // counts as very old.
+  // Unsigned, so that a stamp from the future, left by a user with another
+  // clock, counts as very old.
   const uint64_t age = static_cast<uint64_t>(clock_.Now().count()) -
                        static_cast<uint64_t>(stamp.fetch_started_ms);
   return std::cmp_less(age, staleness_.count());

@@ -5,7 +5,6 @@
 
 #include <chrono>
 #include <cstdint>
-#include <ctime>
 #include <deque>
 #include <memory>
 #include <string>
@@ -27,15 +26,19 @@ namespace {
 using internal::Expiration;
 using internal::Resend;
 
-// Counts time spent suspended, and is the same in all of a host's processes.
-class BootClock : public Clock {
+// The same for every process that shares the local cache, in any container.
+class CacheClock : public Clock {
  public:
+  explicit CacheClock(slabcache_t* cache) : cache_(cache) {}
+
   Duration Now() noexcept override {
-    timespec now;
-    clock_gettime(CLOCK_BOOTTIME, &now);
-    return std::chrono::floor<Duration>(std::chrono::seconds(now.tv_sec) +
-                                        std::chrono::nanoseconds(now.tv_nsec));
+    int64_t now_ms = 0;
+    slabcache_get_time(cache_, &now_ms);
+    return Duration(now_ms);
   }
+
+ private:
+  slabcache_t* cache_;
 };
 
 Status CheckOptions(const NearOptions& options) {
@@ -58,11 +61,12 @@ Status CheckOptions(const NearOptions& options) {
 class NearCache::State {
  public:
   State(Cache local, Router router, const NearOptions& options)
-      : options_(options),
+      : cache_clock_(local.handle()),
+        options_(options),
         router_(std::move(router)),
         copies_(std::move(local), options.staleness,
-                options.clock != nullptr ? *options.clock : boot_clock_) {
-    if (options_.clock == nullptr) options_.clock = &boot_clock_;
+                options.clock != nullptr ? *options.clock : cache_clock_) {
+    if (options_.clock == nullptr) options_.clock = &cache_clock_;
     for (const Node& node : router_.nodes()) {
       servers_.emplace_back(node, options_);
     }
@@ -123,7 +127,7 @@ class NearCache::State {
     return servers_[router_.Route(key).index];
   }
 
-  BootClock boot_clock_;
+  CacheClock cache_clock_;
   NearOptions options_;
   const Router router_;
   internal::Copies copies_;

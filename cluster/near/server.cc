@@ -1,8 +1,6 @@
 #include "cluster/near/server.h"
 
 #include <libmemcached/memcached.h>
-#include <sys/types.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <cstring>
@@ -12,6 +10,7 @@
 #include <tuple>
 #include <utility>
 
+#include "platform/process.h"
 #include "slabcache/cache.h"
 #include "slabcache/routing.h"
 #include "slabcache/slabcache.h"
@@ -47,7 +46,7 @@ class Server::Connection {
     if (!inherited()) memcached_free(client_);
   }
 
-  bool inherited() const { return process_ != getpid(); }
+  bool inherited() const { return process_ != ProcessId(); }
   bool timed_out() const { return reply_ == MEMCACHED_TIMEOUT; }
 
   // After SLABCACHE_IO_ERROR the stream may be out of step, and must be closed.
@@ -82,7 +81,7 @@ class Server::Connection {
  private:
   const Node& node_;
   memcached_st* const client_;
-  const pid_t process_ = getpid();
+  const int64_t process_ = ProcessId();
   memcached_return_t reply_ = MEMCACHED_SUCCESS;
 };
 

@@ -14,8 +14,6 @@
 #include "engine/operations/transaction.h"
 #include "engine/operations/write.h"
 #include "engine/recovery/check.h"
-#include "engine/storage/image.h"
-#include "engine/storage/open.h"
 #include "engine/storage/snapshot.h"
 #include "slabcache/slabcache.h"
 
@@ -76,12 +74,21 @@ slabcache_status ConcatenateAt(End end, slabcache_t* cache, const void* key,
 
 const char* slabcache_version() { return "0.1.0"; }
 
-void slabcache_free(void* memory) { HeapFree()(memory); }
+// In a signal handler that interrupted a call, this and slabcache_keys_close()
+// leak the memory, since the heap may be locked.
+void slabcache_free(void* memory) {
+  Checked([memory] {
+    HeapFree()(memory);
+    return SLABCACHE_OK;
+  });
+}
 
 void slabcache_close(slabcache_t* cache) {
   if (cache == nullptr) return;
-  Guard([cache] {
-    Close(std::unique_ptr<Image>(ImageOf(cache))).IgnoreError();
+  if (this_thread.in_call) return HandleOf(cache)->CloseLater();
+  Checked([cache] {
+    HandleOf(cache)->Close();
+    Handle::FinishLateCloses();
     return SLABCACHE_OK;
   });
 }
@@ -91,10 +98,20 @@ slabcache_status slabcache_get_origin(slabcache_t* cache,
   return Call(
       cache,
       [&](Core&) {
-        *origin = ImageOf(cache)->origin;
+        *origin = HandleOf(cache)->origin();
         return SLABCACHE_OK;
       },
       Output("the place for the origin", origin));
+}
+
+slabcache_status slabcache_get_time(slabcache_t* cache, int64_t* now_ms) {
+  return Call(
+      cache,
+      [&](const Core& core) {
+        *now_ms = static_cast<int64_t>(core.clock.Precise());
+        return SLABCACHE_OK;
+      },
+      Output("the place for the time", now_ms));
 }
 
 [[gnu::flatten]] slabcache_status slabcache_get(slabcache_t* cache,
@@ -328,7 +345,12 @@ slabcache_status slabcache_keys_next(slabcache_keys_t* keys,
       Required{"the place for the entry", entry != nullptr});
 }
 
-void slabcache_keys_close(slabcache_keys_t* keys) { delete ListingOf(keys); }
+void slabcache_keys_close(slabcache_keys_t* keys) {
+  Checked([keys] {
+    delete ListingOf(keys);
+    return SLABCACHE_OK;
+  });
+}
 
 slabcache_status slabcache_snapshot(slabcache_t* cache, const char* path) {
   return Call(
@@ -339,7 +361,7 @@ slabcache_status slabcache_snapshot(slabcache_t* cache, const char* path) {
 
 slabcache_status slabcache_check(slabcache_t* cache) {
   return Call(cache, [](Core& core) {
-    return Transact(core, Scope::kExclusive, core.clock.Now(), [&](Session&) {
+    return TransactExclusively(core, core.clock.Now(), [&](Session&) {
       return Attempt(ToStatus(FindFault(core)));
     });
   });

@@ -1,5 +1,5 @@
-// What every C function does around its work: it checks the arguments, and lets
-// no exception out.
+// What every C function does around its work: it refuses to be entered twice on
+// one thread, checks the arguments, and lets no exception out.
 #ifndef SLABCACHE_ENGINE_API_CALL_H_
 #define SLABCACHE_ENGINE_API_CALL_H_
 
@@ -8,13 +8,14 @@
 #include "absl/numeric/int128.h"
 #include "absl/strings/str_cat.h"
 #include "engine/error.h"
-#include "engine/storage/image.h"
+#include "engine/storage/handle.h"
+#include "platform/thread.h"
 #include "slabcache/slabcache.h"
 
 namespace slabcache::internal {
 
-inline Image* ImageOf(slabcache_t* cache) {
-  return reinterpret_cast<Image*>(cache);
+inline Handle* HandleOf(slabcache_t* cache) {
+  return reinterpret_cast<Handle*>(cache);
 }
 
 inline std::string_view View(const void* bytes, size_t size) {
@@ -71,10 +72,15 @@ struct Positive {
 
 // Runs body() if every argument is valid.
 template <typename Body, typename... Arguments>
-slabcache_status Checked(Body body, Arguments... arguments) noexcept {
+slabcache_status Checked(Body body, Arguments... arguments) {
+  // The interrupted call may hold a lock of the cache's, or the heap's.
+  if (this_thread.in_call) [[unlikely]] {
+    return SLABCACHE_REENTERED;
+  }
+  const LibraryCall call;
   return Guard([&] {
     slabcache_status status = SLABCACHE_OK;
-    auto accept = [&status](const auto& argument) {
+    [[maybe_unused]] auto accept = [&status](const auto& argument) {
       if (argument.valid()) [[likely]] {
         return true;
       }
@@ -87,9 +93,8 @@ slabcache_status Checked(Body body, Arguments... arguments) noexcept {
 
 // The same for body(Core&).
 template <typename Body, typename... Arguments>
-slabcache_status Call(slabcache_t* cache, Body body,
-                      Arguments... arguments) noexcept {
-  return Checked([&] { return body(ImageOf(cache)->core); },
+slabcache_status Call(slabcache_t* cache, Body body, Arguments... arguments) {
+  return Checked([&] { return body(HandleOf(cache)->core()); },
                  Required{"the cache", cache != nullptr}, arguments...);
 }
 

@@ -19,14 +19,17 @@ slabcache_status OpenHandle(const char* path, const Options& options,
     return Fail(SLABCACHE_INVALID_ARGUMENT,
                 "the path is empty; a private cache takes a null one");
   }
-  absl::StatusOr<std::unique_ptr<Image>> image =
-      path != nullptr ? OpenShared(path, options, clock)
-                      : OpenPrivate(options, clock);
-  if (!image.ok()) {
-    return path != nullptr ? AboutFile(path, image.status())
-                           : ToStatus(image.status());
+  const NoCancellation no_cancellation;
+  Handle::FreeClosed();
+  Handle::FinishLateCloses();
+  const absl::StatusOr<Handle*> handle = path != nullptr
+                                             ? OpenShared(path, options, clock)
+                                             : OpenPrivate(options, clock);
+  if (!handle.ok()) {
+    return path != nullptr ? AboutFile(path, handle.status())
+                           : ToStatus(handle.status());
   }
-  *cache = reinterpret_cast<slabcache_t*>(image->release());
+  *cache = reinterpret_cast<slabcache_t*>(*handle);
   return SLABCACHE_OK;
 }
 

@@ -69,7 +69,7 @@ slabcache_status slabcache_stat(slabcache_t* cache, const char* name,
 }
 
 slabcache_status slabcache_stats_reset(slabcache_t* cache) {
-  return Call(cache, [](const Core& core) {
+  return Call(cache, [](Core& core) {
     ResetTally(core);
     return SLABCACHE_OK;
   });

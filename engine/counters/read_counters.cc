@@ -1,56 +1,57 @@
 #include "engine/counters/read_counters.h"
 
-#include <sched.h>
-
-#include <cerrno>
-
 namespace slabcache::internal {
 namespace {
 
-// A guest asks after the owner once in this many counts, since it is a system
-// call.
-constexpr uint64_t kCountsPerInquiry = 4096;
-
-bool IsGone(uint64_t thread) {
-  return sched_getscheduler(static_cast<pid_t>(thread)) < 0 && errno == ESRCH;
-}
+// A try may take a system call.
+constexpr uint16_t kCountsPerClaim = 1024;
 
 }  // namespace
 
-ReadCounters::ReadCounters(Carver& carver, uint32_t rows,
-                           const SizeClasses& classes)
-    : mask_(rows - 1),
-      row_size_(2 * RoundUp(kHits + classes.table_size(),
-                            kCacheLine / sizeof(uint64_t))),
-      cells_(carver.Take<uint64_t>(rows * row_size_)) {}
+void ReadCounters::ForgetOwnRows() {
+  for (uint64_t*& row : row_of_thread_) Store(row, nullptr);
+}
 
-void ReadCounters::CountAsGuest(size_t column) const {
-  const uint32_t thread = this_thread.Identify();
-  uint64_t* row = Row(thread);
-  const uint64_t count = FetchAdd(row[half() + column], 1);
-  const uint64_t owner = Load(row[kOwner]);
-  if (owner == 0 || (count % kCountsPerInquiry == 0 && IsGone(owner))) {
-    CompareExchange(row[kOwner], owner, thread);
+void ReadCounters::FreeAllRows() {
+  ForgetOwnRows();
+  for (uint32_t row = 0; row < rows_; ++row) Store(state_.owners[row], 0);
+}
+
+void ReadCounters::CountWithoutRow(size_t column) {
+  if (this_thread.counts_until_claim-- == 0) {
+    this_thread.counts_until_claim = kCountsPerClaim;
+    TryToClaimRow();
   }
+  const size_t row = this_thread.token & (rows_ - 1);
+  FetchAdd(state_.shared_rows[row * row_size_ + column], 1);
+}
+
+void ReadCounters::TryToClaimRow() {
+  this_thread.Identify();
+  uint64_t*& own_row = row_of_thread_[this_thread.number];
+  if (this_thread.number == 0 || Load(own_row) != nullptr) return;
+  auto claim = [&](uint32_t row, ParticipantId owner) {
+    if (!CompareExchange(state_.owners[row], owner, participant_.id())) {
+      return false;
+    }
+    Store(own_row, state_.owned_rows + row * row_size_);
+    return true;
+  };
+  for (uint32_t row = 0; row < rows_; ++row) {
+    if (Load(state_.owners[row]) == 0 && claim(row, 0)) return;
+  }
+  const uint32_t row =
+      (this_thread.token + FetchAdd(next_to_ask_about_, 1)) & (rows_ - 1);
+  const ParticipantId owner = Load(state_.owners[row]);
+  if (participant_.LivenessOf(owner) == Liveness::kDead) claim(row, owner);
 }
 
 uint64_t ReadCounters::Sum(size_t column) const {
   uint64_t sum = 0;
-  for (uint32_t row = 0; row <= mask_; ++row) {
-    sum += Load(Row(row)[column]) + Load(Row(row)[half() + column]);
+  for (size_t cell = column; cell < rows_ * row_size_; cell += row_size_) {
+    sum += Load(state_.owned_rows[cell]) + Load(state_.shared_rows[cell]);
   }
   return sum;
-}
-
-// Only its owner may store to a count, so the guests' half cancels it instead.
-void ReadCounters::ZeroHitsAndMisses() const {
-  for (size_t column = kMisses; column < half(); ++column) {
-    FetchAdd(Row(0)[half() + column], -Sum(column));
-  }
-}
-
-void ReadCounters::ForgetOwners() const {
-  for (uint32_t row = 0; row <= mask_; ++row) Store(Row(row)[kOwner], 0);
 }
 
 }  // namespace slabcache::internal

@@ -1,13 +1,15 @@
 // The stored format, which every later release must open: this header, the
 // table of chunk sizes, the page records (slab/slabs.h), the journal, and the
-// items (engine/items/item.h). All else in a cache can be rebuilt from them,
-// and is free to change along with kRuntimeVersion. See docs/file-format.md.
+// items (engine/items/item.h). All else in a cache is runtime state, which can
+// be rebuilt from them. docs/file-format.md is the specification.
 #ifndef SLABCACHE_ENGINE_FORMAT_HEADER_H_
 #define SLABCACHE_ENGINE_FORMAT_HEADER_H_
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "platform/atomic.h"
 #include "slab/slabs.h"
@@ -17,16 +19,14 @@ namespace slabcache::internal {
 
 inline constexpr std::array<char, 8> kMagic = {'\x89', 'S', 'L',  'A',
                                                'B',    'C', '\r', '\n'};
-inline constexpr uint32_t kFormatVersion = 1;
-
-// Names the layout and meaning of everything that is not stored. Processes
-// share a live cache only if they agree on it.
-inline constexpr uint32_t kRuntimeVersion = 1;
+inline constexpr uint32_t kFormatVersion = 2;
 
 // Milliseconds on the cache's own clock, which starts when it is created.
 using Time = uint64_t;
 inline constexpr int kTimeBits = 44;  // 557 years.
 inline constexpr Time kNever = (Time{1} << kTimeBits) - 1;
+
+inline constexpr int kCasBits = 56;
 
 // Far apart, so that damage does not turn one into another.
 enum class FileState : uint32_t {
@@ -35,7 +35,6 @@ enum class FileState : uint32_t {
   kClosed = 0x54554853,
 };
 
-// Fixed when the cache is created.
 struct Settings {
   uint64_t memory_limit;
   uint64_t max_value_size;
@@ -46,28 +45,50 @@ struct Settings {
   uint32_t class_count;
   Geometry geometry;
 
+  // Of all the pages, including those that the tables take up.
   uint64_t size() const {
     return uint64_t{geometry.page_count} * geometry.page_size;
   }
 };
 
-// Where the cache was last opened. The identities are only ever compared.
-struct Host {
-  uint64_t boot;
-  uint64_t pid_namespace;
-  uint64_t clock_source;
+struct Region {
+  uint64_t offset, size;
+
+  uint64_t end() const { return offset + size; }
 };
 
+// Each lies before the first page of items or after the last. So one can be
+// moved, when the file or the runtime state grows, without moving any item.
+struct RegionTable {
+  Region page_records;
+  Region journal;  // Empty unless eviction is off.
+  Region runtime;
+};
+
+// Lets a full -M cache overwrite an item in place, yet survive a kill halfway.
+// The new item is written after this record first.
+struct Journal {
+  Chunk target;  // Once set, the new item must be copied there.
+  uint32_t size;
+};
+
+// The table of chunk sizes follows it.
 struct Header {
   std::array<char, 8> magic;
   uint32_t format_version;
   FileState state;
   Settings settings;
-  uint64_t settings_checksum;  // Covers the table of chunk sizes too.
+  uint64_t plan_checksum;  // Of all that a Plan holds.
 
-  Host host;
-  int64_t clock_offset;  // Cache time, less the reading of host.clock_source.
-  uint32_t runtime_version;
+  // Of the last process that opened the file alone. The first three are only
+  // ever compared.
+  uint64_t boot;
+  uint64_t runtime_signature;  // 0 if there is no runtime state.
+  uint64_t clock_source;
+  int64_t clock_offset;  // The cache's time, less the reading of that clock.
+
+  // Optional parts of the format that the file uses, one bit each.
+  uint32_t features;
 
   // Checksums that hold while the file is closed; see engine/storage/seal.h.
   PageId sealed_end;
@@ -78,23 +99,42 @@ struct Header {
   Time anchor_time;
   int64_t anchor_unix_ms;
   uint64_t recoveries;
+  uint32_t chunk_shift;  // A Chunk is an offset shifted right by this much.
+  std::array<uint32_t, 7> unused;
 
-  // Every read checks these two, so they have a cache line to themselves.
+  // Every read checks these two, so nothing else on their line changes often.
   alignas(kCacheLine) uint64_t flushed_below;  // Lower CAS tokens are flushed.
   Time flush_at;                               // Or kNever.
+  RegionTable regions;
 
   alignas(kCacheLine) uint64_t cas_ceiling;  // Above every token ever issued.
+  std::array<uint64_t, 7> unused_after_ceiling;
 };
 
-// Lets a full -M cache overwrite an item in place, yet survive a kill halfway.
-// The new item is written after this record first. Other modes have no journal.
-struct Journal {
-  Chunk target;  // Once set, the image must be copied there.
-  uint32_t size;
-};
+static_assert(sizeof(Settings) == 56 && offsetof(Header, boot) == 80 &&
+              offsetof(Header, anchor_time) == 136 &&
+              offsetof(Header, regions) == 208 && sizeof(Header) == 320);
 
-static_assert(sizeof(Settings) == 56 && offsetof(Header, host) == 80 &&
-              offsetof(Header, anchor_time) == 136 && sizeof(Header) == 320);
+// A header that describes nothing yet.
+inline Header NewHeader() {
+  return {.magic = kMagic,
+          .format_version = kFormatVersion,
+          .state = FileState::kCreating,
+          .chunk_shift = kChunkShift,
+          .flush_at = kNever};
+}
+
+// All that says where things are in a cache.
+struct Plan {
+  Settings settings;
+  std::vector<uint32_t> chunk_sizes;
+  RegionTable regions;
+
+  uint64_t file_size() const {
+    return std::max({settings.size(), regions.page_records.end(),
+                     regions.journal.end(), regions.runtime.end()});
+  }
+};
 
 }  // namespace slabcache::internal
 

@@ -14,15 +14,15 @@ uint32_t ParentOf(uint32_t number) { return number - std::bit_floor(number); }
 
 }  // namespace
 
-Index::Index(Carver& carver, Slabs& slabs, const Items& items)
+Index::Index(const Regions& regions, Slabs& slabs, const Items& items)
     : arena_(slabs.arena()),
       slabs_(slabs),
-      state_(carver.Take<uint64_t>()),
-      directory_(carver.Take<Chunk>(slabs.geometry().page_count)),
+      state_(regions.state),
+      directory_(regions.directory),
       page_shift_(std::countr_zero(slabs.geometry().page_size / kCacheLine)),
       page_mask_(slabs.geometry().page_size / kCacheLine - 1),
       items_(items),
-      resize_lock_(carver.Take<LockWord>()) {}
+      resize_lock_(regions.resize_lock) {}
 
 Bucket* Index::CheckedHome(IndexState state, uint64_t hash) const {
   if (state.buckets() < kFewestBuckets ||
@@ -53,7 +53,7 @@ std::pair<Bucket*, Bucket*> Index::Tail(Locker& locker, Bucket& home) const {
   return {last, previous};
 }
 
-Slot Index::AddSlot(Locker& locker, Bucket& home, ChunkList& lines) const {
+Slot Index::AddSlot(Locker& locker, Bucket& home, ChunkList& lines) {
   Bucket* last = Tail(locker, home).first;
   const SlotSet empty = SlotsTagged(*last, Bucket::kEmpty);
   if (empty != 0) return {last, First(empty)};
@@ -69,8 +69,7 @@ Slot Index::AddSlot(Locker& locker, Bucket& home, ChunkList& lines) const {
 }
 
 // Fills the hole from the last bucket, and frees that once it holds one key.
-void Index::Shorten(Locker& locker, Bucket& home, Slot hole,
-                    ChunkList& lines) const {
+void Index::Shorten(Locker& locker, Bucket& home, Slot hole, ChunkList& lines) {
   const auto [last, previous] = Tail(locker, home);
   auto move_from_last = [&locker, last = last](Slot to) {
     const SlotSet keys = KeySlots(*last);
@@ -91,9 +90,8 @@ void Index::Shorten(Locker& locker, Bucket& home, Slot hole,
   slabs_.Push(lines, line);
 }
 
-[[gnu::flatten]] bool Index::Grow(Locker& locker, ChunkList& lines) const {
-  if (spare_buckets() == 0 &&
-      (slabs_.usable_pages() == 0 || !AddPage(locker))) {
+[[gnu::flatten]] bool Index::Grow(Locker& locker, ChunkList& lines) {
+  if (spare_buckets() == 0 && (usable_pages() == 0 || !AddPage(locker))) {
     return false;
   }
   const uint32_t number = state().buckets();
@@ -123,7 +121,7 @@ void Index::Shorten(Locker& locker, Bucket& home, Slot hole,
   return true;
 }
 
-bool Index::Shrink(Locker& locker, ChunkList& lines) const {
+bool Index::Shrink(Locker& locker, ChunkList& lines) {
   const uint32_t number = state().buckets() - 1;
   PrefetchForWrite(&BucketAt(number - 4));
   PrefetchForWrite(&BucketAt(ParentOf(number - 4)));
@@ -148,13 +146,13 @@ bool Index::Shrink(Locker& locker, ChunkList& lines) const {
   return true;
 }
 
-void Index::ReleaseSparePages(Locker& locker) const {
+void Index::ReleaseSparePages(Locker& locker, const WritersStopped&) {
   while (spare_buckets() >= buckets_per_page()) {
     slabs_.Give(locker, directory_[pages() - 1]);
   }
 }
 
-bool Index::Reset(Locker& locker, uint32_t buckets) const {
+bool Index::Reset(Locker& locker, const WritersStopped&, uint32_t buckets) {
   *resize_lock_ = 0;
   while (uint64_t{pages()} * buckets_per_page() < buckets) {
     if (!AddPage(locker)) return false;
@@ -163,10 +161,10 @@ bool Index::Reset(Locker& locker, uint32_t buckets) const {
   return true;
 }
 
-bool Index::AddPage(Locker& locker) const {
+bool Index::AddPage(Locker& locker) {
   ChunkList page = {};
   if (slabs_.Take(locker, slabs_.classes().page_class(), 1, page,
-                  Slabs::Growth::kAllowed) == 0) {
+                  /*pages_to_keep=*/0) == 0) {
     return false;
   }
   std::memset(slabs_.Address(page.head), 0, slabs_.geometry().page_size);
@@ -174,7 +172,7 @@ bool Index::AddPage(Locker& locker) const {
   return true;
 }
 
-void Index::Resize(uint32_t buckets) const {
+void Index::Resize(uint32_t buckets) {
   Update(*state_, [buckets](uint64_t word) {
     return IndexState(word).Resized(buckets).word();
   });

@@ -14,7 +14,6 @@
 #include "engine/index/bucket.h"
 #include "engine/items/items.h"
 #include "platform/atomic.h"
-#include "slab/carver.h"
 #include "slab/slabs.h"
 #include "sync/lock.h"
 #include "sync/racy.h"
@@ -32,8 +31,9 @@ class IndexState {
   uint32_t buckets() const { return word_ >> 32; }
   // The hash bits that the buckets already split this round go by.
   int bits() const { return static_cast<int>(word_ & kBitsMask); }
-  // Someone died in the middle of a change, and recovery has not finished.
-  bool broken() const { return (word_ & kBroken) != 0; }
+  // Whether the index must be rebuilt before it is used, as after someone died
+  // in the middle of a change. Zeroed memory counts as broken.
+  bool broken() const { return (word_ & kSound) == 0; }
 
   uint32_t BucketFor(uint64_t hash) const {
     const uint32_t mask = (uint32_t{1} << bits()) - 1;
@@ -49,14 +49,14 @@ class IndexState {
                       std::bit_width(buckets - 1));
   }
   IndexState WithBroken(bool broken) const {
-    return IndexState(broken ? word_ | kBroken : word_ & ~kBroken);
+    return IndexState(broken ? word_ & ~kSound : word_ | kSound);
   }
 
   bool operator==(const IndexState&) const = default;
 
  private:
   static constexpr uint64_t kBitsMask = 0x3f;
-  static constexpr uint64_t kBroken = 0x40;
+  static constexpr uint64_t kSound = 0x40;
   static constexpr uint64_t kGeneration = 0x80;
 
   uint64_t word_;
@@ -84,7 +84,13 @@ class Index {
  public:
   static constexpr uint32_t kFewestBuckets = 64;
 
-  Index(Carver& carver, Slabs& slabs, const Items& items);
+  struct Regions {
+    uint64_t* state;
+    Chunk* directory;  // The first chunk of each of the index's pages.
+    LockWord* resize_lock;
+  };
+
+  Index(const Regions& regions, Slabs& slabs, const Items& items);
 
   static uint8_t TagOf(uint64_t hash) {
     return std::max<uint8_t>(hash >> 56, Bucket::kFirstKeyTag);
@@ -101,7 +107,7 @@ class Index {
   Bucket& Home(IndexState state, uint64_t hash) const {
     return BucketAt(state.BucketFor(hash));
   }
-  // Home(), for one who cannot trust the index. Null if it leads astray.
+  // Home(), for an index that may be damaged. Null if the bucket is not valid.
   Bucket* CheckedHome(IndexState state, uint64_t hash) const;
   Probe Locate(uint64_t hash) const {
     const IndexState now = state();
@@ -150,7 +156,7 @@ class Index {
 
   // ---- Changing, under the home bucket's lock. ----
 
-  Bucket& LockHome(Locker& locker, Probe probe, Lock& lock) const {
+  Bucket& LockHome(Locker& locker, Probe probe, Lock& lock) {
     for (;;) {
       lock.Acquire(locker, probe.home->version);
       if (state() == probe.state) [[likely]] {
@@ -170,7 +176,7 @@ class Index {
   }
   // Returns the key's ghost, whose slot it takes.
   Ghost Insert(Locker& locker, Bucket& home, uint64_t hash, Chunk chunk,
-               ChunkList& lines) const {
+               ChunkList& lines) {
     const SlotSet empty = SlotsTagged(home, Bucket::kEmpty);
     if (empty == 0) [[unlikely]] {
       Fill(AddSlot(locker, home, lines), TagOf(hash), chunk);
@@ -188,7 +194,7 @@ class Index {
   }
   // Leaves the ghost, if there is one and the bucket has room for it.
   void Remove(Locker& locker, Bucket& home, Slot slot, uint64_t hash,
-              Ghost ghost, ChunkList& lines) const {
+              Ghost ghost, ChunkList& lines) {
     if (home.tags[Bucket::kLastSlot] == Bucket::kLink) [[unlikely]] {
       Shorten(locker, home, slot, lines);
       return;
@@ -198,10 +204,10 @@ class Index {
 
   // ---- Resizing, under resize_lock(). Each is false if it lacked memory. ----
 
-  LockWord& resize_lock() const { return *resize_lock_; }
-  bool Grow(Locker& locker, ChunkList& lines) const;
+  LockWord& resize_lock() { return *resize_lock_; }
+  bool Grow(Locker& locker, ChunkList& lines);
   // Needs two of the `lines`, unless the merged keys fit in one bucket.
-  bool Shrink(Locker& locker, ChunkList& lines) const;
+  bool Shrink(Locker& locker, ChunkList& lines);
 
   uint32_t buckets_per_page() const { return page_mask_ + 1; }
   uint32_t pages() const { return slabs_.pages(slabs_.classes().page_class()); }
@@ -210,16 +216,29 @@ class Index {
     return int64_t{pages()} * buckets_per_page() - state().buckets();
   }
 
-  // ---- With no other writer. ----
+  // Free pages that only an overflow bucket may take. One is kept while they
+  // are in short supply, since a full cache that may not evict could find no
+  // other.
+  uint32_t reserved_pages() const {
+    const ClassId lines = slabs_.classes().line_class();
+    return slabs_.spare_chunks(lines) < buckets_per_page() / 2 ? 1 : 0;
+  }
+  // The free pages beside those.
+  uint32_t usable_pages() const {
+    const uint32_t reserved = reserved_pages();
+    return std::max(slabs_.free_pages(), reserved) - reserved;
+  }
+
+  // ---- Releasing pages, and recovery. ----
 
   // A writer with a stale state may lock any bucket that ever was one, so a
   // page can leave the index only while there is none.
-  void ReleaseSparePages(Locker& locker) const;
+  void ReleaseSparePages(Locker& locker, const WritersStopped&);
   // Starts again, empty, just after Slabs::Reset(). False if pages ran out.
-  bool Reset(Locker& locker, uint32_t buckets) const;
+  bool Reset(Locker& locker, const WritersStopped&, uint32_t buckets);
 
   // Anyone may set it. While it is set, no read validates.
-  void SetBroken(bool broken) const {
+  void SetBroken(bool broken) {
     Update(*state_, [broken](uint64_t word) {
       return IndexState(word).WithBroken(broken).word();
     });
@@ -269,16 +288,16 @@ class Index {
   // The last bucket of the chain, and the one before it if there is one.
   std::pair<Bucket*, Bucket*> Tail(Locker& locker, Bucket& home) const;
   // An empty slot in the last bucket, which it adds if need be.
-  Slot AddSlot(Locker& locker, Bucket& home, ChunkList& lines) const;
-  void Shorten(Locker& locker, Bucket& home, Slot hole, ChunkList& lines) const;
+  Slot AddSlot(Locker& locker, Bucket& home, ChunkList& lines);
+  void Shorten(Locker& locker, Bucket& home, Slot hole, ChunkList& lines);
 
-  bool AddPage(Locker& locker) const;
-  void Resize(uint32_t buckets) const;
+  bool AddPage(Locker& locker);
+  void Resize(uint32_t buckets);
 
   Arena arena_;
   Slabs& slabs_;
   uint64_t* state_;
-  Chunk* directory_;  // The first chunk of each of the index's pages.
+  Chunk* directory_;
   uint32_t page_shift_;
   uint32_t page_mask_;
   const Items& items_;

@@ -9,7 +9,6 @@
 
 #include "engine/format/header.h"
 #include "platform/atomic.h"
-#include "slab/carver.h"
 #include "slab/slabs.h"
 #include "sync/lock.h"
 
@@ -25,39 +24,64 @@ class ExpiryHints {
     int64_t debt;  // Chunks examined, beyond what reclaiming has paid for.
   };
 
-  ExpiryHints(Carver& carver, const Geometry& geometry)
-      : page_count_(geometry.page_count),
-        of_page_(carver.Take<Time>(geometry.page_count)),
-        earliest_(carver.Take<Time>()),
-        sweep_(carver.Take<Sweep>()) {}
+  struct Regions {
+    Time* of_page;  // One for each page.
+    Time* earliest;
+    Sweep* sweep;
+  };
 
-  void Note(PageId page, Time deadline) const {
-    if (deadline < Load(of_page_[page])) [[unlikely]] {
-      Lower(of_page_[page], deadline);
-      Lower(*earliest_, deadline);
+  ExpiryHints(const Regions& regions, const Settings& settings)
+      : state_(regions),
+        page_count_(settings.geometry.page_count),
+        is_exact_(settings.eviction == Eviction::kNone) {}
+
+  // Call after storing an item with that deadline in the page.
+  //
+  // A writer stores its item and then loads the hint, while the sweep clears
+  // the hint and then loads the items. Unless both have a fence between, each
+  // can miss the other. A cache that evicts saves that cost, since an item
+  // whose hint is lost still goes in its turn.
+  void NoteStored(PageId page, Time deadline) {
+    if (is_exact_ && deadline != kNever) FullFence();
+    Note(page, deadline);
+  }
+  void Note(PageId page, Time deadline) {
+    if (deadline < of_page(page)) [[unlikely]] {
+      Lower(state_.of_page[page], deadline);
+      LowerEarliest(deadline);
     }
   }
-  static void Lower(Time& hint, Time deadline) {
-    Update(hint, [deadline](Time now) { return std::min(now, deadline); });
+  void LowerEarliest(Time deadline) { Lower(*state_.earliest, deadline); }
+
+  // For the sweep, which then notes again whatever it finds.
+  void ClearPage(PageId page) { Clear(state_.of_page[page]); }
+  void ClearEarliest() { Clear(*state_.earliest); }
+
+  void SetAll(const WritersStopped&, Time deadline) {
+    std::fill_n(state_.of_page, page_count_, deadline);
+    *state_.earliest = deadline;
+    *state_.sweep = {};
   }
 
-  // Requires that there is no other writer.
-  void SetAll(Time deadline) const {
-    std::fill_n(of_page_, page_count_, deadline);
-    *earliest_ = deadline;
-    *sweep_ = {};
-  }
-
-  Time& of_page(PageId page) const { return of_page_[page]; }
+  Time of_page(PageId page) const { return Load(state_.of_page[page]); }
   // Holds only between laps.
-  Time& earliest() const { return *earliest_; }
-  Sweep& sweep() const { return *sweep_; }
+  Time earliest() const { return Load(*state_.earliest); }
+  Sweep& sweep() { return *state_.sweep; }
+  const Sweep& sweep() const { return *state_.sweep; }
 
  private:
+  static void Lower(Time& hint, Time deadline) {
+    Update(hint, [deadline](Time now) { return std::min(now, deadline); });
+    FullFence();
+  }
+  static void Clear(Time& hint) {
+    Store(hint, kNever);
+    FullFence();
+  }
+
+  Regions state_;
   uint32_t page_count_;
-  Time* of_page_;
-  Time* earliest_;
-  Sweep* sweep_;
+  bool is_exact_;
 };
 
 }  // namespace slabcache::internal

@@ -20,7 +20,7 @@
 #include "engine/format/header.h"
 #include "engine/items/bytes.h"
 #include "platform/atomic.h"
-#include "slab/carver.h"
+#include "platform/bits.h"
 #include "slab/slabs.h"
 
 namespace slabcache::internal {
@@ -53,7 +53,6 @@ struct Chain {
 class Item {
  public:
   static constexpr size_t kHeaderSize = 16;
-  static constexpr int kCasBits = 56;
 
   Item() = default;
   explicit Item(char* start)
@@ -115,6 +114,10 @@ class Item {
   void SetDeadline(Time deadline) {
     SetState(state_ % (1 << kDeadlineShift) | deadline << kDeadlineShift);
   }
+  void SetCas(uint64_t cas) {
+    identity_ = cas << 8 | key().size();
+    StoreRelease(words()[0], identity_);
+  }
   void SetLinks(Chunk head, Chunk next) {
     identity_ = uint64_t{head} << 32 | next;
     StoreRelease(words()[0], identity_);
@@ -145,6 +148,7 @@ class Item {
   }
 
  private:
+  friend class Fitter;
   friend class Items;
 
   static constexpr uint64_t kKindMask = 7;

@@ -2,46 +2,12 @@
 
 #include <algorithm>
 
-#include "slabcache/slabcache.h"
-
 namespace slabcache::internal {
-namespace {
-
-uint64_t DivideUp(uint64_t total, uint64_t share) {
-  return (total + share - 1) / share;
-}
-
-}  // namespace
-
-uint32_t Items::ChunksIn(const Draft& draft, ClassId id) const {
-  if (FitsIn(draft, id)) return 1;
-  return DivideUp(ChainBytes(Item::Lead(draft), draft.value.size()),
-                  RoomIn(slabs_.classes()[id].chunk_size));
-}
-
-uint64_t Items::LargestValueIn(uint32_t pages) const {
-  const SizeClasses& classes = slabs_.classes();
-  const uint64_t chunks =
-      uint64_t{pages} * classes[classes.count()].chunks_per_page;
-  constexpr size_t kLongestLead =
-      Item::kHeaderSize + SLABCACHE_MAX_KEY_SIZE + sizeof(uint32_t);
-  return chunks * RoomIn(classes.largest()) - ChainBytes(kLongestLead, 0);
-}
-
-Fit Items::ChainFor(size_t lead, uint64_t value_size) const {
-  const SizeClasses& classes = slabs_.classes();
-  const uint64_t bytes = ChainBytes(lead, value_size);
-  const uint64_t fewest = DivideUp(bytes, RoomIn(classes.largest()));
-  const ClassId id =
-      classes.For(prefix_ + Item::kHeaderSize + DivideUp(bytes, fewest));
-  return {id, static_cast<uint32_t>(
-                  DivideUp(bytes, RoomIn(classes[id].chunk_size)))};
-}
 
 void Items::WriteChain(Locker& locker, const Draft& draft, uint64_t cas,
-                       Chunk head, ChunkList& free) const {
+                       Chunk head, ChunkList& free) {
   const ClassId id = slabs_.ClassOf(head);
-  const uint64_t room = RoomIn(slabs_.classes()[id].chunk_size);
+  const uint64_t room = RoomIn(id);
   std::string_view rest = draft.value;
   // Fills a chunk from `rest`, and returns the chunk that takes over.
   auto fill = [&](char* destination, size_t size) {

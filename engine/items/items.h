@@ -1,6 +1,4 @@
-// Places items in a cache's chunks. A value too large for one is split evenly
-// over the fewest chunks of a single class, so it wastes no more than any
-// other.
+// Reads and writes the items in a cache's chunks.
 #ifndef SLABCACHE_ENGINE_ITEMS_ITEMS_H_
 #define SLABCACHE_ENGINE_ITEMS_ITEMS_H_
 
@@ -10,6 +8,7 @@
 #include <string_view>
 
 #include "engine/format/header.h"
+#include "engine/items/fitter.h"
 #include "engine/items/item.h"
 #include "platform/prefetch.h"
 #include "slab/slabs.h"
@@ -19,23 +18,15 @@
 
 namespace slabcache::internal {
 
-// The chunks that an item takes.
-struct Fit {
-  ClassId id = kNoClass;
-  uint32_t chunks = 0;
-};
-
-class Items {
+class Items : public Fitter {
  public:
-  Items(const Slabs& slabs, const Settings& settings, uint32_t prefix)
-      : arena_(slabs.arena()),
+  Items(Slabs& slabs, const Settings& settings, uint32_t prefix)
+      : Fitter(slabs.classes(), prefix),
+        arena_(slabs.arena()),
         slabs_(slabs),
-        prefix_(prefix),
         max_value_size_(settings.max_value_size) {
     XXH3_generateSecret_fromSeed(secret_, settings.hash_seed);
   }
-
-  uint32_t prefix() const { return prefix_; }
 
   // Requires slabs.InBounds(chunk).
   char* Start(Chunk chunk) const { return arena_.Address(chunk) + prefix_; }
@@ -78,28 +69,9 @@ class Items {
     }
   }
 
-  bool FitsIn(const Draft& draft, ClassId id) const {
-    return prefix_ + Item::Footprint(draft) <= slabs_.classes()[id].chunk_size;
-  }
-  Fit FitFor(const Draft& draft) const {
-    return FitFor(Item::Lead(draft), draft.value.size());
-  }
-  // `lead` is Item::Lead().
-  Fit FitFor(size_t lead, uint64_t value_size) const {
-    const uint64_t size = prefix_ + lead + value_size;
-    if (size > slabs_.classes().largest()) [[unlikely]] {
-      return ChainFor(lead, value_size);
-    }
-    return {slabs_.classes().For(size), 1};
-  }
-  // The chunks that the draft takes in a class of the caller's choosing.
-  uint32_t ChunksIn(const Draft& draft, ClassId id) const;
-  // The largest value that `pages` pages can hold, with any key.
-  uint64_t LargestValueIn(uint32_t pages) const;
-
   // Writes and commits the draft in chunks from `free`. Returns the first.
   Chunk Write(Locker& locker, const Draft& draft, uint64_t cas, ClassId id,
-              ChunkList& free) const {
+              ChunkList& free) {
     const Chunk chunk = slabs_.Pop(locker, free, id);
     if (FitsIn(draft, id)) [[likely]] {
       PrefetchItemForWrite(free.head, Item::Footprint(draft));
@@ -148,23 +120,12 @@ class Items {
   // Bounds the walk of a damaged chain. Real ones are at least twice as large.
   static constexpr size_t kSmallestInnerPiece = 448;
 
-  uint64_t RoomIn(uint32_t chunk_size) const {
-    return chunk_size - prefix_ - Item::kHeaderSize;
-  }
-  // All that a chain holds after its chunks' headers.
-  static uint64_t ChainBytes(size_t lead, uint64_t value_size) {
-    return Item::ChainOffset(lead) + sizeof(Chain) - Item::kHeaderSize +
-           value_size;
-  }
-
-  Fit ChainFor(size_t lead, uint64_t value_size) const;
   void WriteChain(Locker& locker, const Draft& draft, uint64_t cas, Chunk head,
-                  ChunkList& free) const;
+                  ChunkList& free);
   bool CopyChain(Item head, uint64_t size, char* buffer) const;
 
   Arena arena_;
-  const Slabs& slabs_;
-  size_t prefix_;
+  Slabs& slabs_;
   uint64_t max_value_size_;
   // The seed, already mixed into the hash's constants.
   unsigned char secret_[XXH3_SECRET_DEFAULT_SIZE];

@@ -1,100 +1,108 @@
-// One process's view of a cache. All state is in one mapping that holds no
-// pointer, so private memory, a shared file, a snapshot and the inspector use
-// the same code. The members are in the order of their parts of the mapping:
+// One process's view of a cache: each component, bound to its own part of the
+// mapping. The mapping holds no pointer, so private memory, a shared file, a
+// snapshot and the inspector all use the same code.
 //
-//   | stored: header, chunk sizes, page records, journal
-//   | runtime: all that recovery can rebuild, with the marks last
-//   | pages: items, index buckets, overflow buckets
-//
-// The engine is built in layers over this folder: writer/ locks, finds memory
-// and recovers; operations/ is get, set and the rest; storage/ opens, closes
-// and snapshots; c_api.cc checks arguments.
+// Code that takes a `const Core&` only reads the cache.
 #ifndef SLABCACHE_ENGINE_LAYOUT_CORE_H_
 #define SLABCACHE_ENGINE_LAYOUT_CORE_H_
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
+#include "engine/counters/events.h"
 #include "engine/counters/read_counters.h"
 #include "engine/format/header.h"
 #include "engine/index/index.h"
 #include "engine/items/expiry_hints.h"
 #include "engine/items/item.h"
 #include "engine/items/items.h"
+#include "engine/layout/runtime_layout.h"
+#include "engine/slots/recovery_log.h"
 #include "engine/slots/writer_slots.h"
 #include "engine/time/clock.h"
-#include "lru/marks.h"
 #include "lru/policy.h"
-#include "slab/carver.h"
 #include "slab/slabs.h"
-#include "sync/lock.h"
+#include "sync/participant.h"
 
 namespace slabcache::internal {
 
-enum class Backing { kPrivate, kFile };
-
-// The progress of emptying a page; see engine/memory/rebalancer.h.
-struct PageMove {
-  LockWord lock;
-  uint32_t position;
-  bool evicts;    // Or only packs the class's items into its spare chunks.
-  bool promised;  // The pool's last page was freed for a hungry class.
-};
-
-// A class's wish for more pages; see engine/memory/room.h.
-struct Demand {
-  uint64_t allocated_bytes;
-  bool hungry;
-};
-
-struct Core {
-  // Touches no memory. With a null `base`, it only measures the layout.
-  Core(char* base, const Settings& settings,
-       std::span<const uint32_t> chunk_sizes, Backing backing,
+class Core {
+ public:
+  // Touches no memory. The plan's runtime region must be large enough for this
+  // build. `header` is usually at `base`, but may be a copy.
+  Core(char* base, Header* header, const Plan& plan, Participant& participant,
        const ClockSource& clock_source = {});
   Core(const Core&) = delete;
   Core& operator=(const Core&) = delete;
 
-  char* base() const { return carver.base(); }
-  // The bytes that must come before the first page.
-  size_t bookkeeping_size() const { return carver.size(); }
   const SizeClasses& classes() const { return slabs.classes(); }
-  char* journal_image() const { return reinterpret_cast<char*>(journal + 1); }
+
+  Header& header() { return *header_; }
+  const Header& header() const { return *header_; }
+  char* At(const Region& region) { return base_ + region.offset; }
+  const char* At(const Region& region) const { return base_ + region.offset; }
+  const PageRecord& page_record(PageId page) const {
+    return reinterpret_cast<const PageRecord*>(At(regions.page_records))[page];
+  }
+
+  // The rest of the journal's functions require that there is one.
+  bool has_journal() const { return regions.journal.size != 0; }
+  Journal& journal() {
+    return *reinterpret_cast<Journal*>(At(regions.journal));
+  }
+  // kNoChunk if there is no journal.
+  Chunk journal_target() const {
+    const auto* journal = reinterpret_cast<const Journal*>(At(regions.journal));
+    return has_journal() ? Load(journal->target) : kNoChunk;
+  }
+  char* journal_item() const {
+    return base_ + regions.journal.offset + sizeof(Journal);
+  }
+  LockWord& journal_lock() { return *runtime_.journal_lock; }
+
+  RebalancerState& rebalancer() { return *runtime_.rebalancer; }
+  Baseline<Event>& baseline() { return *runtime_.baseline; }
+  const Baseline<Event>& baseline() const { return *runtime_.baseline; }
+  Baseline<ClassEvent>& baseline(ClassId id) {
+    return runtime_.class_baselines[id];
+  }
+  const Baseline<ClassEvent>& baseline(ClassId id) const {
+    return runtime_.class_baselines[id];
+  }
 
   bool IsFlushed(const Item& item) const {
-    return item.cas() < Load(header->flushed_below);
+    return item.cas() < Load(header_->flushed_below);
   }
   bool IsDead(const Item& item, Time now) const {
     return IsFlushed(item) || clock.HasPassed(item.deadline(), now);
   }
   bool IsFlushDue(Time now) const {
-    return now >= LoadAcquire(header->flush_at);
+    return now >= LoadAcquire(header_->flush_at);
   }
 
+ private:
+  Core(char* base, Header* header, const Plan& plan, const SizeClasses& classes,
+       Participant& participant, const ClockSource& clock_source);
+
+  char* const base_;
+  Header* const header_;
+  const RuntimeRegions runtime_;
+
+ public:
   const Settings settings;
-  Carver carver;
+  const RegionTable regions;
+  const RuntimeLayout runtime_layout;
+  Participant& participant;
 
-  Header* const header;
-  uint32_t* const stored_chunk_sizes;
-  PageRecord* const page_records;
-  Journal* const journal;  // Null unless eviction is off.
-
-  const size_t runtime_offset;
   Slabs slabs;
-  const Items items;
-  const Index index;
-  const Clock clock;
-  const ReadCounters read_counters;
-  const WriterSlots writer_slots;
-  const ExpiryHints expiry;
-  LockWord* const journal_lock;
-  PageMove* const page_move;
-  Demand* const demands;  // Indexed by ClassId.
+  Items items;
+  Index index;
+  Clock clock;
+  ExpiryHints expiry;
   Policy policy;
-
-  const size_t marks_offset;
-  const Marks marks;
+  RecoveryLog recovery_log;
+  WriterSlots writer_slots;
+  ReadCounters read_counters;
 };
 
 }  // namespace slabcache::internal

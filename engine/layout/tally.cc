@@ -3,6 +3,73 @@
 #include <algorithm>
 
 namespace slabcache::internal {
+namespace {
+
+// The counts since the cache was created.
+Baseline<Event> TotalOfCache(const Core& core) {
+  Baseline<Event> total = {.gets = core.read_counters.misses()};
+  for (uint32_t number = 0; number < core.writer_slots.count(); ++number) {
+    total.events += core.writer_slots[number].events;
+  }
+  return total;
+}
+
+Baseline<ClassEvent> TotalOfClass(const Core& core, ClassId id) {
+  Baseline<ClassEvent> total = {.gets = core.read_counters.hits(id)};
+  for (uint32_t number = 0; number < core.writer_slots.count(); ++number) {
+    total.events += core.writer_slots.ChunkCachesOf(number)[id].events;
+  }
+  return total;
+}
+
+// A reset may have come after the total was read.
+template <typename Name>
+Baseline<Name> Since(const Baseline<Name>& baseline, Baseline<Name> total) {
+  auto subtract = [](uint64_t& count, const uint64_t& before) {
+    count -= std::min(count, Load(before));
+  };
+  subtract(total.gets, baseline.gets);
+  for (size_t i = 0; i < total.events.values.size(); ++i) {
+    subtract(total.events.values[i], baseline.events.values[i]);
+  }
+  return total;
+}
+
+template <typename Name>
+void Set(Baseline<Name>& baseline, const Baseline<Name>& total) {
+  Store(baseline.gets, total.gets);
+  for (size_t i = 0; i < total.events.values.size(); ++i) {
+    Store(baseline.events.values[i], total.events.values[i]);
+  }
+}
+
+ClassTally AddUpClass(const Core& core, ClassId id) {
+  int64_t items = 0;
+  int64_t bytes = 0;
+  int64_t used_chunks = core.slabs.chunks_out(id);
+  for (uint32_t number = 0; number < core.writer_slots.count(); ++number) {
+    const ChunkCache& cache = core.writer_slots.ChunkCachesOf(number)[id];
+    used_chunks -= Load(cache.free.count);
+    items = static_cast<int64_t>(items + Load(cache.items));
+    bytes = static_cast<int64_t>(bytes + Load(cache.bytes));
+  }
+  // It may have seen an item leave one slot, but not arrive in another.
+  auto at_least_zero = [](int64_t level) -> uint64_t {
+    return std::max<int64_t>(level, 0);
+  };
+  const Baseline<ClassEvent> counts =
+      Since(core.baseline(id), TotalOfClass(core, id));
+  const uint64_t pages = core.slabs.pages(id);
+  return {pages,
+          std::min(at_least_zero(used_chunks),
+                   pages * core.classes()[id].chunks_per_page),
+          at_least_zero(items),
+          at_least_zero(bytes),
+          counts.gets,
+          counts.events};
+}
+
+}  // namespace
 
 ClassTally& ClassTally::operator+=(const ClassTally& other) {
   pages += other.pages;
@@ -17,21 +84,8 @@ ClassTally& ClassTally::operator+=(const ClassTally& other) {
 Tally AddUp(const Core& core) {
   Tally tally;
   tally.classes.resize(core.classes().table_size());
-  for (uint32_t number = 0; number < core.writer_slots.count(); ++number) {
-    tally.events += core.writer_slots[number].events;
-  }
-  for (size_t id = 0; id < tally.classes.size(); ++id) {
-    ClassTally& sum = tally.classes[id];
-    sum.pages = core.slabs.pages(id);
-    sum.used_chunks = core.slabs.chunks_out(id);
-    sum.get_hits = core.read_counters.hits(id);
-    for (uint32_t number = 0; number < core.writer_slots.count(); ++number) {
-      const ChunkCache& cache = core.writer_slots.ChunkCachesOf(number)[id];
-      sum.used_chunks -= std::min<uint64_t>(cache.free.count, sum.used_chunks);
-      sum.items += cache.items;
-      sum.bytes += cache.bytes;
-      sum.events += cache.events;
-    }
+  for (ClassId id = 0; id < tally.classes.size(); ++id) {
+    const ClassTally& sum = tally.classes[id] = AddUpClass(core, id);
     if (core.classes().HoldsItems(id)) {
       tally.total += sum;
     } else {
@@ -39,20 +93,19 @@ Tally AddUp(const Core& core) {
       tally.total += {.get_hits = sum.get_hits, .events = sum.events};
     }
   }
-  tally.get_misses = core.read_counters.misses();
+  const Baseline<Event> counts = Since(core.baseline(), TotalOfCache(core));
+  tally.events = counts.events;
+  tally.get_misses = counts.gets;
   tally.free_pages = core.slabs.free_pages();
   tally.buckets = core.index.state().buckets();
-  tally.recoveries = core.header->recoveries;
+  tally.recoveries = Load(core.header().recoveries);
   return tally;
 }
 
-void ResetTally(const Core& core) {
-  core.read_counters.ZeroHitsAndMisses();
-  for (uint32_t number = 0; number < core.writer_slots.count(); ++number) {
-    core.writer_slots[number].events = {};
-    for (size_t id = 0; id < core.classes().table_size(); ++id) {
-      core.writer_slots.ChunkCachesOf(number)[id].events = {};
-    }
+void ResetTally(Core& core) {
+  Set(core.baseline(), TotalOfCache(core));
+  for (ClassId id = 0; id < core.classes().table_size(); ++id) {
+    Set(core.baseline(id), TotalOfClass(core, id));
   }
 }
 

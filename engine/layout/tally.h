@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "engine/counters/events.h"
 #include "engine/layout/core.h"
-#include "engine/slots/writer_slots.h"
 
 namespace slabcache::internal {
 
@@ -31,11 +31,11 @@ struct Tally {
   uint64_t recoveries = 0;
 };
 
-// Writes nothing. Exact if there is no writer, and otherwise close.
+// Neither takes a lock. Each event is counted exactly once, though a write in
+// progress may show in some figures and not yet in others.
 Tally AddUp(const Core& core);
-
-// Zeroes the events. Requires that there is no other writer.
-void ResetTally(const Core& core);
+// Zeroes the events.
+void ResetTally(Core& core);
 
 }  // namespace slabcache::internal
 

@@ -6,6 +6,12 @@
 
 namespace slabcache::internal {
 
+uint32_t BatchFor(const Core& core, ClassId id) {
+  constexpr uint32_t kChunksPerBatchMember = 128;
+  return std::clamp(core.slabs.chunks_out(id) / kChunksPerBatchMember, 1U,
+                    core.classes()[id].batch);
+}
+
 void LocateAll(const Core& core, std::span<const Chunk> chunks, Probe* probes) {
   for (const Chunk chunk : chunks) {
     core.items.PrefetchItemForWrite(chunk, Item::kHeaderSize + 24);
@@ -21,7 +27,7 @@ void LocateAll(const Core& core, std::span<const Chunk> chunks, Probe* probes) {
                                       std::span<const Chunk> chunks,
                                       Removal removal) {
   const Core& core = session.core();
-  Probe probes[kMostVictims];
+  Probe probes[kMostInBatch];
   LocateAll(core, chunks, probes);
   uint32_t removed = 0;
   for (size_t i = 0; i < chunks.size(); ++i) {
@@ -37,11 +43,22 @@ void LocateAll(const Core& core, std::span<const Chunk> chunks, Probe* probes) {
   return removed;
 }
 
-uint32_t Evict(Session& session, ClassId id, uint32_t count, Urgency urgency) {
-  Chunk victims[kMostVictims];
-  const size_t found = session.core().policy.Victims(
-      session, id, {victims, std::min<size_t>(count, kMostVictims)}, urgency);
-  return RemoveItems(session, {victims, found}, Removal::kAny);
+Progress Evict(Session& session, ClassId id, ClassId needy) {
+  Core& core = session.core();
+  Victims victims(BatchFor(core, id), session.spared().head);
+  core.policy.FindVictims(session, id, victims);
+  bool advanced =
+      victims.chunks().empty()
+          ? victims.met_items()
+          : RemoveItems(session, victims.chunks(), Removal::kAny) > 0;
+  if (id != needy) {
+    for (uint32_t freed = session.ReturnAll(id); freed > 0; --freed) {
+      session.Count(Event::kPageMoved);
+    }
+    // All that keeps its pages may be free chunks in other writer slots.
+    if (!advanced) advanced = session.ReturnFromIdleSlots(id);
+  }
+  return advanced ? Progress::kAdvanced : Progress::kStalled;
 }
 
 }  // namespace slabcache::internal

@@ -1,3 +1,4 @@
+// Removes items in batches, so that the cache misses of finding them overlap.
 #ifndef SLABCACHE_ENGINE_MEMORY_EVICTION_H_
 #define SLABCACHE_ENGINE_MEMORY_EVICTION_H_
 
@@ -5,28 +6,34 @@
 #include <cstdint>
 #include <span>
 
+#include "engine/memory/progress.h"
 #include "engine/write/session.h"
-#include "lru/segmented.h"
+#include "lru/victims.h"
 #include "slab/slabs.h"
 
 namespace slabcache::internal {
 
-inline constexpr size_t kMostVictims = 32;
+inline constexpr size_t kMostInBatch = Victims::kMost;
 
-// Finds the buckets of the keys in up to kMostVictims chunks, and starts their
-// cache misses all at once.
+// How many of a class's chunks to take or free at once. Free chunks that wait
+// in a writer slot hold nothing, so a small class takes few.
+uint32_t BatchFor(const Core& core, ClassId id);
+
+// Finds the buckets of the keys in a batch of chunks.
 void LocateAll(const Core& core, std::span<const Chunk> chunks, Probe* probes);
 
 enum class Removal { kAny, kOnlyDead };
 
-// Removes the items that start in up to kMostVictims chunks. Chunks that start
-// no item are passed over. Returns how many went; their chunks pile up in the
-// session's writer slot.
+// Removes the items that start in a batch of chunks. Chunks that start no item
+// are passed over. Returns how many went; their chunks pile up in the session's
+// writer slot.
 uint32_t RemoveItems(Session& session, std::span<const Chunk> chunks,
                      Removal removal);
 
-// Evicts up to `count` of the policy's victims in the same way.
-uint32_t Evict(Session& session, ClassId id, uint32_t count, Urgency urgency);
+// Evicts a batch of the policy's victims from the class `id`. Their chunks stay
+// in the session's slot if that is the `needy` class, and otherwise return to
+// their pages.
+Progress Evict(Session& session, ClassId id, ClassId needy);
 
 }  // namespace slabcache::internal
 

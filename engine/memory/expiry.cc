@@ -16,7 +16,7 @@ constexpr int64_t kCreditPerAllocation = 4;
 constexpr int64_t kBaseCredit = 65536;
 constexpr uint32_t kPrefetchDistance = 8;
 
-void AddDebt(const Core& core, int64_t change) {
+void AddDebt(Core& core, int64_t change) {
   Update(core.expiry.sweep().debt, [change](int64_t debt) {
     return std::max<int64_t>(debt + change, 0);
   });
@@ -30,7 +30,7 @@ bool IsDue(const Core& core, Time hint, Time now) {
 bool HasWork(const Core& core, Time now) {
   const ExpiryHints::Sweep& sweep = core.expiry.sweep();
   if (Load(sweep.page) == kNoPage &&
-      !IsDue(core, Load(core.expiry.earliest()), now)) {
+      !IsDue(core, core.expiry.earliest(), now)) {
     return false;
   }
   return !core.policy.evicts() ||
@@ -39,30 +39,30 @@ bool HasWork(const Core& core, Time now) {
 
 // Moves on to the next page that is due, and clears its hint for the survivors
 // to renew. False if it has not found one yet.
-bool FindDuePage(const Core& core, Time now) {
+bool FindDuePage(Core& core, Time now) {
   ExpiryHints::Sweep& sweep = core.expiry.sweep();
-  if (sweep.page == kNoPage) Store(core.expiry.earliest(), kNever);
+  if (sweep.page == kNoPage) core.expiry.ClearEarliest();
   const PageId first = std::max(sweep.page, core.settings.geometry.first_page);
   const PageId end = std::min(first + kHintsPerStep, core.slabs.untouched());
   Time earliest = kNever;
   PageId page = first;
   for (; page < end; ++page) {
-    const Time hint = Load(core.expiry.of_page(page));
+    const Time hint = core.expiry.of_page(page);
     if (IsDue(core, hint, now)) break;
     earliest = std::min(earliest, hint);
   }
-  ExpiryHints::Lower(core.expiry.earliest(), earliest);
+  core.expiry.LowerEarliest(earliest);
   AddDebt(core, (page - first) / kHintsPerChunk);
   Store(sweep.page, page < core.slabs.untouched() ? page : kNoPage);
   if (page >= end) return false;
-  Store(core.expiry.of_page(page), kNever);
+  core.expiry.ClearPage(page);
   return true;
 }
 
 }  // namespace
 
 bool SweepExpired(Session& session, ClassId needy) {
-  const Core& core = session.core();
+  Core& core = session.core();
   if (!HasWork(core, session.now())) return false;
   ExpiryHints::Sweep& sweep = core.expiry.sweep();
   const Lock lock(session, sweep.lock);
@@ -75,10 +75,10 @@ bool SweepExpired(Session& session, ClassId needy) {
                                       core.classes()[id].chunks_per_page)
                            : 0;
   const uint32_t end = std::min(sweep.position + kChunksPerStep, cut);
-  Chunk dead[kMostVictims];
+  Chunk dead[kMostInBatch];
   size_t found = 0;
   uint32_t position = sweep.position;
-  for (; position < end && found < kMostVictims; ++position) {
+  for (; position < end && found < kMostInBatch; ++position) {
     const RacyReads racy;
     const uint32_t ahead = std::min(position + kPrefetchDistance, cut - 1);
     Prefetch(core.items.Start(core.slabs.ChunkAt(page, id, ahead)));
@@ -102,7 +102,7 @@ bool SweepExpired(Session& session, ClassId needy) {
   return true;
 }
 
-void PayForSweep(const Core& core, uint32_t chunks) {
+void PayForSweep(Core& core, uint32_t chunks) {
   AddDebt(core, -kCreditPerAllocation * chunks);
 }
 

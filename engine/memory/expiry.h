@@ -21,7 +21,7 @@ namespace slabcache::internal {
 bool SweepExpired(Session& session, ClassId needy);
 
 // Credits the sweep for the allocation of some chunks.
-void PayForSweep(const Core& core, uint32_t chunks);
+void PayForSweep(Core& core, uint32_t chunks);
 
 }  // namespace slabcache::internal
 

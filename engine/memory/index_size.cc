@@ -31,8 +31,8 @@ uint32_t WantedBuckets(const Settings& settings, uint32_t free_pages,
 }
 
 bool ResizeIndex(Session& session, uint32_t steps) {
-  const Core& core = session.core();
-  const Index& index = core.index;
+  Core& core = session.core();
+  Index& index = core.index;
   const uint32_t wanted = WantedNow(core);
   auto too_few = [&] { return index.state().buckets() < wanted; };
   auto too_many = [&] { return index.state().buckets() > MostBuckets(wanted); };
@@ -46,7 +46,7 @@ bool ResizeIndex(Session& session, uint32_t steps) {
   }
   for (; steps > 0 && too_many(); --steps) {
     if (session.lines().count < 2) {
-      session.Refill(line_class, 2, Slabs::Growth::kAllowed);
+      session.Refill(line_class, 2, Growth::kAllowed);
     }
     if (!index.Shrink(session, session.lines())) break;
   }

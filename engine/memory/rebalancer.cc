@@ -3,186 +3,157 @@
 #include <algorithm>
 
 #include "engine/memory/eviction.h"
-#include "engine/memory/expiry.h"
 #include "engine/write/entry.h"
 #include "sync/racy.h"
 
 namespace slabcache::internal {
 namespace {
 
+enum class Phase {
+  kIdle,        // No page is draining.
+  kMoving,      // Items are leaving the page.
+  kCollecting,  // What is left is free chunks that writer slots have kept.
+};
+
 // Passing a free chunk costs about this much less than moving an item.
 constexpr int64_t kSkipsPerMove = 8;
 
-bool IsPacking(const Core& core) {
-  return core.slabs.draining() != kNoPage && !Load(core.page_move->evicts);
-}
+// Holds the rebalancer's lock, under which no other thread starts a drain.
+class Step {
+ public:
+  Step(Session& session, const Lock&)
+      : session_(session),
+        core_(session.core()),
+        position_(core_.rebalancer().position),
+        page_(core_.slabs.draining()),
+        id_(core_.slabs.ClassOfPage(page_)) {}
 
-ClassId SurplusClass(const Core& core, ClassId needy) {
-  if (!core.slabs.AnySurplus()) return kNoClass;
-  for (ClassId id = 1; id <= core.classes().count(); ++id) {
-    if (id != needy && core.slabs.HasSurplus(id)) return id;
-  }
-  return kNoClass;
-}
-
-Urgency UrgencyOf(Donors donors) {
-  return donors == Donors::kAny ? Urgency::kForced : Urgency::kPatient;
-}
-
-// Makes sure that a page is draining, and that it is the best one.
-Progress ChoosePage(Session& session, ClassId needy, Donors donors) {
-  Core& core = session.core();
-  Slabs& slabs = core.slabs;
-  if (slabs.ClassOfPage(slabs.draining()) == needy) {
-    // The class has become needy itself, and should use that page's chunks.
-    if (donors != Donors::kOlder) slabs.EndDrain(session);
-    return Progress::kStalled;
-  }
-  if (IsPacking(core)) return Progress::kAdvanced;
-
-  ClassId donor = SurplusClass(core, needy);
-  const bool evicts = donor == kNoClass;
-  if (evicts) {
-    if (donors == Donors::kSurplus) return Progress::kNoDonor;
-    if (slabs.draining() != kNoPage) return Progress::kAdvanced;
-    donor = core.policy.Donor(needy, UrgencyOf(donors));
-    if (donor == kNoClass) return Progress::kNoDonor;
-  }
-  slabs.EndDrain(session);
-  core.page_move->position = 0;
-  Store(core.page_move->evicts, evicts);
-  const PageId page = evicts ? core.policy.PageOfVictims(donor) : kNoPage;
-  return slabs.BeginDrain(session, donor, page) ? Progress::kAdvanced
-                                                : Progress::kStalled;
-}
-
-Item Peek(const Core& core, Chunk chunk) {
-  const RacyReads racy;
-  return core.items.At(chunk);
-}
-
-// Moves what is in up to `count` chunks from `position` on, as far as the
-// writer slot's free chunks last. Returns how many chunks it has passed.
-uint32_t RelocateRun(Session& session, PageId page, ClassId id,
-                     uint32_t position, uint32_t count) {
-  const Core& core = session.core();
-  count = std::min<size_t>({count, session.free(id).count, kMostVictims});
-  Chunk chunks[kMostVictims];
-  Chunk heads[kMostVictims];
-  size_t used = 0;
-  for (uint32_t i = 0; i < count; ++i) {
-    chunks[used] = core.slabs.ChunkAt(page, id, position + i);
-    const Item item = Peek(core, chunks[used]);
-    heads[used] = item.kind() == Kind::kPiece ? item.head() : chunks[used];
-    if (item.kind() != Kind::kFree && core.slabs.InBounds(heads[used])) ++used;
-  }
-  Probe probes[kMostVictims];
-  LocateAll(core, {heads, used}, probes);
-  for (size_t i = 0; i < used; ++i) {
-    Entry entry(session, probes[i]);
-    if (!entry.FindChunk(heads[i]) || entry.class_id() != id) continue;
-    if (core.IsDead(entry.item(), session.now())) {
-      entry.Evict();
-    } else {
-      entry.Relocate(chunks[i]);
+  Progress Run(ClassId needy, Urgency urgency, uint64_t bytes) {
+    if (core_.index.usable_pages() > 0) return Progress::kAdvanced;
+    if (id_ == needy) {
+      // The class has become needy itself, and should use that page's chunks.
+      if (urgency == Urgency::kNeededNow) core_.slabs.EndDrain(session_);
+      return Progress::kAdvanced;
     }
+    if (phase() == Phase::kIdle && !Begin(needy)) return Progress::kNothingToDo;
+
+    bool can_finish = true;
+    if (phase() == Phase::kMoving) can_finish = MoveItems(bytes);
+    if (phase() == Phase::kCollecting) {
+      session_.ReturnFromIdleSlots(id_);
+      can_finish = false;
+    }
+    if (phase() == Phase::kIdle) {
+      session_.Count(Event::kPageMoved);
+    } else if (!can_finish) {
+      core_.slabs.EndDrain(session_);
+      return Progress::kStalled;
+    }
+    return Progress::kAdvanced;
   }
-  return count;
-}
 
-// Evicts up to `bytes` of items, and moves up to as many. False if the page
-// cannot be emptied just now.
-bool Drain(Session& session, PageId page, ClassId id, Urgency urgency,
-           uint64_t bytes) {
-  const Core& core = session.core();
-  const SizeClasses::Class& size = core.classes()[id];
-  const uint32_t cut =
-      std::min(core.slabs.CutChunks(page), size.chunks_per_page);
-  uint32_t& position = core.page_move->position;
-  auto evictions = static_cast<int64_t>(bytes / size.chunk_size + 1);
-  int64_t moves = evictions;
-  int64_t skips = kSkipsPerMove * moves;
-
-  while (core.slabs.draining() == page && moves > 0 && skips > 0) {
-    if (position >= cut) {
-      session.ReturnFromIdleSlots(id);
-      return core.slabs.draining() != page;
+ private:
+  Phase phase() const {
+    if (!core_.classes().HoldsItems(id_) || core_.slabs.draining() != page_) {
+      return Phase::kIdle;
     }
-    if (Peek(core, core.slabs.ChunkAt(page, id, position)).kind() ==
-        Kind::kFree) {
-      ++position;
-      --skips;
-      continue;
-    }
-    if (session.free(id).count > 0 ||
-        session.Refill(id, size.batch, Slabs::Growth::kForbidden) > 0) {
-      const uint32_t passed =
-          RelocateRun(session, page, id, position,
-                      std::min<int64_t>(cut - position, moves));
-      position += passed;
-      moves -= passed;
-      continue;
-    }
-    if (!core.page_move->evicts) return false;
-    if (evictions <= 0) break;
-    // Expired items go first. A caller in urgent need has already swept.
-    if (urgency == Urgency::kPatient && SweepExpired(session, id)) {
-      evictions -= size.batch;
-      continue;
-    }
-    const uint32_t wanted = std::min(
-        {size.batch, cut - position, static_cast<uint32_t>(evictions)});
-    const uint32_t evicted = Evict(session, id, wanted, urgency);
-    if (evicted == 0) {
-      // All that is left may be free chunks that other writer slots hold.
-      if (urgency == Urgency::kForced) session.ReturnFromIdleSlots(id);
-      return core.slabs.draining() != page;
-    }
-    evictions -= evicted;
+    return position_ < CutChunks() ? Phase::kMoving : Phase::kCollecting;
   }
-  return true;
-}
 
-Progress Step(Session& session, ClassId needy, Donors donors, uint64_t bytes) {
-  Slabs& slabs = session.core().slabs;
-  if (slabs.usable_pages() > 0) return Progress::kAdvanced;
-  const Progress chosen = ChoosePage(session, needy, donors);
-  if (chosen != Progress::kAdvanced) return chosen;
-
-  const PageId page = slabs.draining();
-  const ClassId id = slabs.ClassOfPage(page);
-  if (!slabs.classes().HoldsItems(id)) return Progress::kAdvanced;
-  // Some of the writer slot's own chunks may be in the page.
-  session.ReturnAll(id);
-  const bool going = Drain(session, page, id, UrgencyOf(donors), bytes);
-  session.ReturnAll(id);
-  if (slabs.draining() != page) {
-    session.Count(Event::kPageMoved);
-    PageMove& move = *session.core().page_move;
-    Store(move.promised, move.evicts);
-  } else if (!going) {
-    slabs.EndDrain(session);
-    return Progress::kStalled;
+  uint32_t CutChunks() const {
+    return std::min(core_.slabs.CutChunks(page_),
+                    core_.classes()[id_].chunks_per_page);
   }
-  return Progress::kAdvanced;
-}
+
+  Item Peek(uint32_t position) const {
+    const RacyReads racy;
+    return core_.items.At(core_.slabs.ChunkAt(page_, id_, position));
+  }
+
+  bool Begin(ClassId needy) {
+    for (id_ = 1; id_ <= core_.classes().count(); ++id_) {
+      if (id_ == needy || !core_.slabs.HasSurplus(id_)) continue;
+      if (!core_.slabs.BeginDrain(session_, id_)) continue;
+      page_ = core_.slabs.draining();
+      position_ = 0;
+      if (page_ != kNoPage) return true;
+    }
+    return false;
+  }
+
+  // False if the class has no free chunk left to move an item to.
+  bool MoveItems(uint64_t bytes) {
+    const SizeClasses::Class& size = core_.classes()[id_];
+    auto moves = static_cast<int64_t>(bytes / size.chunk_size + 1);
+    int64_t skips = kSkipsPerMove * moves;
+    bool has_room = true;
+    // Some of the slot's own free chunks may be in the page.
+    session_.ReturnAll(id_);
+    while (phase() == Phase::kMoving && has_room && moves > 0 && skips > 0) {
+      if (Peek(position_).kind() == Kind::kFree) {
+        ++position_;
+        --skips;
+        continue;
+      }
+      has_room = session_.free(id_).count > 0 ||
+                 session_.Refill(id_, size.batch, Growth::kForbidden) > 0;
+      moves -= MoveBatch(moves);
+    }
+    session_.ReturnAll(id_);
+    return has_room;
+  }
+
+  // Returns how many chunks it passed, which is at most `most`.
+  uint32_t MoveBatch(size_t most) {
+    const uint32_t count =
+        std::min<size_t>({most, CutChunks() - position_,
+                          session_.free(id_).count, kMostInBatch});
+    Chunk chunks[kMostInBatch];
+    Chunk heads[kMostInBatch];
+    size_t used = 0;
+    for (uint32_t i = 0; i < count; ++i, ++position_) {
+      const Item item = Peek(position_);
+      chunks[used] = core_.slabs.ChunkAt(page_, id_, position_);
+      heads[used] = item.kind() == Kind::kPiece ? item.head() : chunks[used];
+      if (item.kind() != Kind::kFree && core_.slabs.InBounds(heads[used])) {
+        ++used;
+      }
+    }
+    Probe probes[kMostInBatch];
+    LocateAll(core_, {heads, used}, probes);
+    for (size_t i = 0; i < used; ++i) {
+      Entry entry(session_, probes[i]);
+      if (!entry.FindChunk(heads[i]) || entry.class_id() != id_) continue;
+      if (core_.IsDead(entry.item(), session_.now())) {
+        entry.Evict();
+      } else {
+        entry.Relocate(chunks[i]);
+      }
+    }
+    return count;
+  }
+
+  Session& session_;
+  Core& core_;
+  uint32_t& position_;
+  PageId page_;
+  ClassId id_;
+};
 
 }  // namespace
 
-Progress MovePage(Session& session, ClassId needy, Donors donors,
-                  uint64_t bytes) {
-  const Core& core = session.core();
-  if (donors == Donors::kOlder) {
-    const Lock lock(session, core.page_move->lock, std::try_to_lock);
-    return lock.held() ? Step(session, needy, donors, bytes)
-                       : Progress::kStalled;
+Progress Rebalance(Session& session, ClassId needy, Urgency urgency,
+                   uint64_t bytes) {
+  Core& core = session.core();
+  if (core.slabs.draining() == kNoPage && !core.slabs.AnySurplus()) {
+    return Progress::kNothingToDo;
   }
-  if (donors == Donors::kSurplus && !core.slabs.AnySurplus() &&
-      !IsPacking(core)) {
-    return Progress::kNoDonor;
-  }
-  const Lock lock(session, core.page_move->lock);
-  return Step(session, needy, donors, bytes);
+  LockWord& word = core.rebalancer().lock;
+  const Lock lock = urgency == Urgency::kNeededNow
+                        ? Lock(session, word)
+                        : Lock(session, word, std::try_to_lock);
+  return lock.held() ? Step(session, lock).Run(needy, urgency, bytes)
+                     : Progress::kStalled;
 }
 
 }  // namespace slabcache::internal

@@ -1,30 +1,30 @@
-// Frees a page for a class that needs one, by draining a page of another: each
-// item in it moves to a spare chunk of its own class. If the class has no spare
-// chunks, its policy's victims provide them, so the items that go are the same
-// ones whichever page is drained. The work is done in steps, inside calls.
+// Frees a page by packing a class whose free chunks add up to one. Each item in
+// the page moves to a free chunk elsewhere in its class. The rebalancer evicts
+// nothing, so the items that go are the policy's choice, wherever they lie.
+//
+// It works on one page at a time, in steps, inside the calls that allocate:
+//
+//   kIdle --a class has a surplus--> kMoving --page passed--> kCollecting
+//     ^                                 |                         |
+//     +------- the page is empty, or cannot be emptied now -------+
 #ifndef SLABCACHE_ENGINE_MEMORY_REBALANCER_H_
 #define SLABCACHE_ENGINE_MEMORY_REBALANCER_H_
 
 #include <cstdint>
 
+#include "engine/memory/progress.h"
 #include "engine/write/session.h"
 #include "slab/size_classes.h"
 
 namespace slabcache::internal {
 
-// Which classes may be made to give. A class with a surplus always comes first.
-enum class Donors {
-  kSurplus,  // Nothing is evicted.
-  kOlder,    // Those that keep unused items clearly longer than the needy one.
-  kAny,
-};
+// A step that is ahead of need neither waits for another thread's nor undoes
+// it.
+enum class Urgency { kAheadOfNeed, kNeededNow };
 
-enum class Progress { kAdvanced, kStalled, kNoDonor };
-
-// Evicts up to `bytes` of items, and moves up to as many. kOlder is for work
-// ahead of need, and does not wait for another thread's step.
-Progress MovePage(Session& session, ClassId needy, Donors donors,
-                  uint64_t bytes);
+// Moves up to `bytes` of items, to free a page for the class `needy`.
+Progress Rebalance(Session& session, ClassId needy, Urgency urgency,
+                   uint64_t bytes);
 
 }  // namespace slabcache::internal
 

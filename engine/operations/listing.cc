@@ -21,8 +21,8 @@ slabcache_status Listing::Next(const Listed*& listed) {
       Refill(*session_);
       continue;
     }
-    const slabcache_status status = Transact(
-        core_, Scope::kShared, core_.clock.Now(), [this](Session& session) {
+    const slabcache_status status =
+        Transact(core_, core_.clock.Now(), [this](Session& session) {
           Refill(session);
           return Attempt(SLABCACHE_OK);
         });

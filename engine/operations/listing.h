@@ -26,10 +26,10 @@ class Listing {
  public:
   enum class Contents { kKeys, kKeysAndLeases, kKeysAndValues };
 
-  // With `session`, which is exclusive, the walk takes no writer slot of its
+  // With `session`, the walk takes no writer slot of its
   // own.
   Listing(Core& core, std::string_view prefix, Contents contents,
-          Session* session = nullptr)
+          ExclusiveSession* session = nullptr)
       : core_(core), prefix_(prefix), contents_(contents), session_(session) {}
 
   // SLABCACHE_NOT_FOUND at the end. `listed` lasts until the next call.
@@ -55,7 +55,7 @@ class Listing {
   Core& core_;
   const std::string prefix_;
   const Contents contents_;
-  Session* const session_;
+  ExclusiveSession* const session_;
   uint64_t position_ = 0;  // The lowest reversed hash that is not yet listed.
   std::vector<Listed> batch_;
   std::string bytes_;  // The batch's keys and values, in order.

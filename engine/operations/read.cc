@@ -84,8 +84,8 @@ void PrefetchItemForRead(const Core& core, const Probe& probe) {
 [[gnu::noinline]] void ApplyQueuedHits(Core& core, ClassId id) {
   // The reader's page may have left the items' classes since it looked.
   if (!core.classes().HoldsItems(id)) return;
-  Transact(core, Scope::kShared, /*now=*/0, [&](Session& session) {
-    core.policy.exact().ApplyHits(session, id, core.policy.now());
+  Transact(core, /*now=*/0, [&](Session& session) {
+    core.policy.ApplyHits(session, id);
     return Attempt(SLABCACHE_OK);
   });
 }

@@ -1,5 +1,6 @@
-// Getting a value. The usual get takes no lock and writes to nothing that
-// another thread reads; it is inline, because its length is the cache's speed.
+// Getting a value. The usual get takes no lock, and writes only to a counter
+// and to the item's mark. It is inline, because its length is the cache's
+// speed.
 #ifndef SLABCACHE_ENGINE_OPERATIONS_READ_H_
 #define SLABCACHE_ENGINE_OPERATIONS_READ_H_
 
@@ -31,11 +32,9 @@ inline slabcache_item Describe(const Item& item, uint64_t size, uint32_t flags,
           item.deadline() == kNever ? 0 : static_cast<int64_t>(left), flags};
 }
 
-inline void CountMiss(const Core& core, Ghost ghost) {
+inline void CountMiss(Core& core, Ghost ghost) {
   core.read_counters.CountMiss();
-  if (ghost != kNoGhost && Segmented::IsRecent(ghost, core.policy.now())) {
-    core.read_counters.CountRegret(Segmented::SegmentLeftBy(ghost));
-  }
+  core.policy.Miss(ghost);
 }
 
 void ApplyQueuedHits(Core& core, ClassId id);
@@ -62,9 +61,7 @@ ReadResult ReadWithoutLock(Core& core, std::string_view key, const Probe& probe,
   if (core.IsFlushDue(now)) [[unlikely]] {
     return ReadResult::kNeedsLock;
   }
-  Chunk chunk = kNoChunk;
-  ClassId id = kNoClass;
-  uint8_t* mark = nullptr;
+  Policy::Use use = {};
   {
     const RacyReads racy;
     Bucket& home = *probe.home;
@@ -78,12 +75,10 @@ ReadResult ReadWithoutLock(Core& core, std::string_view key, const Probe& probe,
     };
 
     Item item;
-    const Slot slot = core.index.Find(home, probe.hash, [&](Chunk candidate) {
-      chunk = candidate;
-      id = core.slabs.ClassOf(chunk);
+    const Slot slot = core.index.Find(home, probe.hash, [&](Chunk chunk) {
+      const ClassId id = core.slabs.ClassOf(chunk);
       core.items.PrefetchItem(chunk, core.classes()[id].chunk_size);
-      mark = &core.marks.Of(chunk, id);
-      Prefetch(mark);
+      use = core.policy.PrepareHit(chunk, id);
       item = core.items.At(chunk);
       return item.HasKey(key);
     });
@@ -110,11 +105,9 @@ ReadResult ReadWithoutLock(Core& core, std::string_view key, const Probe& probe,
       return ReadResult::kRetry;
     }
   }
-  core.read_counters.CountHit(id);
-  if (core.policy.is_segmented()) [[likely]] {
-    Segmented::Hit(*mark);
-  } else if (core.policy.is_exact() && !core.policy.exact().Hit(chunk, id)) {
-    ApplyQueuedHits(core, id);
+  core.read_counters.CountHit(use.id);
+  if (!core.policy.Hit(use)) [[unlikely]] {
+    ApplyQueuedHits(core, use.id);
   }
   return ReadResult::kHit;
 }
@@ -123,7 +116,6 @@ ReadResult ReadWithoutLock(Core& core, std::string_view key, const Probe& probe,
 slabcache_status GetSlowly(Core& core, const char* key, size_t key_size,
                            char* buffer, size_t capacity, slabcache_item* item);
 
-// `now` may be kNever, for "not known".
 inline slabcache_status Get(Core& core, std::string_view key,
                             const Probe& probe, Time now,
                             const Destination& to) {
@@ -141,7 +133,7 @@ inline slabcache_status Get(Core& core, std::string_view key,
   const Probe probe = core.index.Locate(core.items.Hash(key));
   // The clock is read while the bucket arrives.
   Prefetch(probe.home);
-  return Get(core, key, probe, core.clock.NowIfCached(), to);
+  return Get(core, key, probe, core.clock.Now(), to);
 }
 
 void GetMany(Core& core, std::span<slabcache_lookup> lookups);

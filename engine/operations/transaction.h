@@ -5,28 +5,32 @@
 #include <cstdint>
 #include <string_view>
 
-#include "engine/error.h"
+#include "absl/functional/function_ref.h"
 #include "engine/layout/core.h"
 #include "engine/memory/room.h"
-#include "engine/recovery/recovery.h"
 #include "engine/write/entry.h"
-#include "engine/write/flush.h"
 #include "engine/write/session.h"
 #include "slabcache/slabcache.h"
 
 namespace slabcache::internal {
 
-// Calls body(Session&), which returns an Attempt. Recovery and a flush that has
-// come due are seen to first, which takes an exclusive session. kTryAgain if it
-// is not one, or if the body met a dead process's work before taking effect.
+// Whether the participant may take locks: SLABCACHE_OK, or else an error.
+[[gnu::cold]] slabcache_status VerifyParticipant(Participant& participant);
+
+// Calls body(Session&), which returns an Attempt, with one writer slot held.
+// kTryAgain if the cache first needs what only an exclusive session can do, or
+// if the body met a dead process's work before it took effect.
 template <typename Body>
-Attempt TryOnce(Core& core, Scope scope, Time now, Body body) {
+Attempt TryShared(Core& core, Time now, Body body) {
+  if (core.participant.is_fragile()) [[unlikely]] {
+    if (VerifyParticipant(core.participant) != SLABCACHE_OK) return kTryAgain;
+  }
   try {
-    Session session(core, scope, now);
-    if (core.index.state().broken() || core.IsFlushDue(now)) [[unlikely]] {
-      if (scope != Scope::kExclusive) return kTryAgain;
-      if (core.index.state().broken()) Recover(session);
-      if (core.IsFlushDue(now)) FlushNow(core);
+    Session session(core, now);
+    // A closer waits for the slots after it has set the flag.
+    if (core.index.state().broken() || core.IsFlushDue(now) ||
+        core.participant.is_closing()) [[unlikely]] {
+      return kTryAgain;
     }
     return body(session);
   } catch (const Abandoned& abandoned) {
@@ -34,18 +38,18 @@ Attempt TryOnce(Core& core, Scope scope, Time now, Body body) {
   }
 }
 
-// The same, and again with every other writer stopped until it has a result.
+// Calls `body` with every other writer stopped, until it has a result. Recovery
+// and a flush that has come due are seen to first.
+[[gnu::cold]] slabcache_status TransactExclusively(
+    Core& core, Time now, absl::FunctionRef<Attempt(ExclusiveSession&)> body);
+
+// TryShared(), and if that has no result TransactExclusively().
 template <typename Body>
-slabcache_status Transact(Core& core, Scope scope, Time now, Body body) {
-  // Once the others are stopped, only damage can make it fail, and only damage
-  // that a recovery cannot mend can do so twice.
-  constexpr int kMostTries = 3;
-  for (int tries = 0; tries < kMostTries; ++tries, scope = Scope::kExclusive) {
-    if (const Attempt result = TryOnce(core, scope, now, body)) [[likely]] {
-      return *result;
-    }
+slabcache_status Transact(Core& core, Time now, Body body) {
+  if (const Attempt result = TryShared(core, now, body)) [[likely]] {
+    return *result;
   }
-  return Fail(SLABCACHE_BAD_FILE, "the cache is damaged beyond recovery");
+  return TransactExclusively(core, now, body);
 }
 
 // Starts the cache misses of a write before any lock is held, which keeps the
@@ -70,9 +74,9 @@ inline Chunk PrefetchItem(const Core& core, const Probe& probe,
 template <typename Decide>
 slabcache_status Mutate(Core& core, std::string_view key, Probe probe, Time now,
                         Decide decide) {
-  return Transact(core, Scope::kShared, now, [&](Session& session) -> Attempt {
-    if (session.exclusive()) [[unlikely]] {
-      GatherRoom(session);
+  return Transact(core, now, [&](Session& session) -> Attempt {
+    if (session.exclusive() != nullptr) [[unlikely]] {
+      GatherRoom(*session.exclusive());
     }
     for (Shortage shortage;;) {
       // With no writer slot held, the bucket's page could have left the index.

@@ -9,6 +9,7 @@
 #include "absl/strings/strip.h"
 #include "engine/error.h"
 #include "engine/operations/transaction.h"
+#include "engine/write/flush.h"
 
 namespace slabcache::internal {
 namespace {
@@ -213,8 +214,7 @@ slabcache_status StoreAt(Core& core, const StoreRequest& request,
       session.Count(Event::kSetCommand);
       return SLABCACHE_OK;
     };
-    if (const Attempt result = TryOnce(core, Scope::kShared, now, overwrite))
-        [[likely]] {
+    if (const Attempt result = TryShared(core, now, overwrite)) [[likely]] {
       return *result;
     }
   }
@@ -314,16 +314,16 @@ slabcache_status Delete(Core& core, std::string_view key,
 
 slabcache_status FlushAll(Core& core, int64_t delay_ms) {
   const Time now = core.clock.Precise();
-  return Transact(core, Scope::kExclusive, now,
-                  [&](Session& session) -> Attempt {
-                    session.Count(Event::kFlushCommand);
-                    if (delay_ms > 0) {
-                      Store(core.header->flush_at, After(now, delay_ms));
-                    } else {
-                      FlushNow(core);
-                    }
-                    return SLABCACHE_OK;
-                  });
+  return TransactExclusively(
+      core, now, [&](ExclusiveSession& session) -> Attempt {
+        session.Count(Event::kFlushCommand);
+        if (delay_ms > 0) {
+          Store(core.header().flush_at, After(now, delay_ms));
+        } else {
+          FlushNow(session);
+        }
+        return SLABCACHE_OK;
+      });
 }
 
 }  // namespace slabcache::internal

@@ -48,7 +48,7 @@ slabcache_status TouchEntry(Entry& entry, int64_t ttl_ms);
 inline Time TimeForWrite(const Core& core, int64_t ttl_ms) {
   constexpr int64_t kShortTtlMs = 5000;
   const bool precise = (ttl_ms > 0 && ttl_ms <= kShortTtlMs) ||
-                       Load(core.header->flush_at) != kNever;
+                       Load(core.header().flush_at) != kNever;
   return precise ? core.clock.Precise() : core.clock.Now();
 }
 

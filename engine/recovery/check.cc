@@ -3,7 +3,6 @@
 #include <bit>
 #include <cstdint>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -73,7 +72,7 @@ class Checker {
 
   absl::Status ClaimFree(const ChunkList& list, ClassId id, PageId only_in) {
     Chunk chunk = list.head;
-    for (uint32_t i = 0; i < list.count; ++i, chunk = slabs_.Link(chunk)) {
+    for (uint32_t i = 0; i < list.count; ++i, chunk = slabs_.NextFree(chunk)) {
       SLABCACHE_RETURN_IF_ERROR(Claim(chunk, id, "a list of free chunks"));
       if (only_in != kNoPage && slabs_.PageOf(chunk) != only_in) {
         return ChunkFault(chunk, "is on another page's list of free chunks");
@@ -134,42 +133,26 @@ class Checker {
                            : Fault("page ", page, " is in the pool twice");
   }
 
-  template <typename Belongs>
-  absl::Status CheckList(ClassId id, const PageList& list,
-                         const PageLinks* links, Belongs belongs) const {
-    PageId previous = kNoPage;
-    for (PageId page = list.first; page != kNoPage; page = links[page].next) {
-      if (page >= geometry_.page_count || slabs_.ClassOfPage(page) != id ||
-          links[page].previous != previous || !belongs(page)) {
-        return Fault("page ", page, " is wrongly listed in class ", id);
-      }
-      previous = page;
-    }
-    return list.last == previous
-               ? absl::OkStatus()
-               : Fault("a list of pages in class ", id, " ends early");
-  }
-
   absl::Status CheckClass(ClassId id) {
     const Slabs::Class& state = slabs_.class_state(id);
     const uint32_t per_page = core_.classes()[id].chunks_per_page;
     uint64_t spare = 0;
-    uint64_t queued = 0;
-    SLABCACHE_RETURN_IF_ERROR(
-        CheckList(id, state.open, slabs_.open_links(), [&](PageId page) {
-          const uint32_t out = slabs_.page_state(page).out;
-          spare += per_page - out;
-          return out < per_page && page != slabs_.draining();
-        }));
-    SLABCACHE_RETURN_IF_ERROR(CheckList(id, state.queue, slabs_.queue_links(),
-                                        [&](PageId) { return ++queued > 0; }));
+    auto is_open = [&](PageId page) {
+      const uint32_t out = slabs_.page_state(page).out;
+      spare += per_page - out;
+      return slabs_.ClassOfPage(page) == id && out < per_page &&
+             page != slabs_.draining();
+    };
+    if (!state.open.IsSound(slabs_.open_links(), geometry_.page_count,
+                            is_open)) {
+      return Fault("class ", id, " has a wrong list of pages with free chunks");
+    }
     uint64_t expected = found_[id].pages * per_page - found_[id].used_chunks;
     const PageId draining = slabs_.draining();
     if (draining < geometry_.page_count && slabs_.ClassOfPage(draining) == id) {
       expected -= per_page - slabs_.page_state(draining).out;
     }
-    if (IsHeld(state.lock) || queued != found_[id].pages ||
-        state.pages != found_[id].pages ||
+    if (IsHeld(state.lock) || state.pages != found_[id].pages ||
         state.out != found_[id].used_chunks || state.spare != spare ||
         spare != expected) {
       return Fault("class ", id, " miscounts its pages or chunks");
@@ -192,9 +175,9 @@ class Checker {
     for (uint32_t page = 0; page < index.pages(); ++page) {
       const auto* first = reinterpret_cast<const char*>(
           &index.BucketAt(page * index.buckets_per_page()));
-      SLABCACHE_RETURN_IF_ERROR(Claim((first - core_.base()) / kChunkAlignment,
-                                      core_.classes().page_class(),
-                                      "the index"));
+      SLABCACHE_RETURN_IF_ERROR(
+          Claim((first - slabs_.Address(kNoChunk)) / kChunkAlignment,
+                core_.classes().page_class(), "the index"));
     }
     for (uint32_t number = 0; number < state.buckets(); ++number) {
       if (number + 1 < state.buckets()) {
@@ -247,7 +230,7 @@ class Checker {
         first.chunk() != chunk) {
       return ChunkFault(chunk, "has a key that a lookup would not find there");
     }
-    if (core_.policy.evicts() && Load(core_.marks.Of(chunk, id)) == 0) {
+    if (!core_.policy.Tracks(chunk, id)) {
       return ChunkFault(chunk, "could never be evicted");
     }
     ++heads_[id];
@@ -284,22 +267,14 @@ class Checker {
     return absl::OkStatus();
   }
 
-  absl::Status CheckOrder(ClassId id) const {
-    const Exact::Links& ends = core_.policy.exact().ends(id);
-    Chunk newer = kNoChunk;
-    uint64_t length = 0;
-    for (Chunk chunk = ends.older; chunk != kNoChunk; ++length) {
-      const auto* links = reinterpret_cast<const Exact::Links*>(
-          slabs_.Address(slabs_.InBounds(chunk) ? chunk : kNoChunk));
-      if (RecordedClassOfChunk(core_, chunk) != id ||
-          !core_.items.At(chunk).has_key() || links->newer != newer) {
-        return ChunkFault(chunk, "is wrongly in the order of use");
-      }
-      newer = std::exchange(chunk, links->older);
-    }
-    return length == heads_[id] && ends.newer == newer
-               ? absl::OkStatus()
-               : Fault("the order of use in class ", id, " omits items");
+  absl::Status CheckPolicy(ClassId id) const {
+    const char* fault =
+        core_.policy.FindFault(id, heads_[id], [&](Chunk chunk) {
+          return RecordedClassOfChunk(core_, chunk) == id &&
+                 core_.items.At(chunk).has_key();
+        });
+    return fault == nullptr ? absl::OkStatus()
+                            : Fault("class ", id, " is damaged: ", fault);
   }
 
   absl::Status CheckCounts() const {
@@ -311,7 +286,7 @@ class Checker {
           tally.classes[id].bytes != found_[id].bytes) {
         return Fault("class ", id, " miscounts its items");
       }
-      if (core_.policy.is_exact()) SLABCACHE_RETURN_IF_ERROR(CheckOrder(id));
+      SLABCACHE_RETURN_IF_ERROR(CheckPolicy(id));
       chunks_out += found_[id].used_chunks;
       surplus_classes += slabs_.HasSurplus(id) ? 1 : 0;
     }

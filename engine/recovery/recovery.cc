@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <span>
 
 #include "absl/strings/str_cat.h"
 #include "engine/memory/index_size.h"
@@ -11,15 +12,15 @@
 namespace slabcache::internal {
 namespace {
 
-void ReplayJournal(const Core& core) {
-  if (core.journal == nullptr) return;
-  const Chunk target = core.journal->target;
-  const ClassId id = RecordedClassOfChunk(core, target);
-  if (id != kNoClass && core.journal->size <= core.classes()[id].chunk_size) {
-    std::memcpy(core.items.Start(target), core.journal_image(),
-                core.journal->size);
+void ReplayJournal(Core& core) {
+  if (!core.has_journal()) return;
+  Journal& journal = core.journal();
+  const ClassId id = RecordedClassOfChunk(core, journal.target);
+  if (id != kNoClass && journal.size <= core.classes()[id].chunk_size) {
+    std::memcpy(core.items.Start(journal.target), core.journal_item(),
+                journal.size);
   }
-  StoreRelease(core.journal->target, kNoChunk);
+  StoreRelease(journal.target, kNoChunk);
 }
 
 void Discard(Item item) { item.SetKind(Kind::kFree); }
@@ -27,15 +28,14 @@ void Discard(Item item) { item.SetKind(Kind::kFree); }
 // Frees what should not survive, and disowns every piece. Returns the number of
 // items left. Expired items stay: a dead one may be all that shadows an older
 // value of its key.
-uint64_t Prune(const Core& core, Leases leases) {
+uint64_t Prune(Core& core) {
   uint64_t items = 0;
   ScanChunks(core, [&](Chunk, Item item, ClassId id) {
     if (item.kind() == Kind::kFree) return;
     if (item.kind() == Kind::kPiece) {
       item.SetLinks(kNoChunk, item.next());
     } else if (FindItemFault(core, item, id) != nullptr ||
-               core.IsFlushed(item) ||
-               (item.kind() == Kind::kLease && leases == Leases::kDrop)) {
+               core.IsFlushed(item)) {
       Discard(item);
     } else {
       ++items;
@@ -44,19 +44,31 @@ uint64_t Prune(const Core& core, Leases leases) {
   return items;
 }
 
-void ResetRuntime(Core& core) {
-  core.slabs.Reset();
-  core.policy.Reset();
-  core.expiry.SetAll(kNever);
-  *core.journal_lock = 0;
-  *core.page_move = {};
-  std::fill_n(core.demands, core.classes().table_size(), Demand{});
-  ResetTokensAndItemCounts(core);
+// Requires that no flushed item is left. A kill halfway leaves the ceiling as
+// it was, so the next recovery starts again.
+void RenumberTokens(Core& core) {
+  Store(core.header().flushed_below, 0);
+  uint64_t next = 1;
+  ScanChunks(core, [&next](Chunk, Item item, ClassId) {
+    if (item.has_key()) item.SetCas(next++);
+  });
+  StoreRelease(core.header().cas_ceiling, next);
+}
+
+void ResetRuntime(ExclusiveSession& session) {
+  Core& core = session.core();
+  core.slabs.Reset(session);
+  core.policy.Reset(session);
+  core.expiry.SetAll(session, kNever);
+  core.journal_lock() = 0;
+  core.rebalancer() = {};
+  ResetTokensAndItemCounts(session);
   for (uint32_t number = 0; number < core.writer_slots.count(); ++number) {
-    ChunkCache* caches = core.writer_slots.ChunkCachesOf(number);
-    for (size_t id = 0; id < core.classes().table_size(); ++id) {
-      caches[id].free = {};
-      caches[id].unreported_chunks = 0;
+    for (ChunkCache& cache : std::span(core.writer_slots.ChunkCachesOf(number),
+                                       core.classes().table_size())) {
+      cache.free.head = kNoChunk;
+      Store(cache.free.count, 0);
+      cache.chunks_since_upkeep = 0;
     }
   }
 }
@@ -103,7 +115,7 @@ class Indexer {
     } else if (!core_.index.NeedsLine(session_, home) ||
                session_.lines().count > 0 ||
                session_.Refill(core_.classes().line_class(), 1,
-                               Slabs::Growth::kAllowed) > 0) {
+                               Growth::kAllowed) > 0) {
       core_.index.Insert(session_, home, hash, chunk, session_.lines());
     } else {
       fits_ = false;
@@ -120,17 +132,18 @@ class Indexer {
   bool fits_ = true;
 };
 
-void RebuildIndex(Session& session, uint64_t items) {
+void RebuildIndex(ExclusiveSession& session, uint64_t items) {
   Core& core = session.core();
   auto fits = [&](uint32_t buckets) {
-    if (core.index.Reset(session, std::max(buckets, Index::kFewestBuckets)) &&
+    if (core.index.Reset(session, session,
+                         std::max(buckets, Index::kFewestBuckets)) &&
         Indexer(session).Run()) {
       return true;
     }
-    ResetRuntime(core);
+    ResetRuntime(session);
     return false;
   };
-  ResetRuntime(core);
+  ResetRuntime(session);
   const uint32_t per_page = core.index.buckets_per_page();
   const uint32_t room = core.slabs.free_pages() * per_page;
   const uint32_t wanted = std::min(WantedBuckets(core, items), room - room / 8);
@@ -168,11 +181,11 @@ bool AdmitItems(Session& session) {
     }
     if (item.chained()) ClaimPieces(session, chunk, item);
     if (item.kind() == Kind::kReplaced) item.SetKind(Kind::kLive);
-    core.policy.Admit(session, chunk, id, Segment::kProbation);
+    core.policy.Insert(session, chunk, id, kNoGhost);
     core.expiry.Note(core.slabs.PageOf(chunk), item.deadline());
     if (item.kind() == Kind::kLease) return;
-    session.chunk_cache(id).items += 1;
-    session.chunk_cache(id).bytes += item.footprint();
+    AddAsOwner(session.chunk_cache(id).items, 1);
+    AddAsOwner(session.chunk_cache(id).bytes, item.footprint());
   });
   return pieces;
 }
@@ -190,8 +203,7 @@ void FreeOrphanPieces(Session& session) {
 
 absl::Status FindStoredFault(const Core& core) {
   const Geometry& geometry = core.settings.geometry;
-  const Chunk in_journal =
-      core.journal != nullptr ? core.journal->target : kNoChunk;
+  const Chunk in_journal = core.journal_target();
   for (PageId page = geometry.first_page; page < geometry.page_count; ++page) {
     if (IsPageDamaged(core, page)) {
       return absl::DataLossError(
@@ -212,19 +224,30 @@ absl::Status FindStoredFault(const Core& core) {
   return absl::OkStatus();
 }
 
-void Rebuild(Session& session, Leases leases) {
-  const Core& core = session.core();
+void Rebuild(ExclusiveSession& session) {
+  Core& core = session.core();
   core.index.SetBroken(true);
   ReleaseFence();
   ReplayJournal(core);
-  RebuildIndex(session, Prune(core, leases));
+  const uint64_t items = Prune(core);
+  if (core.header().cas_ceiling >= kLastTokenCeiling) RenumberTokens(core);
+  RebuildIndex(session, items);
   if (AdmitItems(session)) FreeOrphanPieces(session);
+  core.recovery_log.DropPending(session);
   core.index.SetBroken(false);
 }
 
-void Recover(Session& session) {
-  ++session.core().header->recoveries;
-  Rebuild(session, Leases::kKeep);
+void Recover(ExclusiveSession& session, RecoveryReason reason) {
+  AddAsOwner(session.core().header().recoveries, 1);
+  session.core().recovery_log.Record(session, reason);
+  Rebuild(session);
+}
+
+void CatchUp(ExclusiveSession& session) {
+  const Core& core = session.core();
+  if (core.index.state().broken())
+    Recover(session, core.recovery_log.pending());
+  if (core.IsFlushDue(session.now())) FlushNow(session);
 }
 
 }  // namespace slabcache::internal

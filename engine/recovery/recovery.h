@@ -14,15 +14,14 @@ namespace slabcache::internal {
 // The first fault in the stored format that no crash explains. Writes nothing.
 absl::Status FindStoredFault(const Core& core);
 
-// A cache's only user drops them: their holders are gone, and its own process
-// may have been given the id of one.
-enum class Leases { kKeep, kDrop };
+// Damaged items are dropped.
+void Rebuild(ExclusiveSession& session);
 
-// Requires an exclusive session. Damaged items are dropped.
-void Rebuild(Session& session, Leases leases);
+// Rebuild(), counted in the statistics and logged with the reason for it.
+[[gnu::cold]] void Recover(ExclusiveSession& session, RecoveryReason reason);
 
-// Rebuild(), counted in the statistics.
-[[gnu::cold]] void Recover(Session& session);
+// Recovers if the index is broken, and carries out a flush that has come due.
+void CatchUp(ExclusiveSession& session);
 
 }  // namespace slabcache::internal
 

@@ -22,7 +22,7 @@ bool IsChainWhole(const Core& core, const Item& head, ClassId id) {
 }  // namespace
 
 bool IsPageDamaged(const Core& core, PageId page) {
-  return Load(core.page_records[page].chunk_size) != 0 &&
+  return Load(core.page_record(page).chunk_size) != 0 &&
          core.slabs.RecordedClass(page) == kNoClass;
 }
 
@@ -46,7 +46,7 @@ const char* FindItemFault(const Core& core, const Item& item, ClassId id) {
   if (item.key().empty() || item.key().size() > SLABCACHE_MAX_KEY_SIZE) {
     return "its key's size is not 1 to 250";
   }
-  if (item.cas() == 0 || item.cas() >= Load(core.header->cas_ceiling)) {
+  if (item.cas() == 0 || item.cas() >= Load(core.header().cas_ceiling)) {
     return "its CAS token was never issued";
   }
   if (item.value_size() > core.settings.max_value_size &&

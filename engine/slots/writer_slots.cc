@@ -1,87 +1,104 @@
 #include "engine/slots/writer_slots.h"
 
-#include <cerrno>
-#include <ctime>
-#include <system_error>
+#include <stdexcept>
 
 #include "sync/lock.h"
 
 namespace slabcache::internal {
-namespace {
 
-// An unlock wakes one sleeper and relies on it to wake the next. That one may
-// be stopped or killed first, so nobody sleeps without a limit.
-int LockOrTimeOut(pthread_mutex_t& mutex) {
-  constexpr long kSecond = 1'000'000'000;
-  timespec limit;
-  clock_gettime(CLOCK_MONOTONIC, &limit);
-  const long nanoseconds = limit.tv_nsec + kSecond / 20;
-  limit = {limit.tv_sec + nanoseconds / kSecond, nanoseconds % kSecond};
-  return pthread_mutex_clocklock(&mutex, CLOCK_MONOTONIC, &limit);
+void WriterSlots::ReleaseThoseOfTheDead() {
+  ReleaseIfDead(*state_.stopper);
+  for (uint32_t number = 0; number < count(); ++number) {
+    ReleaseIfDead(state_.slots[number].holder);
+  }
 }
 
-}  // namespace
+void WriterSlots::AwaitOwnWriters() const {
+  auto await = [this](const ParticipantId& word) {
+    for (Backoff backoff;
+         Load(word, std::memory_order_seq_cst) == participant_.id();) {
+      backoff.Wait();
+    }
+  };
+  await(*state_.stopper);
+  for (uint32_t number = 0; number < count(); ++number) {
+    await(state_.slots[number].holder);
+  }
+}
 
-void WriterSlots::LockAll() const {
+void WriterSlots::ReleaseAll() {
+  for (uint32_t number = 0; number < count(); ++number) Unlock(number);
+  StoreRelease(*state_.stopper, 0);
+}
+
+// A holder may have lost its CPU, so any other slot is quicker than waiting.
+uint32_t WriterSlots::LockAnother() {
+  for (Backoff backoff;;) {
+    if (Load(*state_.stopper) != 0) {
+      Wait(*state_.stopper, backoff);
+      continue;
+    }
+    for (uint32_t tries = 0; tries < count(); ++tries) {
+      const uint32_t number = ++this_thread.writer_slot & mask_;
+      // Looking first leaves a busy slot's cache line with its holder.
+      if (Load(state_.slots[number].holder) == 0 && TryLock(number)) {
+        return number;
+      }
+    }
+    Wait(state_.slots[++this_thread.writer_slot & mask_].holder, backoff);
+  }
+}
+
+void WriterSlots::Acquire(ParticipantId& word) {
+  for (Backoff backoff;
+       Load(word) != 0 || !CompareExchange(word, 0, participant_.id());) {
+    Wait(word, backoff);
+  }
+}
+
+Liveness WriterSlots::ReleaseIfDead(ParticipantId& word) {
+  const ParticipantId holder = Load(word);
+  if (holder == 0) return Liveness::kAlive;
+  const Liveness liveness = participant_.LivenessOf(holder);
+  // It may have finished its write before it ended.
+  if (liveness != Liveness::kDead || Load(word) != holder) return liveness;
+  // In this order, so that whoever takes the slot next sees the index broken.
+  if (&word != state_.stopper) {
+    recovery_log_.Request(RecoveryReason::kWriterDied);
+  }
+  CompareExchange(word, holder, 0);
+  return liveness;
+}
+
+void WriterSlots::Wait(ParticipantId& word, Backoff& backoff) {
+  const Liveness liveness =
+      backoff.is_long() ? ReleaseIfDead(word) : Liveness::kAlive;
+  if (liveness == Liveness::kDead) return;
+  if (liveness == Liveness::kUnknown &&
+      backoff.slept() > kPatienceForUnknownHolder) {
+    throw std::runtime_error(
+        "cannot tell whether another user of the cache has died: this process "
+        "has closed the cache's descriptors, and cannot open its file again");
+  }
+  backoff.Wait();
+}
+
+AllSlotsLock::AllSlotsLock(WriterSlots& slots) : slots_(slots) {
+  slots.Acquire(*slots.state_.stopper);
   uint32_t locked = 0;
   try {
-    for (; locked < count(); ++locked) Lock(locked);
-  } catch (const std::system_error&) {
-    while (locked > 0) Unlock(--locked);
+    for (; locked < slots.count(); ++locked) {
+      slots.Acquire(slots[locked].holder);
+    }
+  } catch (...) {
+    Release(locked);
     throw;
   }
 }
 
-void WriterSlots::UnlockAll() const {
-  for (uint32_t number = count(); number-- > 0;) Unlock(number);
-}
-
-void WriterSlots::ResetGates() const {
-  pthread_mutexattr_t attributes;
-  pthread_mutexattr_init(&attributes);
-  pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-  pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-  for (uint32_t number = 0; number < count(); ++number) {
-    slots_[number].robust_gate = {};
-    pthread_mutex_init(&slots_[number].robust_gate, &attributes);
-  }
-  pthread_mutexattr_destroy(&attributes);
-}
-
-bool WriterSlots::InheritFromDead(WriterSlot& shard, int result) const {
-  if (result != EOWNERDEAD) return false;
-  // In this order, so that dying here too leaves the next holder the same news.
-  index_.SetBroken(true);
-  pthread_mutex_consistent(&shard.robust_gate);
-  return true;
-}
-
-void WriterSlots::Lock(uint32_t number) const {
-  Backoff backoff;
-  while (!TryLock(number)) {
-    if (!robust_ || backoff.spinning()) {
-      backoff.Wait();
-      continue;
-    }
-    WriterSlot& shard = slots_[number];
-    const int result = LockOrTimeOut(shard.robust_gate);
-    if (Inherit(shard, result)) return;
-    if (result == ETIMEDOUT) continue;
-    throw std::system_error(result, std::generic_category(),
-                            "a lock in the cache file is damaged");
-  }
-}
-
-// The holder may have lost its CPU, so another writer slot is quicker than
-// waiting.
-uint32_t WriterSlots::LockAnother() const {
-  for (uint32_t tries = 0; tries < count(); ++tries) {
-    const uint32_t number = ++this_thread.shard & mask_;
-    if (TryLock(number)) return number;
-  }
-  const uint32_t number = preferred();
-  Lock(number);
-  return number;
+void AllSlotsLock::Release(uint32_t count) {
+  for (uint32_t number = 0; number < count; ++number) slots_.Unlock(number);
+  StoreRelease(*slots_.state_.stopper, 0);
 }
 
 }  // namespace slabcache::internal

@@ -1,152 +1,127 @@
-// Every writer holds one writer slot for the length of its call. A writer slot
-// is not a part of the keys: any thread may use any, and only prefers one, so
-// it is rarely contended. Holding it gives the thread free chunks, CAS tokens
-// and counters of its own, and in a file it is how others learn of the thread's
-// death. Holding all of them stops every writer.
+// Every writer holds one slot for the length of its call. Any thread may use
+// any slot, and keeps to the one that it last got, so a slot is rarely
+// contended. Holding it gives the thread free chunks, CAS tokens and counters
+// of its own. Holding all of them stops every writer.
 #ifndef SLABCACHE_ENGINE_SLOTS_WRITER_SLOTS_H_
 #define SLABCACHE_ENGINE_SLOTS_WRITER_SLOTS_H_
 
-#include <pthread.h>
-
-#include <array>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 
-#include "engine/counters/thread.h"
-#include "engine/index/index.h"
+#include "engine/counters/events.h"
+#include "engine/slots/recovery_log.h"
 #include "platform/atomic.h"
-#include "slab/carver.h"
+#include "platform/thread.h"
 #include "slab/slabs.h"
+#include "sync/participant.h"
 
 namespace slabcache::internal {
 
-enum class Event {
-  kSetCommand,
-  kFlushCommand,
-  kGetExpired,
-  kGetFlushed,
-  kDeleteMiss,
-  kIncrementMiss,
-  kDecrementMiss,
-  kCasMiss,
-  kTouchMiss,
-  kTooLarge,
-  kPageMoved,
-  kChunkMoved,
-  kCount,
-};
-
-enum class ClassEvent {
-  kStore,
-  kDeleteHit,
-  kIncrementHit,
-  kDecrementHit,
-  kCasHit,
-  kCasMismatch,
-  kTouchHit,
-  kEviction,
-  kEvictionWithTtl,
-  kReclaim,
-  kOutOfMemory,
-  kCount,
-};
-
-template <typename Name>
-struct Counts {
-  std::array<uint64_t, static_cast<size_t>(Name::kCount)> values;
-
-  uint64_t& operator[](Name name) { return values[static_cast<size_t>(name)]; }
-  uint64_t operator[](Name name) const {
-    return values[static_cast<size_t>(name)];
-  }
-  Counts& operator+=(const Counts& other) {
-    for (size_t i = 0; i < values.size(); ++i) values[i] += other.values[i];
-    return *this;
-  }
-};
-
 struct alignas(kCacheLine) WriterSlot {
-  // A private cache cannot lose a holder, so one word is lock enough.
-  uint32_t gate;
+  ParticipantId holder;  // Or 0.
   bool has_free_chunks;  // False only if it surely has none for items.
   uint64_t next_cas, cas_end;
   Counts<Event> events;
-  pthread_mutex_t robust_gate;
 };
 
-// A writer slot's share of one class.
+// A slot's free chunks of one class, and its counts for that class.
 struct alignas(kCacheLine) ChunkCache {
   ChunkList free;
-  uint32_t unreported_chunks;  // Allocated since upkeep last ran.
-  // One writer slot may add what another subtracts; only the sums mean
-  // anything.
+  uint32_t chunks_since_upkeep;
+  // One slot may add what another subtracts; only the sums mean anything.
   uint64_t items, bytes;
   Counts<ClassEvent> events;
 };
 
+// How long to wait for a lock whose holder cannot be looked up.
+inline constexpr std::chrono::seconds kPatienceForUnknownHolder(2);
+
+// The calls that wait release a dead holder's slot and request a recovery. They
+// throw std::runtime_error if they run out of kPatienceForUnknownHolder.
 class WriterSlots {
  public:
-  // `count` is a power of two. `robust` is for a cache that processes share.
-  WriterSlots(Carver& carver, uint32_t count, const SizeClasses& classes,
-              const Index& index, bool robust)
-      : mask_(count - 1),
-        robust_(robust),
-        slots_(carver.Take<WriterSlot>(count)),
+  struct Regions {
+    // Who is taking all the slots, or 0. Other writers then stand back, so that
+    // it waits only for the writes in progress.
+    ParticipantId* stopper;
+    WriterSlot* slots;
+    ChunkCache* chunk_caches;  // One for each slot and class.
+  };
+
+  // `count` is a power of two.
+  WriterSlots(const Regions& regions, uint32_t count,
+              const SizeClasses& classes, Participant& participant,
+              RecoveryLog& recovery_log)
+      : state_(regions),
+        mask_(count - 1),
         caches_per_slot_(classes.table_size()),
-        chunk_caches_(carver.Take<ChunkCache>(count * caches_per_slot_)),
-        index_(index) {}
+        participant_(participant),
+        recovery_log_(recovery_log) {}
 
   uint32_t count() const { return mask_ + 1; }
-  bool robust() const { return robust_; }
-  WriterSlot& operator[](uint32_t number) const { return slots_[number]; }
+  uint32_t preferred() const { return this_thread.writer_slot & mask_; }
+
+  WriterSlot& operator[](uint32_t number) { return state_.slots[number]; }
+  const WriterSlot& operator[](uint32_t number) const {
+    return state_.slots[number];
+  }
   // Indexed by ClassId.
-  ChunkCache* ChunkCachesOf(uint32_t number) const {
-    return chunk_caches_ + number * caches_per_slot_;
+  ChunkCache* ChunkCachesOf(uint32_t number) {
+    return state_.chunk_caches + number * caches_per_slot_;
   }
-  uint32_t preferred() const {
-    this_thread.Identify();
-    return this_thread.shard & mask_;
+  const ChunkCache* ChunkCachesOf(uint32_t number) const {
+    return state_.chunk_caches + number * caches_per_slot_;
   }
 
-  // Each marks the index broken if it inherits a writer slot from the dead.
-  bool TryLock(uint32_t number) const {
-    WriterSlot& shard = slots_[number];
-    if (robust_)
-      return Inherit(shard, pthread_mutex_trylock(&shard.robust_gate));
-    return CompareExchange(shard.gate, 0, 1);
+  bool TryLock(uint32_t number) {
+    return CompareExchange(state_.slots[number].holder, 0, participant_.id());
   }
-  uint32_t LockAny() const {
+  // Returns the slot's number.
+  uint32_t LockAny() {
     const uint32_t number = preferred();
-    return TryLock(number) ? number : LockAnother();
-  }
-  void LockAll() const;
-
-  void Unlock(uint32_t number) const {
-    if (robust_) {
-      pthread_mutex_unlock(&slots_[number].robust_gate);
-    } else {
-      StoreRelease(slots_[number].gate, 0);
+    if (Load(*state_.stopper) == 0 && TryLock(number)) [[likely]] {
+      return number;
     }
+    return LockAnother();
   }
-  void UnlockAll() const;
+  void Unlock(uint32_t number) { StoreRelease(state_.slots[number].holder, 0); }
 
-  // For a file's only user, since the last one's mutexes mean nothing now.
-  void ResetGates() const;
+  // Finds, without waiting, the slots whose holders have died.
+  void ReleaseThoseOfTheDead();
+  // Returns once none of this participant's threads holds a slot.
+  void AwaitOwnWriters() const;
+  // For the cache's only user.
+  void ReleaseAll();
 
  private:
-  bool Inherit(WriterSlot& shard, int result) const {
-    return result == 0 || InheritFromDead(shard, result);
-  }
-  bool InheritFromDead(WriterSlot& shard, int result) const;
-  void Lock(uint32_t number) const;
-  uint32_t LockAnother() const;
+  friend class AllSlotsLock;
 
+  uint32_t LockAnother();
+  // Takes a slot's word or the stopper's.
+  void Acquire(ParticipantId& word);
+  Liveness ReleaseIfDead(ParticipantId& word);
+  void Wait(ParticipantId& word, Backoff& backoff);
+
+  Regions state_;
   uint32_t mask_;
-  bool robust_;
-  WriterSlot* slots_;
   size_t caches_per_slot_;
-  ChunkCache* chunk_caches_;
-  const Index& index_;
+  Participant& participant_;
+  RecoveryLog& recovery_log_;
+};
+
+// Stops every writer for as long as it lives.
+class AllSlotsLock : public WritersStopped {
+ public:
+  explicit AllSlotsLock(WriterSlots& slots);
+  AllSlotsLock(const AllSlotsLock&) = delete;
+  AllSlotsLock& operator=(const AllSlotsLock&) = delete;
+  ~AllSlotsLock() { Release(slots_.count()); }
+
+ private:
+  void Release(uint32_t count);
+
+  WriterSlots& slots_;
 };
 
 }  // namespace slabcache::internal

@@ -1,11 +1,11 @@
 #include "engine/statistics/statistics.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "engine/layout/tally.h"
 #include "engine/recovery/scan.h"
+#include "platform/clock.h"
+#include "platform/process.h"
 #include "slabcache/options.h"
 #include "sync/racy.h"
 
@@ -34,16 +34,14 @@ uint64_t IndexBytes(const Core& core, const Tally& tally) {
 slabcache_class_statistics DescribeClass(const SizeClasses::Class& size_class,
                                          const ClassTally& sum) {
   const uint64_t chunks = sum.pages * size_class.chunks_per_page;
-  // A writer may have added a page between the reads of the two counts.
-  const uint64_t used_chunks = std::min(sum.used_chunks, chunks);
   return {
       .size = sizeof(slabcache_class_statistics),
       .chunk_size = size_class.chunk_size,
       .chunks_per_page = size_class.chunks_per_page,
       .total_pages = sum.pages,
       .total_chunks = chunks,
-      .used_chunks = used_chunks,
-      .free_chunks = chunks - used_chunks,
+      .used_chunks = sum.used_chunks,
+      .free_chunks = chunks - sum.used_chunks,
       .get_hits = sum.get_hits,
       .cmd_set = sum.events[ClassEvent::kStore],
       .delete_hits = sum.events[ClassEvent::kDeleteHit],
@@ -70,7 +68,7 @@ slabcache_statistics GeneralStatistics(const Core& core) {
   const Counts<ClassEvent>& total = tally.total.events;
   return {
       .size = sizeof(slabcache_statistics),
-      .pid = static_cast<uint64_t>(getpid()),
+      .pid = static_cast<uint64_t>(ProcessId()),
       .uptime = now / 1000,
       .time = static_cast<uint64_t>(UnixMilliseconds() / 1000),
       .pointer_size = 8 * sizeof(void*),

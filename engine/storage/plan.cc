@@ -1,8 +1,7 @@
 #include "engine/storage/plan.h"
 
-#include <unistd.h>
-
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <optional>
@@ -10,8 +9,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "engine/layout/core.h"
-#include "engine/storage/cache_file.h"
+#include "engine/items/fitter.h"
+#include "engine/layout/runtime_layout.h"
+#include "platform/bits.h"
+#include "platform/process.h"
 #include "slab/size_classes.h"
 
 namespace slabcache::internal {
@@ -58,9 +59,57 @@ bool IsPageSize(uint64_t size) {
          size <= kLargestPage;
 }
 
-uint64_t BookkeepingPages(const Core& layout, uint64_t slack = 0) {
-  const uint32_t page_size = layout.settings.geometry.page_size;
-  return RoundUp(layout.bookkeeping_size() + slack, page_size) / page_size;
+// Where the chunk sizes end.
+uint64_t HeaderEnd(const Plan& plan) {
+  return sizeof(Header) + plan.chunk_sizes.size() * sizeof(uint32_t);
+}
+
+uint64_t PageRecordsSize(const Plan& plan) {
+  return uint64_t{plan.settings.geometry.page_count} * sizeof(PageRecord);
+}
+
+uint64_t JournalSize(const Plan& plan) {
+  return plan.settings.eviction == Eviction::kNone
+             ? sizeof(Journal) + plan.chunk_sizes.back()
+             : 0;
+}
+
+// Puts the regions one after another, and the first page of items after them.
+void PlaceRegions(Plan& plan) {
+  RegionTable& regions = plan.regions;
+  Geometry& geometry = plan.settings.geometry;
+  regions.page_records = {RoundUp(HeaderEnd(plan), kCacheLine),
+                          PageRecordsSize(plan)};
+  regions.journal = {RoundUp(regions.page_records.end(), kCacheLine),
+                     JournalSize(plan)};
+  const uint64_t start = RoundUp(regions.journal.end(), kCacheLine);
+  const uint64_t end =
+      RoundUp(start + RuntimeLayout(plan).size, geometry.page_size);
+  regions.runtime = {start, end - start};
+  geometry.first_page = end / geometry.page_size;
+}
+
+bool AreRegionsSound(const Plan& plan) {
+  const RegionTable& table = plan.regions;
+  const Geometry& geometry = plan.settings.geometry;
+  const uint64_t items_start =
+      uint64_t{geometry.first_page} * geometry.page_size;
+  std::array regions = {
+      table.page_records, table.journal, table.runtime,
+      Region{items_start, plan.settings.size() - items_start}};
+  std::ranges::sort(regions, {}, &Region::offset);
+  uint64_t end = HeaderEnd(plan);
+  for (const Region& region : regions) {
+    if (region.offset % kCacheLine != 0 ||
+        std::max(region.offset, region.size) > 2 * kLargestLimit) {
+      return false;
+    }
+    if (region.size == 0) continue;
+    if (region.offset < end) return false;
+    end = region.end();
+  }
+  return table.page_records.size == PageRecordsSize(plan) &&
+         table.journal.size == JournalSize(plan);
 }
 
 }  // namespace
@@ -94,35 +143,30 @@ absl::StatusOr<Plan> MakePlan(const Options& options) {
                   " (a page, and at most ", Show(uint64_t{kMaxChunkSize}), ")");
   }
 
-  // From the kernel, since fork() would copy a generator's state and its lock.
-  uint64_t seed = 0;
-  if (getentropy(&seed, sizeof seed) != 0) return SystemError("seed the hash");
-
   Plan plan = {.chunk_sizes = ChunkSizes(page_size, min_chunk, factor)};
   Settings& settings = plan.settings;
   settings = {.memory_limit = limit,
               .growth_factor = factor,
-              .hash_seed = seed,
+              .hash_seed = RandomNumber(),
               .min_chunk_size = static_cast<uint32_t>(min_chunk),
               .eviction = options.eviction.value_or(Eviction::kSegmented),
               .class_count = static_cast<uint32_t>(plan.chunk_sizes.size()),
               .geometry = {static_cast<uint32_t>(page_size),
                            static_cast<uint32_t>(limit / page_size)}};
-  const Core layout(nullptr, settings, plan.chunk_sizes, Backing::kPrivate);
-  Geometry& geometry = settings.geometry;
-  // The slack lets a later release, whose runtime state is larger, open the
-  // file.
-  geometry.first_page = BookkeepingPages(
-      layout, (layout.marks_offset - layout.runtime_offset) / 8);
+  PlaceRegions(plan);
+  const Geometry& geometry = settings.geometry;
   if (geometry.first_page + kFewestPages > geometry.page_count) {
     return Refuse("--page-size", page_size, "small enough that -m (",
                   Show(limit), ") holds ", kFewestPages,
                   " pages beside the cache's bookkeeping");
   }
 
+  const SizeClasses classes(page_size, plan.chunk_sizes);
+  const Fitter fitter(classes,
+                      Policy::ChunkPrefix(PolicyKind(settings.eviction)));
   const uint64_t largest = std::min(
-      limit / 2, layout.items.LargestValueIn(
-                     geometry.page_count - geometry.first_page - kIndexPages));
+      limit / 2, fitter.LargestValueIn(geometry.page_count -
+                                       geometry.first_page - kIndexPages));
   settings.max_value_size =
       options.max_value_size.value_or(std::min(kMiB, largest));
   if (settings.max_value_size == 0 || settings.max_value_size > largest) {
@@ -144,8 +188,15 @@ bool IsSound(const Plan& plan) {
       !AreChunkSizes(geometry.page_size, plan.chunk_sizes)) {
     return false;
   }
-  const Core layout(nullptr, settings, plan.chunk_sizes, Backing::kPrivate);
-  return BookkeepingPages(layout) <= geometry.first_page;
+  return AreRegionsSound(plan);
+}
+
+bool EnlargeRuntimeRegion(Plan& plan) {
+  const uint64_t size = RuntimeLayout(plan).size;
+  if (plan.regions.runtime.size >= size) return false;
+  plan.regions.runtime = {};
+  plan.regions.runtime = {RoundUp(plan.file_size(), kCacheLine), size};
+  return true;
 }
 
 absl::Status CheckAgreement(const Options& options, const Settings& settings) {

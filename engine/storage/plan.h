@@ -2,9 +2,6 @@
 #ifndef SLABCACHE_ENGINE_STORAGE_PLAN_H_
 #define SLABCACHE_ENGINE_STORAGE_PLAN_H_
 
-#include <cstdint>
-#include <vector>
-
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "engine/format/header.h"
@@ -12,16 +9,15 @@
 
 namespace slabcache::internal {
 
-struct Plan {
-  Settings settings;
-  std::vector<uint32_t> chunk_sizes;
-};
-
 // Fills in the defaults, or names the option that cannot be met.
 absl::StatusOr<Plan> MakePlan(const Options& options);
 
-// Whether a plan that was read from a file is safe to build a Core on.
+// Whether a plan that was read from a file is one that the format allows.
 bool IsSound(const Plan& plan);
+
+// If the runtime region is too small for this build, moves it past everything
+// else in the file and returns true.
+bool EnlargeRuntimeRegion(Plan& plan);
 
 // Names the first option that is given and is not the cache's.
 absl::Status CheckAgreement(const Options& options, const Settings& settings);

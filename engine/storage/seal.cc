@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "engine/migration/format1.h"
 #include "xxhash.h"
 
 namespace slabcache::internal {
@@ -10,48 +11,63 @@ namespace {
 
 constexpr uint64_t kMostSealedBytes = 64 * kMiB;
 
-uint64_t HashRange(const Core& core, uint64_t begin, uint64_t end,
-                   uint64_t seed) {
-  return XXH3_64bits_withSeed(core.base() + begin, end - begin, seed);
+uint64_t Hash(const Core& core, const Region& region, uint64_t seed) {
+  return XXH3_64bits_withSeed(core.At(region), region.size, seed);
 }
 
 uint64_t StoredChecksum(const Core& core, PageId end) {
   const Geometry& geometry = core.settings.geometry;
-  const uint64_t tables =
-      HashRange(core, offsetof(Header, anchor_time), core.runtime_offset, 0);
-  return HashRange(core, uint64_t{geometry.first_page} * geometry.page_size,
-                   uint64_t{end} * geometry.page_size, tables);
+  constexpr size_t kStart = offsetof(Header, anchor_time);
+  const Region pages = {
+      uint64_t{geometry.first_page} * geometry.page_size,
+      uint64_t{end - geometry.first_page} * geometry.page_size};
+  uint64_t sum = 0;
+  for (const Region& region :
+       {Region{kStart, sizeof(Header) - kStart}, core.regions.page_records,
+        core.regions.journal, pages}) {
+    sum = Hash(core, region, sum);
+  }
+  return sum;
 }
 
-// The marks are large, so only those of the sealed pages count. A wrong one of
-// the rest can spoil the choice of a victim, but nothing else.
+// The marks are large and come last, so only those of the sealed pages count. A
+// wrong one of the rest can spoil the choice of a victim, but nothing else.
 uint64_t RuntimeChecksum(const Core& core) {
-  const PageId end =
-      std::min(core.header->sealed_end, core.settings.geometry.page_count);
-  const auto* marks_end = reinterpret_cast<char*>(core.marks.OfPage(end));
-  return HashRange(core, core.runtime_offset, marks_end - core.base(),
-                   kRuntimeVersion);
+  const uint32_t pages = core.settings.geometry.page_count;
+  const uint64_t unsealed = pages - std::min(core.header().sealed_end, pages);
+  const uint64_t left_out =
+      core.policy.evicts() ? unsealed * Marks::BytesPerPage(core.classes()) : 0;
+  return Hash(
+      core, {core.regions.runtime.offset, core.runtime_layout.size - left_out},
+      core.runtime_layout.signature);
+}
+
+bool IsSealed(const Core& core) {
+  const Geometry& geometry = core.settings.geometry;
+  const PageId end = core.header().sealed_end;
+  return end >= geometry.first_page && end <= geometry.page_count &&
+         StoredChecksum(core, end) == core.header().seal;
 }
 
 }  // namespace
 
-void SealStored(const Core& core) {
+void SealStored(Core& core) {
   const Geometry& geometry = core.settings.geometry;
-  core.header->sealed_end = std::min<PageId>(
+  Header& header = core.header();
+  header.sealed_end = std::min<PageId>(
       core.slabs.untouched(),
       geometry.first_page + kMostSealedBytes / geometry.page_size);
-  core.header->seal = StoredChecksum(core, core.header->sealed_end);
+  header.seal = StoredChecksum(core, header.sealed_end);
 }
 
-void SealRuntime(const Core& core) {
-  core.header->runtime_seal = RuntimeChecksum(core);
+void SealRuntime(Core& core) {
+  core.header().runtime_seal = RuntimeChecksum(core);
 }
 
-absl::Status CheckStoredSeal(const Core& core) {
-  const Geometry& geometry = core.settings.geometry;
-  const PageId end = core.header->sealed_end;
-  if (end >= geometry.first_page && end <= geometry.page_count &&
-      StoredChecksum(core, end) == core.header->seal) {
+absl::Status CheckStoredSeal(const Core& core, uint32_t format_version) {
+  if (format_version == format1::kVersion
+          ? format1::IsSealed(core.At({}), core.header())
+          : IsSealed(core)) {
     return absl::OkStatus();
   }
   return absl::DataLossError(
@@ -59,8 +75,8 @@ absl::Status CheckStoredSeal(const Core& core) {
 }
 
 bool IsRuntimeSealed(const Core& core) {
-  return core.header->runtime_version == kRuntimeVersion &&
-         RuntimeChecksum(core) == core.header->runtime_seal;
+  return core.header().runtime_signature == core.runtime_layout.signature &&
+         RuntimeChecksum(core) == core.header().runtime_seal;
 }
 
 }  // namespace slabcache::internal

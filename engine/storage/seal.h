@@ -11,11 +11,12 @@
 namespace slabcache::internal {
 
 // Both require that there is no other user.
-void SealStored(const Core& core);
-void SealRuntime(const Core& core);
+void SealStored(Core& core);
+void SealRuntime(Core& core);
 
-absl::Status CheckStoredSeal(const Core& core);
-// False for a snapshot, and for the file of another kRuntimeVersion.
+// `format_version` is the file's own.
+absl::Status CheckStoredSeal(const Core& core, uint32_t format_version);
+// False for a snapshot, and for the file of a build with another layout.
 bool IsRuntimeSealed(const Core& core);
 
 }  // namespace slabcache::internal

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
+#include <utility>
 
 #include "engine/operations/listing.h"
 #include "engine/operations/transaction.h"
 #include "engine/status_macros.h"
+#include "engine/storage/cache_file.h"
 #include "engine/storage/image.h"
 #include "engine/storage/seal.h"
+#include "engine/storage/stored_cache.h"
 
 namespace slabcache::internal {
 namespace {
@@ -22,16 +26,28 @@ absl::Status Outgrown() {
   return absl::ResourceExhaustedError("the items do not fit in the snapshot");
 }
 
-absl::Status Damaged() {
-  return absl::DataLossError("the cache is damaged beyond recovery");
+absl::Status Interrupted(slabcache_status status) {
+  return status == SLABCACHE_BAD_FILE
+             ? absl::DataLossError(slabcache_message(status))
+             : absl::UnavailableError(slabcache_message(status));
 }
+
+// A snapshot that has no name yet, and that no one else can reach.
+struct Unnamed {
+  Unnamed(File file, Mapping mapping, const Plan& plan)
+      : file(std::move(file)), image(std::move(mapping), plan, participant) {}
+
+  File file;
+  Participant participant;
+  Image image;
+};
 
 // Packs items into an empty image, each in the class that it had.
 class Packer {
  public:
-  explicit Packer(Image& image)
-      : image_(image), core_(image.core), session_(core_, Scope::kShared, 0) {
-    core_.slabs.Reset();
+  explicit Packer(Unnamed& target)
+      : file_(target.file), core_(target.image.core), session_(core_, 0) {
+    core_.slabs.Reset(session_);
   }
 
   absl::Status Add(const Listed& listed) {
@@ -39,8 +55,8 @@ class Packer {
     const uint32_t chunks = core_.items.ChunksIn(listed.draft, listed.id);
     while (free.count < chunks) {
       SLABCACHE_RETURN_IF_ERROR(ReserveNextPage());
-      if (session_.Refill(listed.id, chunks - free.count,
-                          Slabs::Growth::kAllowed) == 0) {
+      if (session_.Refill(listed.id, chunks - free.count, Growth::kAllowed) ==
+          0) {
         return Outgrown();
       }
     }
@@ -63,20 +79,21 @@ class Packer {
     if (needed <= reserved_) return absl::OkStatus();
     const uint64_t end =
         std::min(needed + kReserveAhead, core_.settings.size());
-    SLABCACHE_RETURN_IF_ERROR(image_.file.Reserve(reserved_, end - reserved_));
+    SLABCACHE_RETURN_IF_ERROR(file_.Reserve(reserved_, end - reserved_));
     reserved_ = end;
     return absl::OkStatus();
   }
 
-  Image& image_;
+  const File& file_;
   Core& core_;
-  Session session_;
+  ExclusiveSession session_;
   uint64_t reserved_ = 0;
   uint64_t items_ = 0;
 };
 
 // With `paused`, the items are those of one moment, which are sure to fit.
-absl::Status CopyItems(Core& source, Session* paused, Image& target) {
+absl::Status CopyItems(Core& source, ExclusiveSession* paused,
+                       Unnamed& target) {
   Packer packer(target);
   Listing listing(source, "", Listing::Contents::kKeysAndValues, paused);
   const Listed* listed = nullptr;
@@ -84,82 +101,103 @@ absl::Status CopyItems(Core& source, Session* paused, Image& target) {
   while ((status = listing.Next(listed)) == SLABCACHE_OK) {
     SLABCACHE_RETURN_IF_ERROR(packer.Add(*listed));
   }
-  if (status != SLABCACHE_NOT_FOUND) return Damaged();
+  if (status != SLABCACHE_NOT_FOUND) return Interrupted(status);
   return paused != nullptr || packer.LeavesRoomForIndex() ? absl::OkStatus()
                                                           : Outgrown();
 }
 
-absl::StatusOr<std::unique_ptr<Image>> Build(Core& source, Session* paused,
-                                             const std::string& path) {
-  Plan plan = {source.settings};
+absl::StatusOr<std::unique_ptr<Unnamed>> Build(Core& source,
+                                               ExclusiveSession* paused,
+                                               const std::string& path) {
+  Plan plan = {source.settings, {}, source.regions};
   for (ClassId id = 1; id <= source.classes().count(); ++id) {
     plan.chunk_sizes.push_back(source.classes()[id].chunk_size);
   }
-  SLABCACHE_ASSIGN_OR_RETURN(CacheFile file, CacheFile::CreateUnnamed(path));
-  SLABCACHE_RETURN_IF_ERROR(file.Resize(plan.settings.size()));
-  SLABCACHE_RETURN_IF_ERROR(file.Reserve(0, source.bookkeeping_size()));
-  SLABCACHE_ASSIGN_OR_RETURN(std::unique_ptr<Image> image,
-                             MapImage(file, plan, {}, /*writable=*/true));
-  Format(image->core, plan);
-  image->core.writer_slots.ResetGates();
-  SLABCACHE_RETURN_IF_ERROR(CopyItems(source, paused, *image));
+  const Geometry& geometry = plan.settings.geometry;
+  SLABCACHE_ASSIGN_OR_RETURN(File file, File::CreateUnnamed(path));
+  SLABCACHE_RETURN_IF_ERROR(file.Resize(plan.file_size()));
+  // The regions, before the items and after them.
+  SLABCACHE_RETURN_IF_ERROR(
+      file.Reserve(0, uint64_t{geometry.first_page} * geometry.page_size));
+  SLABCACHE_RETURN_IF_ERROR(file.Reserve(
+      plan.settings.size(), plan.file_size() - plan.settings.size()));
+  SLABCACHE_ASSIGN_OR_RETURN(
+      Mapping mapping,
+      Mapping::OfFile(file, plan.file_size(), /*writable=*/true));
+  auto snapshot =
+      std::make_unique<Unnamed>(std::move(file), std::move(mapping), plan);
+  Header& header = snapshot->image.core.header() = HeaderFor(plan);
+  WriteChunkSizes(snapshot->image.mapping.base(), plan);
+  SLABCACHE_RETURN_IF_ERROR(CopyItems(source, paused, *snapshot));
 
   // Items that a flush overtook during the walk must not come back.
-  Header& header = *image->core.header;
-  header.flush_at = LoadAcquire(source.header->flush_at);
-  header.flushed_below = Load(source.header->flushed_below);
-  header.cas_ceiling = Load(source.header->cas_ceiling);
-  return image;
+  header.flush_at = LoadAcquire(source.header().flush_at);
+  header.flushed_below = Load(source.header().flushed_below);
+  header.cas_ceiling = Load(source.header().cas_ceiling);
+  return snapshot;
 }
 
-// Returns the file at the path, if any, with its door held so that nobody
+// Returns the file at the path, if any, with its open lock held so that nobody
 // starts to use it before it is replaced.
-absl::StatusOr<CacheFile> ClaimPath(const std::string& path) {
-  absl::StatusOr<CacheFile> file = CacheFile::Enter(path, {});
-  if (absl::IsNotFound(file.status())) return CacheFile();
-  SLABCACHE_RETURN_IF_ERROR(file.status());
-  SLABCACHE_ASSIGN_OR_RETURN(const bool alone, file->IsAlone());
+absl::StatusOr<std::optional<LockedFile>> ClaimPath(const std::string& path,
+                                                    uint64_t boot) {
+  absl::StatusOr<LockedFile> locked = LockFile(path, {});
+  if (absl::IsNotFound(locked.status())) return std::nullopt;
+  SLABCACHE_RETURN_IF_ERROR(locked.status());
+  SLABCACHE_ASSIGN_OR_RETURN(const bool alone, locked->IsAlone());
   if (!alone) {
     return absl::FailedPreconditionError(
         "it is a cache that is open, so a snapshot cannot replace it");
   }
-  SLABCACHE_ASSIGN_OR_RETURN(const bool unfinished, IsUnfinished(*file));
-  if (!unfinished) SLABCACHE_RETURN_IF_ERROR(ReadPlan(*file).status());
-  return file;
+  SLABCACHE_ASSIGN_OR_RETURN(const bool unfinished,
+                             IsUnfinished(locked->file()));
+  if (!unfinished) {
+    SLABCACHE_RETURN_IF_ERROR(ReadStoredCache(locked->file(), boot).status());
+  }
+  return *std::move(locked);
 }
 
-absl::Status Install(const CacheFile& snapshot, const std::string& path) {
+absl::Status Install(const File& snapshot, const std::string& path,
+                     uint64_t boot) {
   SLABCACHE_RETURN_IF_ERROR(snapshot.Sync());
   absl::Status status = snapshot.Publish(path, /*replace=*/false);
   if (!absl::IsAlreadyExists(status)) return status;
-  SLABCACHE_ASSIGN_OR_RETURN(const CacheFile replaced, ClaimPath(path));
-  return snapshot.Publish(path, /*replace=*/replaced.is_open());
+  SLABCACHE_ASSIGN_OR_RETURN(const std::optional<LockedFile> replaced,
+                             ClaimPath(path, boot));
+  return snapshot.Publish(path, /*replace=*/replaced.has_value());
 }
 
 }  // namespace
 
 absl::Status WriteSnapshot(Core& core, const std::string& path) {
-  SLABCACHE_RETURN_IF_ERROR(ClaimPath(path).status());
-  SLABCACHE_ASSIGN_OR_RETURN(const Host host, ThisHost(core.clock.source()));
+  const NoCancellation no_cancellation;
+  SLABCACHE_ASSIGN_OR_RETURN(const uint64_t boot, ThisBoot());
+  SLABCACHE_RETURN_IF_ERROR(ClaimPath(path, boot).status());
 
-  absl::StatusOr<std::unique_ptr<Image>> image = Build(core, nullptr, path);
+  absl::StatusOr<std::unique_ptr<Unnamed>> snapshot =
+      Build(core, nullptr, path);
   // Writers may have put more past the walk than the cache holds at once.
-  if (image.status() == Outgrown()) {
-    image = Damaged();
-    Transact(core, Scope::kExclusive, core.clock.Now(), [&](Session& session) {
-      image = Build(core, &session, path);
-      return Attempt(SLABCACHE_OK);
-    });
+  if (snapshot.status() == Outgrown()) {
+    const slabcache_status status = TransactExclusively(
+        core, core.clock.Now(), [&](ExclusiveSession& session) -> Attempt {
+          snapshot = Build(core, &session, path);
+          return SLABCACHE_OK;
+        });
+    if (status != SLABCACHE_OK) return Interrupted(status);
   }
-  SLABCACHE_RETURN_IF_ERROR(image.status());
+  SLABCACHE_RETURN_IF_ERROR(snapshot.status());
 
-  const Core& copy = (*image)->core;
-  copy.header->host = host;
-  copy.header->clock_offset = core.header->clock_offset;
-  copy.clock.Anchor(core.clock.Precise());
+  Core& copy = (*snapshot)->image.core;
+  Header& header = copy.header();
+  header.boot = boot;
+  header.clock_source = core.clock.source().Identity(boot);
+  header.clock_offset = core.header().clock_offset;
+  AnchorTime(header, core.clock.Precise());
+  // A closed handle's memory is all zeros.
+  if (core.participant.is_closing()) return Interrupted(SLABCACHE_CLOSED);
   SealStored(copy);
-  copy.header->state = FileState::kClosed;
-  return Install((*image)->file, path);
+  header.state = FileState::kClosed;
+  return Install((*snapshot)->file, path, boot);
 }
 
 }  // namespace slabcache::internal

@@ -1,16 +1,17 @@
-// The cache's time. It follows CLOCK_BOOTTIME, which counts suspension and
-// ignores the wall clock. That clock is slow to read, so the last reading is
-// shared by every process and reused until the kernel's coarse clock ticks.
+// The cache's time. It follows the host's boot clock, which counts suspension
+// and ignores the wall clock. That clock is slow to read, so the last reading
+// is reused until the kernel's timer ticks. The reading is shared, so that time
+// never goes back from one process to another.
 #ifndef SLABCACHE_ENGINE_TIME_CLOCK_H_
 #define SLABCACHE_ENGINE_TIME_CLOCK_H_
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
-#include <ctime>
 
 #include "engine/format/header.h"
 #include "platform/atomic.h"
-#include "slab/carver.h"
+#include "platform/clock.h"
 #include "slabcache/slabcache.h"
 
 namespace slabcache::internal {
@@ -20,32 +21,49 @@ struct ClockSource {
   slabcache_clock function = nullptr;
   void* context = nullptr;
 
+  // In milliseconds.
   int64_t Read() const;
-};
+  // Changes whenever the reading should be renewed.
+  uint64_t Tick() const {
+    return function == nullptr ? CoarseTick() : static_cast<uint64_t>(Read());
+  }
+  // The same for all processes whose clocks agree. `boot` names this boot.
+  uint64_t Identity(uint64_t boot) const {
+    return function == nullptr ? boot : kCallersClock;
+  }
 
-int64_t UnixMilliseconds();
+  static constexpr uint64_t kCallersClock = 1;
+};
 
 // Saturates just short of kNever. Requires duration_ms >= 0.
 inline Time After(Time time, int64_t duration_ms) {
   return std::min(time + static_cast<uint64_t>(duration_ms), kNever - 1);
 }
 
-// Now() and Precise() may run the caller's code, so no lock may be held.
+// A cache's time, for a process that is not using it yet: by `source` if the
+// cache last ran on that clock, and otherwise by how far the wall clock has
+// advanced.
+Time EstimateTime(const Header& header, const ClockSource& source,
+                  uint64_t boot);
+
+// Records `now` beside the wall clock, for EstimateTime().
+void AnchorTime(Header& header, Time now);
+
+// Reading the time may run the caller's code, so no lock may be held. It only
+// brings a cached reading up to date, and so counts as const.
 class Clock {
  public:
-  Clock(Carver& carver, Header* header, const ClockSource& source);
+  Clock(Time* latest, const Header* header, const ClockSource& source);
 
   const ClockSource& source() const { return source_; }
 
-  // Never goes back, and lags by about a kernel tick at most.
+  // Lags by about a tick of the kernel's timer at most.
   Time Now() const {
-    const Time now = NowIfCached();
-    return now != kNever ? now : Refresh();
-  }
-  // Now(), or kNever if that would take a reading.
-  Time NowIfCached() const {
-    return CoarseTick() == LoadAcquire(state_->tick) ? Load(state_->now)
-                                                     : kNever;
+    const uint64_t tick = source_.Tick();
+    if (tick != tick_.load(std::memory_order_acquire)) [[unlikely]] {
+      Refresh(tick);
+    }
+    return Load(*latest_);
   }
   Time Precise() const;
 
@@ -55,36 +73,18 @@ class Clock {
     return now >= deadline + lag_ && deadline != kNever;
   }
 
-  // The time for a process that is not using the cache, and whose own clock is
-  // `clock_source`: by that clock if the cache last ran on it, and otherwise by
-  // how far the wall clock has advanced. Writes nothing.
-  Time Estimate(uint64_t clock_source) const;
-
-  // Makes the time `now`. Requires that there is no other user.
-  void Set(Time now) const;
-  // Records `now` beside the wall clock, for Estimate().
-  void Anchor(Time now) const;
+  // For the cache's only user, once it has set the header's clock_offset.
+  void Restart(Time now) { Store(*latest_, now); }
 
  private:
-  struct State {
-    uint64_t tick;  // When `now` was read. Never, on a caller's clock.
-    Time now;
-  };
-
-  Time FromSource() const;
-  Time Refresh() const;
-
-  static uint64_t CoarseTick() {
-    timespec coarse;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse);
-    return static_cast<uint64_t>(coarse.tv_sec) << 30 |
-           static_cast<uint64_t>(coarse.tv_nsec);
-  }
+  void Refresh(uint64_t tick) const;
 
   ClockSource source_;
-  State* state_;
+  // When this process last read the clock. It starts at one that never comes.
+  mutable std::atomic<uint64_t> tick_ = uint64_t{1} << 63;
+  Time* latest_;
   Time lag_;
-  Header* header_;
+  const Header* header_;
 };
 
 }  // namespace slabcache::internal

@@ -11,17 +11,48 @@ namespace slabcache::internal {
     return SLABCACHE_OK;
   }
   if (shortage.exhausted) {
-    const slabcache_status result =
-        lacks_line ? SLABCACHE_NO_MEMORY : PutInLargerClass(draft, fit);
+    slabcache_status result = SLABCACHE_NO_MEMORY;
+    if (found() && core_.policy.evicts()) {
+      result = PutInOwnMemory(draft, fit);
+    } else if (!lacks_line) {
+      result = PutInLargerClass(draft, fit);
+    }
     if (result != SLABCACHE_OK) {
       session_.Count(fit.id, ClassEvent::kOutOfMemory);
     }
     return result;
   }
-  // Making room for an item's successor should not evict the item.
-  if (has_value()) MarkUsed();
+  session_.spared() = {};
+  if (found()) Spare();
   shortage.fit = lacks_line ? Fit{core_.classes().line_class(), 1} : fit;
   return kTryAgain;
+}
+
+// Keeps the item from being evicted to make room for its own new value.
+[[gnu::noinline]] void Entry::Spare() {
+  Session::Spared& spared = session_.spared() = {chunk_, 1};
+  if (item_.chained()) {
+    core_.items.ForEachPiece(
+        item_, item_.value_size(),
+        [&spared](Chunk, const Item&) { ++spared.chunks; });
+  }
+  // Other writers know nothing of that, but are slow to evict what is in use.
+  MarkUsed();
+}
+
+// Everything else has been evicted, and the old value and the new still do not
+// fit together. The bucket stays locked throughout, so no reader sees a miss.
+[[gnu::cold]] slabcache_status Entry::PutInOwnMemory(const Draft& draft,
+                                                     Fit fit) {
+  Unlink();
+  session_.ReturnAll(id_);
+  const ChunkList& free = session_.free(fit.id);
+  while (free.count < fit.chunks) {
+    session_.Require(
+        session_.Refill(fit.id, fit.chunks - free.count, Growth::kAllowed) > 0);
+  }
+  Insert(draft, fit.id);
+  return SLABCACHE_OK;
 }
 
 // With no chunk of the right class to be had, takes a larger one.
@@ -34,7 +65,7 @@ namespace slabcache::internal {
   }
   for (ClassId id = fit.id; id <= core_.classes().count(); ++id) {
     if (core_.slabs.spare_chunks(id) > 0 &&
-        session_.Refill(id, 1, Slabs::Growth::kForbidden) > 0) {
+        session_.Refill(id, 1, Growth::kForbidden) > 0) {
       found() ? Replace(draft, id) : Insert(draft, id);
       return SLABCACHE_OK;
     }
@@ -43,10 +74,10 @@ namespace slabcache::internal {
 }
 
 void Entry::OverwriteSafely(const Draft& draft) {
-  const Lock lock(session_, *core_.journal_lock);
-  Journal& journal = *core_.journal;
+  const Lock lock(session_, core_.journal_lock());
+  Journal& journal = core_.journal();
   // Recovery would give the item this token, and nobody sees it otherwise.
-  Item::Write(core_.journal_image(), draft, session_.NextCas());
+  Item::Write(core_.journal_item(), draft, session_.NextCas());
   journal.size = Item::Footprint(draft);
   StoreRelease(journal.target, chunk_);
   ReleaseFence();
@@ -61,11 +92,9 @@ void Entry::Insert(const Draft& draft, ClassId id) {
   session_.SetCommitted(SLABCACHE_OK);
   const Ghost ghost =
       core_.index.Insert(session_, home_, hash_, chunk, session_.lines());
-  const bool returning = Segmented::IsRecent(ghost, core_.policy.now());
   id_ = id;
   CountStored(draft, chunk);
-  core_.policy.Admit(session_, chunk, id,
-                     returning ? Segment::kMain : Segment::kProbation);
+  core_.policy.Insert(session_, chunk, id, ghost);
 }
 
 // At every step, recovery finds exactly one of the two values to be the key's.
@@ -75,7 +104,6 @@ void Entry::Insert(const Draft& draft, ClassId id) {
   const Chunk old_chunk = chunk_;
   const ClassId old_id = id_;
   const bool had_value = has_value();
-  const Segment segment = core_.policy.SegmentOf(old_chunk, old_id);
 
   if (had_value) old.SetKind(Kind::kReplaced);
   stored_cas_ = session_.NextCas();
@@ -86,20 +114,20 @@ void Entry::Insert(const Draft& draft, ClassId id) {
   chunk_ = chunk;
   id_ = id;
   CountStored(draft, chunk);
+  core_.policy.Replace(session_, old_chunk, old_id, chunk, id);
   Free(old, old_chunk, old_id);
-  core_.policy.Admit(session_, chunk, id, segment);
-  if (had_value && core_.policy.is_segmented()) MarkUsed();
+  if (had_value) MarkUsed();
   session_.Trim(old_id);
 }
 
 void Entry::SetDeadline(Time deadline) {
   item_.SetDeadline(deadline);
-  core_.expiry.Note(core_.slabs.PageOf(chunk_), deadline);
+  core_.expiry.NoteStored(core_.slabs.PageOf(chunk_), deadline);
 }
 
 [[gnu::flatten]] slabcache_status Entry::Erase(slabcache_status result) {
   session_.SetCommitted(result);
-  Unlink(kNoGhost);
+  Unlink();
   session_.Trim(id_);
   return result;
 }
@@ -131,8 +159,9 @@ bool Entry::Relocate(Chunk from) {
     items.At(previous).SetLinks(head, to);
   } else {
     Store(slot_.chunk(), to);
-    core_.expiry.Note(core_.slabs.PageOf(to), item_.deadline());
+    core_.expiry.NoteStored(core_.slabs.PageOf(to), item_.deadline());
     core_.policy.Move(session_, from, to, id_);
+    if (session_.spared().head == from) session_.spared().head = to;
     if (item_.chained()) {
       items.ForEachPiece(item_, item_.value_size(), [to](Chunk, Item piece) {
         piece.SetLinks(to, piece.next());
@@ -151,7 +180,7 @@ void Entry::ReclaimOnLookup() {
     cause_of_death_ =
         core_.IsFlushed(item_) ? Event::kGetFlushed : Event::kGetExpired;
   }
-  Unlink(kNoGhost);
+  Unlink();
   session_.Trim(id_);
 }
 

@@ -22,7 +22,7 @@ namespace slabcache::internal {
 // none held, and the write then starts again.
 struct Shortage {
   Fit fit;
-  bool exhausted = false;  // There is no more to find: make do, or refuse.
+  bool exhausted = false;  // There is no more to find.
 };
 
 class Entry {
@@ -87,7 +87,7 @@ class Entry {
   void CopyValue(char* buffer) const {
     session_.Require(core_.items.CopyValue(item_, item_.value_size(), buffer));
   }
-  void MarkUsed() const { core_.policy.Hit(session_, chunk_, id_); }
+  void MarkUsed() { core_.policy.Hit(session_, chunk_, id_); }
   void SetDeadline(Time deadline);
 
   // Removes the item as an operation's whole effect, and returns `result`.
@@ -95,7 +95,7 @@ class Entry {
   // Removes the item to make room. Its chunks pile up in the session's writer
   // slot.
   void Evict() {
-    Ghost ghost = kNoGhost;
+    bool leaves_ghost = false;
     if (core_.IsDead(item_, session_.now())) {
       session_.Count(id_, ClassEvent::kReclaim);
     } else if (has_value()) {
@@ -103,9 +103,9 @@ class Entry {
       if (item_.deadline() != kNever) {
         session_.Count(id_, ClassEvent::kEvictionWithTtl);
       }
-      ghost = core_.policy.GhostOf(chunk_, id_);
+      leaves_ghost = true;
     }
-    Unlink(ghost);
+    Unlink(leaves_ghost);
   }
   // Moves one chunk of the item, first or not, to a free one of the session's.
   // False if it is not the item's.
@@ -121,7 +121,7 @@ class Entry {
   }
 
   bool needs_journal() const {
-    return core_.journal != nullptr && core_.writer_slots.robust();
+    return core_.has_journal() && !core_.participant.is_private();
   }
 
   void Overwrite(const Draft& draft) {
@@ -133,31 +133,33 @@ class Entry {
     CountStored(draft, chunk_);
     if (had_value) MarkUsed();
   }
-  void CountStored(const Draft& draft, Chunk chunk) const {
-    core_.expiry.Note(core_.slabs.PageOf(chunk), draft.deadline);
+  void CountStored(const Draft& draft, Chunk chunk) {
+    core_.expiry.NoteStored(core_.slabs.PageOf(chunk), draft.deadline);
     if (draft.kind == Kind::kLease) return;
     ChunkCache& cache = session_.chunk_cache(id_);
-    cache.items += 1;
-    cache.bytes += Item::Footprint(draft);
-    cache.events[ClassEvent::kStore] += 1;
+    AddAsOwner(cache.items, 1);
+    AddAsOwner(cache.bytes, Item::Footprint(draft));
+    cache.events.Count(ClassEvent::kStore);
   }
   // A flush has already zeroed the counts of the items that it covers.
-  void Uncount(const Item& item, ClassId id) const {
+  void Uncount(const Item& item, ClassId id) {
     if (item.kind() == Kind::kLease || core_.IsFlushed(item)) return;
-    session_.chunk_cache(id).items -= 1;
-    session_.chunk_cache(id).bytes -= item.footprint();
+    ChunkCache& cache = session_.chunk_cache(id);
+    AddAsOwner(cache.items, -1);
+    AddAsOwner(cache.bytes, -item.footprint());
   }
 
-  void Unlink(Ghost ghost) {
+  void Unlink(bool leaves_ghost = false) {
+    const Ghost ghost = core_.policy.Remove(session_, chunk_, id_);
     Free(item_, chunk_, id_);
-    core_.index.Remove(session_, home_, slot_, hash_, ghost, session_.lines());
+    core_.index.Remove(session_, home_, slot_, hash_,
+                       leaves_ghost ? ghost : kNoGhost, session_.lines());
     slot_ = {};
   }
-  void Free(Item item, Chunk chunk, ClassId id) const {
+  void Free(Item item, Chunk chunk, ClassId id) {
     Uncount(item, id);
     item.SetKind(Kind::kFree);
     ReleaseFence();
-    core_.policy.Forget(session_, chunk, id);
     if (item.chained()) [[unlikely]] {
       FreePieces(session_, item, id);
     }
@@ -165,6 +167,8 @@ class Entry {
   }
 
   Attempt PutElsewhere(const Draft& draft, Fit fit, Shortage& shortage);
+  void Spare();
+  slabcache_status PutInOwnMemory(const Draft& draft, Fit fit);
   slabcache_status PutInLargerClass(const Draft& draft, Fit fit);
   void OverwriteSafely(const Draft& draft);
   void Insert(const Draft& draft, ClassId id);

@@ -4,27 +4,31 @@
 
 #include "engine/format/header.h"
 #include "engine/layout/core.h"
+#include "engine/write/session.h"
 
 namespace slabcache::internal {
 
 // Makes each writer slot start afresh on tokens and on its counts of items.
-// This and FlushNow() require that there is no other writer.
-inline void ResetTokensAndItemCounts(const Core& core) {
-  for (uint32_t number = 0; number < core.writer_slots.count(); ++number) {
-    core.writer_slots[number].next_cas = core.writer_slots[number].cas_end = 0;
-    ChunkCache* caches = core.writer_slots.ChunkCachesOf(number);
+inline void ResetTokensAndItemCounts(ExclusiveSession& session) {
+  Core& core = session.core();
+  WriterSlots& slots = core.writer_slots;
+  for (uint32_t number = 0; number < slots.count(); ++number) {
+    slots[number].next_cas = slots[number].cas_end = 0;
+    ChunkCache* caches = slots.ChunkCachesOf(number);
     for (ClassId id = 1; id <= core.classes().count(); ++id) {
-      caches[id].items = caches[id].bytes = 0;
+      Store(caches[id].items, 0);
+      Store(caches[id].bytes, 0);
     }
   }
 }
 
-inline void FlushNow(const Core& core) {
-  Store(core.header->flushed_below, Load(core.header->cas_ceiling));
+inline void FlushNow(ExclusiveSession& session) {
+  Header& header = session.core().header();
+  Store(header.flushed_below, Load(header.cas_ceiling));
   // In this order, so that neither a reader nor recovery sees a revival.
-  StoreRelease(core.header->flush_at, kNever);
-  ResetTokensAndItemCounts(core);
-  core.expiry.SetAll(0);
+  StoreRelease(header.flush_at, kNever);
+  ResetTokensAndItemCounts(session);
+  session.core().expiry.SetAll(session, 0);
 }
 
 }  // namespace slabcache::internal

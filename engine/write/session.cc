@@ -1,57 +1,80 @@
 #include "engine/write/session.h"
 
 #include "absl/cleanup/cleanup.h"
+#include "platform/mapping.h"
 
 namespace slabcache::internal {
 
-// A lock is only ever held together with the writer slot that its word names.
-// So if that writer slot can be locked while the word stays, the holder is no
-// more.
-void Session::CheckHolder(const LockWord& word) {
+void Session::CheckHolder(const LockWord& word, const Backoff& wait) {
+  // The holder may have abandoned its work, and be waiting for this slot.
   Require(!core_.index.state().broken());
   const LockWord holder = Load(word);
   if (!IsHeld(holder)) return;
-  const uint32_t number = holder >> 1;
-  Require(!exclusive_ && number != number_ &&
-          number < core_.writer_slots.count());
-  if (!core_.writer_slots.TryLock(number)) return;
-  const bool released = Load(word) != holder;
-  core_.writer_slots.Unlock(number);
-  Require(released);
+  Require(exclusive_ == nullptr);
+  const Liveness liveness = core_.participant.LivenessOf(holder);
+  // It may have released the lock before it ended.
+  if (liveness == Liveness::kAlive || Load(word) != holder) return;
+  if (liveness == Liveness::kDead) Abandon(RecoveryReason::kWriterDied);
+  if (wait.slept() > kPatienceForUnknownHolder) {
+    Abandon(RecoveryReason::kHolderUnknown);
+  }
 }
 
-void Session::Abandon() {
-  core_.index.SetBroken(true);
+uint32_t Session::Refill(ClassId id, uint32_t count, Growth growth) {
+  uint32_t pages_to_keep = Slabs::kKeepAllPages;
+  if (growth == Growth::kAllowed) {
+    pages_to_keep =
+        core_.classes().HoldsItems(id) ? core_.index.reserved_pages() : 0;
+  }
+  const uint32_t taken =
+      core_.slabs.Take(*this, id, count, free(id), pages_to_keep);
+  if (taken > 0) Store(slot_.has_free_chunks, true);
+  return taken;
+}
+
+bool Session::ReturnFromIdleSlots(ClassId id) {
+  WriterSlots& slots = core_.writer_slots;
+  bool had_any = false;
+  for (uint32_t number = 0; number < slots.count(); ++number) {
+    ChunkList& list = slots.ChunkCachesOf(number)[id].free;
+    const bool held = exclusive_ != nullptr || &slots[number] == &slot_;
+    if (Load(list.count) == 0 || (!held && !slots.TryLock(number))) continue;
+    const absl::Cleanup unlock = [&] {
+      if (!held) slots.Unlock(number);
+    };
+    // A dead holder may have left its lists half changed.
+    Require(!core_.index.state().broken());
+    core_.slabs.Give(*this, id, list.count, list);
+    had_any = true;
+  }
+  return had_any;
+}
+
+void Session::Abandon(RecoveryReason reason, std::source_location place) {
+  core_.recovery_log.Request(reason, place);
   abandoned_ = true;
   throw Abandoned{result_};  // NOLINT(hicpp-exception-baseclass)
 }
 
-uint32_t Session::Refill(ClassId id, uint32_t count, Slabs::Growth growth) {
-  const uint32_t taken = core_.slabs.Take(*this, id, count, free(id), growth);
-  if (taken > 0) Store(slot_->has_free_chunks, true);
-  return taken;
+void Session::AbandonAsInconsistent(std::source_location place) {
+  Abandon(RecoveryReason::kInconsistent, place);
 }
 
-void Session::ReturnFromIdleSlots(ClassId id) {
-  for (uint32_t number = 0; number < core_.writer_slots.count(); ++number) {
-    const bool held = exclusive_ || number == number_;
-    if (!held && !core_.writer_slots.TryLock(number)) continue;
-    const absl::Cleanup unlock = [&] {
-      if (!held) core_.writer_slots.Unlock(number);
-    };
-    // A dead holder may have left its lists half changed.
-    Require(!core_.index.state().broken());
-    ChunkList& list = core_.writer_slots.ChunkCachesOf(number)[id].free;
-    core_.slabs.Give(*this, id, list.count, list);
-  }
+void Session::TakeTokens() {
+  Header& header = core_.header();
+  const uint64_t first = FetchAdd(header.cas_ceiling, kTokensPerBlock);
+  if (first >= kLastTokenCeiling) Abandon(RecoveryReason::kTokensExhausted);
+  if (first % kTokensPerSync < kTokensPerBlock) SyncStartOfMapping(&header);
+  slot_.next_cas = first;
+  slot_.cas_end = first + kTokensPerBlock;
 }
 
-void Session::ReturnEverything() {
-  for (ClassId id = 1; id <= core_.classes().line_class(); ++id) {
+void ExclusiveSession::ReturnEverything() {
+  for (ClassId id = 1; id <= core().classes().line_class(); ++id) {
     ReturnFromIdleSlots(id);
   }
-  for (uint32_t number = 0; number < core_.writer_slots.count(); ++number) {
-    Store(core_.writer_slots[number].has_free_chunks, false);
+  for (uint32_t number = 0; number < core().writer_slots.count(); ++number) {
+    Store(core().writer_slots[number].has_free_chunks, false);
   }
 }
 

@@ -3,64 +3,64 @@
 #define SLABCACHE_ENGINE_WRITE_SESSION_H_
 
 #include <cstdint>
+#include <source_location>
 
 #include "engine/layout/core.h"
+#include "engine/slots/recovery_log.h"
 #include "engine/slots/writer_slots.h"
 #include "engine/write/attempt.h"
+#include "engine/write/tokens.h"
 #include "slab/slabs.h"
 #include "slabcache/slabcache.h"
 #include "sync/lock.h"
 
 namespace slabcache::internal {
 
-enum class Scope { kShared, kExclusive };
-
-// Thrown by Session::Abandon(), and caught only by Transact().
+// Thrown by a session that has met a dead writer's work, or damage.
 struct Abandoned {
   // Set if the operation had already taken effect, and must not run again.
   Attempt result;
 };
 
-class Session final : public Locker {
+// Whether a refill may start a new page.
+enum class Growth { kAllowed, kForbidden };
+
+class ExclusiveSession;
+
+class Session : public Locker {
  public:
-  Session(Core& core, Scope scope, Time now)
-      : core_(core), exclusive_(scope == Scope::kExclusive), now_(now) {
-    if (exclusive_) core.writer_slots.LockAll();
-    number_ = exclusive_ ? core.writer_slots.preferred()
-                         : core.writer_slots.LockAny();
-    tag_ = number_ << 1 | 1;
-    slot_ = &core.writer_slots[number_];
-    chunk_caches_ = core.writer_slots.ChunkCachesOf(number_);
-  }
+  // The item that the session is updating, which it must not evict.
+  struct Spared {
+    Chunk head = kNoChunk;
+    uint32_t chunks = 0;
+  };
+
+  Session(Core& core, Time now)
+      : Session(core, now, core.writer_slots.LockAny(), nullptr) {}
   ~Session() {
-    if (exclusive_) {
-      core_.writer_slots.UnlockAll();
-    } else {
-      core_.writer_slots.Unlock(number_);
-    }
+    if (exclusive_ == nullptr) StoreRelease(slot_.holder, 0);
   }
 
   Core& core() const { return core_; }
-  bool exclusive() const { return exclusive_; }
+  // Null unless it holds every slot.
+  ExclusiveSession* exclusive() const { return exclusive_; }
   Time now() const { return now_; }
+  Spared& spared() { return spared_; }
 
-  void CheckHolder(const LockWord& word) override;
-  [[noreturn]] void Abandon() override;
+  void CheckHolder(const LockWord& word, const Backoff& wait) final;
   // Call just before the store that makes an operation take effect.
   void SetCommitted(slabcache_status result) { result_ = result; }
 
-  void Count(Event event) { ++slot_->events[event]; }
+  void Count(Event event) { slot_.events.Count(event); }
   void Count(ClassId id, ClassEvent event) {
-    ++chunk_caches_[id].events[event];
+    chunk_caches_[id].events.Count(event);
   }
 
   uint64_t NextCas() {
-    if (slot_->next_cas == slot_->cas_end) [[unlikely]] {
-      constexpr uint64_t kBlock = 1024;
-      slot_->next_cas = FetchAdd(core_.header->cas_ceiling, kBlock);
-      slot_->cas_end = slot_->next_cas + kBlock;
+    if (slot_.next_cas == slot_.cas_end) [[unlikely]] {
+      TakeTokens();
     }
-    return slot_->next_cas++;
+    return slot_.next_cas++;
   }
 
   // The class of a chunk that the index or a chain names.
@@ -70,14 +70,14 @@ class Session final : public Locker {
     return id;
   }
 
-  // ---- The writer slot's free chunks. ----
+  // ---- The slot's free chunks. ----
 
-  ChunkCache& chunk_cache(ClassId id) const { return chunk_caches_[id]; }
-  ChunkList& free(ClassId id) const { return chunk_caches_[id].free; }
-  ChunkList& lines() const { return free(core_.classes().line_class()); }
+  ChunkCache& chunk_cache(ClassId id) { return chunk_caches_[id]; }
+  ChunkList& free(ClassId id) { return chunk_caches_[id].free; }
+  ChunkList& lines() { return free(core_.classes().line_class()); }
 
   // Adds up to `count` from the class's pages, and returns how many.
-  uint32_t Refill(ClassId id, uint32_t count, Slabs::Growth growth);
+  uint32_t Refill(ClassId id, uint32_t count, Growth growth);
   // Frees a chunk whose kind is already kFree. It may pile up until Trim().
   void Release(Chunk chunk, ClassId id) {
     core_.slabs.Poison(chunk, id);
@@ -86,31 +86,55 @@ class Session final : public Locker {
       return;
     }
     core_.slabs.Push(free(id), chunk);
-    Store(slot_->has_free_chunks, true);
+    Store(slot_.has_free_chunks, true);
   }
-  // Returns what the writer slot will not soon need to the class's pages.
+  // Returns what the slot will not soon need to the class's pages.
   void Trim(ClassId id) {
     const uint32_t batch = core_.classes()[id].batch;
     if (free(id).count > 2 * batch) [[unlikely]] {
       core_.slabs.Give(*this, id, free(id).count - batch, free(id));
     }
   }
-  void ReturnAll(ClassId id) {
-    core_.slabs.Give(*this, id, free(id).count, free(id));
+  // Returns how many pages that freed.
+  uint32_t ReturnAll(ClassId id) {
+    return core_.slabs.Give(*this, id, free(id).count, free(id));
   }
-  // ReturnAll() for every writer slot that is not in use at this moment.
-  void ReturnFromIdleSlots(ClassId id);
-  // The same for every class. Requires exclusive().
-  void ReturnEverything();
+  // ReturnAll() for this slot and every other that is not in use. Returns
+  // whether they had any.
+  bool ReturnFromIdleSlots(ClassId id);
+
+ protected:
+  Session(Core& core, Time now, uint32_t number, ExclusiveSession* exclusive)
+      : Locker(core.participant.id()),
+        core_(core),
+        exclusive_(exclusive),
+        now_(now),
+        slot_(core.writer_slots[number]),
+        chunk_caches_(core.writer_slots.ChunkCachesOf(number)) {}
 
  private:
-  Core& core_;
-  const bool exclusive_;
+  [[noreturn]] void Abandon(RecoveryReason reason,
+                            std::source_location place = {});
+  [[noreturn]] void AbandonAsInconsistent(std::source_location place) final;
+  void TakeTokens();
+
   Attempt result_;
-  uint32_t number_;
+  Spared spared_;
+  Core& core_;
+  ExclusiveSession* const exclusive_;
   const Time now_;
-  WriterSlot* slot_;
-  ChunkCache* chunk_caches_;
+  WriterSlot& slot_;
+  ChunkCache* const chunk_caches_;
+};
+
+class ExclusiveSession final : public AllSlotsLock, public Session {
+ public:
+  ExclusiveSession(Core& core, Time now)
+      : AllSlotsLock(core.writer_slots),
+        Session(core, now, core.writer_slots.preferred(), this) {}
+
+  // Returns every slot's free chunks to their pages.
+  void ReturnEverything();
 };
 
 }  // namespace slabcache::internal

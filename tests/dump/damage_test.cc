@@ -40,10 +40,10 @@ TEST_CASE("a file that is no sound cache gets one line that says why") {
   file.SetBytes(left_open.substr(0, kMiB / 2));
   CheckFails(file.Run(), "truncated");
   file.SetBytes(left_open);
-  file.Map()->core.header->settings.growth_factor += 1;
+  file.Map()->core.header().settings.growth_factor += 1;
   CheckFails(file.Run(), "header is damaged");
   file.SetBytes(left_open);
-  file.Map()->core.header->host.boot += 1;
+  file.Map()->core.header().boot += 1;
   CheckFails(file.Run({"--check"}), "unsound");
 }
 
@@ -88,7 +88,9 @@ TEST_CASE("damage is named by its page and chunk, closed or live") {
     with_flipped(item[internal::Item::kHeaderSize],
                  [&] { CheckFails(file.Run({"--check"}), place); });
     with_flipped(
-        *reinterpret_cast<char*>(&image->core.page_records[found["/page"]]),
+        image->core.At(
+            image->core.regions
+                .page_records)[found["/page"] * sizeof(internal::PageRecord)],
         [&] {
           CheckFails(file.Run({"--check"}), "page " + page + " is damaged");
           CheckFails(file.Run({"--json"}), "page " + page + " is damaged");
@@ -111,10 +113,10 @@ TEST_CASE("ruined runtime state is never trusted") {
     const Specimen file;
     file.SetBytes(bytes);
     const auto image = file.Map();
-    const internal::Core& core = image->core;
+    internal::Core& core = image->core;
     std::mt19937 random(2);
-    for (size_t i = core.runtime_offset; i < core.bookkeeping_size(); ++i) {
-      core.base()[i] = static_cast<char>(random());
+    for (size_t i = 0; i < core.runtime_layout.size; ++i) {
+      core.At(core.regions.runtime)[i] = static_cast<char>(random());
     }
     const Document summary = file.Json();
     CHECK(summary["/items"] == 2000);
@@ -125,7 +127,7 @@ TEST_CASE("ruined runtime state is never trusted") {
       CheckFails(file.Run({"--check"}), "bookkeeping is damaged");
     }
 
-    core.header->runtime_version += 1;
+    core.header().runtime_signature += 2;
     CHECK(file.Json().Text("/hits") == "null");
     CHECK(StrContains(file.Dump({"--check"}), "skipped: the index"));
   }

@@ -98,7 +98,7 @@ TEST_CASE("a flush hides the items, even one that nobody has applied yet") {
   REQUIRE(cache.FlushAll(1h));
   CHECK(file.Json()["/items"] == 1);
   SUBCASE("applied") { REQUIRE(cache.FlushAll()); }
-  SUBCASE("due") { file.Map()->core.header->flush_at = 0; }
+  SUBCASE("due") { file.Map()->core.header().flush_at = 0; }
   const Document summary = file.Json();
   CHECK(summary["/memory/payload"] == 0);
   CHECK(summary["/memory/expired"] > 20'000);
@@ -176,16 +176,18 @@ TEST_CASE("a write that a crash cut short reads as recovery will leave it") {
       internal::Item::Write(spare, draft, old.cas() + 1);
     }
     SUBCASE("with the new value in the journal") {
-      internal::Item::Write(core.journal_image(), draft, old.cas() + 1);
-      *core.journal = {chunk,
-                       static_cast<uint32_t>(internal::Item::Footprint(draft))};
+      internal::Item::Write(core.journal_item(), draft, old.cas() + 1);
+      core.journal() = {
+          chunk, static_cast<uint32_t>(internal::Item::Footprint(draft))};
       old.SetKind(internal::Kind::kFree);
     }
     SUBCASE("while moving it") {
-      internal::Session session(core, internal::Scope::kShared, 0);
-      REQUIRE(core.slabs.BeginDrain(session, 1, core.slabs.PageOf(chunk)));
+      const internal::RuntimeRegions runtime = internal::RuntimeLayout::Locate(
+          core.At(core.regions.runtime), core.settings, core.classes());
+      *runtime.slabs.draining = core.slabs.PageOf(chunk);
       const internal::PageId last = core.settings.geometry.page_count - 1;
-      core.page_records[last] = {core.classes()[1].chunk_size, 1};
+      reinterpret_cast<internal::PageRecord*>(core.At(
+          core.regions.page_records))[last] = {core.classes()[1].chunk_size, 1};
       old.CopyTo(core.items.Start(core.slabs.ChunkAt(last, 1, 0)));
       expected = "old";
     }

@@ -7,6 +7,7 @@
 #include "doctest/doctest.h"
 #include "engine/recovery/scan.h"
 #include "nlohmann/json.hpp"
+#include "tests/support/mapped_cache.h"
 
 namespace slabcache::testing {
 
@@ -27,9 +28,7 @@ uint64_t Document::Sum(std::string_view start, std::string_view end) const {
 }
 
 std::unique_ptr<internal::Image> Specimen::Map() const {
-  internal::CacheFile file = internal::CacheFile::Enter(path_, {}).value();
-  file.LeaveDoor();
-  return MapImage(file, ReadPlan(file).value(), {}, /*writable=*/true).value();
+  return MapCache(path_);
 }
 
 Outcome Specimen::Run(Arguments arguments) const {

@@ -49,6 +49,10 @@ class CachePath {
 // Throws the message of a status that is not SLABCACHE_OK.
 void Must(const Status& status);
 
+inline bool Says(const Status& status, std::string_view words) {
+  return status.message().find(words) != std::string_view::npos;
+}
+
 // Every key's value.
 using Contents = std::map<std::string, std::string>;
 Contents ContentsOf(const Cache& cache);

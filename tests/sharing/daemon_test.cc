@@ -109,6 +109,9 @@ void ReuseDescriptors(const std::string& path) {
 
 // The new handle's descriptors have the old one's numbers, and its file too.
 void ReplaceHandle(const std::string& path) {
+  // On overlayfs, an idle daemon alone cannot keep the file from looking
+  // crashed.
+  const Cache keeper = Open(path);
   const PausedWrite write;
   const Child daemon([&] {
     CloseEveryDescriptor();  // So that both opens get the lowest numbers.

@@ -21,10 +21,6 @@ namespace {
 using namespace std::chrono_literals;
 namespace fs = std::filesystem;
 
-bool Says(const Status& status, std::string_view words) {
-  return status.message().find(words) != std::string_view::npos;
-}
-
 void CheckRefused(const CachePath& file, slabcache_status code,
                   std::string_view cause, const Options& options = {}) {
   const std::string before = file.Read();
@@ -200,15 +196,16 @@ TEST_CASE("a file that was open in a power loss is emptied, and says so") {
   }
 }
 
-TEST_CASE("a process that could not share the locks or the clock cannot join") {
+TEST_CASE(
+    "a process that could not share the runtime state or the clock cannot "
+    "join") {
   const CachePath file;
   const Cache first = Filled(file.Open(Small()));
   const std::string header = file.Read().substr(0, layout::kChunkSizes);
   for (const auto& [offset, cause] :
        {std::pair{layout::kBoot, "another machine"},
-        {layout::kPidNamespace, "PID namespace"},
         {layout::kClockSource, "another clock"},
-        {layout::kRuntimeVersion, "layout"}}) {
+        {layout::kRuntimeSignature, "layout"}}) {
     file.Patch(offset, "else");
     CheckRefused(file, SLABCACHE_CONFLICT, cause);
     file.Patch(0, header);
@@ -220,7 +217,7 @@ TEST_CASE("a file from a release with another runtime layout keeps its items") {
   const CachePath file;
   SUBCASE("closed") { Filled(file.Open(Small())); }
   SUBCASE("crashed") { FillAndDie(file, Eviction::kSegmented); }
-  file.Patch(layout::kRuntimeVersion, "else");
+  file.Patch(layout::kRuntimeSignature, "else");
   file.Patch(4096, std::string(8192, '\xa5'));
   const Cache cache = file.Open();
   CHECK(ContentsOf(cache) == Sample());
@@ -244,10 +241,10 @@ TEST_CASE("a file that is not a cache is refused and left alone") {
 TEST_CASE("a newer format is refused and left alone") {
   const CachePath file;
   Filled(file.Open(Small()));
-  file.Patch(layout::kFormatVersion, "\x02");
-  CheckRefused(file, SLABCACHE_BAD_FILE, "version 2, which is newer");
+  file.Patch(layout::kFormatVersion, "\x03");
+  CheckRefused(file, SLABCACHE_BAD_FILE, "version 3, which is newer");
   file.Patch(layout::kState, "REAT");
-  CheckRefused(file, SLABCACHE_BAD_FILE, "version 2, which is newer");
+  CheckRefused(file, SLABCACHE_BAD_FILE, "version 3, which is newer");
 }
 
 TEST_CASE("a truncated file is refused and left alone") {
@@ -267,7 +264,8 @@ TEST_CASE("a closed file with a changed byte is refused and left alone") {
   const std::string sound = file.Read();
   for (const size_t offset :
        {layout::kState, layout::kSettings, layout::kSeal, layout::kFlushedBelow,
-        layout::kCasCeiling, layout::kChunkSizes, sound.find("key77"),
+        layout::kCasCeiling, layout::kChunkSizes, layout::kFeatures,
+        layout::kChunkShift, layout::kRegions + 32, sound.find("key77"),
         sound.find(Sample()["key77"])}) {
     CAPTURE(offset);
     file.Write(sound);

@@ -1,11 +1,15 @@
-// Pins format version 1. The files here are written byte by byte from
+// Pins the formats. The files here are written byte by byte from
 // docs/file-format.md, with no code of the engine's. Every later release must
 // open them, so if a test fails, mend the engine and leave these bytes alone.
+#include <fcntl.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #include <chrono>
 #include <cstring>
 #include <fstream>
+#include <functional>
+#include <set>
 #include <string>
 
 #include "tests/sharing/cache_path.h"
@@ -20,11 +24,9 @@ using namespace std::chrono_literals;
 
 constexpr uint32_t kPageSize = 8192;
 constexpr uint32_t kPageCount = 128;
-// Version 0.1 sets aside no more, so a later release must make do with it.
-constexpr uint32_t kFirstPage = 7;
 constexpr size_t kPageRecords = 384;
-constexpr size_t kJournal = kPageRecords + size_t{8} * kPageCount;
-constexpr size_t kJournalSize = 4160;
+constexpr size_t kPageRecordsSize = size_t{8} * kPageCount;
+constexpr size_t kJournalSize = 8 + 4096;
 
 constexpr uint64_t kNever = (uint64_t{1} << 44) - 1;
 constexpr uint64_t kNow = 5'000'000;
@@ -66,17 +68,49 @@ std::string LongValue() {
   return value;
 }
 
+struct Design {
+  uint32_t version;
+  // Release 0.1 sets aside 7 pages. With 1, no runtime state fits before them.
+  uint32_t first_page = 7;
+  // As in a file that has grown, whose tables are after its pages.
+  bool has_tables_last = false;
+  uint32_t features = 0;
+  uint32_t chunk_shift = 3;
+};
+
+constexpr Design kDesigns[] = {
+    {1}, {1, 1}, {2}, {2, 1}, {2, 1, /*has_tables_last=*/true}};
+
 // A cache with a page of 128-byte chunks, a gap, and two of 4096-byte chunks.
 class Fixture {
  public:
-  explicit Fixture(Eviction mode) : mode_(mode) {
+  Fixture(Eviction mode, const Design& design)
+      : mode_(mode),
+        design_(design),
+        records_(design.has_tables_last ? kMiB : kPageRecords),
+        journal_(records_ + kPageRecordsSize),
+        journal_size_(mode == Eviction::kNone ? kJournalSize : 0),
+        runtime_((journal_ + journal_size_ + 63) / 64 * 64),
+        bytes_(std::max<size_t>(kMiB, runtime_), '\0') {
     const std::string sizes = Bytes(48U, 128U, 1024U, 4096U);
-    const std::string settings = Bytes(kMiB, 100 * kKiB, 4.0, uint64_t{0x5eed},
-                                       48U, static_cast<uint32_t>(mode), 4U,
-                                       kPageSize, kPageCount, kFirstPage);
-    Put(0, "\x89SLABC\r\n" + Bytes(1U));
+    const std::string settings =
+        Bytes(kMiB, 100 * kKiB, 4.0, uint64_t{0x5eed}, 48U,
+              static_cast<uint32_t>(mode), 4U, kPageSize, kPageCount,
+              design.first_page);
+    Put(0, "\x89SLABC\r\n" + Bytes(design.version));
     Put(layout::kSettings, settings);
-    Put(layout::kSettingsChecksum, Bytes(Hash(sizes, Hash(settings, 0))));
+    uint64_t checksum = Hash(settings, 0);
+    if (design.version == 2) {
+      const std::string regions =
+          Bytes(records_, kPageRecordsSize, journal_, journal_size_, runtime_,
+                design.has_tables_last ? 0 : ItemsStart() - runtime_);
+      Put(layout::kFeatures, Bytes(design.features));
+      Put(layout::kChunkShift, Bytes(design.chunk_shift));
+      Put(layout::kRegions, regions);
+      checksum = Hash(
+          regions, Hash(Bytes(design.features, design.chunk_shift), checksum));
+    }
+    Put(layout::kPlanChecksum, Bytes(Hash(sizes, checksum)));
     Put(layout::kRecoveries, Bytes(uint64_t{7}));
     Put(layout::kFlushedBelow, Bytes(kFlushedBelow));
     Put(layout::kFlushAt, Bytes(kNever));
@@ -113,8 +147,8 @@ class Fixture {
   // Cuts one more chunk from the page, and returns its number.
   uint32_t Add(uint32_t page, uint32_t chunk_size, const std::string& bytes) {
     const size_t start =
-        size_t{kFirstPage + page} * kPageSize + cut_[page]++ * chunk_size;
-    Put(kPageRecords + size_t{8} * (kFirstPage + page),
+        ItemsStart() + size_t{page} * kPageSize + cut_[page]++ * chunk_size;
+    Put(records_ + size_t{8} * (design_.first_page + page),
         Bytes(chunk_size, static_cast<uint32_t>(cut_[page])));
     Put(start, mode_ == Eviction::kLru ? "anything" + bytes : bytes);
     return start / 8;
@@ -123,17 +157,25 @@ class Fixture {
     bytes_.replace(offset, bytes.size(), bytes);
   }
 
+  void PutJournal(const std::string& bytes) { Put(journal_, bytes); }
+
   // Closed on another machine, when the wall clock read `ago` less than now.
   std::string Closed(Duration ago) {
     const auto then = std::chrono::system_clock::now().time_since_epoch() - ago;
     Put(layout::kState, "SHUT");
     Put(layout::kAnchor, Bytes(kNow, int64_t{then / 1ms}));
-    const size_t end = kJournal + (mode_ == Eviction::kNone ? kJournalSize : 0);
-    const uint64_t tables =
-        Hash(bytes_.substr(layout::kAnchor, end - layout::kAnchor), 0);
+    auto hash_range = [this](size_t start, size_t end, uint64_t seed) {
+      return Hash(bytes_.substr(start, end - start), seed);
+    };
+    uint64_t tables = hash_range(layout::kAnchor, runtime_, 0);
+    if (design_.version == 2) {
+      tables = hash_range(layout::kAnchor, layout::kChunkSizes, 0);
+      tables = hash_range(records_, records_ + kPageRecordsSize, tables);
+      tables = hash_range(journal_, journal_ + journal_size_, tables);
+    }
     const std::string pages =
-        bytes_.substr(size_t{kFirstPage} * kPageSize, size_t{4} * kPageSize);
-    Put(layout::kSealedEnd, Bytes(kFirstPage + 4));
+        bytes_.substr(ItemsStart(), size_t{4} * kPageSize);
+    Put(layout::kSealedEnd, Bytes(design_.first_page + 4));
     Put(layout::kSeal, Bytes(Hash(pages, tables)));
     return bytes_;
   }
@@ -154,16 +196,31 @@ class Fixture {
     return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
   }
 
+  size_t ItemsStart() const { return size_t{design_.first_page} * kPageSize; }
+
   Eviction mode_;
-  std::string bytes_ = std::string(size_t{kPageCount} * kPageSize, '\0');
+  Design design_;
+  size_t records_, journal_, journal_size_, runtime_;
+  std::string bytes_;
   size_t cut_[4] = {};
 };
 
-TEST_CASE("a closed version 1 file opens, an hour and a reboot later") {
-  for (const Eviction mode : kModes) {
-    CAPTURE(mode);
+void ForEachKindOfFile(const std::function<void(Eviction, Fixture)>& test) {
+  for (const Design& design : kDesigns) {
+    for (const Eviction mode : kModes) {
+      CAPTURE(design.version);
+      CAPTURE(design.first_page);
+      CAPTURE(design.has_tables_last);
+      CAPTURE(mode);
+      test(mode, Fixture(mode, design));
+    }
+  }
+}
+
+TEST_CASE("a closed file opens, an hour and a reboot later") {
+  ForEachKindOfFile([](Eviction mode, Fixture fixture) {
     const CachePath file;
-    file.Write(Fixture(mode).Closed(1h));
+    file.Write(fixture.Closed(1h));
     Cache cache = file.Open({.memory_limit = kMiB,
                              .growth_factor = 4,
                              .min_chunk_size = 48,
@@ -182,21 +239,31 @@ TEST_CASE("a closed version 1 file opens, an hour and a reboot later") {
     CHECK(*cache.Stat("recoveries") == 7);
     CHECK(cache.Set("new", "value"));
     CHECK(cache.Get("new")->cas >= kCeiling);
-  }
+
+    // It is now of today's format, and so is a snapshot of it.
+    const Contents contents = ContentsOf(cache);
+    const CachePath copy;
+    CHECK(cache.Snapshot(copy.path()));
+    cache = Cache(nullptr);
+    for (const CachePath* again : {&file, &copy}) {
+      CHECK(again->Read().substr(layout::kFormatVersion, 4) == Bytes(2U));
+      const Cache reopened = again->Open();
+      CHECK(reopened.origin() == SLABCACHE_REOPENED);
+      CHECK(ContentsOf(reopened) == contents);
+    }
+  });
 }
 
 TEST_CASE("a wall clock that went back while the file was closed adds no TTL") {
   const CachePath file;
-  file.Write(Fixture(Eviction::kSegmented).Closed(-24h));
+  file.Write(Fixture(Eviction::kSegmented, {2}).Closed(-24h));
   const Cache cache = file.Open();
   CHECK(ContentsOf(cache) == Fixture::Expected());
   CHECK(cache.Get("timed")->ttl <= 3h);
 }
 
-TEST_CASE("a version 1 file is recovered from each kind of unfinished change") {
-  for (const Eviction mode : kModes) {
-    CAPTURE(mode);
-    Fixture fixture(mode);
+TEST_CASE("a file is recovered from each kind of unfinished change") {
+  ForEachKindOfFile([](Eviction mode, Fixture fixture) {
     Contents expected = Fixture::Expected();
     fixture.Add({"old first", "old", 300, kReplaced});
     fixture.Add({"old first", expected["old first"] = "new", 200});
@@ -213,8 +280,8 @@ TEST_CASE("a version 1 file is recovered from each kind of unfinished change") {
       const uint32_t torn = fixture.Add({"journal", "ne?", 200, kFree});
       const std::string image =
           Record{"journal", expected["journal"] = "new"}.Whole();
-      fixture.Put(kJournal,
-                  Bytes(torn, static_cast<uint32_t>(image.size())) + image);
+      fixture.PutJournal(Bytes(torn, static_cast<uint32_t>(image.size())) +
+                         image);
     }
     fixture.Put(layout::kFlushAt, Bytes(kNow + kHour));
 
@@ -230,13 +297,79 @@ TEST_CASE("a version 1 file is recovered from each kind of unfinished change") {
     CHECK(cache.BeginLoad("loading", 1s));
     clock.Advance(1h);
     CHECK(ContentsOf(cache).empty());
+  });
+}
+
+TEST_CASE("a format 1 file that is in use is refused and left alone") {
+  const CachePath file;
+  const std::string bytes = Fixture(Eviction::kNone, {1}).Crashed();
+  file.Write(bytes);
+  // Each of that release's users holds a shared lock on byte 1.
+  const int user = open(file.path().c_str(), O_RDWR);
+  flock lock = {
+      .l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = 1, .l_len = 1};
+  REQUIRE(fcntl(user, F_OFD_SETLK, &lock) == 0);
+  const Status status = file.TryOpen().status();
+  CHECK(status == SLABCACHE_CONFLICT);
+  CHECK(Says(status, "by an earlier release of the library"));
+  CHECK(Cache::Open()->Snapshot(file.path()) == SLABCACHE_CONFLICT);
+  CHECK((file.Read() == bytes));
+  close(user);
+  CHECK(file.TryOpen());
+}
+
+TEST_CASE("a format 1 file that is refused for any cause is not migrated") {
+  const CachePath file;
+  std::string bytes = Fixture(Eviction::kLru, {1, 1}).Closed(1h);
+  file.Write(bytes);
+  CHECK(file.TryOpen({.eviction = Eviction::kNone}).status() ==
+        SLABCACHE_CONFLICT);
+  CHECK((file.Read() == bytes));
+  for (const size_t offset : {layout::kSettings, bytes.find("three hours")}) {
+    bytes[offset] ^= 1;
+    file.Write(bytes);
+    CHECK(Says(file.TryOpen().status(), "damaged"));
+    CHECK((file.Read() == bytes));
+    bytes[offset] ^= 1;
   }
+}
+
+TEST_CASE("a file that uses an optional part of the format is refused") {
+  for (const Design& design : {Design{.version = 2, .features = 1},
+                               Design{.version = 2, .chunk_shift = 4}}) {
+    const CachePath file;
+    file.Write(Fixture(Eviction::kSegmented, design).Closed(1h));
+    const Status status = file.TryOpen().status();
+    CHECK(status == SLABCACHE_BAD_FILE);
+    CHECK(Says(status, "only a newer library"));
+  }
+}
+
+TEST_CASE("when tokens run out, the items stay and get new ones") {
+  Fixture fixture(Eviction::kNone, {2});
+  constexpr uint64_t kNearlyLast =
+      (uint64_t{1} << 56) - (uint64_t{1} << 38) - 1;
+  fixture.Put(layout::kCasCeiling, Bytes(kNearlyLast));
+  const CachePath file;
+  file.Write(fixture.Closed(1h));
+  Cache cache = file.Open();
+  std::set<uint64_t> tokens;
+  for (int i = 0; i < 3000; ++i) {
+    REQUIRE(cache.Set("empty", ""));
+    REQUIRE(tokens.insert(cache.Get("empty")->cas).second);
+  }
+  CHECK(*tokens.begin() < kNearlyLast);
+  CHECK(*cache.Stat("recoveries") == 8);
+  CHECK(ContentsOf(cache) == Fixture::Expected());
+  CHECK(cache.Check());
 }
 
 TEST_CASE("a file whose creation never finished is created again") {
   const CachePath file;
-  file.Write("\x89SLABC\r\n" + Bytes(1U) + "REAT");
-  CHECK(file.Open(Small()).origin() == SLABCACHE_CREATED);
+  for (const uint32_t version : {1, 2}) {
+    file.Write("\x89SLABC\r\n" + Bytes(version) + "REAT");
+    CHECK(file.Open(Small()).origin() == SLABCACHE_CREATED);
+  }
 }
 
 }  // namespace

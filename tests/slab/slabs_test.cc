@@ -10,7 +10,6 @@
 
 #include "doctest/doctest.h"
 #include "platform/mapping.h"
-#include "slab/carver.h"
 #include "slab/size_classes.h"
 
 namespace slabcache::testing {
@@ -19,31 +18,46 @@ namespace {
 // NOLINTNEXTLINE(google-build-using-namespace)
 using namespace internal;
 
-class Allocator : public Locker {
+class Allocator : public Locker, public WritersStopped {
  public:
   static constexpr Geometry kGeometry = {4096, 16, 2};
   static constexpr uint32_t kUsablePages = 14;
 
-  Allocator() { slabs.Reset(); }
+  Allocator() : Locker(1) { slabs.Reset(*this); }
 
-  void CheckHolder(const LockWord&) override { Abandon(); }
-  [[noreturn]] void Abandon() override { throw std::logic_error("abandoned"); }
+  void CheckHolder(const LockWord&, const Backoff&) override { Require(false); }
+  [[noreturn]] void AbandonAsInconsistent(std::source_location) override {
+    throw std::logic_error("abandoned");
+  }
 
-  Chunk Take(ClassId id, Slabs::Growth growth = Slabs::Growth::kAllowed) {
+  Chunk Take(ClassId id, uint32_t pages_to_keep = 0) {
     ChunkList list = {};
-    return slabs.Take(*this, id, 1, list, growth) == 1 ? list.head : kNoChunk;
+    return slabs.Take(*this, id, 1, list, pages_to_keep) == 1 ? list.head
+                                                              : kNoChunk;
   }
   void Give(Chunk chunk) { slabs.Give(*this, chunk); }
 
  private:
-  Mapping mapping_ =
-      *Mapping::Private(size_t{kGeometry.page_size} * kGeometry.page_count);
-  Carver carver_{mapping_.base()};
+  static constexpr size_t kPages = kGeometry.page_count;
+
+  Mapping mapping_ = *Mapping::Private(kGeometry.page_size * kPages);
+  SizeClasses classes_{kGeometry.page_size,
+                       ChunkSizes(kGeometry.page_size, 48, 2)};
+  PageRecord records_[kPages] = {};
+  uint16_t page_classes_[kPages] = {};
+  PageId draining_ = kNoPage;
+  Slabs::Pool pool_ = {};
+  std::vector<Slabs::Class> class_states_{classes_.table_size()};
+  Slabs::Page pages_[kPages] = {};
+  PageLinks open_links_[kPages] = {};
 
  public:
-  Slabs slabs{carver_, kGeometry,
-              carver_.Take<PageRecord>(kGeometry.page_count),
-              ChunkSizes(kGeometry.page_size, 48, 2)};
+  Slabs slabs{mapping_.base(),
+              kGeometry,
+              records_,
+              classes_,
+              {page_classes_, &draining_, &pool_, class_states_.data(), pages_,
+               open_links_}};
 };
 
 TEST_CASE("chunks never overlap, and an empty page returns to the pool") {
@@ -58,10 +72,9 @@ TEST_CASE("chunks never overlap, and an empty page returns to the pool") {
   for (int step = 0; step < 10'000; ++step) {
     if (random() % 100 < (step / 1000 % 2 == 0 ? 70 : 30)) {
       const ClassId id = 1 + random() % slabs.classes().count();
-      // No line is ever taken here, so the last page stays reserved for them.
       const bool available =
           slabs.free_pages() > 1 || slabs.spare_chunks(id) > 0;
-      const Chunk chunk = allocator.Take(id);
+      const Chunk chunk = allocator.Take(id, /*pages_to_keep=*/1);
       REQUIRE((chunk != kNoChunk) == available);
       refusals += available ? 0 : 1;
       if (available) REQUIRE(out.emplace(chunk, id).second);
@@ -91,15 +104,22 @@ TEST_CASE("chunks never overlap, and an empty page returns to the pool") {
 TEST_CASE("a draining page hands out nothing") {
   Allocator allocator;
   Slabs& slabs = allocator.slabs;
-  const Chunk chunk = allocator.Take(1);
+  // Two pages, of which the first has one chunk left and the second two.
+  std::vector<Chunk> chunks(size_t{2} * slabs.classes()[1].chunks_per_page);
+  for (Chunk& taken : chunks) taken = allocator.Take(1);
+  CHECK_FALSE(slabs.BeginDrain(allocator, 1));
+  for (size_t i = 1; i < chunks.size() - 2; ++i) allocator.Give(chunks[i]);
+  const Chunk chunk = chunks.front();
   const PageId page = slabs.PageOf(chunk);
-  CHECK_FALSE(slabs.BeginDrain(allocator, 2, page));
-  REQUIRE(slabs.BeginDrain(allocator, 1, page));
-  CHECK(allocator.Take(1, Slabs::Growth::kForbidden) == kNoChunk);
+  REQUIRE(slabs.BeginDrain(allocator, 1));
+  REQUIRE(slabs.draining() == page);
+  while (const Chunk other = allocator.Take(1, Slabs::kKeepAllPages)) {
+    REQUIRE(slabs.PageOf(other) != page);
+  }
 
   SUBCASE("until the drain is called off") {
     slabs.EndDrain(allocator);
-    CHECK(slabs.PageOf(allocator.Take(1, Slabs::Growth::kForbidden)) == page);
+    CHECK(slabs.PageOf(allocator.Take(1, Slabs::kKeepAllPages)) == page);
   }
   SUBCASE("until it is empty, and then any class may have it") {
     allocator.Give(chunk);

@@ -1,6 +1,4 @@
 // A kill inside each change that takes more than one store; see injection.h.
-#include <sys/syscall.h>
-
 #include <algorithm>
 #include <cstdio>
 #include <random>
@@ -170,7 +168,7 @@ TEST_CASE("set, overwrite, replace, delete and flush") {
 }
 
 TEST_CASE("gets, which record their hits") {
-  for (const Eviction mode : Modes()) {
+  for (const Eviction mode : kModes) {
     Experiment experiment = Writing(mode, Few());
     experiment.before = experiment.after;
     experiment.atomic = true;
@@ -178,12 +176,15 @@ TEST_CASE("gets, which record their hits") {
       const Script script = Few();
       const Cache cache = Replay(path, script.writes);
       char buffer[64];
-      // Exact order queues 128 hits before it applies them.
-      const int gets = IsLongRun() ? 140 : 5;
+      auto get = [&](int count) {
+        for (int i = 0; i < count; ++i) {
+          (void)cache.GetInto(script.writes[i % 10].key, buffer);
+        }
+      };
+      // With lru, the 65th hit applies those that are queued.
+      get(62);
       Tracee::Checkpoint();
-      for (int i = 0; i < gets; ++i) {
-        (void)cache.GetInto(script.writes[i % 10].key, buffer);
-      }
+      get(IsLongRun() ? 140 : 5);
       Tracee::Checkpoint();
     };
     Inject("get", mode, experiment);
@@ -260,41 +261,33 @@ TEST_CASE("recovery, from a death just after a change was committed") {
     experiment.start = first.start;
     experiment.alone = false;
     experiment.victim = [&state](const CachePath& path) {
-      const Cache cache = OpenFrozen(path);
-      ImposeDeath(path, state);
+      Cache cache = OpenFrozen(path);
+      path.Patch(0, state);
       Tracee::Checkpoint();
-      (void)cache.Stat("recoveries");
+      (void)cache.FlushAll(std::chrono::hours(1));
       Tracee::Checkpoint();
     };
     Inject("recover while open", mode, experiment);
   }
 }
 
-// An unlock wakes one sleeper, and leaves it to pass the news to the rest.
-TEST_CASE("a waiter that gets no further than waking leaves no other asleep") {
+TEST_CASE("a writer that is killed while it stops the others holds nobody up") {
   const CachePath file;
   Cache cache = OpenFrozen(file, Small());
-  auto flush = [&cache] {
-    Tracee::Checkpoint();
-    Must(cache.FlushAll());
-    Tracee::Checkpoint();
-  };
-  Tracee holder(flush);
-  Tracee woken(flush);
-  Tracee asleep(flush);
-  const std::string unlocked = file.Read();
-  while (file.Read() == unlocked) Expect(holder.Step(), "it takes a lock");
-  for (Tracee* waiter : {&woken, &asleep}) {
-    waiter->RunToSystemCall(SYS_futex);
-    waiter->SleepInSystemCall();
+  for (int changes = 1; changes <= 3; ++changes) {
+    Tracee stopper([&cache] {
+      Tracee::Checkpoint();
+      Must(cache.FlushAll());
+      Tracee::Checkpoint();
+    });
+    for (int seen = 0; seen < changes; ++seen) {
+      const std::string before = file.Read();
+      while (file.Read() == before) Expect(stopper.Step(), "it takes a lock");
+    }
+    stopper.Kill();
+    CHECK(cache.Set("key", "value"));
+    CHECK(cache.Check());
   }
-  holder.RunToCheckpoint();
-  woken.AwaitReturn();
-
-  asleep.AwaitReturn();
-  asleep.RunToCheckpoint();
-  woken.Kill();
-  CHECK(*cache.Stat("cmd_flush") == 2);
 }
 
 }  // namespace

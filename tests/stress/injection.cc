@@ -1,7 +1,6 @@
 #include "tests/stress/injection.h"
 
 #include <fcntl.h>
-#include <linux/futex.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -14,7 +13,6 @@
 #include <stdexcept>
 #include <vector>
 
-#include "engine/storage/image.h"
 #include "tests/stress/scale.h"
 #include "tests/stress/tracee.h"
 #include "tests/support/manual_clock.h"
@@ -121,7 +119,8 @@ class Injector {
     if (experiment_.alone) return;
     method_ = "in a copy that was open";
     Cache survivor = OpenFrozen(copy_);
-    ImposeDeath(copy_, state);
+    // The locks in it name a participant that this file has never had.
+    copy_.Patch(0, state);
     Judge(std::move(survivor));
   }
 
@@ -195,20 +194,6 @@ class Injector {
 Cache OpenFrozen(const CachePath& file, const Options& options) {
   static ManualClock clock;
   return file.Open(options, &clock);
-}
-
-void ImposeDeath(const CachePath& file, const std::string& state) {
-  file.Patch(0, state);
-  internal::CacheFile opened = *internal::CacheFile::Enter(file.path(), {});
-  const auto image =
-      *internal::MapImage(opened, *internal::ReadPlan(opened), {},
-                          /*writable=*/true);
-  // What the kernel does to each robust mutex that a dying thread holds.
-  const internal::WriterSlots& shards = image->core.writer_slots;
-  for (uint32_t number = 0; number < shards.count(); ++number) {
-    int& word = shards[number].robust_gate.__data.__lock;
-    if ((word & FUTEX_TID_MASK) != 0) word = FUTEX_OWNER_DIED;
-  }
 }
 
 Coverage InjectKills(const Experiment& experiment) {

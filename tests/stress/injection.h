@@ -22,9 +22,6 @@ namespace slabcache::testing {
 // On a clock that stands still, so that every run takes the same path.
 Cache OpenFrozen(const CachePath& file, const Options& options = {});
 
-// Puts a state in a file that is open, as if its writer had just died.
-void ImposeDeath(const CachePath& file, const std::string& state);
-
 struct Experiment {
   // The file at the start, or nothing for no file.
   std::optional<std::string> start;

@@ -5,8 +5,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <fstream>
-#include <string>
 
 namespace slabcache::testing {
 
@@ -38,27 +36,8 @@ void Tracee::RunToSystemCall(long number) {
   }
 }
 
-void Tracee::SleepInSystemCall() {
-  ptrace(PTRACE_SYSCALL, child_.pid(), 0, 0);
-  Await(
-      [this] {
-        std::string status;
-        std::ifstream file("/proc/" + std::to_string(child_.pid()) + "/stat");
-        std::getline(file, status);
-        // A call with a time limit may have returned already.
-        const char state = status.at(status.rfind(')') + 2);
-        return state == 'S' || state == 't';
-      },
-      "the child sleeps");
-}
-
 void Tracee::AwaitReturn() {
   Expect(AwaitStop() == (SIGTRAP | 0x80), "the child stops at a system call");
-}
-
-void Tracee::RunToCheckpoint() {
-  ptrace(PTRACE_CONT, child_.pid(), 0, 0);
-  Expect(AwaitStop() == SIGSTOP, "the child does not crash");
 }
 
 int Tracee::AwaitStop() {

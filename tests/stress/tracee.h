@@ -21,15 +21,11 @@ class Tracee {
   bool Step();
   // Runs until it is about to make that system call.
   void RunToSystemCall(long number);
-  // Lets it into the call, and returns once it sleeps there. It will be held
-  // again as the call returns.
-  void SleepInSystemCall();
-  void AwaitReturn();
-  void RunToCheckpoint();
 
   void Kill() { child_.Kill(); }
 
  private:
+  void AwaitReturn();
   // Returns the signal that stopped it.
   int AwaitStop();
 

@@ -30,26 +30,30 @@ enum class Stage { kFirstFull, kTurnedOver };
 // A mix of items in one layout of a cache.
 class Model {
  public:
-  Model(const Core& layout, Bins bins, uint64_t items) : layout_(layout) {
+  Model(const internal::Settings& settings,
+        const internal::SizeClasses& classes, Bins bins, uint64_t items)
+      : settings_(settings) {
+    const internal::Fitter fitter(
+        classes,
+        internal::Policy::ChunkPrefix(internal::PolicyKind(settings.eviction)));
     const size_t lead = internal::Item::kHeaderSize;
-    std::vector<uint64_t> chunks(layout.classes().table_size());
+    std::vector<uint64_t> chunks(classes.table_size());
     for (const SizeHistogram::Bin& bin : bins) {
       const internal::Fit fit =
-          layout.items.FitFor(lead, bin.mean() - layout.items.prefix() - lead);
+          fitter.FitFor(lead, bin.mean() - fitter.prefix() - lead);
       chunks[fit.id] += fit.chunks * bin.items;
     }
-    for (ClassId id = 1; id <= layout.classes().count(); ++id) {
+    for (ClassId id = 1; id <= classes.count(); ++id) {
       if (chunks[id] == 0) continue;
       const double per_item = static_cast<double>(chunks[id]) / items;
       chunks_per_item_ += per_item;
-      pages_per_item_.push_back(per_item /
-                                layout.classes()[id].chunks_per_page);
+      pages_per_item_.push_back(per_item / classes[id].chunks_per_page);
     }
   }
 
   uint64_t Capacity(Stage stage) const {
     uint64_t fits = 1;
-    uint64_t too_many = layout_.settings.size() / internal::kMinChunkSize;
+    uint64_t too_many = settings_.size() / internal::kMinChunkSize;
     while (too_many - fits > 1 + fits / 100'000) {
       const uint64_t middle = fits + (too_many - fits) / 2;
       (Fits(middle, stage) ? fits : too_many) = middle;
@@ -61,21 +65,22 @@ class Model {
   static double WholePages(double pages) { return std::max(pages + 0.5, 1.0); }
 
   bool Fits(uint64_t items, Stage stage) const {
-    const internal::Geometry& geometry = layout_.settings.geometry;
+    const internal::Geometry& geometry = settings_.geometry;
     double pages = geometry.first_page;
     for (const double share : pages_per_item_) {
       pages += stage == Stage::kFirstFull ? WholePages(share * items)
                                           : share * items;
     }
     if (pages > geometry.page_count) return false;
-    const double buckets = WantedBuckets(layout_.settings, /*free_pages=*/0,
-                                         chunks_per_item_ * items);
-    const double index = buckets / layout_.index.buckets_per_page();
+    const double buckets =
+        WantedBuckets(settings_, /*free_pages=*/0, chunks_per_item_ * items);
+    const double index =
+        buckets / (geometry.page_size / sizeof(internal::Bucket));
     return pages + WholePages(index) + WholePages(index * kOverflowPerBucket) <=
            geometry.page_count;
   }
 
-  const Core& layout_;
+  internal::Settings settings_;
   double chunks_per_item_ = 0;
   std::vector<double> pages_per_item_;  // For each class in use.
 };
@@ -125,7 +130,7 @@ std::optional<Advice> Advise(const Core& core, const Survey& survey) {
   const internal::Settings& own = core.settings;
   const Stage stage = survey.total.evictions > items / 2 ? Stage::kTurnedOver
                                                          : Stage::kFirstFull;
-  const Model present(core, bins, items);
+  const Model present(own, core.classes(), bins, items);
   const uint64_t capacity = present.Capacity(stage);
   const Advice unchanged = {own.growth_factor, own.min_chunk_size, capacity,
                             capacity};
@@ -145,9 +150,9 @@ std::optional<Advice> Advise(const Core& core, const Survey& survey) {
                               .max_value_size = own.max_value_size,
                               .eviction = own.eviction});
       if (!plan.ok()) continue;
-      const Core layout(nullptr, plan->settings, plan->chunk_sizes,
-                        internal::Backing::kFile);
-      const Model model(layout, bins, items);
+      const internal::SizeClasses classes(own.geometry.page_size,
+                                          plan->chunk_sizes);
+      const Model model(plan->settings, classes, bins, items);
       const uint64_t score = model.Capacity(Stage::kFirstFull);
       if (score <= best_score * (1 + kTie)) continue;
       best_score = score;

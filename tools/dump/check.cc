@@ -81,7 +81,7 @@ absl::StatusOr<Checkup> CheckClosed(const Subject& subject) {
   Checkup checkup = {subject.condition(), {kStored, "the checksum"}};
   if (subject.has_runtime()) {
     checkup.checked.push_back(kRuntime);
-  } else if (core.header->runtime_version == internal::kRuntimeVersion) {
+  } else if (core.header().runtime_signature == core.runtime_layout.signature) {
     return absl::DataLossError(
         "the cache's bookkeeping is damaged; the next open will rebuild it "
         "from the items");
@@ -90,7 +90,7 @@ absl::StatusOr<Checkup> CheckClosed(const Subject& subject) {
         absl::StrCat(kRuntime, ", which the next open builds"));
   }
   const internal::Geometry& geometry = core.settings.geometry;
-  for (PageId page = core.header->sealed_end; page < geometry.page_count;
+  for (PageId page = core.header().sealed_end; page < geometry.page_count;
        ++page) {
     if (core.slabs.RecordedClass(page) == internal::kNoClass) continue;
     checkup.skipped.push_back(absl::StrCat("the bytes of values from page ",

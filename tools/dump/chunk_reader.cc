@@ -12,11 +12,6 @@ using internal::Kind;
 using internal::kNoChunk;
 using internal::kNoClass;
 
-Chunk JournalTarget(const Core& core) {
-  return core.journal != nullptr ? internal::Load(core.journal->target)
-                                 : kNoChunk;
-}
-
 }  // namespace
 
 ChunkReader::ChunkReader(const Subject& subject)
@@ -29,7 +24,7 @@ ChunkReader::ChunkReader(const Subject& subject)
 // A key is in two chunks if its writer died replacing it, or moving it out of
 // the page that was being drained.
 void ChunkReader::FindLeftovers() {
-  journaled_ = JournalTarget(core_);
+  journaled_ = core_.journal_target();
   const PageId draining =
       subject_.has_runtime() ? core_.slabs.draining() : internal::kNoPage;
   absl::flat_hash_map<uint64_t, Chunk> suspects;  // By the key's hash.
@@ -59,7 +54,7 @@ ClassId ChunkReader::ClassOf(PageId page) {
 }
 
 ChunkView ChunkReader::Read(Chunk chunk, ClassId id, internal::Item item) {
-  if (chunk == journaled_) item = internal::Item(core_.journal_image());
+  if (chunk == journaled_) item = internal::Item(core_.journal_item());
   ChunkView view = {chunk, id, item, ChunkState::kFree};
   if (const char* fault = FindItemFault(core_, item, id)) [[unlikely]] {
     view.state = StateOfFaulty(view, fault);
@@ -92,7 +87,7 @@ ChunkState ChunkReader::StateOfFaulty(const ChunkView& view,
     return RecordedClassOfChunk(core_, view.chunk) == view.id &&
            FindItemFault(core_, view.item, view.id) == fault &&
            core_.items.At(view.chunk) == view.item &&
-           view.chunk != JournalTarget(core_);
+           view.chunk != core_.journal_target();
   });
   if (!is_real) return ChunkState::kFree;
   damage_ = ItemDamage(core_, view, fault);

@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "engine/layout/core.h"
 #include "engine/storage/image.h"
+#include "engine/storage/stored_cache.h"
 
 namespace slabcache::tools::dump {
 
@@ -47,6 +48,9 @@ class Subject {
  private:
   Subject() = default;
 
+  internal::File file_;
+  std::unique_ptr<internal::Participant> participant_;
+  std::unique_ptr<internal::StoredCache> stored_;
   std::unique_ptr<internal::Image> image_;
   internal::Header first_header_;
   Condition condition_ = Condition::kLive;

@@ -137,6 +137,10 @@ typedef enum {
 slabcache_status slabcache_get_origin(slabcache_t* cache,
                                       slabcache_origin* origin);
 
+/* The clock by which items expire, in milliseconds since the cache was created.
+ * It never goes back, and all the users of a file agree on it. */
+slabcache_status slabcache_get_time(slabcache_t* cache, int64_t* now_ms);
+
 /* ---- Reading ---- */
 
 /* Copies the value out. If it does not fit, says so and still fills *item. item

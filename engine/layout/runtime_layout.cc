@@ -1,0 +1,126 @@
+#include "engine/layout/runtime_layout.h"
+
+#include <algorithm>
+#include <bit>
+#include <string_view>
+#include <type_traits>
+
+#include "platform/bits.h"
+#include "xxhash.h"
+
+namespace slabcache::internal {
+namespace {
+
+// The signature follows the name, type size and length of every region by
+// itself. Raise this for a change that it cannot see: to the order or meaning
+// of fields, or to what lies in the pages. tests/sharing/signature_test.cc
+// fails if the bytes of a cache change while its signature does not.
+constexpr uint64_t kRevision = 1;
+
+// Calls region(name, pointer, count) for each region, in the order of their
+// addresses. Each starts on a cache line of its own.
+template <typename Visit>
+void ForEachRegion(RuntimeRegions& at, const Settings& settings,
+                   const SizeClasses& size_classes, Visit region) {
+  const size_t pages = settings.geometry.page_count;
+  const size_t classes = size_classes.table_size();
+  const size_t slots = WriterSlotCount(settings);
+  const size_t counters = slots * ReadCounters::RowSize(size_classes);
+  const size_t if_segmented = settings.eviction == Eviction::kSegmented;
+  const size_t if_lru = settings.eviction == Eviction::kLru;
+  const size_t if_evicting = if_segmented + if_lru;
+
+  region("index state", at.index.state, 1);
+  region("index directory", at.index.directory, pages);
+  region("index resize lock", at.index.resize_lock, 1);
+
+  region("page classes", at.slabs.page_classes, pages);
+  region("draining page", at.slabs.draining, 1);
+  region("page pool", at.slabs.pool, 1);
+  region("classes", at.slabs.classes, classes);
+  region("pages", at.slabs.pages, pages);
+  region("open pages", at.slabs.open_links, pages);
+
+  region("latest time", at.latest_time, 1);
+  region("recovery log", at.recovery_log, 1);
+  region("journal lock", at.journal_lock, 1);
+  region("rebalancer", at.rebalancer, 1);
+
+  region("stopper", at.writer_slots.stopper, 1);
+  region("writer slots", at.writer_slots.slots, slots);
+  region("chunk caches", at.writer_slots.chunk_caches, slots * classes);
+
+  region("counter owners", at.read_counters.owners, slots);
+  region("owned counters", at.read_counters.owned_rows, counters);
+  region("shared counters", at.read_counters.shared_rows, counters);
+  region("baseline", at.baseline, 1);
+  region("class baselines", at.class_baselines, classes);
+
+  region("expiry hints", at.expiry.of_page, pages);
+  region("earliest expiry", at.expiry.earliest, 1);
+  region("expiry sweep", at.expiry.sweep, 1);
+
+  Segmented::Regions& segmented = at.policy.segmented;
+  region("allocation clock", at.policy.clock, 1);
+  region("comparison", at.policy.comparison, 1);
+  region("tuning", segmented.tuning, if_segmented);
+  region("regrets", segmented.regrets, if_segmented * Segmented::kRegretRows);
+  region("clock hands", segmented.hands, if_segmented * classes);
+  region("hand visits", segmented.visits, if_segmented * pages);
+  region("hand queues", segmented.links, if_segmented * pages);
+  region("lru lists", at.policy.lru.lists, if_lru * classes);
+  region("lru pages capped", at.policy.lru.pages_capped, if_lru);
+  // Last, so that those of unused pages can be left out of a checksum.
+  region("marks", at.policy.marks,
+         if_evicting * pages * Marks::BytesPerPage(size_classes));
+}
+
+template <typename T>
+uint64_t SizeOfRegion(size_t count) {
+  static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= kCacheLine);
+  return RoundUp(count * sizeof(T), kCacheLine);
+}
+
+}  // namespace
+
+RuntimeLayout::RuntimeLayout(const Settings& settings,
+                             const SizeClasses& classes)
+    : signature(kRevision) {
+  RuntimeRegions regions;
+  ForEachRegion(regions, settings, classes,
+                [this]<typename T>(std::string_view name, T*&, size_t count) {
+                  size += SizeOfRegion<T>(count);
+                  const uint64_t numbers[] = {signature, sizeof(T), count};
+                  signature = XXH3_64bits_withSeed(
+                      name.data(), name.size(),
+                      XXH3_64bits(numbers, sizeof numbers));
+                });
+  signature |= 1;
+}
+
+RuntimeLayout::RuntimeLayout(const Plan& plan)
+    : RuntimeLayout(plan.settings, SizeClasses(plan.settings.geometry.page_size,
+                                               plan.chunk_sizes)) {}
+
+RuntimeRegions RuntimeLayout::Locate(char* start, const Settings& settings,
+                                     const SizeClasses& classes) {
+  RuntimeRegions regions;
+  ForEachRegion(regions, settings, classes,
+                [&start]<typename T>(std::string_view, T*& at, size_t count) {
+                  at = reinterpret_cast<T*>(start);
+                  start += SizeOfRegion<T>(count);
+                });
+  return regions;
+}
+
+uint32_t WriterSlotCount(const Settings& settings) {
+  return std::clamp<uint64_t>(std::bit_floor(settings.size() / (4 * kMiB)), 4,
+                              64);
+}
+
+Policy::Kind PolicyKind(Eviction eviction) {
+  if (eviction == Eviction::kSegmented) return Policy::Kind::kSegmented;
+  return eviction == Eviction::kLru ? Policy::Kind::kLru : Policy::Kind::kNone;
+}
+
+}  // namespace slabcache::internal

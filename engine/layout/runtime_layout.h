@@ -1,0 +1,63 @@
+// Where each component's runtime state lies in the mapping. The table is in
+// runtime_layout.cc.
+#ifndef SLABCACHE_ENGINE_LAYOUT_RUNTIME_LAYOUT_H_
+#define SLABCACHE_ENGINE_LAYOUT_RUNTIME_LAYOUT_H_
+
+#include <cstdint>
+
+#include "engine/counters/events.h"
+#include "engine/counters/read_counters.h"
+#include "engine/format/header.h"
+#include "engine/index/index.h"
+#include "engine/items/expiry_hints.h"
+#include "engine/slots/recovery_log.h"
+#include "engine/slots/writer_slots.h"
+#include "lru/policy.h"
+#include "slab/size_classes.h"
+#include "slab/slabs.h"
+#include "sync/lock.h"
+
+namespace slabcache::internal {
+
+// The progress of emptying a page; see engine/memory/rebalancer.h.
+struct RebalancerState {
+  LockWord lock;
+  uint32_t position;  // The draining page's chunks before this one are free.
+};
+
+struct RuntimeRegions {
+  Slabs::Regions slabs;
+  Index::Regions index;
+  Time* latest_time;
+  ReadCounters::Regions read_counters;
+  RecoveryLog::State* recovery_log;
+  WriterSlots::Regions writer_slots;
+  Baseline<Event>* baseline;
+  Baseline<ClassEvent>* class_baselines;
+  ExpiryHints::Regions expiry;
+  LockWord* journal_lock;
+  RebalancerState* rebalancer;
+  Policy::Regions policy;
+};
+
+struct RuntimeLayout {
+  RuntimeLayout(const Settings& settings, const SizeClasses& classes);
+  explicit RuntimeLayout(const Plan& plan);
+
+  // Requires `size` bytes at `start`, which is on a cache line's boundary.
+  static RuntimeRegions Locate(char* start, const Settings& settings,
+                               const SizeClasses& classes);
+
+  uint64_t size = 0;
+  // Processes share a cache only if they agree on this. It is never 0.
+  uint64_t signature = 0;
+};
+
+// More of them let more threads write at once, and cost about 12 KiB each.
+uint32_t WriterSlotCount(const Settings& settings);
+
+Policy::Kind PolicyKind(Eviction eviction);
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_ENGINE_LAYOUT_RUNTIME_LAYOUT_H_

@@ -1,0 +1,75 @@
+#include "engine/memory/upkeep.h"
+
+#include <utility>
+
+#include "engine/memory/eviction.h"
+#include "engine/memory/expiry.h"
+#include "engine/memory/index_size.h"
+#include "engine/memory/rebalancer.h"
+
+namespace slabcache::internal {
+namespace {
+
+constexpr uint32_t kBucketsPerUpkeep = 32;
+
+// To free a page takes up to a page of evictions and then a page of moves. At
+// this rate both are done before the class has used up its last page.
+constexpr uint64_t kWorkPerByteAllocated = 3;
+
+// The chunks that the write is about to use must not be given back meanwhile.
+class SetAside {
+ public:
+  SetAside(Session& session, ClassId id)
+      : session_(session), id_(id), chunks_(session.free(id)) {
+    Store(session.free(id).count, 0);
+  }
+
+  void Restore() {
+    session_.ReturnAll(id_);
+    session_.free(id_).head = chunks_.head;
+    Store(session_.free(id_).count, chunks_.count);
+  }
+
+ private:
+  Session& session_;
+  ClassId id_;
+  ChunkList chunks_;
+};
+
+void WorkTowardsFreePage(Session& session, ClassId needy, uint64_t bytes) {
+  Core& core = session.core();
+  for (uint64_t done = 0; done < bytes && core.index.usable_pages() == 0;) {
+    if (Rebalance(session, needy, Urgency::kAheadOfNeed, bytes - done) !=
+            Progress::kNothingToDo ||
+        !core.policy.evicts()) {
+      return;
+    }
+    const ClassId id = core.policy.ChooseClass(needy, session.spared().head);
+    if (id == needy || id == kNoClass) return;
+    if (!SweepExpired(session, kNoClass)) Evict(session, id, needy);
+    const SizeClasses::Class& size = core.classes()[id];
+    done += uint64_t{size.batch} * size.chunk_size;
+  }
+}
+
+}  // namespace
+
+void DoUpkeep(Session& session, ClassId id, uint32_t chunks) {
+  Core& core = session.core();
+  uint32_t& since_upkeep = session.chunk_cache(id).chunks_since_upkeep;
+  since_upkeep += chunks;
+  if (since_upkeep < core.classes()[id].batch) return;
+  chunks = std::exchange(since_upkeep, 0);
+
+  const uint64_t bytes = uint64_t{chunks} * core.classes()[id].chunk_size;
+  if (core.policy.evicts()) core.policy.NoteAllocation(session, bytes);
+  PayForSweep(core, chunks);
+  const ClassId needy = ResizeIndex(session, kBucketsPerUpkeep)
+                            ? id
+                            : core.classes().page_class();
+  SetAside gathered(session, id);
+  WorkTowardsFreePage(session, needy, kWorkPerByteAllocated * bytes);
+  gathered.Restore();
+}
+
+}  // namespace slabcache::internal

@@ -1,0 +1,71 @@
+#include "platform/clock.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cinttypes>
+#include <cstdio>
+#include <cstring>
+
+namespace slabcache::internal {
+namespace {
+
+constexpr int64_t kNanosecondsPerSecond = 1'000'000'000;
+constexpr int64_t kNanosecondsPerMillisecond = 1'000'000;
+
+constinit std::atomic<int64_t> boot_clock_offset = 0;
+
+int64_t ReadNanoseconds(clockid_t clock) {
+  timespec time;
+  clock_gettime(clock, &time);
+  return time.tv_sec * kNanosecondsPerSecond + time.tv_nsec;
+}
+
+uint64_t InodeOf(const char* path) {
+  struct stat status;
+  return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+}  // namespace
+
+int64_t CoarseTickMilliseconds() {
+  timespec tick;
+  clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+  return tick.tv_sec * 1000 + tick.tv_nsec / kNanosecondsPerMillisecond;
+}
+
+int64_t BootMilliseconds() {
+  return (ReadNanoseconds(CLOCK_BOOTTIME) - BootClockOffsetNanoseconds()) /
+         kNanosecondsPerMillisecond;
+}
+
+int64_t BootClockOffsetNanoseconds() {
+  return boot_clock_offset.load(std::memory_order_relaxed);
+}
+
+void ReadBootClockOffset() {
+  // The file describes the namespace of future children, which differs from the
+  // process's own after unshare(2). The last reading still holds then.
+  if (TimeNamespace() != InodeOf("/proc/self/ns/time_for_children")) return;
+  const int descriptor =
+      open("/proc/self/timens_offsets", O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  char text[256] = {};
+  const ssize_t size = read(descriptor, text, sizeof text - 1);
+  close(descriptor);
+  const char* line = size > 0 ? std::strstr(text, "boottime") : nullptr;
+  int64_t seconds = 0;
+  int64_t nanoseconds = 0;
+  if (line != nullptr && std::sscanf(line, "boottime %" SCNd64 " %" SCNd64,
+                                     &seconds, &nanoseconds) == 2) {
+    boot_clock_offset = seconds * kNanosecondsPerSecond + nanoseconds;
+  }
+}
+
+uint64_t TimeNamespace() { return InodeOf("/proc/self/ns/time"); }
+
+int64_t UnixNanoseconds() { return ReadNanoseconds(CLOCK_REALTIME); }
+
+}  // namespace slabcache::internal

@@ -1,0 +1,290 @@
+#include "platform/file.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <cstdio>
+#include <filesystem>
+
+#include "absl/strings/str_cat.h"
+#include "platform/process.h"
+#include "platform/system_error.h"
+
+namespace slabcache::internal {
+namespace {
+
+// O_NONBLOCK keeps a FIFO at the path from hanging the open.
+constexpr int kOpenFlags = O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+constexpr mode_t kOwnerOnly = S_IRUSR | S_IWUSR;
+
+template <typename Call>
+auto RetryIfInterrupted(Call call) {
+  for (;;) {
+    const auto result = call();
+    if (result >= 0 || errno != EINTR) return result;
+  }
+}
+
+std::array<char, 40> PathOfDescriptor(int descriptor) {
+  constexpr char kFolder[] = "/proc/thread-self/fd/";
+  std::array<char, 40> path = {};
+  char* number = std::copy_n(kFolder, sizeof kFolder - 1, path.data());
+  std::to_chars(number, &path.back(), descriptor);
+  return path;
+}
+
+std::string FolderOf(const std::string& path) {
+  const std::filesystem::path folder =
+      std::filesystem::path(path).parent_path();
+  return folder.empty() ? "." : folder.string();
+}
+
+// Returns the lock's type afterwards, or -1.
+int ControlLock(int descriptor, int command, short type, ByteRange bytes) {
+  flock lock = {};
+  lock.l_type = type;
+  lock.l_whence = SEEK_SET;
+  lock.l_start = static_cast<off_t>(bytes.first);
+  lock.l_len = static_cast<off_t>(bytes.last - bytes.first + 1);
+  const int result =
+      RetryIfInterrupted([&] { return fcntl(descriptor, command, &lock); });
+  return result == 0 ? lock.l_type : -1;
+}
+
+int SetLockCommand(LockOwner owner) {
+  return owner == LockOwner::kDescription ? F_OFD_SETLK : F_SETLK;
+}
+
+}  // namespace
+
+File::File(int descriptor) {
+  // If the host has closed its standard streams, what it prints must not land
+  // in the file.
+  if (descriptor >= 0 && descriptor <= STDERR_FILENO) {
+    const int low = std::exchange(
+        descriptor, fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+    close(low);
+  }
+  if (descriptor < 0) return;
+  struct stat status = {};
+  // From 1 to 2 GiB, to which any file system can seek.
+  position_ = static_cast<int64_t>(RandomNumber() >> 34 | 1 << 30);
+  if (fstat(descriptor, &status) == 0 && !S_ISREG(status.st_mode)) {
+    errno = ESPIPE;
+  } else if (lseek(descriptor, position_, SEEK_SET) == position_) {
+    descriptor_ = descriptor;
+    device_ = status.st_dev;
+    inode_ = status.st_ino;
+    return;
+  }
+  close(descriptor);
+}
+
+absl::StatusOr<File> File::Checked(File file, const char* action) {
+  if (file.is_open()) return file;
+  if (errno == EEXIST) return absl::AlreadyExistsError("the path is taken");
+  if (errno != ESPIPE) return SystemError(action);
+  return absl::DataLossError("not a slabcache file: it is not a regular file");
+}
+
+absl::StatusOr<File> File::Open(const std::string& path, Mode mode) {
+  int flags = kOpenFlags | (mode == Mode::kRead ? O_RDONLY : O_RDWR);
+  if (mode == Mode::kWriteUnlessLink) flags |= O_NOFOLLOW;
+  if (mode == Mode::kCreate) flags |= O_CREAT | O_EXCL;
+  return Checked(File(open(path.c_str(), flags, kOwnerOnly)),
+                 mode == Mode::kCreate ? "create the file" : "open the file");
+}
+
+absl::StatusOr<File> File::CreateUnnamed(const std::string& path) {
+  const std::string folder = FolderOf(path);
+  return Checked(
+      File(open(folder.c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, kOwnerOnly)),
+      "create a file in its folder");
+}
+
+File& File::operator=(File&& other) noexcept {
+  Close();
+  descriptor_ = std::exchange(other.descriptor_, -1);
+  position_ = other.position_;
+  device_ = other.device_;
+  inode_ = other.inode_;
+  return *this;
+}
+
+bool File::IsIntact() const {
+  return is_open() && lseek(descriptor_, 0, SEEK_CUR) == position_;
+}
+
+void File::Close() {
+  if (IsIntact()) close(descriptor_);
+  descriptor_ = -1;
+}
+
+File File::Reopen(const std::string& path) const {
+  File file;
+  if (IsIntact()) {
+    file =
+        File(open(PathOfDescriptor(descriptor_).data(), O_RDWR | kOpenFlags));
+  }
+  errno = file.is_open() ? 0 : ENOENT;
+  if (!file.is_open() && IsAt(path)) {
+    file = File(open(path.c_str(), O_RDWR | kOpenFlags));
+  }
+  const bool is_same = file.device_ == device_ && file.inode_ == inode_;
+  return is_same ? std::move(file) : File();
+}
+
+bool File::IsAt(const std::string& path) const {
+  struct stat status;
+  return stat(path.c_str(), &status) == 0 && status.st_dev == device_ &&
+         status.st_ino == inode_;
+}
+
+bool File::TryLock(uint64_t byte, LockOwner owner) const {
+  return ControlLock(descriptor_, SetLockCommand(owner), F_WRLCK,
+                     {byte, byte}) >= 0;
+}
+
+bool File::Lock(uint64_t byte, LockOwner owner) const {
+  const int command =
+      owner == LockOwner::kDescription ? F_OFD_SETLKW : F_SETLKW;
+  return ControlLock(descriptor_, command, F_WRLCK, {byte, byte}) >= 0;
+}
+
+void File::Unlock(uint64_t byte, LockOwner owner) const {
+  ControlLock(descriptor_, SetLockCommand(owner), F_UNLCK, {byte, byte});
+}
+
+std::optional<bool> File::IsLocked(ByteRange bytes) const {
+  const int type = ControlLock(descriptor_, F_OFD_GETLK, F_WRLCK, bytes);
+  return type < 0 ? std::nullopt : std::optional(type != F_UNLCK);
+}
+
+absl::StatusOr<File::Facts> File::Examine() const {
+  struct stat status;
+  if (fstat(descriptor_, &status) != 0) return SystemError("examine the file");
+  return Facts{static_cast<uint64_t>(status.st_size), status.st_uid,
+               status.st_mode & 07777};
+}
+
+absl::StatusOr<size_t> File::Read(uint64_t offset, void* bytes,
+                                  size_t size) const {
+  const ssize_t count = RetryIfInterrupted([&] {
+    return pread(descriptor_, bytes, size, static_cast<off_t>(offset));
+  });
+  if (count < 0) return SystemError("read the file");
+  return count;
+}
+
+absl::Status File::Write(uint64_t offset, const void* bytes,
+                         size_t size) const {
+  const ssize_t count = RetryIfInterrupted([&] {
+    return pwrite(descriptor_, bytes, size, static_cast<off_t>(offset));
+  });
+  if (count == static_cast<ssize_t>(size)) return absl::OkStatus();
+  if (count >= 0) errno = ENOSPC;
+  return SystemError("write to the file");
+}
+
+absl::Status File::Resize(uint64_t size) const {
+  // Past this limit, the kernel would end the process with SIGXFSZ.
+  rlimit limit;
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur) {
+    errno = EFBIG;
+  } else if (RetryIfInterrupted([&] {
+               return ftruncate(descriptor_, static_cast<off_t>(size));
+             }) == 0) {
+    return absl::OkStatus();
+  }
+  return SystemError(absl::StrCat("make the file ", size, " bytes long (-m)"));
+}
+
+absl::Status File::Reserve(uint64_t offset, uint64_t size) const {
+  constexpr int64_t kBytesPerBlock = 512;
+  struct stat status;
+  if (fstat(descriptor_, &status) == 0 &&
+      status.st_blocks * kBytesPerBlock >= status.st_size) {
+    return absl::OkStatus();
+  }
+  // In slices, since a signal undoes the call that it interrupts.
+  constexpr uint64_t kSlice = uint64_t{2} << 20;
+  for (uint64_t done = 0; done < size;) {
+    const uint64_t slice = std::min(kSlice, size - done);
+    errno = posix_fallocate(descriptor_, static_cast<off_t>(offset + done),
+                            static_cast<off_t>(slice));
+    if (errno == 0) {
+      done += slice;
+    } else if (errno != EINTR) {
+      return SystemError(
+          absl::StrCat("reserve ", offset + size, " bytes for the cache (-m)"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+bool File::FitsInMemory(uint64_t size) const {
+  struct statfs system;
+  return fstatfs(descriptor_, &system) == 0 && system.f_type == TMPFS_MAGIC &&
+         uint64_t{system.f_bavail} * system.f_bsize >= size;
+}
+
+absl::Status File::Sync() const {
+  return fdatasync(descriptor_) == 0 ? absl::OkStatus()
+                                     : SystemError("write the file to disk");
+}
+
+absl::Status File::SetPermissions(uint32_t permissions) const {
+  return fchmod(descriptor_, permissions) == 0
+             ? absl::OkStatus()
+             : SystemError("set the file's permissions");
+}
+
+absl::Status File::Publish(const std::string& path, bool replace) const {
+  // A link cannot replace a file, so then the file gets a temporary name first.
+  const std::string folder = FolderOf(path);
+  const std::string name =
+      replace ? absl::StrCat(folder, "/.slabcache-", inode_) : path;
+  if (linkat(AT_FDCWD, PathOfDescriptor(descriptor_).data(), AT_FDCWD,
+             name.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+    return errno == EEXIST && !replace
+               ? absl::AlreadyExistsError("another file has taken the path")
+               : SystemError("name the file");
+  }
+  if (replace && std::rename(name.c_str(), path.c_str()) != 0) {
+    absl::Status status = SystemError("name the file");
+    RemoveFile(name);
+    return status;
+  }
+  const int listing = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (listing >= 0) {
+    fsync(listing);
+    close(listing);
+  }
+  return absl::OkStatus();
+}
+
+std::optional<uint32_t> OwnerOfLink(const std::string& path) {
+  struct stat link;
+  if (lstat(path.c_str(), &link) != 0 || !S_ISLNK(link.st_mode)) {
+    return std::nullopt;
+  }
+  return link.st_uid;
+}
+
+std::string AbsolutePath(const std::string& path) {
+  std::error_code error;
+  const std::filesystem::path absolute = std::filesystem::absolute(path, error);
+  return error ? path : absolute.string();
+}
+
+void RemoveFile(const std::string& path) { unlink(path.c_str()); }
+
+}  // namespace slabcache::internal

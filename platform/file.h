@@ -1,0 +1,120 @@
+// A regular file, through a descriptor that the host program may close behind
+// the library's back, as a daemon does. Errors name the cause, and leave the
+// path to the caller.
+#ifndef SLABCACHE_PLATFORM_FILE_H_
+#define SLABCACHE_PLATFORM_FILE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+namespace slabcache::internal {
+
+// The bytes from `first` to `last`, which need not lie within the file.
+struct ByteRange {
+  uint64_t first, last;
+};
+
+// Who owns an advisory lock. Either kind ends when its process dies, and each
+// kind conflicts with the other.
+enum class LockOwner {
+  // The open file description. The lock lasts while any descriptor refers to
+  // that description, in any process, and on most file systems any mapping.
+  kDescription,
+  // The process. The lock needs no description of its own, but ends when the
+  // process closes any descriptor of the file.
+  kProcess,
+};
+
+class File {
+ public:
+  enum class Mode {
+    kRead,
+    kWrite,
+    kWriteUnlessLink,
+    kCreate,  // AlreadyExists if the path is taken.
+  };
+  struct Facts {
+    uint64_t size;
+    uint32_t owner;
+    uint32_t permissions;
+  };
+
+  static absl::StatusOr<File> Open(const std::string& path, Mode mode);
+  // A file with no name yet, in the folder of `path`.
+  static absl::StatusOr<File> CreateUnnamed(const std::string& path);
+
+  File() = default;
+  File(File&& other) noexcept { *this = std::move(other); }
+  File& operator=(File&& other) noexcept;
+  ~File() { Close(); }
+
+  int descriptor() const { return descriptor_; }
+  bool is_open() const { return descriptor_ >= 0; }
+
+  // ---- These use no heap. ----
+
+  // Whether the descriptor still leads to what this object opened.
+  bool IsIntact() const;
+  // Closes the descriptor, unless its number now belongs to something else.
+  void Close();
+  // Forgets the descriptor, and leaves it open.
+  void Leak() { descriptor_ = -1; }
+  // A new description of the same file: through the descriptor, or failing that
+  // through `path`. If neither leads there, it is not open and errno says why.
+  File Reopen(const std::string& path) const;
+  bool IsAt(const std::string& path) const;
+
+  // Locks are exclusive. These two are false, with errno set, on failure.
+  bool TryLock(uint64_t byte, LockOwner owner) const;
+  bool Lock(uint64_t byte, LockOwner owner) const;
+  void Unlock(uint64_t byte, LockOwner owner) const;
+  // Whether anyone but this description has locked any of the bytes. Empty,
+  // with errno set, on failure.
+  std::optional<bool> IsLocked(ByteRange bytes) const;
+
+  // ---- Contents and space. ----
+
+  absl::StatusOr<Facts> Examine() const;
+  // Returns how many bytes there were.
+  absl::StatusOr<size_t> Read(uint64_t offset, void* bytes, size_t size) const;
+  // A kill cannot divide a write that stays within one page of memory.
+  absl::Status Write(uint64_t offset, const void* bytes, size_t size) const;
+  absl::Status Resize(uint64_t size) const;
+  // Allocates the range now, so that no later store to it can raise SIGBUS.
+  absl::Status Reserve(uint64_t offset, uint64_t size) const;
+  // Whether the file lives in memory, with `size` bytes to spare there.
+  bool FitsInMemory(uint64_t size) const;
+  absl::Status Sync() const;
+  absl::Status SetPermissions(uint32_t permissions) const;
+  // Gives an unnamed file the path, atomically and durably. Without `replace`,
+  // a path that is taken gives AlreadyExists.
+  absl::Status Publish(const std::string& path, bool replace) const;
+
+ private:
+  // Takes over the result of open(2). If that fails, errno says why.
+  explicit File(int descriptor);
+  static absl::StatusOr<File> Checked(File file, const char* action);
+
+  int descriptor_ = -1;
+  // All reads and writes give their own offsets. So the description's position
+  // is free to hold an unlikely number, by which IsIntact() knows it.
+  int64_t position_ = 0;
+  uint64_t device_ = 0;
+  uint64_t inode_ = 0;
+};
+
+// The owner of the symbolic link at the path, if there is one.
+std::optional<uint32_t> OwnerOfLink(const std::string& path);
+// The path from the root, so that it survives a change of folder.
+std::string AbsolutePath(const std::string& path);
+void RemoveFile(const std::string& path);
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_PLATFORM_FILE_H_

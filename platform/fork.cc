@@ -1,0 +1,125 @@
+#include "platform/fork.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include <mutex>
+#include <new>
+
+#include "platform/atomic.h"
+#include "platform/clock.h"
+
+namespace slabcache::internal {
+namespace {
+
+pthread_mutex_t process_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+// Both are guarded by the mutex.
+constinit ForkListener* first_listener = nullptr;
+constinit sigset_t signal_mask_before_fork = {};
+
+// Returns the signals that were blocked before.
+sigset_t LockProcess() {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  pthread_mutex_lock(&process_mutex);
+  return before;
+}
+
+void UnlockProcess(sigset_t signal_mask) {
+  pthread_mutex_unlock(&process_mutex);
+  pthread_sigmask(SIG_SETMASK, &signal_mask, nullptr);
+}
+
+}  // namespace
+
+class ForkHandlers {
+ public:
+  static void Install() {
+    // glibc's pthread_once, unlike a static's guard, survives a fork halfway.
+    // It then runs again in the child, which has the handlers already.
+    static std::once_flag once;
+    std::call_once(once, [] {
+      if (!have_run_ && pthread_atfork(Before, InParent, InChild) != 0) {
+        throw std::bad_alloc();
+      }
+    });
+  }
+
+ private:
+  static void Before() {
+    signal_mask_before_fork = LockProcess();
+    Tell(&ForkListener::BeforeFork);
+  }
+
+  static void InParent() {
+    Tell(&ForkListener::AfterForkInParent);
+    UnlockProcess(signal_mask_before_fork);
+  }
+
+  static void InChild() {
+    have_run_ = true;
+    this_thread.StartAfresh();
+    Tell(&ForkListener::AfterForkInChild);
+    if (first_listener != nullptr) {
+      // The child may have been born in another time namespace.
+      const NoCancellation no_cancellation;
+      ReadBootClockOffset();
+    }
+    UnlockProcess(signal_mask_before_fork);
+  }
+
+  static void Tell(void (ForkListener::*event)()) {
+    const NoCancellation no_cancellation;
+    for (ForkListener* listener = first_listener; listener != nullptr;
+         listener = listener->next_) {
+      (listener->*event)();
+    }
+  }
+
+  static constinit inline bool have_run_ = false;
+};
+
+ProcessLock::ProcessLock() {
+  ForkHandlers::Install();
+  signal_mask_ = LockProcess();
+}
+
+ProcessLock::~ProcessLock() { UnlockProcess(signal_mask_); }
+
+void ForkListener::StartListening(const ProcessLock&) {
+  next_ = std::exchange(first_listener, this);
+}
+
+void ForkListener::StopListening(const ProcessLock&) {
+  ForkListener** link = &first_listener;
+  while (*link != nullptr && *link != this) link = &(*link)->next_;
+  if (*link == this) *link = next_;
+}
+
+ForkSignal::ForkSignal() {
+  void* page = mmap(nullptr, 1, PROT_READ | PROT_WRITE,
+                    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  is_sent_ = page != MAP_FAILED ? static_cast<bool*>(page) : nullptr;
+}
+
+ForkSignal::~ForkSignal() {
+  if (is_sent_ != nullptr) munmap(is_sent_, 1);
+}
+
+void ForkSignal::Send() {
+  if (is_sent_ != nullptr) StoreRelease(*is_sent_, true);
+}
+
+void ForkSignal::Await() const {
+  constexpr std::chrono::microseconds kPause(100);
+  const auto limit = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  while (is_sent_ != nullptr && !LoadAcquire(*is_sent_) &&
+         std::chrono::steady_clock::now() < limit) {
+    Sleep(kPause);
+  }
+}
+
+}  // namespace slabcache::internal

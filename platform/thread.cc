@@ -1,0 +1,83 @@
+#include "platform/thread.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <cstdlib>
+#include <ctime>
+
+#include "platform/process.h"
+
+namespace slabcache::internal {
+namespace {
+
+constinit std::atomic<bool> number_is_taken[ThisThread::kNumbers] = {};
+
+void GiveNumberBack(void*) {
+  number_is_taken[std::exchange(this_thread.number, 0)] = false;
+}
+
+// Keys rather than thread_local objects: they still work while the thread's
+// destructors run, and they keep the buffer out of the scarce static TLS.
+struct Keys {
+  bool exist;
+  pthread_key_t number, buffer;
+};
+
+const Keys& TheKeys() {
+  static constinit Keys keys = {};
+  // glibc's pthread_once, unlike a static's guard, survives a fork halfway.
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, [] {
+    keys.exist = pthread_key_create(&keys.number, GiveNumberBack) == 0 &&
+                 pthread_key_create(&keys.buffer, std::free) == 0;
+  });
+  return keys;
+}
+
+}  // namespace
+
+void ThisThread::Identify() {
+  if (token == 0) token = RandomNumber();
+  if (number != 0 || !TheKeys().exist) return;
+  for (uint32_t candidate = 1; candidate < kNumbers; ++candidate) {
+    std::atomic<bool>& is_taken = number_is_taken[candidate];
+    if (is_taken || is_taken.exchange(true)) continue;
+    number = candidate;
+    if (pthread_setspecific(TheKeys().number, this) != 0) GiveNumberBack(this);
+    return;
+  }
+}
+
+void ThisThread::StartAfresh() {
+  for (std::atomic<bool>& is_taken : number_is_taken) is_taken = false;
+  *this = {.in_call = in_call};
+}
+
+NoCancellation::NoCancellation() {
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &previous_);
+}
+
+NoCancellation::~NoCancellation() {
+  pthread_setcancelstate(previous_, &previous_);
+}
+
+void* ThreadBuffer(bool create) {
+  if (!TheKeys().exist) return nullptr;
+  void* buffer = pthread_getspecific(TheKeys().buffer);
+  if (buffer != nullptr || !create) return buffer;
+  buffer = std::malloc(kThreadBufferSize);
+  if (pthread_setspecific(TheKeys().buffer, buffer) == 0) return buffer;
+  std::free(buffer);
+  return nullptr;
+}
+
+void Yield() { sched_yield(); }
+
+void Sleep(std::chrono::microseconds time) {
+  const timespec span = {time.count() / 1'000'000,
+                         time.count() % 1'000'000 * 1000};
+  nanosleep(&span, nullptr);
+}
+
+}  // namespace slabcache::internal

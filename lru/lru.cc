@@ -199,7 +199,7 @@ double Lru::Staleness(ClassId id, Chunk spared) const {
   // asked for those once in an item's lifetime.
   const double ticks = mark != kUnlisted ? 1 + AgeOf(mark, MarkFor(now))
                                          : 0.5 + (now - found_empty_at);
-  return ticks * clock_.turnover() / AllocationClock::kTicksPerTurnover;
+  return ticks * clock_.bytes_per_tick();
 }
 
 void Lru::CatchUp(Locker& locker, bool ticked) {

@@ -32,7 +32,7 @@ void Policy::NoteAllocation(Locker& locker, uint64_t bytes) {
   if (kind_ == Kind::kLru) {
     lru_.CatchUp(locker, ticked);
   } else if (ticked) {
-    segmented_.OnTick();
+    segmented_.tuning().OnTick();
   }
 }
 
@@ -85,17 +85,12 @@ double Policy::Staleness(ClassId id, Chunk spared) const {
 
 Policy::Comparison Policy::Compare(Chunk spared) {
   Comparison result = {clock_.bytes(), 0, kNoClass};
-  double greatest_age = 1;
   for (ClassId id = 1; id <= slabs_.classes().count(); ++id) {
     const auto staleness = static_cast<float>(Staleness(id, spared));
-    if (staleness == 0) continue;
     if (staleness > result.staleness) result = {result.made_at, staleness, id};
-    if (kind_ == Kind::kSegmented) {
-      greatest_age = std::max(greatest_age, segmented_.Age(id));
-    }
   }
   if (kind_ == Kind::kSegmented) {
-    segmented_.SetPace(result.staleness, greatest_age);
+    segmented_.tuning().NoteGreatestStaleness(result.staleness);
   }
   Store(comparison_->made_at, result.made_at);
   Store(comparison_->staleness, result.staleness);

@@ -77,7 +77,7 @@ class Policy {
   }
   // A key was asked for and was absent. `ghost` is what the index had of it.
   void Miss(Ghost ghost) {
-    if (ghost != kNoGhost) segmented_.Miss(ghost);
+    if (ghost != kNoGhost) segmented_.tuning().NoteMiss(ghost);
   }
 
   // ---- For writers, who keep the chunks from being freed meanwhile. ----

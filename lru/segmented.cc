@@ -2,44 +2,19 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
-#include <span>
 
 namespace slabcache::internal {
 namespace {
 
-// A miss's round trip costs about as much as fetching this many more bytes.
-constexpr double kRoundTripBytes = 16 * 1024;
-
-// A class in which the hand keeps this share of what it judges has its full
-// weight. One whose items are never read has a weight of 1, however small they
-// are, since they earn nothing.
-constexpr double kSurvivalForFullWeight = 0.05;
-
-// Main is aged on between all laps and an eighth of them. Fewer gains nothing
-// on real traces, and leaves dead items in place for longer.
-constexpr double kMostAging = UINT32_MAX;
-constexpr double kLeastAging = kMostAging / 8;
-constexpr double kFirstAging = kMostAging / 6;
-
-// A tick whose regrets are all on one side changes the aging by about a tenth,
-// unless they are too few to mean much beside the number of items.
-constexpr double kLargestStep = 0.1;
-constexpr double kNoiseShare = 0.002;
-constexpr double kMainRegretWeight = 2;
-constexpr double kFloor = 0.25;
-constexpr double kGhostTicks = 32;
-constexpr int kPromote = 0;
-constexpr double kWindow = 0.25;
-
 // One call moves the hand no further, so that classes take turns often.
 constexpr uint32_t kMarksPerSweep = 2048;
 
-// Spreads the words that a lap ages evenly over the class.
+// Multiplying by it spreads consecutive numbers evenly over 32 bits.
 constexpr uint32_t kGoldenRatio = 0x9E3779B9;
 
 constexpr uint32_t kMarksPerWord = sizeof(uint64_t);
 constexpr uint64_t kEveryByte = 0x0101010101010101;
+constexpr uint64_t kTopBits = kEveryByte << 7;
 
 static_assert(std::endian::native == std::endian::little);
 
@@ -50,114 +25,100 @@ class Segmented::Sweep {
  public:
   Sweep(Segmented& policy, const ClassLock& lock, Victims& victims)
       : policy_(policy),
-        slabs_(policy.slabs_),
-        id_(lock.id()),
-        hand_(policy.state_.hands[id_]),
-        page_(hand_.pages.first),
-        visit_(policy.state_.visits[page_]),
-        victims_(victims),
-        aging_share_(AgingShare()) {}
+        lock_(lock),
+        hand_(policy.state_.hands[lock.id()]),
+        page_id_(hand_.pages.first),
+        page_(policy.state_.pages[page_id_]),
+        cut_(policy.slabs_.CutChunks(page_id_)),
+        aging_share_(policy.tuning_.aging_share()),
+        victims_(victims) {}
 
   void Run() {
     const uint64_t now = policy_.clock_.bytes();
-    if (hand_.position == 0) visit_.began = now;
-    Store(visit_.ended, now);
-    const uint32_t cut = slabs_.CutChunks(page_);
     const uint32_t start = hand_.position;
-    const uint32_t end = std::min(start + kMarksPerSweep, cut);
-    while (hand_.position < end && !victims_.is_full()) PassWord(cut);
-    Reweigh(hand_.position - start);
+    if (start == 0) page_.visit.began = now;
+    Store(page_.visit.ended, now);
+    const uint32_t end = std::min(start + kMarksPerSweep, cut_);
+    while (hand_.position < end && !victims_.is_full()) PassWord();
+    policy_.tuning_.NoteSweep(lock_, hand_.position - start, items_passed_);
 
-    if (hand_.position < cut) {
-      const auto duration =
-          static_cast<double>(hand_.last_visit_ended - hand_.last_visit_began);
-      Store(hand_.passed_at,
-            hand_.last_visit_began +
-                static_cast<uint64_t>(duration * hand_.position / cut));
+    if (hand_.position < cut_) {
+      const auto [began, ended] = hand_.last_visit;
+      Store(hand_.passed_at, began + (ended - began) / cut_ * hand_.position);
       return;
     }
-    visit_.phase += aging_share_;
-    hand_.pages.Remove(policy_.state_.links, page_);
-    hand_.pages.Append(policy_.state_.links, page_);
+    page_.phase += aging_share_;
+    hand_.pages.Remove(policy_.state_.links, page_id_);
+    hand_.pages.Append(policy_.state_.links, page_id_);
     policy_.StartOnFirstPage(hand_);
   }
 
  private:
-  // The hand of a class of large items laps quickly. It must not age an item in
-  // constant use to death while a slower hand keeps items that nobody reads.
-  uint32_t AgingShare() const {
-    const Tuning& tuning = *policy_.state_.tuning;
-    const double shortest_period = std::min<double>(
-        Load(tuning.longest_lap), policy_.clock_.turnover() * kFloor);
-    return std::min<double>(
-        Load(tuning.aging_share),
-        kMostAging * std::max(policy_.Age(id_), 1.0) / shortest_period);
+  // The word's marks from the hand up to `end`, and zeros for the rest.
+  uint64_t Ahead(uint64_t word, uint32_t first, uint32_t end) const {
+    return word & ~uint64_t{0} << 8 * (hand_.position - first) &
+           ~uint64_t{0} >> 8 * (first + kMarksPerWord - end);
   }
 
-  // Eight marks at a time, less those behind the hand or past the page's end.
-  void PassWord(uint32_t cut) {
+  // Looks at eight marks at once. Shifts bring each bit of interest to the top
+  // of its byte.
+  void PassWord() {
     const uint32_t first = hand_.position / kMarksPerWord * kMarksPerWord;
-    const uint32_t end = std::min(first + kMarksPerWord, cut);
-    uint8_t* marks = policy_.marks_.OfPage(page_) + first;
-    const uint64_t word = Load(*reinterpret_cast<uint64_t*>(marks)) &
-                          ~uint64_t{0} << 8 * (hand_.position - first) &
-                          ~uint64_t{0} >> 8 * (first + kMarksPerWord - end);
-    const uint32_t phase =
-        visit_.phase + (page_ + first / kMarksPerWord) * kGoldenRatio;
-    // The top bit of each byte, for each mark that needs attention.
-    const uint64_t main = phase <= aging_share_ ? word << 1 : 0;
-    uint64_t due = (word | main | word << 2) & kEveryByte * kProbation;
+    uint32_t end = std::min(first + kMarksPerWord, cut_);
+    uint8_t* marks = policy_.marks_.OfPage(page_id_) + first;
+    const uint64_t word =
+        Ahead(Load(*reinterpret_cast<uint64_t*>(marks)), first, end);
+    const bool ages_main =
+        page_.phase + (page_id_ + first / kMarksPerWord) * kGoldenRatio <=
+        aging_share_;
+    uint64_t due = (word | (ages_main ? word << 1 : 0) | word << 2) & kTopBits;
     if (word != 0 && due == 0) victims_.NoteKept();
-
-    hand_.position = end;
-    for (; due != 0; due &= due - 1) {
+    for (; due != 0 && !victims_.is_full(); due &= due - 1) {
       const uint32_t i = std::countr_zero(due) / 8;
-      Judge(marks[i], word >> 8 * i, slabs_.ChunkAt(page_, id_, first + i));
-      if (victims_.is_full()) {
-        hand_.position = first + i + 1;
-        return;
-      }
+      Judge(marks[i], word >> 8 * i,
+            policy_.slabs_.ChunkAt(page_id_, lock_.id(), first + i));
+      if (victims_.is_full()) end = first + i + 1;
     }
+    const uint64_t items = Ahead(word | word << 1, first, end) & kTopBits;
+    items_passed_ += (items >> 7) * kEveryByte >> 56;
+    hand_.position = end;
   }
 
   void Judge(uint8_t& place, uint8_t mark, Chunk chunk) {
     if (chunk == victims_.spared()) return;
-    if (mark == kNewProbation || mark == kColdMain) return victims_.Add(chunk);
+    if ((mark & ~kSecondLap) == kNewProbation || mark == kColdMain) {
+      return victims_.Add(chunk);
+    }
     victims_.NoteKept();
-    if ((mark & kReprieved) != 0) return Store(place, mark & ~kReprieved);
-    Store(place, (mark & kMain) != 0 ? mark + 1 : kColdMain - kPromote);
-    ++survivors_;
-  }
-
-  void Reweigh(uint32_t passed) {
-    const auto judged =
-        static_cast<double>(survivors_ + victims_.chunks().size());
-    if (judged == 0) return;
-    // The average covers about a quarter of a lap.
-    const double memory = std::max(kWindow * slabs_.chunks_out(id_), 16.0);
-    hand_.survival += (survivors_ / judged - hand_.survival) *
-                      std::min(std::max<double>(passed, judged) / memory, 1.0);
-    const double earned =
-        std::min(hand_.survival / kSurvivalForFullWeight, 1.0);
-    Store(hand_.weight,
-          1 + earned * kRoundTripBytes / slabs_.classes()[id_].chunk_size);
+    if ((mark & kExtraLap) != 0) {
+      Store(place, mark & ~kExtraLap);
+    } else if ((mark & kMain) != 0) {
+      Store(place, mark + 1);
+    } else if ((mark & kSecondLap) != 0) {
+      Store(place, kColdMain);
+    } else {
+      // If all took exactly two laps, items that are read once would come and
+      // go in waves, and every other lap would be too short for that read.
+      const bool is_delayed =
+          (chunk + page_.phase) * kGoldenRatio < UINT32_MAX / 4;
+      Store(place, kNewProbation | kSecondLap | (is_delayed ? kExtraLap : 0));
+    }
   }
 
   Segmented& policy_;
-  const Slabs& slabs_;
-  const ClassId id_;
+  const ClassLock& lock_;
   Hand& hand_;
-  const PageId page_;
-  Visit& visit_;
-  Victims& victims_;
+  const PageId page_id_;
+  Page& page_;
+  const uint32_t cut_;
   const uint32_t aging_share_;
-  uint32_t survivors_ = 0;
+  Victims& victims_;
+  uint32_t items_passed_ = 0;
 };
 
-void Segmented::Reset(const WritersStopped&) {
-  Store(state_.tuning->aging_share, static_cast<uint32_t>(kFirstAging));
-  SetPace(clock_.turnover(), clock_.turnover());
-  std::fill_n(state_.hands, slabs_.classes().table_size(), Hand{.weight = 1});
+void Segmented::Reset(const WritersStopped& stopped) {
+  tuning_.Reset(stopped);
+  std::fill_n(state_.hands, slabs_.classes().table_size(), Hand{});
   for (PageId page = 0; page < slabs_.untouched(); ++page) {
     const ClassId id = slabs_.ClassOfPage(page);
     if (slabs_.classes().HoldsItems(id)) Enqueue(id, page);
@@ -171,7 +132,7 @@ void Segmented::Reset(const WritersStopped&) {
     Sweep(*this, lock, victims).Run();
   // Time must pass even if nothing can be allocated yet. Otherwise every hand
   // would soon be of the same age, and one of them would take all the turns.
-  if (victims.chunks().empty()) clock_.Advance(1);
+  if (victims.chunks().empty()) clock_.Nudge();
 }
 
 const char* Segmented::FindFault(ClassId id) const {
@@ -186,35 +147,6 @@ const char* Segmented::FindFault(ClassId id) const {
              : "its clock hand would not visit all of its pages";
 }
 
-void Segmented::SetPace(double staleness, double age) {
-  Store(state_.tuning->lap, staleness);
-  Store(state_.tuning->longest_lap, age);
-}
-
-// How often main is aged sets the sizes of the segments. Misses on the ghosts
-// of probation speed it up, as far as plain CLOCK, and misses on the ghosts of
-// main slow it down.
-void Segmented::OnTick() {
-  Tuning& tuning = *state_.tuning;
-  auto new_regrets = [&](size_t segment) {
-    uint64_t total = 0;
-    for (const Regrets& row : std::span(state_.regrets, kRegretRows)) {
-      total += Load(row.counts[segment]);
-    }
-    const uint64_t before = std::min(Load(tuning.regrets_seen[segment]), total);
-    Store(tuning.regrets_seen[segment], total);
-    return static_cast<double>(total - before);
-  };
-  const double faster = new_regrets(0);
-  const double slower = kMainRegretWeight * new_regrets(kLeftMain);
-  const double noise = 1 + kNoiseShare * slabs_.item_chunks_out();
-  const double step =
-      kLargestStep * (faster - slower) / (faster + slower + noise);
-  const double share = Load(tuning.aging_share) * std::exp(step);
-  Store(tuning.aging_share,
-        static_cast<uint32_t>(std::clamp(share, kLeastAging, kMostAging)));
-}
-
 void Segmented::AddPage(const ClassLock& lock, PageId page) {
   Enqueue(lock.id(), page);
 }
@@ -226,14 +158,9 @@ void Segmented::RemovePage(const ClassLock& lock, PageId page) {
   if (was_first && hand.pages.first != kNoPage) StartOnFirstPage(hand);
 }
 
-bool Segmented::IsRecent(Ghost ghost) const {
-  return ghost != kNoGhost &&
-         static_cast<uint8_t>(clock_.ticks() - (ghost >> 2)) < kGhostTicks;
-}
-
 // A new page counts as one that the hand has just left.
 void Segmented::Enqueue(ClassId id, PageId page) {
-  Visit& visit = state_.visits[page];
+  Visit& visit = state_.pages[page].visit;
   visit.began = clock_.bytes();
   Store(visit.ended, visit.began);
   Hand& hand = state_.hands[id];
@@ -242,11 +169,9 @@ void Segmented::Enqueue(ClassId id, PageId page) {
 }
 
 void Segmented::StartOnFirstPage(Hand& hand) {
-  const Visit& visit = state_.visits[hand.pages.first];
   hand.position = 0;
-  hand.last_visit_began = visit.began;
-  hand.last_visit_ended = visit.ended;
-  Store(hand.passed_at, visit.began);
+  hand.last_visit = state_.pages[hand.pages.first].visit;
+  Store(hand.passed_at, hand.last_visit.began);
 }
 
 }  // namespace slabcache::internal

@@ -11,6 +11,9 @@
 namespace slabcache::internal {
 namespace {
 
+// A process starts at a random token and counts up, so its threads pick
+// different rows of any small table.
+constinit std::atomic<uint64_t> next_token = 0;
 constinit std::atomic<bool> number_is_taken[ThisThread::kNumbers] = {};
 
 void GiveNumberBack(void*) {
@@ -38,7 +41,11 @@ const Keys& TheKeys() {
 }  // namespace
 
 void ThisThread::Identify() {
-  if (token == 0) token = RandomNumber();
+  if (token == 0) {
+    uint64_t unset = 0;
+    next_token.compare_exchange_strong(unset, RandomNumber());
+    token = next_token++;
+  }
   if (number != 0 || !TheKeys().exist) return;
   for (uint32_t candidate = 1; candidate < kNumbers; ++candidate) {
     std::atomic<bool>& is_taken = number_is_taken[candidate];
@@ -51,6 +58,7 @@ void ThisThread::Identify() {
 
 void ThisThread::StartAfresh() {
   for (std::atomic<bool>& is_taken : number_is_taken) is_taken = false;
+  next_token = 0;
   *this = {.in_call = in_call};
 }
 

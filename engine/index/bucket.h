@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "absl/base/config.h"
-#include "lru/segmented.h"
+#include "lru/ghost.h"
 #include "platform/atomic.h"
 #include "slab/slabs.h"
 #include "sync/lock.h"

@@ -63,10 +63,13 @@ void ForEachRegion(RuntimeRegions& at, const Settings& settings,
   Segmented::Regions& segmented = at.policy.segmented;
   region("allocation clock", at.policy.clock, 1);
   region("comparison", at.policy.comparison, 1);
-  region("tuning", segmented.tuning, if_segmented);
-  region("regrets", segmented.regrets, if_segmented * Segmented::kRegretRows);
+  region("tuning", segmented.tuning.state, if_segmented);
+  region("class tuning", segmented.tuning.classes, if_segmented * classes);
+  segmented.tuning.row_count = slots;
+  region("ghost counters", segmented.tuning.rows,
+         if_segmented * slots * Tuning::RowSize(size_classes));
   region("clock hands", segmented.hands, if_segmented * classes);
-  region("hand visits", segmented.visits, if_segmented * pages);
+  region("hand visits", segmented.pages, if_segmented * pages);
   region("hand queues", segmented.links, if_segmented * pages);
   region("lru lists", at.policy.lru.lists, if_lru * classes);
   region("lru pages capped", at.policy.lru.pages_capped, if_lru);

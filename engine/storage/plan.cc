@@ -23,7 +23,9 @@ constexpr uint64_t kSmallestLimit = kMiB;
 constexpr uint64_t kLargestLimit = uint64_t{kChunkAlignment} << 32;
 
 // The slack in chunks grows with it, and that in part-filled pages shrinks.
+// The smallest caches have so few pages that the second matters more.
 constexpr double kDefaultGrowthFactor = 1.08;
+constexpr double kGrowthFactorBelow2MiB = 1.125;
 constexpr uint64_t kDefaultMinChunk = 48;
 
 // Each class leaves half a page unused, so pages should be many.
@@ -120,7 +122,8 @@ absl::StatusOr<Plan> MakePlan(const Options& options) {
     return Refuse("-m", limit, Show(kSmallestLimit), " to ",
                   Show(kLargestLimit));
   }
-  const double factor = options.growth_factor.value_or(kDefaultGrowthFactor);
+  const double factor = options.growth_factor.value_or(
+      limit < 2 * kMiB ? kGrowthFactorBelow2MiB : kDefaultGrowthFactor);
   if (!(factor > 1) || std::isinf(factor)) {
     return Refuse("-f", factor, "a finite number above 1");
   }

@@ -1,0 +1,125 @@
+// Sets the pace of the segmented policy from the keys that it evicted and that
+// were then asked for again.
+//
+// A miss costs a round trip plus a little for each byte, so a small item earns
+// more for its memory than a large one that is read as often. Each class has a
+// weight for that, and its hand laps that many times more slowly. A class has
+// its weight only while its evicted keys keep coming back. Otherwise a longer
+// stay would earn nothing, however small its items are.
+//
+// How often main is aged sets the sizes of the two segments. Misses on the
+// ghosts of probation speed it up, as far as plain CLOCK, and misses on the
+// ghosts of main slow it down.
+#ifndef SLABCACHE_LRU_TUNING_H_
+#define SLABCACHE_LRU_TUNING_H_
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "lru/allocation_clock.h"
+#include "lru/ghost.h"
+#include "platform/atomic.h"
+#include "platform/bits.h"
+#include "platform/thread.h"
+#include "slab/slabs.h"
+#include "sync/lock.h"
+
+namespace slabcache::internal {
+
+class Tuning {
+ public:
+  struct State {
+    uint32_t aging_share;  // Of laps, out of 2^32.
+    float greatest_weight;
+    float greatest_staleness;
+    uint32_t misses_seen[2];  // By Segment.
+  };
+
+  struct Class {
+    float weight;
+    float recent_returns;
+    float items_per_chunk;
+    uint32_t returns_seen;
+  };
+
+  // Threads count in rows, and may lose each other's counts if they share one.
+  // A row has the misses on each segment's ghosts, and then the keys that have
+  // returned to each class.
+  static size_t RowSize(const SizeClasses& classes) {
+    return RoundUp(kReturnsColumn + classes.table_size(),
+                   kCacheLine / sizeof(uint32_t));
+  }
+
+  struct Regions {
+    State* state;
+    Class* classes;
+    uint32_t* rows;
+    uint32_t row_count;  // A power of two.
+  };
+
+  Tuning(const Regions& regions, const Slabs& slabs,
+         const AllocationClock& clock);
+
+  void Reset(const WritersStopped&);
+
+  // ---- What it is told. ----
+
+  void NoteMiss(Ghost ghost) {
+    if (AgeInTicks(ghost, clock_.ticks()) <
+        AllocationClock::kTicksPerTurnover) {
+      Count(static_cast<size_t>(SegmentOf(ghost)));
+    }
+  }
+  // A key with a ghost is being stored. Returns whether it is back soon enough
+  // to deserve main.
+  bool NoteReturn(Ghost ghost, ClassId id);
+  // The hand has passed some chunks, in which that many items start.
+  void NoteSweep(const ClassLock& lock, uint32_t chunks, uint32_t items);
+  void NoteGreatestStaleness(double staleness) {
+    Store(state_.state->greatest_staleness, staleness);
+  }
+  void OnTick();
+
+  // ---- What it answers. Times are bytes of the AllocationClock. ----
+
+  uint32_t aging_share() const { return Load(state_.state->aging_share); }
+
+  // A hand's age, scaled so that the stalest hand of all should move next. A
+  // young hand counts as having the greatest weight, so that even the largest
+  // item has time to show that it is in use.
+  float Staleness(ClassId id, float age) const {
+    return age / (age < shortest_lap_ ? greatest_weight() : weight(id));
+  }
+  // The inverse: how long the class's lap takes at present.
+  float Lap(ClassId id) const {
+    const float staleness = Load(state_.state->greatest_staleness);
+    return std::max(staleness * weight(id),
+                    std::min(staleness * greatest_weight(), shortest_lap_));
+  }
+
+ private:
+  static constexpr size_t kReturnsColumn = 2;
+
+  float weight(ClassId id) const { return Load(state_.classes[id].weight); }
+  float greatest_weight() const { return Load(state_.state->greatest_weight); }
+
+  void Count(size_t column) {
+    const size_t row = this_thread.token & (state_.row_count - 1);
+    AddAsOwner(state_.rows[row * row_size_ + column], 1);
+  }
+  // The column's growth since it was last `seen`.
+  double TakeCount(size_t column, uint32_t& seen);
+  void TuneAging();
+  void Reweigh(ClassId id);
+
+  Regions state_;
+  size_t row_size_;
+  float shortest_lap_;
+  const Slabs& slabs_;
+  const AllocationClock& clock_;
+};
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_LRU_TUNING_H_

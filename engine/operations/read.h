@@ -5,12 +5,12 @@
 #define SLABCACHE_ENGINE_OPERATIONS_READ_H_
 
 #include <algorithm>
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string_view>
 
+#include "engine/index/optimistic_read.h"
 #include "engine/layout/core.h"
 #include "slabcache/slabcache.h"
 #include "sync/racy.h"
@@ -65,14 +65,10 @@ ReadResult ReadWithoutLock(Core& core, std::string_view key, const Probe& probe,
   {
     const RacyReads racy;
     Bucket& home = *probe.home;
-    const LockWord version = LoadAcquire(home.version);
-    if (IsHeld(version) || probe.state.broken()) [[unlikely]] {
+    const OptimisticRead read(core.index, probe);
+    if (read.is_held() || probe.state.broken()) [[unlikely]] {
       return ReadResult::kRetry;
     }
-    auto unchanged = [&] {
-      std::atomic_thread_fence(std::memory_order_acquire);
-      return Load(home.version) == version && core.index.state() == probe.state;
-    };
 
     Item item;
     const Slot slot = core.index.Find(home, probe.hash, [&](Chunk chunk) {
@@ -84,12 +80,12 @@ ReadResult ReadWithoutLock(Core& core, std::string_view key, const Probe& probe,
     });
     if (!slot || item.kind() == Kind::kLease) [[unlikely]] {
       const Ghost ghost = Index::FindGhost(home, probe.hash);
-      if (!unchanged()) return ReadResult::kRetry;
+      if (!read.Validate()) return ReadResult::kRetry;
       CountMiss(core, ghost);
       return ReadResult::kMiss;
     }
     if (now >= item.deadline() || core.IsFlushed(item)) [[unlikely]] {
-      return unchanged() ? ReadResult::kNeedsLock : ReadResult::kRetry;
+      return read.Validate() ? ReadResult::kNeedsLock : ReadResult::kRetry;
     }
     if (kCases == Cases::kUsual &&
         (item.chained() || item.value_size() > to.capacity)) [[unlikely]] {
@@ -98,9 +94,9 @@ ReadResult ReadWithoutLock(Core& core, std::string_view key, const Probe& probe,
     const uint64_t size = item.value_size();
     if (to.item != nullptr) *to.item = Describe(item, size, item.flags(), now);
     if (size > to.capacity) {
-      return unchanged() ? ReadResult::kTooSmall : ReadResult::kRetry;
+      return read.Validate() ? ReadResult::kTooSmall : ReadResult::kRetry;
     }
-    if (!core.items.CopyValue(item, size, to.buffer) || !unchanged())
+    if (!core.items.CopyValue(item, size, to.buffer) || !read.Validate())
         [[unlikely]] {
       return ReadResult::kRetry;
     }

@@ -1,0 +1,42 @@
+// The reader's side of the seqlock that each home bucket's version is.
+#ifndef SLABCACHE_ENGINE_INDEX_OPTIMISTIC_READ_H_
+#define SLABCACHE_ENGINE_INDEX_OPTIMISTIC_READ_H_
+
+#include <atomic>
+
+#include "engine/index/index.h"
+#include "platform/atomic.h"
+#include "sync/lock.h"
+
+namespace slabcache::internal {
+
+// Make one before looking at the bucket or its items. What was seen can be
+// trusted if the probe's state is not broken, is_held() is false, and
+// Validate() is true afterwards. The probe must outlive it.
+class OptimisticRead {
+ public:
+  OptimisticRead(const Index& index, const Probe& probe)
+      : index_(index),
+        home_(*probe.home),
+        state_(probe.state),
+        version_(LoadAcquire(home_.version)) {}
+
+  // Whether a writer had the bucket locked when the read began.
+  bool is_held() const { return IsHeld(version_); }
+
+  // Whether the bucket is unchanged, and is still the home of the hash.
+  bool Validate() const {
+    std::atomic_thread_fence(std::memory_order_acquire);
+    return Load(home_.version) == version_ && index_.state() == state_;
+  }
+
+ private:
+  const Index& index_;
+  const Bucket& home_;
+  const IndexState& state_;  // A copy would cost a batched get instructions.
+  const LockWord version_;
+};
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_ENGINE_INDEX_OPTIMISTIC_READ_H_

@@ -74,7 +74,7 @@ void ResetRuntime(ExclusiveSession& session) {
 }
 
 // Puts the items in the index, a batch at a time so that the buckets' cache
-// misses overlap. Of two with one key, it keeps the one that is not kReplaced.
+// misses overlap. Of two with one key, it keeps one.
 class Indexer {
  public:
   explicit Indexer(Session& session)
@@ -109,7 +109,7 @@ class Indexer {
       return items.At(other).HasKey(item.key());
     });
     if (twin) {
-      const bool wins = item.kind() == Kind::kLive;
+      const bool wins = SupersedesEarlier(item);
       Discard(wins ? items.At(twin.chunk()) : item);
       if (wins) Store(twin.chunk(), chunk);
     } else if (!core_.index.NeedsLine(session_, home) ||
@@ -205,23 +205,30 @@ absl::Status FindStoredFault(const Core& core) {
   const Geometry& geometry = core.settings.geometry;
   const Chunk in_journal = core.journal_target();
   for (PageId page = geometry.first_page; page < geometry.page_count; ++page) {
-    if (IsPageDamaged(core, page)) {
-      return absl::DataLossError(
-          absl::StrCat("page ", page, " is damaged: its record is invalid"));
-    }
+    if (IsPageDamaged(core, page)) return PageDamage(page);
     const ClassId id = core.slabs.RecordedClass(page);
     if (id == kNoClass) continue;
     absl::Status status;
     ScanPage(core, page, id, [&](Chunk chunk, const Item& item) {
       const char* fault = FindItemFault(core, item, id);
       if (fault == nullptr || chunk == in_journal || !status.ok()) return;
-      status = absl::DataLossError(absl::StrCat(
-          "the item in page ", page, ", chunk ",
-          core.slabs.PositionOf(chunk, id), " is damaged: ", fault));
+      status = ItemDamage(core, chunk, id, fault);
     });
     if (!status.ok()) return status;
   }
   return absl::OkStatus();
+}
+
+absl::Status PageDamage(PageId page) {
+  return absl::DataLossError(
+      absl::StrCat("page ", page, " is damaged: its record is invalid"));
+}
+
+absl::Status ItemDamage(const Core& core, Chunk chunk, ClassId id,
+                        std::string_view fault) {
+  return absl::DataLossError(
+      absl::StrCat("the item in page ", core.slabs.PageOf(chunk), ", chunk ",
+                   core.slabs.PositionOf(chunk, id), " is damaged: ", fault));
 }
 
 void Rebuild(ExclusiveSession& session) {

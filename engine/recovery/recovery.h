@@ -5,6 +5,8 @@
 #ifndef SLABCACHE_ENGINE_RECOVERY_RECOVERY_H_
 #define SLABCACHE_ENGINE_RECOVERY_RECOVERY_H_
 
+#include <string_view>
+
 #include "absl/status/status.h"
 #include "engine/layout/core.h"
 #include "engine/write/session.h"
@@ -13,6 +15,18 @@ namespace slabcache::internal {
 
 // The first fault in the stored format that no crash explains. Writes nothing.
 absl::Status FindStoredFault(const Core& core);
+
+// The words for such faults. `fault` is as FindItemFault() gives it.
+absl::Status PageDamage(PageId page);
+absl::Status ItemDamage(const Core& core, Chunk chunk, ClassId id,
+                        std::string_view fault);
+
+// A crash can leave two items with one key. This says whether the one that
+// ScanChunks() visits later is the one to keep. A new value beats the kReplaced
+// one, and the two copies of an item that was being moved are alike.
+inline bool SupersedesEarlier(const Item& later) {
+  return later.kind() == Kind::kLive;
+}
 
 // Damaged items are dropped.
 void Rebuild(ExclusiveSession& session);

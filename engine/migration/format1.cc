@@ -33,6 +33,16 @@ struct OldHeader {
   alignas(64) uint64_t cas_ceiling;
 };
 
+static_assert(offsetof(OldHeader, state) == offsetof(Header, state) &&
+              offsetof(OldHeader, boot) == offsetof(Header, boot) &&
+              offsetof(OldHeader, sealed_end) == offsetof(Header, sealed_end) &&
+              offsetof(OldHeader, recoveries) == offsetof(Header, recoveries) &&
+              offsetof(OldHeader, flushed_below) ==
+                  offsetof(Header, flushed_below) &&
+              offsetof(OldHeader, flush_at) == offsetof(Header, flush_at) &&
+              offsetof(OldHeader, cas_ceiling) ==
+                  offsetof(Header, cas_ceiling));
+
 constexpr size_t kSettingsStart = offsetof(OldHeader, memory_limit);
 constexpr size_t kSettingsEnd = offsetof(OldHeader, settings_checksum);
 constexpr uint32_t kNoEviction = 2;
@@ -98,15 +108,18 @@ std::optional<Header> Translate(const Header& bytes,
   return header;
 }
 
-bool IsSealed(const char* base, const Header& translated) {
-  const Geometry& geometry = translated.settings.geometry;
+bool IsSnapshot(const Header& bytes) {
+  return std::bit_cast<OldHeader>(bytes).runtime_version == 0;
+}
+
+bool IsSealed(const char* base, const Geometry& geometry,
+              const RegionTable& regions) {
   const auto& old = *reinterpret_cast<const OldHeader*>(base);
-  const PageId end = translated.sealed_end;
+  const PageId end = Load(old.sealed_end);
   if (end < geometry.first_page || end > geometry.page_count) return false;
   constexpr size_t kTablesStart = offsetof(OldHeader, anchor_time);
-  const uint64_t tables =
-      XXH3_64bits(base + kTablesStart,
-                  RoundUp(translated.regions.journal.end(), 64) - kTablesStart);
+  const uint64_t tables = XXH3_64bits(
+      base + kTablesStart, RoundUp(regions.journal.end(), 64) - kTablesStart);
   return XXH3_64bits_withSeed(
              base + uint64_t{geometry.first_page} * geometry.page_size,
              uint64_t{end - geometry.first_page} * geometry.page_size,

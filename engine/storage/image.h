@@ -14,13 +14,10 @@ namespace slabcache::internal {
 // A cache's memory and the view of it: what an open cache, a snapshot that is
 // being written and the inspector all start from.
 struct Image {
-  // `header` stands in for the one in the mapping, unless it is null.
   Image(Mapping memory, const Plan& plan, Participant& participant,
-        const ClockSource& clock = {}, Header* header = nullptr)
-      : core(memory.base(),
-             header != nullptr ? header
-                               : reinterpret_cast<Header*>(memory.base()),
-             plan, participant, clock),
+        const ClockSource& clock = {})
+      : core(memory.base(), reinterpret_cast<Header*>(memory.base()), plan,
+             participant, clock),
         mapping(std::move(memory)) {}
 
   Core core;

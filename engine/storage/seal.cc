@@ -66,7 +66,7 @@ void SealRuntime(Core& core) {
 
 absl::Status CheckStoredSeal(const Core& core, uint32_t format_version) {
   if (format_version == format1::kVersion
-          ? format1::IsSealed(core.At({}), core.header())
+          ? format1::IsSealed(core.At({}), core.settings.geometry, core.regions)
           : IsSealed(core)) {
     return absl::OkStatus();
   }

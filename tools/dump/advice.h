@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "tools/dump/subject.h"
+#include "engine/inspection/inspector.h"
 #include "tools/dump/survey.h"
 
 namespace slabcache::tools::dump {
@@ -27,7 +27,7 @@ struct Advice {
 };
 
 // Empty if there are no items to go by.
-std::optional<Advice> Advise(const Core& core, const Survey& survey);
+std::optional<Advice> Advise(const Inspector& inspector, const Survey& survey);
 
 }  // namespace slabcache::tools::dump
 

@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <bit>
 
-#include "platform/bits.h"
-#include "slab/size_classes.h"
+#include "engine/inspection/inspector.h"
 
 namespace slabcache::tools::dump {
 namespace {
 
-using internal::kChunkAlignment;
-using internal::kMaxChunkSize;
+using inspection::kChunkAlignment;
+using inspection::kMaxChunkSize;
 
 constexpr int kCoarseBits = 8;
 constexpr uint64_t kLargestSize = uint64_t{1} << 35;
@@ -27,7 +26,7 @@ constexpr size_t BinFor(uint64_t size) {
 SizeHistogram::Range RangeOf(uint64_t size, uint64_t steps) {
   const uint64_t width =
       std::max<uint64_t>(std::bit_floor(size - 1) / steps, kChunkAlignment);
-  const uint64_t up_to = internal::RoundUp(size, width);
+  const uint64_t up_to = (size + width - 1) / width * width;
   return {up_to - width, up_to};
 }
 

@@ -6,10 +6,10 @@
 
 namespace slabcache::tools::dump {
 
-std::string HtmlPage(const Report& report, const Core& core) {
+std::string HtmlPage(const Report& report) {
   // With no "<", nothing in the data can end its element.
   const std::string data =
-      absl::StrReplaceAll(DrawingJson(report, core), {{"<", "\\u003c"}});
+      absl::StrReplaceAll(DrawingJson(report), {{"<", "\\u003c"}});
   return absl::StrReplaceAll(kPageMarkup, {{"/*STYLE*/", kPageStyle},
                                            {"/*DATA*/", data},
                                            {"/*SCRIPT*/", kPageScript}});

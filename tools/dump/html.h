@@ -4,12 +4,11 @@
 #include <string>
 
 #include "tools/dump/report.h"
-#include "tools/dump/subject.h"
 
 namespace slabcache::tools::dump {
 
 // One page that needs nothing else. Requires a survey with its pages.
-std::string HtmlPage(const Report& report, const Core& core);
+std::string HtmlPage(const Report& report);
 
 }  // namespace slabcache::tools::dump
 

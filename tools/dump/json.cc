@@ -61,14 +61,14 @@ Json Rates(const Change& change) {
 
 Json Summary(const Report& report) {
   const Survey& survey = report.survey;
-  const internal::Settings& settings = survey.settings;
+  const inspection::Settings& settings = survey.settings;
   Json json = {{"file", EscapeForTerminal(report.path)},
                {"condition", ConditionName(survey.condition)}};
   json["settings"] = {{"memory_limit", settings.memory_limit},
                       {"growth_factor", settings.growth_factor},
                       {"min_chunk_size", settings.min_chunk_size},
                       {"max_value_size", settings.max_value_size},
-                      {"page_size", settings.geometry.page_size},
+                      {"page_size", settings.page_size},
                       {"eviction", EvictionName(settings.eviction)}};
   json["misses"] = survey.has_counters ? Json(survey.misses) : Json();
   AddUsage(survey.total, kUseCount, survey, json);
@@ -93,13 +93,14 @@ Json Summary(const Report& report) {
 
 std::string SummaryJson(const Report& report) { return Line(Summary(report)); }
 
-std::string DrawingJson(const Report& report, const Core& core) {
+std::string DrawingJson(const Report& report) {
   Json json = Summary(report);
-  json["options"] = FormatOptions(core.settings);
+  const inspection::Settings& settings = report.survey.settings;
+  json["options"] = FormatOptions(settings);
   json["diagnosis"] = report.Diagnosis();
   json["recommendation"] = report.Recommendation();
-  for (ClassId id = 1; id <= core.classes().count(); ++id) {
-    json["chunk_sizes"].push_back(core.classes()[id].chunk_size);
+  for (ClassId id = 1; id <= settings.last_class(); ++id) {
+    json["chunk_sizes"].push_back(settings.classes[id].chunk_size);
   }
   Json& pages = json["page_map"];
   for (const PageUsage& page : report.survey.pages) {
@@ -130,7 +131,7 @@ std::string PageJson(const PageMap& map) {
                {"chunks", map.chunks}});
 }
 
-std::string RecordJson(const Record& record) {
+std::string RecordJson(const inspection::Record& record) {
   // Tokens pass 2^53, where many readers of JSON round numbers.
   Json json = {{"key", EscapeForTerminal(record.key)},
                {"class", record.id},

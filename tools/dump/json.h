@@ -5,19 +5,19 @@
 
 #include <string>
 
+#include "engine/inspection/inspector.h"
 #include "tools/dump/page_map.h"
-#include "tools/dump/records.h"
 #include "tools/dump/report.h"
 
 namespace slabcache::tools::dump {
 
 std::string SummaryJson(const Report& report);
 // The summary, and what else the HTML page draws.
-std::string DrawingJson(const Report& report, const Core& core);
+std::string DrawingJson(const Report& report);
 // Requires a survey of one class, with its pages.
 std::string ClassJson(const Survey& survey);
 std::string PageJson(const PageMap& map);
-std::string RecordJson(const Record& record);
+std::string RecordJson(const inspection::Record& record);
 
 }  // namespace slabcache::tools::dump
 

@@ -2,34 +2,31 @@
 
 #include <iterator>
 
-#include "tools/dump/chunk_reader.h"
-
 namespace slabcache::tools::dump {
 namespace {
 
-char LetterFor(const ChunkView& view) {
-  const bool is_piece = view.state == ChunkState::kLive && !view.item.has_key();
-  return is_piece ? std::rbegin(kSymbols)->letter
-                  : kSymbols[static_cast<int>(view.state)].letter;
+char LetterFor(const inspection::ChunkInfo& chunk) {
+  return chunk.state == inspection::ChunkState::kLive && chunk.is_continuation
+             ? std::rbegin(kSymbols)->letter
+             : kSymbols[static_cast<int>(chunk.state)].letter;
 }
 
 }  // namespace
 
-PageMap MapPage(const Subject& subject, PageId page) {
-  const Core& core = subject.core();
-  ChunkReader reader(subject);
-  PageMap map = {page, UseOfPage(subject, page)};
-  if (map.use != kBookkeeping) map.id = reader.ClassOf(page);
-  if (map.id != internal::kNoClass) {
-    const internal::SizeClasses::Class& size = core.classes()[map.id];
-    map.use = kPayload;
+PageMap MapPage(const Inspector& inspector, PageId page) {
+  PageMap map = {page};
+  auto draw = [&](const inspection::PageInfo& info) {
+    map.use = UseOf(info.kind);
+    if (map.use != kPayload) return;
+    const inspection::SizeClass& size = inspector.settings().classes[info.id];
+    map.id = info.id;
     map.chunk_size = size.chunk_size;
-    reader.ForEachInPage(page, map.id, [&map](const ChunkView& view) {
-      map.chunks += LetterFor(view);
-    });
+    for (const inspection::ChunkInfo& chunk : info.chunks) {
+      map.chunks += LetterFor(chunk);
+    }
     map.chunks.resize(size.chunks_per_page, kSymbols[0].letter);
-  }
-  map.damage = reader.Verdict();
+  };
+  map.damage = inspector.ScanPages({.page = page}, draw);
   return map;
 }
 

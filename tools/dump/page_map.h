@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
-#include "tools/dump/subject.h"
+#include "engine/inspection/inspector.h"
 #include "tools/dump/survey.h"
 
 namespace slabcache::tools::dump {
@@ -32,7 +32,7 @@ inline constexpr Symbol kSymbols[] = {
 struct PageMap {
   PageId page;
   Use use;  // kPayload for any page of items; the rest is only for those.
-  ClassId id = internal::kNoClass;
+  ClassId id = kNoClass;
   uint32_t chunk_size = 0;
   std::string chunks;  // A symbol's letter for each.
   // The map is drawn all the same, to show where the damage lies.
@@ -40,7 +40,7 @@ struct PageMap {
 };
 
 // Requires that the cache has such a page.
-PageMap MapPage(const Subject& subject, PageId page);
+PageMap MapPage(const Inspector& inspector, PageId page);
 
 }  // namespace slabcache::tools::dump
 

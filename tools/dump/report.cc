@@ -81,13 +81,18 @@ std::string Report::Recommendation() const {
                          FormatPercent(advice->gain()));
 }
 
-std::string FormatOptions(const internal::Settings& settings) {
+std::string_view ConditionName(inspection::Condition condition) {
+  constexpr std::string_view kNames[] = {"live", "closed", "snapshot",
+                                         "crashed"};
+  return kNames[static_cast<int>(condition)];
+}
+
+std::string FormatOptions(const inspection::Settings& settings) {
   return absl::StrFormat(
       "-m %s -f %.15g -n %d -I %s --page-size %s --eviction=%s",
       FormatSize(settings.memory_limit, kMiB), settings.growth_factor,
       settings.min_chunk_size, FormatSize(settings.max_value_size, 1),
-      FormatSize(settings.geometry.page_size, 1),
-      EvictionName(settings.eviction));
+      FormatSize(settings.page_size, 1), EvictionName(settings.eviction));
 }
 
 }  // namespace slabcache::tools::dump

@@ -6,10 +6,11 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "engine/inspection/inspector.h"
 #include "tools/dump/advice.h"
-#include "tools/dump/subject.h"
 #include "tools/dump/survey.h"
 
 namespace slabcache::tools::dump {
@@ -39,8 +40,10 @@ struct Report {
   std::optional<Change> change = {};
 };
 
+std::string_view ConditionName(inspection::Condition condition);
+
 // The settings as one would type them.
-std::string FormatOptions(const internal::Settings& settings);
+std::string FormatOptions(const inspection::Settings& settings);
 
 }  // namespace slabcache::tools::dump
 

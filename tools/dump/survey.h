@@ -10,10 +10,15 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "engine/inspection/inspector.h"
 #include "tools/dump/histograms.h"
-#include "tools/dump/subject.h"
 
 namespace slabcache::tools::dump {
+
+using inspection::ClassId;
+using inspection::Inspector;
+using inspection::kNoClass;
+using inspection::PageId;
 
 enum Use {
   kPayload,      // Keys and values that are alive.
@@ -78,7 +83,7 @@ inline constexpr Figure kFigures[] = {
 };
 
 struct ClassUsage : Usage {
-  ClassId id = internal::kNoClass;
+  ClassId id = kNoClass;
   uint32_t chunk_size = 0;
   uint32_t chunks_per_page = 0;
 };
@@ -86,7 +91,7 @@ struct ClassUsage : Usage {
 struct PageUsage {
   PageId page;
   Use use;  // kPayload for any page of items.
-  ClassId id = internal::kNoClass;
+  ClassId id = kNoClass;
   uint32_t used_chunks = 0;
 };
 
@@ -96,11 +101,11 @@ struct Survey {
     bool list_pages = false;  // The one part that grows with the cache.
   };
 
-  static absl::StatusOr<Survey> Take(const Subject& subject, Scope scope);
+  static absl::StatusOr<Survey> Take(const Inspector& inspector, Scope scope);
 
-  internal::Settings settings;
-  Condition condition;
-  bool has_counters;
+  inspection::Settings settings;
+  inspection::Condition condition;
+  bool has_counters = false;
   uint64_t misses = 0;
   Usage total;
   std::vector<ClassUsage> classes;  // Those with any figure that is not zero.
@@ -109,8 +114,8 @@ struct Survey {
   TtlHistogram ttls;
 };
 
-// The use of a page that holds no items.
-Use UseOfPage(const Subject& subject, PageId page);
+// kPayload for a page of items.
+Use UseOf(inspection::PageKind kind);
 
 // 0 if the whole is.
 inline double Share(uint64_t part, uint64_t whole) {

@@ -259,7 +259,7 @@ std::string PageText(const PageMap& map, const Screen& screen) {
   return text;
 }
 
-std::string RecordText(const Record& record) {
+std::string RecordText(const inspection::Record& record) {
   const std::chrono::milliseconds ttl(record.item.ttl_ms);
   Table table({{"", Table::kLeft}, {"", Table::kLeft}});
   table.AddRow({"key", EscapeForTerminal(record.key)});
@@ -278,13 +278,13 @@ std::string RecordText(const Record& record) {
                       : table.ToString();
 }
 
-std::string CheckupText(const Checkup& checkup) {
+std::string CheckText(const inspection::CheckResult& result) {
   std::string text = absl::StrCat("ok: no fault found (",
-                                  ConditionName(checkup.condition), ")\n");
-  for (const std::string& part : checkup.checked) {
+                                  ConditionName(result.condition), ")\n");
+  for (const std::string& part : result.checked) {
     absl::StrAppend(&text, "checked: ", part, "\n");
   }
-  for (const std::string& part : checkup.skipped) {
+  for (const std::string& part : result.skipped) {
     absl::StrAppend(&text, "skipped: ", part, "\n");
   }
   return text;

@@ -4,9 +4,8 @@
 
 #include <string>
 
-#include "tools/dump/check.h"
+#include "engine/inspection/inspector.h"
 #include "tools/dump/page_map.h"
-#include "tools/dump/records.h"
 #include "tools/dump/report.h"
 #include "tools/dump/screen.h"
 
@@ -20,8 +19,8 @@ std::string HistogramsText(const Survey& survey, const Screen& screen);
 // Requires a survey of one class, with its pages.
 std::string ClassText(const Survey& survey, const Screen& screen);
 std::string PageText(const PageMap& map, const Screen& screen);
-std::string RecordText(const Record& record);
-std::string CheckupText(const Checkup& checkup);
+std::string RecordText(const inspection::Record& record);
+std::string CheckText(const inspection::CheckResult& result);
 
 }  // namespace slabcache::tools::dump
 

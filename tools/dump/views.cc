@@ -15,12 +15,14 @@
 namespace slabcache::tools::dump {
 namespace {
 
+using inspection::Values;
+
 // One look at the file.
 class Viewer {
  public:
-  Viewer(const DumpRequest& request, const Subject& subject, Output& output)
+  Viewer(const DumpRequest& request, const Inspector& inspector, Output& output)
       : request_(request),
-        subject_(subject),
+        inspector_(inspector),
         output_(output),
         screen_(output) {}
 
@@ -29,7 +31,7 @@ class Viewer {
     if (request_.page) return ShowPage(*request_.page);
     if (request_.key) return ShowKey(*request_.key);
     if (request_.keys) return ShowKeys();
-    if (request_.check) return ShowCheckup();
+    if (request_.check) return ShowCheck();
     SLABCACHE_ASSIGN_OR_RETURN(const Report report, MakeReport());
     ShowReport(report);
     return absl::OkStatus();
@@ -37,17 +39,17 @@ class Viewer {
 
   absl::StatusOr<Report> MakeReport() const {
     SLABCACHE_ASSIGN_OR_RETURN(
-        Survey survey, Survey::Take(subject_, {.list_pages = request_.html}));
+        Survey survey, Survey::Take(inspector_, {.list_pages = request_.html}));
     Report report = {request_.path, std::move(survey)};
     if (!request_.prometheus) {
-      report.advice = Advise(subject_.core(), report.survey);
+      report.advice = Advise(inspector_, report.survey);
     }
     return report;
   }
 
   void ShowReport(const Report& report) {
     if (request_.json) return output_.Write(SummaryJson(report));
-    if (request_.html) return output_.Write(HtmlPage(report, subject_.core()));
+    if (request_.html) return output_.Write(HtmlPage(report));
     if (request_.prometheus) return output_.Write(PrometheusText(report));
     if (request_.watch) output_.Write(screen_.Refresh());
     const Rows rows = request_.all_classes ? Rows::kAll : Rows::kOneScreen;
@@ -70,33 +72,33 @@ class Viewer {
 
   absl::Status ShowClass(uint32_t id) {
     SLABCACHE_RETURN_IF_ERROR(
-        CheckRange("class", id, 1, subject_.core().classes().count()));
+        CheckRange("class", id, 1, inspector_.settings().last_class()));
     SLABCACHE_ASSIGN_OR_RETURN(
         const Survey survey,
-        Survey::Take(subject_, {.only_class = id, .list_pages = true}));
+        Survey::Take(inspector_, {.only_class = id, .list_pages = true}));
     output_.Write(request_.json ? ClassJson(survey)
                                 : ClassText(survey, screen_));
     return absl::OkStatus();
   }
 
   absl::Status ShowPage(PageId page) {
-    SLABCACHE_RETURN_IF_ERROR(CheckRange(
-        "page", page, 0, subject_.core().settings.geometry.page_count - 1));
-    const PageMap map = MapPage(subject_, page);
+    SLABCACHE_RETURN_IF_ERROR(
+        CheckRange("page", page, 0, inspector_.settings().page_count - 1));
+    const PageMap map = MapPage(inspector_, page);
     output_.Write(request_.json ? PageJson(map) : PageText(map, screen_));
     return map.damage;
   }
 
   absl::Status ShowKey(std::string_view key) {
-    SLABCACHE_ASSIGN_OR_RETURN(const Record record,
-                               FindRecord(subject_, key, values()));
+    SLABCACHE_ASSIGN_OR_RETURN(const inspection::Record record,
+                               inspector_.FindRecord(key, values()));
     output_.Write(request_.json ? RecordJson(record) : RecordText(record));
     return absl::OkStatus();
   }
 
   absl::Status ShowKeys() {
-    return ListRecords(
-        subject_, request_.prefix, values(), [&](const Record& record) {
+    return inspector_.ListRecords(
+        request_.prefix, values(), [&](const inspection::Record& record) {
           if (request_.json) {
             output_.Write(RecordJson(record));
           } else {
@@ -109,14 +111,15 @@ class Viewer {
         });
   }
 
-  absl::Status ShowCheckup() {
-    SLABCACHE_ASSIGN_OR_RETURN(const Checkup checkup, Check(subject_));
-    output_.Write(CheckupText(checkup));
+  absl::Status ShowCheck() {
+    SLABCACHE_ASSIGN_OR_RETURN(const inspection::CheckResult result,
+                               inspector_.Check());
+    output_.Write(CheckText(result));
     return absl::OkStatus();
   }
 
   const DumpRequest& request_;
-  const Subject& subject_;
+  const Inspector& inspector_;
   Output& output_;
   const Screen screen_;
 };
@@ -127,9 +130,9 @@ absl::Status Watch(const DumpRequest& request, Output& output) {
   std::optional<Survey> earlier;
   Clock::time_point earlier_time;
   for (uint64_t frame = 1;; ++frame) {
-    SLABCACHE_ASSIGN_OR_RETURN(const Subject subject,
-                               Subject::Open(request.path));
-    Viewer viewer(request, subject, output);
+    SLABCACHE_ASSIGN_OR_RETURN(const Inspector inspector,
+                               Inspector::Open(request.path));
+    Viewer viewer(request, inspector, output);
     SLABCACHE_ASSIGN_OR_RETURN(Report report, viewer.MakeReport());
     const Clock::time_point time = Clock::now();
     if (earlier && earlier->has_counters && report.survey.has_counters) {
@@ -146,9 +149,9 @@ absl::Status Watch(const DumpRequest& request, Output& output) {
 }
 
 absl::Status ShowOnce(const DumpRequest& request, Output& output) {
-  SLABCACHE_ASSIGN_OR_RETURN(const Subject subject,
-                             Subject::Open(request.path));
-  return Viewer(request, subject, output).Show();
+  SLABCACHE_ASSIGN_OR_RETURN(const Inspector inspector,
+                             Inspector::Open(request.path));
+  return Viewer(request, inspector, output).Show();
 }
 
 }  // namespace

@@ -1,30 +1,30 @@
-#include "tools/dump/records.h"
-
+// Copies single items out of a cache.
 #include <algorithm>
 #include <atomic>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "engine/inspection/chunk_reader.h"
+#include "engine/inspection/inspector.h"
+#include "engine/inspection/live_index.h"
 #include "engine/operations/hash_order.h"
 #include "engine/operations/read.h"
 #include "engine/status_macros.h"
-#include "tools/dump/chunk_reader.h"
-#include "tools/dump/live_index.h"
 
-namespace slabcache::tools::dump {
+namespace slabcache::inspection {
 namespace {
 
 using Visit = absl::FunctionRef<bool(const Record&)>;
 
 class Copier {
  public:
-  Copier(const Subject& subject, std::string_view prefix, Values values)
-      : subject_(subject),
-        core_(subject.core()),
+  Copier(const ReadOnlyCache& cache, std::string_view prefix, Values values)
+      : cache_(cache),
+        core_(cache.core()),
         prefix_(prefix),
         values_(values),
-        reader_(subject) {}
+        reader_(cache) {}
 
   absl::Status ListPages(Visit visit) {
     bool wanted = true;
@@ -34,7 +34,7 @@ class Copier {
           if (record && wanted) wanted = visit(*record);
         },
         [&] { return wanted && reader_.damage().ok(); });
-    return reader_.Verdict();
+    return reader_.DamageOrBrokenSeal();
   }
 
   absl::Status ListIndex(Visit visit) {
@@ -52,7 +52,7 @@ class Copier {
       };
       SLABCACHE_ASSIGN_OR_RETURN(const BucketReading reading,
                                  ReadBucket(core_, internal::Reverse(position),
-                                            Patience::kOneSecond, copy_all));
+                                            WaitForWriter::kYes, copy_all));
       if (!reader_.damage().ok() || !std::ranges::all_of(records, visit)) break;
       position = RangeEnd(reading.state, position);
     }
@@ -61,7 +61,7 @@ class Copier {
 
   // Takes the prefix as a whole key.
   absl::Status Find(std::optional<Record>& found) {
-    if (!HasLiveIndex(subject_)) {
+    if (!HasLiveIndex(cache_)) {
       return ListPages([&](const Record& record) {
         if (record.key == prefix_) found = record;
         return !found;
@@ -72,14 +72,14 @@ class Copier {
       found = Copy(FindInBucket(core_, home, hash, prefix_));
     };
     SLABCACHE_RETURN_IF_ERROR(
-        ReadBucket(core_, hash, Patience::kOneSecond, copy).status());
+        ReadBucket(core_, hash, WaitForWriter::kYes, copy).status());
     return reader_.damage();
   }
 
  private:
   std::optional<Record> Copy(Chunk chunk) {
     const ClassId id = RecordedClassOfChunk(core_, chunk);
-    if (id == internal::kNoClass) return std::nullopt;
+    if (id == kNoClass) return std::nullopt;
     return Copy(reader_.Read(chunk, id, core_.items.At(chunk)));
   }
 
@@ -92,7 +92,7 @@ class Copier {
     const uint64_t size =
         std::min(item.value_size(), core_.settings.max_value_size);
     Record record = {std::string(item.key()),
-                     Describe(item, size, item.flags(), subject_.now()),
+                     Describe(item, size, item.flags(), cache_.now()),
                      view.id,
                      core_.classes()[view.id].chunk_size,
                      core_.slabs.PageOf(view.chunk),
@@ -109,7 +109,7 @@ class Copier {
     return record;
   }
 
-  const Subject& subject_;
+  const ReadOnlyCache& cache_;
   const Core& core_;
   const std::string_view prefix_;
   const Values values_;
@@ -118,19 +118,19 @@ class Copier {
 
 }  // namespace
 
-absl::Status ListRecords(const Subject& subject, std::string_view prefix,
-                         Values values, Visit visit) {
-  Copier copier(subject, prefix, values);
-  return HasLiveIndex(subject) ? copier.ListIndex(visit)
+absl::Status Inspector::ListRecords(std::string_view prefix, Values values,
+                                    Visit visit) const {
+  Copier copier(*cache_, prefix, values);
+  return HasLiveIndex(*cache_) ? copier.ListIndex(visit)
                                : copier.ListPages(visit);
 }
 
-absl::StatusOr<Record> FindRecord(const Subject& subject, std::string_view key,
-                                  Values values) {
+absl::StatusOr<Record> Inspector::FindRecord(std::string_view key,
+                                             Values values) const {
   std::optional<Record> found;
-  SLABCACHE_RETURN_IF_ERROR(Copier(subject, key, values).Find(found));
+  SLABCACHE_RETURN_IF_ERROR(Copier(*cache_, key, values).Find(found));
   if (found) return *std::move(found);
   return absl::NotFoundError(absl::StrCat("there is no key '", key, "'"));
 }
 
-}  // namespace slabcache::tools::dump
+}  // namespace slabcache::inspection

@@ -1,45 +1,42 @@
 // Says what each chunk holds, as the next user of the cache would find it.
-#ifndef SLABCACHE_TOOLS_DUMP_CHUNK_READER_H_
-#define SLABCACHE_TOOLS_DUMP_CHUNK_READER_H_
+#ifndef SLABCACHE_ENGINE_INSPECTION_CHUNK_READER_H_
+#define SLABCACHE_ENGINE_INSPECTION_CHUNK_READER_H_
 
 #include <chrono>
 #include <cstdint>
-#include <thread>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
+#include "engine/inspection/read_only_cache.h"
 #include "engine/items/item.h"
 #include "engine/recovery/scan.h"
-#include "tools/dump/subject.h"
+#include "platform/thread.h"
 
-namespace slabcache::tools::dump {
-
-// A piece of a chain has the state of its head.
-enum class ChunkState { kFree, kLive, kExpired, kFlushed, kLease, kDamaged };
+namespace slabcache::inspection {
 
 struct ChunkView {
   Chunk chunk;
   ClassId id;
   internal::Item item;
-  ChunkState state;
+  ChunkState state;  // A piece of a chain has that of its head.
 };
 
 // A writer never leaves the stored format wrong, even if it stops halfway, but
-// it can change it between two of a reader's loads. Such an illusion does not
-// come back look after look, as damage does.
-template <typename Look>
-bool Persists(Look looks_wrong) {
-  constexpr int kLooks = 12;
-  for (int look = 0; look < kLooks; ++look) {
-    if (!looks_wrong()) return false;
-    std::this_thread::sleep_for(std::chrono::microseconds(8 << look));
+// it can change it between two of a reader's loads. So a fault counts as damage
+// only if `sees_fault` is true on every one of several tries.
+template <typename Predicate>
+bool IsPersistent(Predicate sees_fault) {
+  constexpr int kTries = 12;
+  for (int tries = 0; tries < kTries; ++tries) {
+    if (!sees_fault()) return false;
+    internal::Sleep(std::chrono::microseconds(8 << tries));
   }
   return true;
 }
 
 class ChunkReader {
  public:
-  explicit ChunkReader(const Subject& subject);
+  explicit ChunkReader(const ReadOnlyCache& cache);
 
   // The class of the page's items, or kNoClass.
   ClassId ClassOf(PageId page);
@@ -59,23 +56,23 @@ class ChunkReader {
     for (PageId page = geometry.first_page;
          page < geometry.page_count && proceed(); ++page) {
       const ClassId id = ClassOf(page);
-      if (id != internal::kNoClass) ForEachInPage(page, id, visit);
+      if (id != kNoClass) ForEachInPage(page, id, visit);
     }
   }
 
   // The first damage met so far.
   const absl::Status& damage() const { return damage_; }
   // That, or else any that the file's checksum reveals.
-  absl::Status Verdict() const {
-    return damage_.ok() ? subject_.CheckSeal() : damage_;
+  absl::Status DamageOrBrokenSeal() const {
+    return damage_.ok() ? cache_.CheckSeal() : damage_;
   }
 
  private:
-  void FindLeftovers();
+  void FindDuplicates();
   ChunkState StateOfHead(Chunk chunk, const internal::Item& item) const;
   ChunkState StateOfFaulty(const ChunkView& view, const char* fault);
 
-  const Subject& subject_;
+  const ReadOnlyCache& cache_;
   const Core& core_;
   const bool is_flush_due_;
   // What a crash left for recovery: a write to redo, and items to drop.
@@ -84,9 +81,6 @@ class ChunkReader {
   absl::Status damage_;
 };
 
-absl::Status ItemDamage(const Core& core, const ChunkView& view,
-                        std::string_view fault);
+}  // namespace slabcache::inspection
 
-}  // namespace slabcache::tools::dump
-
-#endif  // SLABCACHE_TOOLS_DUMP_CHUNK_READER_H_
+#endif  // SLABCACHE_ENGINE_INSPECTION_CHUNK_READER_H_

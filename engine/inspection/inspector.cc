@@ -1,0 +1,108 @@
+// Opening, and what can be said of a cache without reading its pages.
+#include "engine/inspection/inspector.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "engine/inspection/read_only_cache.h"
+#include "engine/layout/tally.h"
+#include "engine/status_macros.h"
+
+namespace slabcache::inspection {
+namespace {
+
+static_assert(kNoClass == internal::kNoClass &&
+              kChunkAlignment == internal::kChunkAlignment &&
+              kMaxChunkSize == internal::kMaxChunkSize);
+
+Settings SettingsOf(const Core& core) {
+  const internal::Settings& stored = core.settings;
+  Settings settings = {.memory_limit = stored.memory_limit,
+                       .growth_factor = stored.growth_factor,
+                       .min_chunk_size = stored.min_chunk_size,
+                       .max_value_size = stored.max_value_size,
+                       .eviction = stored.eviction,
+                       .page_size = stored.geometry.page_size,
+                       .page_count = stored.geometry.page_count,
+                       .chunk_prefix = core.items.prefix()};
+  for (ClassId id = kNoClass; id <= core.classes().count(); ++id) {
+    settings.classes.push_back(
+        {core.classes()[id].chunk_size, core.classes()[id].chunks_per_page});
+  }
+  return settings;
+}
+
+RecoveryReason ReasonOf(const internal::Recovery& recovery) {
+  switch (recovery.reason) {
+    case internal::RecoveryReason::kNone:
+      break;
+    case internal::RecoveryReason::kWriterDied:
+      return RecoveryReason::kWriterDied;
+    case internal::RecoveryReason::kLastUserDied:
+      return RecoveryReason::kLastUserDied;
+    case internal::RecoveryReason::kMachineStopped:
+      return RecoveryReason::kMachineStopped;
+    case internal::RecoveryReason::kInconsistent:
+      return RecoveryReason::kInconsistent;
+    case internal::RecoveryReason::kHolderUnknown:
+      return RecoveryReason::kHolderUnknown;
+    case internal::RecoveryReason::kTokensExhausted:
+      return RecoveryReason::kTokensExhausted;
+  }
+  return RecoveryReason::kUnknown;
+}
+
+}  // namespace
+
+absl::StatusOr<Inspector> Inspector::Open(const std::string& path) {
+  SLABCACHE_ASSIGN_OR_RETURN(std::unique_ptr<const ReadOnlyCache> cache,
+                             ReadOnlyCache::Open(path));
+  return Inspector(std::move(cache));
+}
+
+Inspector::Inspector(std::unique_ptr<const ReadOnlyCache> cache)
+    : cache_(std::move(cache)), settings_(SettingsOf(cache_->core())) {}
+Inspector::Inspector(Inspector&&) noexcept = default;
+Inspector& Inspector::operator=(Inspector&&) noexcept = default;
+Inspector::~Inspector() = default;
+
+Condition Inspector::condition() const { return cache_->condition(); }
+
+std::optional<Counters> Inspector::ReadCounters() const {
+  using internal::ClassEvent;
+  if (!cache_->has_runtime()) return std::nullopt;
+  const Core& core = cache_->core();
+  const internal::Tally tally = AddUp(core);
+  Counters counters = {tally.get_misses,
+                       std::vector<ClassCounters>(settings_.classes.size())};
+  for (ClassId id = 0; id < tally.classes.size(); ++id) {
+    const internal::ClassTally& counts = tally.classes[id];
+    ClassCounters& sum =
+        counters.classes[core.classes().HoldsItems(id) ? id : kNoClass];
+    sum.hits += counts.get_hits;
+    sum.stores += counts.events[ClassEvent::kStore];
+    sum.evictions += counts.events[ClassEvent::kEviction];
+    sum.reclaimed += counts.events[ClassEvent::kReclaim];
+    sum.refusals += counts.events[ClassEvent::kOutOfMemory];
+  }
+  return counters;
+}
+
+Recoveries Inspector::ReadRecoveries() const {
+  const Core& core = cache_->core();
+  std::vector<internal::Recovery> log;
+  if (cache_->has_runtime()) log = core.recovery_log.Latest();
+  // A recovery is counted before it is logged, so only a damaged log is longer.
+  Recoveries recoveries = {internal::Load(core.header().recoveries)};
+  for (; !log.empty() && recoveries.latest.size() < recoveries.count;
+       log.pop_back()) {
+    const internal::Recovery& entry = log.back();
+    recoveries.latest.push_back(
+        {entry.unix_ms, ReasonOf(entry),
+         entry.line != 0 ? absl::StrCat(entry.file.data(), ":", entry.line)
+                         : ""});
+  }
+  return recoveries;
+}
+
+}  // namespace slabcache::inspection

@@ -1,11 +1,13 @@
 // A kill inside each change that takes more than one store; see injection.h.
 #include <algorithm>
+#include <chrono>
 #include <cstdio>
 #include <random>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "tests/sharing/handmade_file.h"
 #include "tests/stress/injection.h"
 #include "tests/stress/scale.h"
 #include "tests/stress/tracee.h"
@@ -120,13 +122,13 @@ Experiment Writing(Eviction mode, const Script& script) {
 }
 
 Experiment Opening(const std::optional<std::string>& start,
-                   const Contents& contents, Eviction mode) {
-  auto victim = [mode](const CachePath& path) {
+                   const Contents& contents, const Options& options) {
+  auto victim = [options](const CachePath& path) {
     Tracee::Checkpoint();
-    const Cache cache = OpenFrozen(path, Coarse(mode));
+    const Cache cache = OpenFrozen(path, options);
     Tracee::Checkpoint();
   };
-  return {start, Coarse(mode), victim, /*alone=*/true, contents, contents};
+  return {start, options, victim, /*alone=*/true, contents, contents};
 }
 
 Coverage Inject(const std::string& name, Eviction mode,
@@ -230,12 +232,12 @@ TEST_CASE("the index splits and merges") {
 
 TEST_CASE("creating, reopening and closing") {
   for (const Eviction mode : Modes()) {
-    Inject("create", mode, Opening(std::nullopt, {}, mode));
+    Inject("create", mode, Opening(std::nullopt, {}, Coarse(mode)));
 
     const CachePath file;
     OpenFrozen(file, Coarse(mode));
     const Contents contents = ContentsOf(Replay(file, Few().writes));
-    Experiment experiment = Opening(file.Read(), contents, mode);
+    Experiment experiment = Opening(file.Read(), contents, Coarse(mode));
     if (IsLongRun()) Inject("reopen", mode, experiment);
 
     experiment.victim = [](const CachePath& path) {
@@ -255,7 +257,7 @@ TEST_CASE("recovery, from a death just after a change was committed") {
   for (const auto& [mode, script] : cases) {
     const Experiment first = Writing(mode, script);
     const std::string state = InjectKills(first).committed;
-    Experiment experiment = Opening(state, first.after, mode);
+    Experiment experiment = Opening(state, first.after, Coarse(mode));
     Inject("recover on opening", mode, experiment);
 
     experiment.start = first.start;
@@ -268,6 +270,46 @@ TEST_CASE("recovery, from a death just after a change was committed") {
       Tracee::Checkpoint();
     };
     Inject("recover while open", mode, experiment);
+  }
+}
+
+Experiment Migrating(Eviction mode, uint32_t first_page, bool crashed) {
+  using namespace std::chrono_literals;
+  handmade::File file(mode, {.version = 1, .first_page = first_page});
+  // In place of the old runtime state, which must never pass for today's.
+  for (size_t offset = 6 * kKiB; offset < first_page * handmade::kPageSize;
+       offset += 1000) {
+    file.Put(offset, "\xff");
+  }
+  const Contents contents =
+      crashed ? file.AddUnfinishedChanges() : handmade::File::Expected();
+  Experiment experiment =
+      Opening(crashed ? file.Crashed() : file.Closed(0h), contents, {});
+  experiment.verify = [](const Cache& cache) {
+    Expect(cache.Get("plain")->cas == 201, "the token is kept");
+    Expect(cache.Get("flagged")->flags == 0xdeadbeef, "the flags are kept");
+    const Duration ttl = cache.Get("timed")->ttl;
+    Expect(ttl > 2h && ttl <= 3h, "the deadline is kept");
+  };
+  return experiment;
+}
+
+TEST_CASE("migrating a file of format 1") {
+  struct Case {
+    const char* name;
+    uint32_t first_page;  // With 1, the file must grow for the runtime state.
+    bool crashed;
+  };
+  std::vector<Case> cases = {{"migrate crashed, grow", 1, true},
+                             {"migrate crashed", 7, true},
+                             {"migrate closed, grow", 1, false},
+                             {"migrate closed", 7, false}};
+  // Each takes seconds. The first writes the most.
+  if (!IsLongRun()) cases.resize(1);
+  for (const auto& [name, first_page, crashed] : cases) {
+    for (const Eviction mode : Modes()) {
+      Inject(name, mode, Migrating(mode, first_page, crashed));
+    }
   }
 }
 

@@ -20,14 +20,17 @@
 namespace slabcache::testing {
 namespace {
 
-// A view of a file of up to 1 MiB that may not exist yet.
+// A cache of 1 MiB, whose file may grow when it is migrated.
+constexpr size_t kLargestFile = 2 * kMiB;
+
+// A view of a file that may not exist yet.
 class Watcher {
  public:
   explicit Watcher(std::string path) : path_(std::move(path)) {}
   Watcher(const Watcher&) = delete;
   Watcher& operator=(const Watcher&) = delete;
   ~Watcher() {
-    if (bytes_ != nullptr) munmap(bytes_, kMiB);
+    if (bytes_ != nullptr) munmap(bytes_, kLargestFile);
   }
 
   std::string_view Look() {
@@ -35,10 +38,12 @@ class Watcher {
     if (stat(path_.c_str(), &status) != 0) return {};
     if (bytes_ == nullptr) {
       const int descriptor = open(path_.c_str(), O_RDONLY);
-      bytes_ = mmap(nullptr, kMiB, PROT_READ, MAP_SHARED, descriptor, 0);
+      bytes_ =
+          mmap(nullptr, kLargestFile, PROT_READ, MAP_SHARED, descriptor, 0);
       close(descriptor);
     }
-    Expect(bytes_ != MAP_FAILED && status.st_size <= off_t{kMiB}, "a view");
+    Expect(bytes_ != MAP_FAILED && status.st_size <= off_t{kLargestFile},
+           "a view");
     return {static_cast<char*>(bytes_), static_cast<size_t>(status.st_size)};
   }
 
@@ -172,9 +177,11 @@ class Injector {
     const bool is_after = found == experiment_.after;
     Expect(!experiment_.atomic || is_after || found == experiment_.before,
            "all of the change or none");
+    if (experiment_.verify) experiment_.verify(cache);
 
     Must(cache.FlushAll());
-    Must(cache.Set("probe", std::string(kMiB / 4, 'x')));
+    const uint64_t largest = cache.GetSettings()->max_value_size;
+    Must(cache.Set("probe", std::string(std::min(kMiB / 4, largest), 'x')));
     Must(cache.Check());
     return is_after;
   }

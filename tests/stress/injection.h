@@ -36,6 +36,8 @@ struct Experiment {
   bool atomic = false;
   // With eviction on, the key that is being written may be lost instead.
   std::string may_lose;
+  // If set, it throws unless all else about a recovered cache is right too.
+  std::function<void(const Cache&)> verify;
 };
 
 struct Coverage {

@@ -44,6 +44,7 @@ constexpr char kVisitor[] =
     ascending: sortByPages(),
     firstByClass: pointAtFirstPage(),
     firstByAddress: (all("#by-address")[0].click(), pointAtFirstPage()),
+    recoveries: all("#recoveries")[0].offsetHeight ? all("#recoveries")[0].innerText : "hidden",
     requests: performance.getEntriesByType("resource").length,
     troubles: troubles.join(),
   };
@@ -111,6 +112,18 @@ TEST_CASE("the page draws the cache, sorts its table, and fetches nothing") {
   CHECK(seen.Text("/firstByClass")
             .ends_with("class 1, 256 B\n32 of 32 chunks used"));
   CHECK(seen.Text("/firstByAddress") == "page 0: bookkeeping");
+  CHECK(seen.Text("/recoveries") == "hidden");
+}
+
+TEST_CASE("the page lists recoveries, with a place from the file as text") {
+  const Specimen file;
+  Cache cache = file.Open({.memory_limit = kMiB});
+  RecoverAsInconsistent(file, cache, "</script><img src=x>");
+  const Document seen = Visit(file.path());
+  CHECK(seen["/images"] == 0);
+  const std::string& text = seen.Text("/recoveries");
+  CHECK(text.starts_with("Recoveries 1 since the cache was created"));
+  CHECK(text.ends_with("a consistency check failed at </script><img src=x>:7"));
 }
 
 TEST_CASE("the page of an empty snapshot draws too") {

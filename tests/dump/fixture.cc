@@ -58,6 +58,20 @@ internal::Chunk ChunkOf(const internal::Core& core, std::string_view key) {
   return found;
 }
 
+void RecoverAsInconsistent(const Specimen& file, Cache& cache,
+                           std::string_view source) {
+  const auto image = file.Map();
+  internal::Core& core = image->core;
+  internal::Recovery& pending =
+      internal::RuntimeLayout::Locate(core.At(core.regions.runtime),
+                                      core.settings, core.classes())
+          .recovery_log->pending;
+  pending = {.reason = internal::RecoveryReason::kInconsistent, .line = 7};
+  source.copy(pending.file.data(), pending.file.size());
+  core.index.SetBroken(true);
+  REQUIRE(cache.Set("key", "value"));
+}
+
 std::vector<std::string> Lines(std::string_view text) {
   std::vector<std::string> lines = absl::StrSplit(text, '\n');
   lines.pop_back();

@@ -68,6 +68,10 @@ class Specimen {
 // The key's first chunk, found without the index.
 internal::Chunk ChunkOf(const internal::Core& core, std::string_view key);
 
+// Makes the open cache recover, as if a check on line 7 of `source` had failed.
+void RecoverAsInconsistent(const Specimen& file, Cache& cache,
+                           std::string_view source);
+
 std::vector<std::string> Lines(std::string_view text);
 
 // Compares the summary with the library's statistics.

@@ -2,6 +2,7 @@
 
 #include "nlohmann/json.hpp"
 #include "tools/common/escape.h"
+#include "tools/dump/recoveries.h"
 
 namespace slabcache::tools::dump {
 namespace {
@@ -59,6 +60,19 @@ Json Rates(const Change& change) {
   return json;
 }
 
+Json Recoveries(const inspection::Recoveries& recoveries) {
+  Json latest = Json::array();
+  for (const inspection::Recovery& recovery : recoveries.latest) {
+    const RecoveryWords words = WordsFor(recovery);
+    latest.push_back(
+        {{"time", words.time},
+         {"reason", words.reason},
+         {"place", words.place.empty() ? Json() : Json(words.place)},
+         {"description", words.description}});
+  }
+  return {{"count", recoveries.count}, {"latest", latest}};
+}
+
 Json Summary(const Report& report) {
   const Survey& survey = report.survey;
   const inspection::Settings& settings = survey.settings;
@@ -86,6 +100,7 @@ Json Summary(const Report& report) {
               {"capacity", report.advice->capacity},
               {"advised_capacity", report.advice->advised_capacity}};
   }
+  json["recoveries"] = Recoveries(report.recoveries);
   return json;
 }
 

@@ -36,6 +36,7 @@ struct Report {
 
   std::string path;
   Survey survey;
+  inspection::Recoveries recoveries;
   std::optional<Advice> advice = {};
   std::optional<Change> change = {};
 };

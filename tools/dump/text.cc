@@ -14,6 +14,7 @@
 #include "tools/common/escape.h"
 #include "tools/common/table.h"
 #include "tools/common/units.h"
+#include "tools/dump/recoveries.h"
 
 namespace slabcache::tools::dump {
 namespace {
@@ -141,6 +142,20 @@ std::string ClassTable(const Survey& survey,
   return WithBoldHeading(table, screen);
 }
 
+// Only the newest few, so that the summary still fits one screen.
+std::string RecoveryLines(const inspection::Recoveries& recoveries,
+                          const Screen& screen) {
+  if (recoveries.count == 0) return "";
+  constexpr size_t kMostLines = 3;
+  std::string text = absl::StrCat(screen.Bold("Recoveries: "),
+                                  FormatCount(recoveries.count), "\n");
+  for (size_t i = 0; i < std::min(recoveries.latest.size(), kMostLines); ++i) {
+    const RecoveryWords words = WordsFor(recoveries.latest[i]);
+    absl::StrAppend(&text, "  ", words.time, "  ", words.description, "\n");
+  }
+  return text;
+}
+
 using Bars = std::vector<std::pair<std::string, uint64_t>>;
 
 std::string BarChart(std::string title, const Bars& bars,
@@ -196,6 +211,7 @@ std::string SummaryText(const Report& report, const Screen& screen, Rows rows) {
     absl::StrAppend(&below, screen.Bold("Advice: "), report.Recommendation(),
                     "\n");
   }
+  below += RecoveryLines(report.recoveries, screen);
 
   // The table's heading and total, the line after it, and the shell's prompt.
   const size_t taken = std::ranges::count(above + below, '\n') + 4;

@@ -40,7 +40,8 @@ class Viewer {
   absl::StatusOr<Report> MakeReport() const {
     SLABCACHE_ASSIGN_OR_RETURN(
         Survey survey, Survey::Take(inspector_, {.list_pages = request_.html}));
-    Report report = {request_.path, std::move(survey)};
+    Report report = {request_.path, std::move(survey),
+                     inspector_.ReadRecoveries()};
     if (!request_.prometheus) {
       report.advice = Advise(inspector_, report.survey);
     }

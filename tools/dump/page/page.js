@@ -90,6 +90,17 @@ function drawMemory() {
   advice.hidden = !cache.diagnosis && !cache.recommendation;
 }
 
+function drawRecoveries() {
+  const { count: total, latest } = cache.recoveries;
+  find("recoveries").hidden = total === 0;
+  find("recovery-count").textContent = `${count(total)} since the cache was created`;
+  for (const { time, description } of latest) {
+    const row = add(find("recovery-list"), "div");
+    add(row, "dt", {}, time);
+    add(row, "dd", {}, description);
+  }
+}
+
 // Each arrives as the name of its use, or as [class, used chunks].
 const otherUses = ["index", "bookkeeping", "unused_pages"];
 const pages = cache.page_map.map((page, number) => {
@@ -279,6 +290,7 @@ function drawTable() {
 
 drawHeader();
 drawMemory();
+drawRecoveries();
 drawMapKey();
 drawSizes();
 drawTtls();

@@ -1,0 +1,50 @@
+#include "tools/dump/recoveries.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
+#include "tools/common/escape.h"
+
+namespace slabcache::tools::dump {
+namespace {
+
+using inspection::RecoveryReason;
+
+std::pair<std::string_view, std::string_view> NameAndMeaning(
+    RecoveryReason reason) {
+  switch (reason) {
+    case RecoveryReason::kUnknown:
+      break;
+    case RecoveryReason::kWriterDied:
+      return {"writer_died", "a process died in the middle of a write"};
+    case RecoveryReason::kLastUserDied:
+      return {"last_user_died",
+              "the last user ended without closing the cache"};
+    case RecoveryReason::kMachineStopped:
+      return {"machine_stopped",
+              "the machine stopped, so the items were dropped"};
+    case RecoveryReason::kInconsistent:
+      return {"inconsistent", "a consistency check failed"};
+    case RecoveryReason::kHolderUnknown:
+      return {"holder_unknown",
+              "a lock stayed held, and its holder could not be checked"};
+    case RecoveryReason::kTokensExhausted:
+      return {"tokens_exhausted", "CAS tokens ran out, and were renumbered"};
+  }
+  return {"unknown", "no reason was recorded"};
+}
+
+}  // namespace
+
+RecoveryWords WordsFor(const inspection::Recovery& recovery) {
+  const auto [name, meaning] = NameAndMeaning(recovery.reason);
+  const std::string place = EscapeForTerminal(recovery.place);
+  return {absl::FormatTime("%Y-%m-%dT%H:%M:%SZ",
+                           absl::FromUnixMillis(recovery.unix_ms),
+                           absl::UTCTimeZone()),
+          name, place,
+          absl::StrCat(meaning, place.empty() ? "" : " at ", place)};
+}
+
+}  // namespace slabcache::tools::dump

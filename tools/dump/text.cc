@@ -41,7 +41,12 @@ std::string WithBoldHeading(const Table& table, const Screen& screen) {
 
 std::string Activity(const Report& report) {
   const Survey& survey = report.survey;
-  if (!survey.has_counters) return "The file holds no counters or index.";
+  if (!survey.has_counters) {
+    return survey.condition == inspection::Condition::kSnapshot
+               ? "The file holds no counters or index."
+               : "The file holds no counters or index that this build can "
+                 "read.";
+  }
   const std::optional<Change>& change = report.change;
   const Usage& usage = change ? change->total : survey.total;
   const uint64_t gets = usage.hits + (change ? change->misses : survey.misses);

@@ -71,7 +71,7 @@ class Model {
     const double buckets =
         WantedBuckets(settings_, /*free_pages=*/0, chunks_per_item_ * items);
     const double index =
-        buckets / (geometry.page_size / sizeof(internal::Bucket));
+        buckets * sizeof(internal::Bucket) / geometry.page_size;
     return pages + WholePages(index) + WholePages(index * kOverflowPerBucket) <=
            geometry.page_count;
   }

@@ -10,6 +10,11 @@ namespace {
 // keeps pages from going back and forth between like classes.
 constexpr double kNearlyAsStale = 0.8;
 
+// Memory moves by whole pages, which is a large step for a small class. So each
+// side is judged as if part of the page had already moved.
+constexpr double kTaking = 0.5;
+constexpr double kGiving = -0.4;
+
 // Staleness grows no faster than the clock, so a comparison holds until the
 // clock has advanced by some share of what it found.
 constexpr double kLifeOfComparison = 1.0 / 16;
@@ -39,15 +44,15 @@ void Policy::NoteAllocation(Locker& locker, uint64_t bytes) {
 ClassId Policy::ChooseClass(ClassId needy, Chunk spared) {
   Comparison last = {Load(comparison_->made_at), Load(comparison_->staleness),
                      Load(comparison_->stalest)};
-  auto is_due = [&](ClassId id) {
-    return Staleness(id, spared) > kNearlyAsStale * last.staleness;
+  auto is_due = [&](ClassId id, double extra_pages) {
+    return Staleness(id, extra_pages, spared) > kNearlyAsStale * last.staleness;
   };
   if (clock_.bytes() - last.made_at < kLifeOfComparison * last.staleness) {
-    if (is_due(needy)) return needy;
-    if (is_due(last.stalest)) return last.stalest;
+    if (is_due(needy, kTaking)) return needy;
+    if (is_due(last.stalest, kGiving)) return last.stalest;
   }
   last = Compare(spared);
-  return is_due(needy) ? needy : last.stalest;
+  return is_due(needy, kTaking) ? needy : last.stalest;
 }
 
 void Policy::FindVictims(Locker& locker, ClassId id, Victims& victims) {
@@ -76,17 +81,19 @@ const char* Policy::FindFault(ClassId id, uint64_t items,
   return kind_ == Kind::kLru ? lru_.FindFault(id, items, is_item) : nullptr;
 }
 
-// 0 for a class that has nothing to give.
-double Policy::Staleness(ClassId id, Chunk spared) const {
-  if (!slabs_.classes().HoldsItems(id) || slabs_.pages(id) == 0) return 0;
-  return kind_ == Kind::kLru ? lru_.Staleness(id, spared)
-                             : segmented_.Staleness(id);
+// As it would be with some more pages. 0 for a class that has nothing to give.
+double Policy::Staleness(ClassId id, double extra_pages, Chunk spared) const {
+  const double pages = slabs_.classes().HoldsItems(id) ? slabs_.pages(id) : 0;
+  if (pages == 0) return 0;
+  const double staleness = kind_ == Kind::kLru ? lru_.Staleness(id, spared)
+                                               : segmented_.Staleness(id);
+  return staleness * (pages + extra_pages) / pages;
 }
 
 Policy::Comparison Policy::Compare(Chunk spared) {
   Comparison result = {clock_.bytes(), 0, kNoClass};
   for (ClassId id = 1; id <= slabs_.classes().count(); ++id) {
-    const auto staleness = static_cast<float>(Staleness(id, spared));
+    const auto staleness = static_cast<float>(Staleness(id, kGiving, spared));
     if (staleness > result.staleness) result = {result.made_at, staleness, id};
   }
   if (kind_ == Kind::kSegmented) {

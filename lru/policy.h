@@ -135,7 +135,7 @@ class Policy {
                         absl::FunctionRef<bool(Chunk)> is_item) const;
 
  private:
-  double Staleness(ClassId id, Chunk spared) const;
+  double Staleness(ClassId id, double extra_pages, Chunk spared) const;
   Comparison Compare(Chunk spared);
 
   Kind kind_;

@@ -30,21 +30,23 @@ class Segmented::Sweep {
         page_id_(hand_.pages.first),
         page_(policy.state_.pages[page_id_]),
         cut_(policy.slabs_.CutChunks(page_id_)),
+        position_(page_.position),
         aging_share_(policy.tuning_.aging_share()),
         victims_(victims) {}
 
   void Run() {
     const uint64_t now = policy_.clock_.bytes();
-    const uint32_t start = hand_.position;
+    const uint32_t start = position_;
     if (start == 0) page_.visit.began = now;
     Store(page_.visit.ended, now);
     const uint32_t end = std::min(start + kMarksPerSweep, cut_);
-    while (hand_.position < end && !victims_.is_full()) PassWord();
-    policy_.tuning_.NoteSweep(lock_, hand_.position - start, items_passed_);
+    while (position_ < end && !victims_.is_full()) PassWord();
+    policy_.tuning_.NoteSweep(lock_, position_ - start, items_passed_);
 
-    if (hand_.position < cut_) {
+    Store(page_.position, position_ < cut_ ? position_ : 0);
+    if (position_ < cut_) {
       const auto [began, ended] = hand_.last_visit;
-      Store(hand_.passed_at, began + (ended - began) / cut_ * hand_.position);
+      Store(hand_.passed_at, began + (ended - began) / cut_ * position_);
       return;
     }
     page_.phase += aging_share_;
@@ -56,14 +58,14 @@ class Segmented::Sweep {
  private:
   // The word's marks from the hand up to `end`, and zeros for the rest.
   uint64_t Ahead(uint64_t word, uint32_t first, uint32_t end) const {
-    return word & ~uint64_t{0} << 8 * (hand_.position - first) &
+    return word & ~uint64_t{0} << 8 * (position_ - first) &
            ~uint64_t{0} >> 8 * (first + kMarksPerWord - end);
   }
 
   // Looks at eight marks at once. Shifts bring each bit of interest to the top
   // of its byte.
   void PassWord() {
-    const uint32_t first = hand_.position / kMarksPerWord * kMarksPerWord;
+    const uint32_t first = position_ / kMarksPerWord * kMarksPerWord;
     uint32_t end = std::min(first + kMarksPerWord, cut_);
     uint8_t* marks = policy_.marks_.OfPage(page_id_) + first;
     const uint64_t word =
@@ -81,7 +83,7 @@ class Segmented::Sweep {
     }
     const uint64_t items = Ahead(word | word << 1, first, end) & kTopBits;
     items_passed_ += (items >> 7) * kEveryByte >> 56;
-    hand_.position = end;
+    position_ = end;
   }
 
   void Judge(uint8_t& place, uint8_t mark, Chunk chunk) {
@@ -111,6 +113,7 @@ class Segmented::Sweep {
   const PageId page_id_;
   Page& page_;
   const uint32_t cut_;
+  uint32_t position_;
   const uint32_t aging_share_;
   Victims& victims_;
   uint32_t items_passed_ = 0;
@@ -160,6 +163,7 @@ void Segmented::RemovePage(const ClassLock& lock, PageId page) {
 
 // A new page counts as one that the hand has just left.
 void Segmented::Enqueue(ClassId id, PageId page) {
+  Store(state_.pages[page].position, 0);
   Visit& visit = state_.pages[page].visit;
   visit.began = clock_.bytes();
   Store(visit.ended, visit.began);
@@ -169,7 +173,6 @@ void Segmented::Enqueue(ClassId id, PageId page) {
 }
 
 void Segmented::StartOnFirstPage(Hand& hand) {
-  hand.position = 0;
   hand.last_visit = state_.pages[hand.pages.first].visit;
   Store(hand.passed_at, hand.last_visit.began);
 }

@@ -37,13 +37,13 @@ class Segmented final : public PageObserver {
   // of it changes under the class's lock.
   struct alignas(kCacheLine) Hand {
     PageList pages;
-    uint32_t position;
-    uint64_t passed_at;  // When it last passed that position.
+    uint64_t passed_at;  // When it last passed where it is now.
     Visit last_visit;    // To this page, a lap ago.
   };
 
   struct Page {
     Visit visit;     // The latest, which may still be going on.
+    uint32_t position;  // Of the hand. 0 unless a visit is going on.
     uint32_t phase;  // Picks the main items that the next visit ages.
   };
 
@@ -116,9 +116,10 @@ class Segmented final : public PageObserver {
   // A chunk that the hand has just freed has a whole lap ahead of it. Any other
   // may be about to meet the hand, before its item has had a fair time.
   uint8_t ExtraLapFor(Chunk chunk, ClassId id) const {
-    const Visit& visit = state_.pages[slabs_.PageOf(chunk)].visit;
-    return 2 * clock_.Since(Load(visit.ended)) > tuning_.Lap(id) ? kExtraLap
-                                                                 : 0;
+    const Page& page = state_.pages[slabs_.PageOf(chunk)];
+    const uint32_t hand = Load(page.position);
+    const bool is_just_ahead = hand != 0 && slabs_.PositionOf(chunk, id) >= hand;
+    return is_just_ahead || 2 * clock_.Since(Load(page.visit.ended)) > tuning_.Lap(id) ? kExtraLap : 0;
   }
 
   void Enqueue(ClassId id, PageId page);

@@ -42,7 +42,10 @@ bool ResizeIndex(Session& session, uint32_t steps) {
   if (!lock.held()) return true;
   const ClassId line_class = core.classes().line_class();
   for (; steps > 0 && too_few(); --steps) {
-    if (!index.Grow(session, session.lines())) return false;
+    // Giving it a page takes away items, which makes it want fewer buckets.
+    if (!index.Grow(session, session.lines())) {
+      return wanted <= MostBuckets(index.state().buckets());
+    }
   }
   for (; steps > 0 && too_many(); --steps) {
     if (session.lines().count < 2) {

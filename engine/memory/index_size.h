@@ -17,8 +17,8 @@ inline uint32_t WantedBuckets(const Core& core, uint64_t items) {
   return WantedBuckets(core.settings, core.slabs.free_pages(), items);
 }
 
-// Grows or shrinks by at most `steps` buckets. False if it needs a page that
-// the pool does not have.
+// Grows or shrinks by at most `steps` buckets. False if it is far too small,
+// and needs a page that the pool does not have.
 bool ResizeIndex(Session& session, uint32_t steps);
 
 // Whether shrinking all the way would free a page.

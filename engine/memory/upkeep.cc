@@ -64,12 +64,14 @@ void DoUpkeep(Session& session, ClassId id, uint32_t chunks) {
   const uint64_t bytes = uint64_t{chunks} * core.classes()[id].chunk_size;
   if (core.policy.evicts()) core.policy.NoteAllocation(session, bytes);
   PayForSweep(core, chunks);
-  const ClassId needy = ResizeIndex(session, kBucketsPerUpkeep)
-                            ? id
-                            : core.classes().page_class();
+  const bool index_needs_page = !ResizeIndex(session, kBucketsPerUpkeep);
   SetAside gathered(session, id);
-  WorkTowardsFreePage(session, needy, kWorkPerByteAllocated * bytes);
+  WorkTowardsFreePage(session,
+                      index_needs_page ? core.classes().page_class() : id,
+                      kWorkPerByteAllocated * bytes);
   gathered.Restore();
+  // At once, or the class that gave the page up would take it back.
+  if (index_needs_page) ResizeIndex(session, kBucketsPerUpkeep);
 }
 
 }  // namespace slabcache::internal

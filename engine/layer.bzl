@@ -7,7 +7,13 @@ def engine_layer(name, **arguments):
         name = name,
         srcs = native.glob([name + "/*.cc"], allow_empty = True),
         hdrs = native.glob([name + "/*.h"]),
-        # Each of these saves a get a few instructions.
-        copts = ["-fno-plt", "-fomit-frame-pointer"],
+        copts = [
+            # Each of these saves a get a few instructions.
+            "-fno-plt",
+            "-fomit-frame-pointer",
+            # A vector load of two fields that were just stored one by one must
+            # wait until all earlier stores, cache misses included, are done.
+            "-fno-tree-slp-vectorize",
+        ],
         **arguments
     )

@@ -196,9 +196,10 @@ double Lru::Staleness(ClassId id, Chunk spared) const {
   const uint8_t mark = has_victim ? Load(marks_.Of(oldest, id)) : kUnlisted;
   const uint64_t now = clock_.ticks();
   // A class with no victim has only free chunks that writers have kept. It is
-  // asked for those once in an item's lifetime.
+  // asked for those once in an item's lifetime, and just after that it must
+  // come well behind any class that has a victim.
   const double ticks = mark != kUnlisted ? 1 + AgeOf(mark, MarkFor(now))
-                                         : 0.5 + (now - found_empty_at);
+                                         : 0.01 + (now - found_empty_at);
   return ticks * clock_.bytes_per_tick();
 }
 

@@ -27,8 +27,12 @@ class Marks {
         marks_(marks) {}
 
   uint8_t* OfPage(PageId page) const { return marks_ + page * stride_; }
+  PageId PageOf(Chunk chunk) const { return arena_.PageOf(chunk); }
+  uint32_t PositionOf(Chunk chunk, ClassId id) const {
+    return arena_.PositionIn(chunk, classes_[id]);
+  }
   uint8_t& Of(Chunk chunk, ClassId id) const {
-    return OfPage(arena_.PageOf(chunk))[arena_.PositionIn(chunk, classes_[id])];
+    return OfPage(PageOf(chunk))[PositionOf(chunk, id)];
   }
 
  private:

@@ -11,9 +11,9 @@ namespace {
 constexpr double kNearlyAsStale = 0.8;
 
 // Memory moves by whole pages, which is a large step for a small class. So each
-// side is judged as if part of the page had already moved.
+// side is judged as if half of the page had already moved.
 constexpr double kTaking = 0.5;
-constexpr double kGiving = -0.4;
+constexpr double kGiving = -0.5;
 
 // Staleness grows no faster than the clock, so a comparison holds until the
 // clock has advanced by some share of what it found.

@@ -88,7 +88,8 @@ class Segmented::Sweep {
 
   void Judge(uint8_t& place, uint8_t mark, Chunk chunk) {
     if (chunk == victims_.spared()) return;
-    if ((mark & ~kSecondLap) == kNewProbation || mark == kColdMain) {
+    if (mark == kNewProbation || mark == kRenewedProbation ||
+        mark == kColdMain) {
       return victims_.Add(chunk);
     }
     victims_.NoteKept();
@@ -99,12 +100,20 @@ class Segmented::Sweep {
     } else if ((mark & kSecondLap) != 0) {
       Store(place, kColdMain);
     } else {
-      // If all took exactly two laps, items that are read once would come and
-      // go in waves, and every other lap would be too short for that read.
-      const bool is_delayed =
-          (chunk + page_.phase) * kGoldenRatio < UINT32_MAX / 4;
-      Store(place, kNewProbation | kSecondLap | (is_delayed ? kExtraLap : 0));
+      Store(place,
+            kRenewedProbation | (GetsExtraLap(mark, chunk) ? kExtraLap : 0));
     }
+  }
+
+  // For an item whose probation is being renewed. Two hits earn it longer for
+  // the next, and so does chance: if all took exactly two laps, items that are
+  // read once would come and go in waves, and every other lap would be too
+  // short for that read. Fewer are favoured while new items are short of room.
+  bool GetsExtraLap(uint8_t mark, Chunk chunk) const {
+    const uint32_t odds = UINT32_MAX - aging_share_;
+    const bool had_two_hits = (mark & kHitsWanted) == 0;
+    return (chunk + page_.phase) * kGoldenRatio <=
+           (had_two_hits ? odds : odds / 4);
   }
 
   Segmented& policy_;

@@ -42,9 +42,9 @@ class Segmented final : public PageObserver {
   };
 
   struct Page {
-    Visit visit;     // The latest, which may still be going on.
+    Visit visit;        // The latest, which may still be going on.
     uint32_t position;  // Of the hand. 0 unless a visit is going on.
-    uint32_t phase;  // Picks the main items that the next visit ages.
+    uint32_t phase;     // Picks the main items that the next visit ages.
   };
 
   struct Regions {
@@ -74,8 +74,8 @@ class Segmented final : public PageObserver {
   }
   void Insert(Chunk chunk, ClassId id, Ghost ghost) {
     const bool returns = ghost != kNoGhost && tuning_.NoteReturn(ghost, id);
-    Store(marks_.Of(chunk, id),
-          (returns ? kColdMain : kNewProbation) | ExtraLapFor(chunk, id));
+    uint8_t& mark = marks_.Of(chunk, id);
+    Store(mark, (returns ? kColdMain : kNewProbation) | ExtraLapFor(chunk, id));
   }
   Ghost Remove(Chunk chunk, ClassId id) {
     uint8_t& mark = marks_.Of(chunk, id);
@@ -108,7 +108,8 @@ class Segmented final : public PageObserver {
   static constexpr uint8_t kSecondLap = 0x10;   // Of probation.
   static constexpr uint8_t kHitsWanted = 0x03;  // That it can still count.
 
-  static constexpr uint8_t kNewProbation = kProbation | 1;
+  static constexpr uint8_t kNewProbation = kProbation | 2;
+  static constexpr uint8_t kRenewedProbation = kProbation | kSecondLap | 1;
   static constexpr uint8_t kColdMain = kMain | 3;
 
   class Sweep;
@@ -116,10 +117,12 @@ class Segmented final : public PageObserver {
   // A chunk that the hand has just freed has a whole lap ahead of it. Any other
   // may be about to meet the hand, before its item has had a fair time.
   uint8_t ExtraLapFor(Chunk chunk, ClassId id) const {
-    const Page& page = state_.pages[slabs_.PageOf(chunk)];
+    const Page& page = state_.pages[marks_.PageOf(chunk)];
     const uint32_t hand = Load(page.position);
-    const bool is_just_ahead = hand != 0 && slabs_.PositionOf(chunk, id) >= hand;
-    return is_just_ahead || 2 * clock_.Since(Load(page.visit.ended)) > tuning_.Lap(id) ? kExtraLap : 0;
+    if (hand != 0 && marks_.PositionOf(chunk, id) >= hand) return kExtraLap;
+    return tuning_.IsOverHalfLap(id, clock_.Since(Load(page.visit.ended)))
+               ? kExtraLap
+               : 0;
   }
 
   void Enqueue(ClassId id, PageId page);

@@ -97,6 +97,11 @@ class Tuning {
     return std::max(staleness * weight(id),
                     std::min(staleness * greatest_weight(), shortest_lap_));
   }
+  bool IsOverHalfLap(ClassId id, float time) const {
+    // No weight is below 1, so the first test usually settles it.
+    return 2 * time > Load(state_.state->greatest_staleness) &&
+           2 * time > Lap(id);
+  }
 
  private:
   static constexpr size_t kReturnsColumn = 2;

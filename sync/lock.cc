@@ -23,7 +23,7 @@ void Backoff::Wait() {
   }
   if (round_ < kSpins) {
     // Each look takes the cache line from the holder, so looks soon grow rare.
-    for (int pauses = 8 << 2 * std::min(round_, 3); pauses > 0; --pauses) {
+    for (int pauses = 8 << 2 * round_; pauses > 0; --pauses) {
       Pause();
     }
   } else {

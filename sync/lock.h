@@ -32,8 +32,10 @@ class Backoff {
   std::chrono::microseconds slept() const { return slept_; }
 
  private:
-  static constexpr int kSpins = 5;
-  static constexpr int kYields = 2;
+  // About 4 microseconds of spinning. After that the holder has probably lost
+  // its CPU, and hundreds of spinning threads would only delay its return.
+  static constexpr int kSpins = 3;
+  static constexpr int kYields = 32;
 
   int round_ = 0;
   std::chrono::microseconds slept_{0};

@@ -124,21 +124,23 @@ class Entry {
     return core_.has_journal() && !core_.participant.is_private();
   }
 
+  // Requires that the item is not flushed.
   void Overwrite(const Draft& draft) {
     const bool had_value = has_value();
+    const uint64_t old_bytes = had_value ? item_.footprint() : 0;
     stored_cas_ = session_.NextCas();
     session_.SetCommitted(SLABCACHE_OK);
-    Uncount(item_, id_);
     item_.Overwrite(draft, stored_cas_);
-    CountStored(draft, chunk_);
+    CountStored(draft, chunk_, old_bytes);
     if (had_value) MarkUsed();
   }
-  void CountStored(const Draft& draft, Chunk chunk) {
+  // `old_bytes` is the footprint of a value that it has replaced in its class.
+  void CountStored(const Draft& draft, Chunk chunk, uint64_t old_bytes = 0) {
     core_.expiry.NoteStored(core_.slabs.PageOf(chunk), draft.deadline);
     if (draft.kind == Kind::kLease) return;
     ChunkCache& cache = session_.chunk_cache(id_);
-    AddAsOwner(cache.items, 1);
-    AddAsOwner(cache.bytes, Item::Footprint(draft));
+    if (old_bytes == 0) AddAsOwner(cache.items, 1);
+    AddAsOwner(cache.bytes, Item::Footprint(draft) - old_bytes);
     cache.events.Count(ClassEvent::kStore);
   }
   // A flush has already zeroed the counts of the items that it covers.

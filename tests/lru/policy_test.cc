@@ -1,7 +1,9 @@
 // Which items each policy keeps, and which class gets the pages.
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <list>
+#include <map>
 #include <random>
 #include <string>
 #include <unordered_map>
@@ -87,17 +89,99 @@ TEST_CASE("lru evicts in exactly the order of use, while pages move too") {
   for (const auto& [key, count] : cache.Listed("k")) REQUIRE(recency.Has(key));
 }
 
+TEST_CASE("lru evicts nothing while another class holds a far older item") {
+  TestCache cache("-m 2 --eviction=lru");
+  std::mt19937_64 random(1);
+  std::unordered_map<std::string, uint64_t> used_at;
+  constexpr uint64_t kSteps = Scaled(160'000);
+  for (uint64_t step = 1; step <= kSteps; ++step) {
+    // Five classes, whose shares of the requests keep changing.
+    const uint64_t family = (random() % 5 * (random() % 2) + step / 9000) % 5;
+    const std::string key = Key('a' + family, random() % 3000);
+    cache.Fetch(key, 150 << family);
+    used_at[key] = step;
+    if (step % 1000 != 0) continue;
+
+    const std::map<std::string, int> held = cache.Listed();
+    uint64_t oldest_held = 0;
+    uint64_t youngest_evicted = UINT64_MAX / 2;
+    std::erase_if(used_at, [&](const auto& use) {
+      const uint64_t age = step - use.second;
+      const bool is_held = held.contains(use.first);
+      if (is_held) oldest_held = std::max(oldest_held, age);
+      if (!is_held) youngest_evicted = std::min(youngest_evicted, age);
+      return !is_held;
+    });
+    REQUIRE(oldest_held < 2 * youngest_evicted);
+  }
+  CHECK(cache.Count("evictions") > kSteps / 4);
+}
+
+TEST_CASE("lru knows an item to be old however long it has gone unused") {
+  // Each count of turnovers leaves the policy's short clock in another place.
+  for (const uint64_t turnovers : {2, 8, 16, 17}) {
+    CAPTURE(turnovers);
+    TestCache cache("-m 1 --eviction=lru");
+    for (uint64_t i = 0; i < 200; ++i) REQUIRE(cache.Put(Key('o', i), 1000));
+    // Items that expire make time pass with no eviction.
+    for (uint64_t i = 0; i < turnovers * kMiB / 4096; ++i) {
+      REQUIRE(cache.Put(Key('t', i), 4000, 1ms));
+      cache.Advance(1ms);
+    }
+    REQUIRE(cache.Count("evictions") == 0);
+    constexpr uint64_t kNew = 2200;
+    for (uint64_t i = 0; i < kNew; ++i) REQUIRE(cache.Put(Key('n', i), 320));
+    CHECK(cache.Count("evictions") > 0);
+    CHECK(cache.CountHeld('n', kNew) == kNew);
+  }
+}
+
+TEST_CASE("small items stay longer than large ones that are read as often") {
+  TestCache cache("-m 4");
+  std::mt19937_64 random(1);
+  // The small ones would take half of the cache, and the large ones ten times
+  // it.
+  constexpr uint64_t kKeys = 16'000;
+  uint64_t small_hits = 0;
+  for (uint64_t i = 0; i < 12 * kKeys; ++i) {
+    const bool hit = cache.Fetch(Key('s', random() % kKeys), 100);
+    if (hit && i >= 11 * kKeys) ++small_hits;
+    cache.Fetch(Key('l', random() % kKeys), 2600);
+  }
+  CHECK(small_hits > 0.9 * kKeys);
+}
+
+TEST_CASE("the smallest cache holds a working set of widely mixed sizes") {
+  TestCache cache("-m 1");
+  std::mt19937_64 random(1);
+  std::vector<size_t> sizes;
+  for (uint64_t bytes = 0; bytes < 0.7 * kMiB; bytes += 12 + sizes.back()) {
+    sizes.push_back(20 * std::pow(1000, (random() >> 11) * 0x1p-53));
+  }
+  constexpr uint64_t kReads = 10'000;
+  uint64_t hits = 0;
+  for (uint64_t i = 0; i < 2 * kReads; ++i) {
+    const uint64_t number = random() % sizes.size();
+    if (cache.Fetch(Key('k', number), sizes[number]) && i >= kReads) ++hits;
+  }
+  CHECK(hits > 0.9 * kReads);
+}
+
 TEST_CASE("pages follow a shift from 100 B values to 4,000 B ones") {
   constexpr uint64_t kLimit = Scaled(64);
   constexpr uint64_t kKeys = kLimit * kMiB / 2 / 4000;
   for (const std::string& mode : kEvictingModes) {
-    for (const bool popular : {false, true}) {
+    for (const std::string past : {"unread", "popular", "long in demand"}) {
       TestCache cache(mode + " -m " + std::to_string(kLimit));
       const uint64_t stored = cache.Fill('o', 100);
-      if (popular) MakePopular(cache, 'o', stored);
+      if (past != "unread") MakePopular(cache, 'o', stored);
+      // More keys than fit, so that their class has its full weight.
+      std::mt19937_64 random(1);
+      for (uint64_t i = 0; past == "long in demand" && i < 6 * stored; ++i) {
+        cache.Fetch(Key('o', random() % (stored + stored / 8)), 100);
+      }
 
       // Until a window of requests, as long as the working set, hits 95%.
-      std::mt19937_64 random(1);
       uint64_t misses = 0;
       uint64_t window_misses = kKeys;
       while (window_misses > kKeys / 20 && misses <= 3 * kKeys) {
@@ -109,7 +193,7 @@ TEST_CASE("pages follow a shift from 100 B values to 4,000 B ones") {
         misses += window_misses;
       }
       const double ratio = static_cast<double>(misses) / kKeys;
-      MESSAGE(mode, ", old items popular: ", popular, ": ", ratio,
+      MESSAGE(mode, ", old items ", past, ": ", ratio,
               " times the unavoidable misses");
       CHECK(ratio <= 3);
     }

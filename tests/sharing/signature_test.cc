@@ -30,9 +30,9 @@ struct Pin {
 
 // In the order of kModes. A failure prints the new lines.
 constexpr Pin kPins[] = {
-    {0xf4978f66205da9a7, 0xb15af0892daf66ad},  // segmented
-    {0xcb7cb78609e30e0f, 0x8ed083c109031733},  // lru
-    {0xeeb193e6b120c91b, 0x03cefdb4dd00bd1c},  // none
+    {0xb7394b4be8ba1aff, 0xb9fe0d3a28352f8e},  // segmented
+    {0x9efa67eea4148eb3, 0x5f0e7dbece950243},  // lru
+    {0xd441a383e8aa9b6d, 0xd790980ed12b0484},  // none
 };
 
 // The policy's state holds floats. Where the compiler may fuse a multiplication

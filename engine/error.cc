@@ -81,7 +81,8 @@ const char* slabcache_message(slabcache_status status) {
   // C may pass any number, which C++ must not read as the enumeration.
   const auto index = std::bit_cast<unsigned>(status);
   if (index >= std::size(kMeanings)) return "unknown status";
-  if (status >= SLABCACHE_INVALID_ARGUMENT) {
+  // The last two have no details, and a signal handler may be asking.
+  if (status >= SLABCACHE_INVALID_ARGUMENT && status < SLABCACHE_REENTERED) {
     const auto* error = slabcache::internal::ThreadError(/*create=*/false);
     if (error != nullptr && error->status == status) return error->message;
   }

@@ -152,7 +152,7 @@ void Lru::FindVictims(Locker& locker, ClassId id, Victims& victims) {
   List& state = state_.lists[id];
   const Chunk oldest = state.ends.newer;
   list.ApplyHits();
-  // A queued hit has saved it, so another class may now have an older one.
+  // If a queued hit saved the oldest item, the classes must be compared again.
   if (state.ends.newer != oldest) return victims.NoteKept();
 
   // A class with few items may have new ones just behind its old ones.
@@ -161,7 +161,7 @@ void Lru::FindVictims(Locker& locker, ClassId id, Victims& victims) {
     const Chunk newer = list.LinksOf(chunk).newer;
     const uint32_t age = AgeOf(Load(list.MarkOf(chunk)), list.now());
     if (age < least_age) break;
-    if (chunk != victims.spared()) {
+    if (chunk != victims.protected_item()) {
       if (!victims.met_items()) least_age = age - age / 8;
       victims.Add(chunk);
     }
@@ -186,24 +186,25 @@ const char* Lru::FindFault(ClassId id, uint64_t items,
              : "its order of use omits items";
 }
 
-double Lru::Staleness(ClassId id, Chunk spared) const {
+double Lru::Staleness(ClassId id, Chunk protected_item) const {
   const List& list = state_.lists[id];
   const Chunk oldest = Load(list.ends.newer);
-  const bool has_victim = oldest != kNoChunk && slabs_.InBounds(oldest) &&
-                          (oldest != spared || Load(list.ends.older) != spared);
+  const bool has_victim =
+      oldest != kNoChunk && slabs_.InBounds(oldest) &&
+      (oldest != protected_item || Load(list.ends.older) != protected_item);
   // Read before the clock, so that neither can be ahead of it.
   const uint64_t found_empty_at = Load(list.found_empty_at);
   const uint8_t mark = has_victim ? Load(marks_.Of(oldest, id)) : kUnlisted;
   const uint64_t now = clock_.ticks();
-  // A class with no victim has only free chunks that writers have kept. It is
-  // asked for those once in an item's lifetime, and just after that it must
-  // come well behind any class that has a victim.
+  // A class with no victim may still own free chunks that writers have kept.
+  // Its age counts from when it was last found empty, so that those are
+  // collected too, but far less often than victims are taken.
   const double ticks = mark != kUnlisted ? 1 + AgeOf(mark, MarkFor(now))
                                          : 0.01 + (now - found_empty_at);
   return ticks * clock_.bytes_per_tick();
 }
 
-void Lru::CatchUp(Locker& locker, bool ticked) {
+void Lru::OnClockAdvanced(Locker& locker, bool ticked) {
   // A hit is stamped when it is applied, so none may wait long.
   for (ClassId id = 1; ticked && id <= slabs_.classes().count(); ++id) {
     const List& list = state_.lists[id];
@@ -213,9 +214,12 @@ void Lru::CatchUp(Locker& locker, bool ticked) {
   const Geometry& geometry = slabs_.geometry();
   const uint64_t due =
       clock_.bytes() / (kTurnoversPerCapping * geometry.page_size);
+  // One visit to every page settles any backlog.
+  const uint64_t first = due - std::min<uint64_t>(due, geometry.page_count);
   for (uint64_t done = 0; (done = Load(*state_.pages_capped)) < due;) {
-    if (CompareExchange(*state_.pages_capped, done, done + 1)) {
-      CapAges(locker, done % geometry.page_count);
+    const uint64_t turn = std::max(done, first);
+    if (CompareExchange(*state_.pages_capped, done, turn + 1)) {
+      CapAges(locker, turn % geometry.page_count);
     }
   }
 }

@@ -67,10 +67,10 @@ class Lru {
                         absl::FunctionRef<bool(Chunk)> is_item) const;
 
   // How long the class's next victim has gone unused, in bytes of the clock.
-  double Staleness(ClassId id, Chunk spared) const;
+  double Staleness(ClassId id, Chunk protected_item) const;
 
   // Call after the clock has advanced.
-  void CatchUp(Locker& locker, bool ticked);
+  void OnClockAdvanced(Locker& locker, bool ticked);
 
  private:
   class Editor;

@@ -26,6 +26,7 @@ class Marks {
         stride_(needed ? BytesPerPage(slabs.classes()) : 0),
         marks_(marks) {}
 
+  size_t bytes_per_page() const { return stride_; }
   uint8_t* OfPage(PageId page) const { return marks_ + page * stride_; }
   PageId PageOf(Chunk chunk) const { return arena_.PageOf(chunk); }
   uint32_t PositionOf(Chunk chunk, ClassId id) const {

@@ -35,23 +35,24 @@ Policy::Policy(Kind kind, const Regions& regions, Slabs& slabs)
 void Policy::NoteAllocation(Locker& locker, uint64_t bytes) {
   const bool ticked = clock_.Advance(bytes);
   if (kind_ == Kind::kLru) {
-    lru_.CatchUp(locker, ticked);
+    lru_.OnClockAdvanced(locker, ticked);
   } else if (ticked) {
     segmented_.tuning().OnTick();
   }
 }
 
-ClassId Policy::ChooseClass(ClassId needy, Chunk spared) {
+ClassId Policy::ChooseClass(ClassId needy, Chunk protected_item) {
   Comparison last = {Load(comparison_->made_at), Load(comparison_->staleness),
                      Load(comparison_->stalest)};
   auto is_due = [&](ClassId id, double extra_pages) {
-    return Staleness(id, extra_pages, spared) > kNearlyAsStale * last.staleness;
+    return Staleness(id, extra_pages, protected_item) >
+           kNearlyAsStale * last.staleness;
   };
   if (clock_.bytes() - last.made_at < kLifeOfComparison * last.staleness) {
     if (is_due(needy, kTaking)) return needy;
     if (is_due(last.stalest, kGiving)) return last.stalest;
   }
-  last = Compare(spared);
+  last = Compare(protected_item);
   return is_due(needy, kTaking) ? needy : last.stalest;
 }
 
@@ -64,7 +65,8 @@ void Policy::FindVictims(Locker& locker, ClassId id, Victims& victims) {
 }
 
 void Policy::Reset(const WritersStopped& stopped) {
-  // A slow reader may yet queue a hit, which only a mark could bring to life.
+  // A slow reader may yet queue a hit on any chunk. It is ignored if the chunk
+  // has no mark.
   for (uint8_t& mark : std::span(marks_.OfPage(slabs_.geometry().first_page),
                                  marks_.OfPage(slabs_.untouched()))) {
     Store(mark, 0);
@@ -82,18 +84,21 @@ const char* Policy::FindFault(ClassId id, uint64_t items,
 }
 
 // As it would be with some more pages. 0 for a class that has nothing to give.
-double Policy::Staleness(ClassId id, double extra_pages, Chunk spared) const {
+double Policy::Staleness(ClassId id, double extra_pages,
+                         Chunk protected_item) const {
   const double pages = slabs_.classes().HoldsItems(id) ? slabs_.pages(id) : 0;
   if (pages == 0) return 0;
-  const double staleness = kind_ == Kind::kLru ? lru_.Staleness(id, spared)
-                                               : segmented_.Staleness(id);
+  const double staleness = kind_ == Kind::kLru
+                               ? lru_.Staleness(id, protected_item)
+                               : segmented_.Staleness(id);
   return staleness * (pages + extra_pages) / pages;
 }
 
-Policy::Comparison Policy::Compare(Chunk spared) {
+Policy::Comparison Policy::Compare(Chunk protected_item) {
   Comparison result = {clock_.bytes(), 0, kNoClass};
   for (ClassId id = 1; id <= slabs_.classes().count(); ++id) {
-    const auto staleness = static_cast<float>(Staleness(id, kGiving, spared));
+    const auto staleness =
+        static_cast<float>(Staleness(id, kGiving, protected_item));
     if (staleness > result.staleness) result = {result.made_at, staleness, id};
   }
   if (kind_ == Kind::kSegmented) {

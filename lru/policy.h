@@ -118,7 +118,7 @@ class Policy {
   // The class to evict from when `needy` wants room, or kNoClass if none holds
   // items. It is `needy` itself if that is nearly as stale as any, since then
   // no page has to move.
-  ClassId ChooseClass(ClassId needy, Chunk spared);
+  ClassId ChooseClass(ClassId needy, Chunk protected_item);
   // Does a bounded amount of work, and so may find none.
   void FindVictims(Locker& locker, ClassId id, Victims& victims);
 
@@ -126,6 +126,7 @@ class Policy {
 
   // Forgets every chunk, just after Slabs::Reset().
   void Reset(const WritersStopped& stopped);
+  size_t mark_bytes_per_page() const { return marks_.bytes_per_page(); }
   // Whether the chunk can ever become a victim, if any can.
   bool Tracks(Chunk chunk, ClassId id) const {
     return !evicts() || Load(marks_.Of(chunk, id)) != 0;
@@ -135,8 +136,8 @@ class Policy {
                         absl::FunctionRef<bool(Chunk)> is_item) const;
 
  private:
-  double Staleness(ClassId id, double extra_pages, Chunk spared) const;
-  Comparison Compare(Chunk spared);
+  double Staleness(ClassId id, double extra_pages, Chunk protected_item) const;
+  Comparison Compare(Chunk protected_item);
 
   Kind kind_;
   Marks marks_;

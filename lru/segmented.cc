@@ -74,7 +74,7 @@ class Segmented::Sweep {
         page_.phase + (page_id_ + first / kMarksPerWord) * kGoldenRatio <=
         aging_share_;
     uint64_t due = (word | (ages_main ? word << 1 : 0) | word << 2) & kTopBits;
-    if (word != 0 && due == 0) victims_.NoteKept();
+    if (((word | word << 1) & kTopBits) != 0 && due == 0) victims_.NoteKept();
     for (; due != 0 && !victims_.is_full(); due &= due - 1) {
       const uint32_t i = std::countr_zero(due) / 8;
       Judge(marks[i], word >> 8 * i,
@@ -87,7 +87,7 @@ class Segmented::Sweep {
   }
 
   void Judge(uint8_t& place, uint8_t mark, Chunk chunk) {
-    if (chunk == victims_.spared()) return;
+    if (chunk == victims_.protected_item()) return;
     if (mark == kNewProbation || mark == kRenewedProbation ||
         mark == kColdMain) {
       return victims_.Add(chunk);
@@ -105,13 +105,14 @@ class Segmented::Sweep {
     }
   }
 
-  // For an item whose probation is being renewed. Two hits earn it longer for
-  // the next, and so does chance: if all took exactly two laps, items that are
-  // read once would come and go in waves, and every other lap would be too
-  // short for that read. Fewer are favoured while new items are short of room.
+  // Picks some of the items whose probation is being renewed to wait one more
+  // lap. If all took exactly two, items that are read once would come and go in
+  // waves, and every other lap would be too short for that read. Two hits make
+  // the odds four times better. They fall as main is aged faster, since that
+  // means that new items are short of room.
   bool GetsExtraLap(uint8_t mark, Chunk chunk) const {
     const uint32_t odds = UINT32_MAX - aging_share_;
-    const bool had_two_hits = (mark & kHitsWanted) == 0;
+    const bool had_two_hits = (mark & kUnusedHitsMask) == 0;
     return (chunk + page_.phase) * kGoldenRatio <=
            (had_two_hits ? odds : odds / 4);
   }

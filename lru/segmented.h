@@ -70,7 +70,7 @@ class Segmented final : public PageObserver {
   // leave a free chunk marked, which wastes a step, but no item unmarked.
   static void Hit(uint8_t& mark) {
     const uint8_t before = Load(mark);
-    if ((before & kHitsWanted) != 0) Store(mark, before - 1);
+    if ((before & kUnusedHitsMask) != 0) Store(mark, before - 1);
   }
   void Insert(Chunk chunk, ClassId id, Ghost ghost) {
     const bool returns = ghost != kNoGhost && tuning_.NoteReturn(ghost, id);
@@ -104,9 +104,10 @@ class Segmented final : public PageObserver {
   static constexpr uint8_t kNone = 0;
   static constexpr uint8_t kProbation = 0x80;
   static constexpr uint8_t kMain = 0x40;
-  static constexpr uint8_t kExtraLap = 0x20;    // The hand passes it over once.
-  static constexpr uint8_t kSecondLap = 0x10;   // Of probation.
-  static constexpr uint8_t kHitsWanted = 0x03;  // That it can still count.
+  static constexpr uint8_t kExtraLap = 0x20;   // The hand passes it over once.
+  static constexpr uint8_t kSecondLap = 0x10;  // Of probation.
+  static constexpr uint8_t kUnusedHitsMask =
+      0x03;  // Counts down with each hit, to 0.
 
   static constexpr uint8_t kNewProbation = kProbation | 2;
   static constexpr uint8_t kRenewedProbation = kProbation | kSecondLap | 1;

@@ -13,10 +13,12 @@ constexpr double kRoundTripBytes = 32 * 1024;
 // lap is as long.
 constexpr double kShortestLap = 1.0 / 64;
 
-// A class has its full weight if this share of its items return in a turnover.
-// The share is averaged over as long as a few returns would take.
+// A class has the weight for its size if this share of its items return in a
+// turnover. The share is averaged over as long as a few returns would take.
 constexpr double kReturnsForFullWeight = 0.0005;
 constexpr double kReturnsAveraged = 8;
+// Returns that have stopped are forgotten after about this many turnovers.
+constexpr double kTurnoversRemembered = 32;
 
 // A key deserves main if it returns within this many laps of its class.
 constexpr double kLapsToReturn = 4;
@@ -68,17 +70,31 @@ bool Tuning::NoteReturn(Ghost ghost, ClassId id) {
 void Tuning::NoteSweep(const ClassLock& lock, uint32_t chunks, uint32_t items) {
   float& average = state_.classes[lock.id()].items_per_chunk;
   const float before = Load(average);
-  const float change = (items - before * chunks) /
-                       std::max({slabs_.chunks_out(lock.id()), chunks, 1U});
+  const float change =
+      (items - before * chunks) /
+      std::max({slabs_.allocated_chunks(lock.id()), chunks, 1U});
   // Most sweeps change nothing, and other threads are reading the line.
   if (change != 0) Store(average, before + change);
 }
 
 void Tuning::OnTick() {
   TuneAging();
+  const ClassId count = slabs_.classes().count();
+  // The geometric mean of the weights that returns have proved, by memory.
+  double proven_pages = 1;
+  double sum = 0;
+  for (ClassId id = 1; id <= count; ++id) {
+    UpdateReturns(id);
+    const double pages = proof(id) * slabs_.pages(id);
+    proven_pages += pages;
+    if (pages > 0) sum += pages * std::log(WeightBySize(id));
+  }
+  const double typical = std::exp(sum / proven_pages);
   float greatest = 1;
-  for (ClassId id = 1; id <= slabs_.classes().count(); ++id) {
-    Reweigh(id);
+  for (ClassId id = 1; id <= count; ++id) {
+    Class& tuning = state_.classes[id];
+    const double unproven = std::lerp(typical, 1, Load(tuning.best_proof));
+    Store(tuning.weight, std::lerp(unproven, WeightBySize(id), proof(id)));
     if (slabs_.pages(id) > 0) greatest = std::max(greatest, weight(id));
   }
   Store(state_.state->greatest_weight, greatest);
@@ -103,7 +119,7 @@ void Tuning::TuneAging() {
   };
   const double faster = misses(Segment::kProbation);
   const double slower = kWorthOfMainMiss * misses(Segment::kMain);
-  const double noise = 1 + kNoiseShare * slabs_.item_chunks_out();
+  const double noise = 1 + kNoiseShare * slabs_.allocated_item_chunks();
   const double step =
       kLargestStep * (faster - slower) / (faster + slower + noise) - kDrift;
   Store(state.aging_share,
@@ -111,21 +127,27 @@ void Tuning::TuneAging() {
                                          kLeastAging, kMostAging)));
 }
 
-void Tuning::Reweigh(ClassId id) {
+void Tuning::UpdateReturns(ClassId id) {
   Class& tuning = state_.classes[id];
   const double items_per_chunk = Load(tuning.items_per_chunk);
   const double returns = TakeCount(kReturnsColumn + id, tuning.returns_seen);
-  const double wanted = kReturnsForFullWeight * slabs_.chunks_out(id) *
+  const double wanted = kReturnsForFullWeight * slabs_.allocated_chunks(id) *
                         items_per_chunk / AllocationClock::kTicksPerTurnover;
   const double window = std::max(wanted, kReturnsAveraged);
   const double recent = std::min(
       Load(tuning.recent_returns) * (1 - wanted / window) + returns, window);
   Store(tuning.recent_returns, recent);
   // One return may be chance, or two keys with the same fingerprint.
-  const double earned = std::max(recent - 1, 0.0) / (window - 1);
-  const double items_per_byte =
-      items_per_chunk / slabs_.classes()[id].chunk_size;
-  Store(tuning.weight, 1 + earned * kRoundTripBytes * items_per_byte);
+  Store(tuning.proof, std::max(recent - 1, 0.0) / (window - 1));
+  constexpr double kKept =
+      1 - 1 / (kTurnoversRemembered * AllocationClock::kTicksPerTurnover);
+  Store(tuning.best_proof,
+        std::max<float>(proof(id), kKept * Load(tuning.best_proof)));
+}
+
+double Tuning::WeightBySize(ClassId id) const {
+  return 1 + kRoundTripBytes * Load(state_.classes[id].items_per_chunk) /
+                 slabs_.classes()[id].chunk_size;
 }
 
 }  // namespace slabcache::internal

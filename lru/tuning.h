@@ -3,9 +3,13 @@
 //
 // A miss costs a round trip plus a little for each byte, so a small item earns
 // more for its memory than a large one that is read as often. Each class has a
-// weight for that, and its hand laps that many times more slowly. A class has
-// its weight only while its evicted keys keep coming back. Otherwise a longer
-// stay would earn nothing, however small its items are.
+// weight for that, and its hand laps that many times more slowly. Which
+// weight a class gets depends on its evicted keys:
+//
+//  - They keep coming back: the weight for its size.
+//  - They never have, as with sessions or a stream: the typical weight of the
+//    other classes, so that its size neither helps it nor harms it.
+//  - They did, and have stopped: the least, since its traffic has moved on.
 //
 // How often main is aged sets the sizes of the two segments. Misses on the
 // ghosts of probation speed it up, as far as plain CLOCK, and misses on the
@@ -39,6 +43,8 @@ class Tuning {
   struct Class {
     float weight;
     float recent_returns;
+    float proof;  // From 0 to 1: how surely its evicted keys keep coming back.
+    float best_proof;  // Of the last few turnovers.
     float items_per_chunk;
     uint32_t returns_seen;
   };
@@ -85,9 +91,9 @@ class Tuning {
 
   uint32_t aging_share() const { return Load(state_.state->aging_share); }
 
-  // A hand's age, scaled so that the stalest hand of all should move next. A
-  // young hand counts as having the greatest weight, so that even the largest
-  // item has time to show that it is in use.
+  // A hand's age, scaled so that the stalest hand of all should move next.
+  // Until the age reaches the shortest lap, every class has the greatest
+  // weight, so that even the largest item has time to show that it is in use.
   float Staleness(ClassId id, float age) const {
     return age / (age < shortest_lap_ ? greatest_weight() : weight(id));
   }
@@ -107,6 +113,7 @@ class Tuning {
   static constexpr size_t kReturnsColumn = 2;
 
   float weight(ClassId id) const { return Load(state_.classes[id].weight); }
+  float proof(ClassId id) const { return Load(state_.classes[id].proof); }
   float greatest_weight() const { return Load(state_.state->greatest_weight); }
 
   void Count(size_t column) {
@@ -116,7 +123,8 @@ class Tuning {
   // The column's growth since it was last `seen`.
   double TakeCount(size_t column, uint32_t& seen);
   void TuneAging();
-  void Reweigh(ClassId id);
+  void UpdateReturns(ClassId id);
+  double WeightBySize(ClassId id) const;
 
   Regions state_;
   size_t row_size_;

@@ -15,17 +15,18 @@ class Victims {
  public:
   static constexpr size_t kMost = 32;
 
-  // `spared` is never proposed. It may be kNoChunk.
-  Victims(size_t wanted, Chunk spared)
-      : wanted_(wanted < kMost ? wanted : kMost), spared_(spared) {}
+  // `protected_item` is never proposed. It may be kNoChunk.
+  Victims(size_t wanted, Chunk protected_item)
+      : wanted_(wanted < kMost ? wanted : kMost),
+        protected_item_(protected_item) {}
 
   bool is_full() const { return count_ == wanted_; }
-  Chunk spared() const { return spared_; }
+  Chunk protected_item() const { return protected_item_; }
   std::span<const Chunk> chunks() const { return {chunks_, count_}; }
   // Whether the policy came upon any item, even one that it kept.
   bool met_items() const { return met_items_; }
 
-  // Both require a chunk other than the spared one, and Add() room for it.
+  // Both require a chunk other than the protected one, and Add() room for it.
   void Add(Chunk chunk) {
     chunks_[count_++] = chunk;
     met_items_ = true;
@@ -35,7 +36,7 @@ class Victims {
  private:
   size_t wanted_;
   size_t count_ = 0;
-  Chunk spared_;
+  Chunk protected_item_;
   bool met_items_ = false;
   Chunk chunks_[kMost];
 };

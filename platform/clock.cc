@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cinttypes>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 namespace slabcache::internal {
@@ -41,17 +42,22 @@ int64_t BootMilliseconds() {
          kNanosecondsPerMillisecond;
 }
 
+int64_t MonotonicMicroseconds() {
+  return ReadNanoseconds(CLOCK_MONOTONIC) / 1000;
+}
+
 int64_t BootClockOffsetNanoseconds() {
   return boot_clock_offset.load(std::memory_order_relaxed);
 }
 
-void ReadBootClockOffset() {
+bool ReadBootClockOffset() {
   // The file describes the namespace of future children, which differs from the
   // process's own after unshare(2). The last reading still holds then.
-  if (TimeNamespace() != InodeOf("/proc/self/ns/time_for_children")) return;
+  if (TimeNamespace() != InodeOf("/proc/self/ns/time_for_children"))
+    return true;
   const int descriptor =
       open("/proc/self/timens_offsets", O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return;
+  if (descriptor < 0) return false;
   char text[256] = {};
   const ssize_t size = read(descriptor, text, sizeof text - 1);
   close(descriptor);
@@ -62,6 +68,24 @@ void ReadBootClockOffset() {
                                      &seconds, &nanoseconds) == 2) {
     boot_clock_offset = seconds * kNanosecondsPerSecond + nanoseconds;
   }
+  return true;
+}
+
+int64_t BootTimeOnWallClock() {
+  // It reads again if it lost the CPU between the clocks.
+  for (;;) {
+    const int64_t before = ReadNanoseconds(CLOCK_BOOTTIME);
+    const int64_t wall = UnixNanoseconds();
+    if (ReadNanoseconds(CLOCK_BOOTTIME) - before < kNanosecondsPerMillisecond)
+      return wall - before;
+  }
+}
+
+void FollowBootClockInChild(int64_t parents_boot_time) {
+  if (ReadBootClockOffset()) return;
+  const int64_t shift = parents_boot_time - BootTimeOnWallClock();
+  if (std::abs(shift) > 2 * kNanosecondsPerMillisecond)
+    boot_clock_offset += shift;
 }
 
 uint64_t TimeNamespace() { return InodeOf("/proc/self/ns/time"); }

@@ -24,10 +24,18 @@ int64_t BootMilliseconds();
 // How far this process's time namespace sets the boot clock ahead of the
 // host's, as of the last call to ReadBootClockOffset().
 int64_t BootClockOffsetNanoseconds();
-// Safe in a child that has just been forked.
-void ReadBootClockOffset();
+// False, with the offset left as it was, if /proc cannot be read.
+bool ReadBootClockOffset();
+// A child may be born in another time namespace, and be unable to read /proc.
+// Since all namespaces have one wall clock, it can then work the offset out
+// from what BootTimeOnWallClock() was in its parent just before the fork.
+int64_t BootTimeOnWallClock();
+void FollowBootClockInChild(int64_t parents_boot_time);
 // Identifies this process's time namespace, or is 0 if the kernel has none.
 uint64_t TimeNamespace();
+
+// For timing a wait.
+int64_t MonotonicMicroseconds();
 
 int64_t UnixNanoseconds();
 inline int64_t UnixMilliseconds() { return UnixNanoseconds() / 1'000'000; }

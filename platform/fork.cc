@@ -52,6 +52,7 @@ class ForkHandlers {
   static void Before() {
     signal_mask_before_fork = LockProcess();
     Tell(&ForkListener::BeforeFork);
+    parents_boot_time_ = BootTimeOnWallClock();
   }
 
   static void InParent() {
@@ -64,22 +65,22 @@ class ForkHandlers {
     this_thread.StartAfresh();
     Tell(&ForkListener::AfterForkInChild);
     if (first_listener != nullptr) {
-      // The child may have been born in another time namespace.
       const NoCancellation no_cancellation;
-      ReadBootClockOffset();
+      FollowBootClockInChild(parents_boot_time_);
     }
     UnlockProcess(signal_mask_before_fork);
   }
 
-  static void Tell(void (ForkListener::*event)()) {
+  static void Tell(void (ForkListener::*event)(const ProcessLocked&)) {
     const NoCancellation no_cancellation;
     for (ForkListener* listener = first_listener; listener != nullptr;
          listener = listener->next_) {
-      (listener->*event)();
+      (listener->*event)(ProcessLocked());
     }
   }
 
   static constinit inline bool have_run_ = false;
+  static constinit inline int64_t parents_boot_time_ = 0;
 };
 
 ProcessLock::ProcessLock() {
@@ -89,31 +90,31 @@ ProcessLock::ProcessLock() {
 
 ProcessLock::~ProcessLock() { UnlockProcess(signal_mask_); }
 
-void ForkListener::StartListening(const ProcessLock&) {
+void ForkListener::StartListening(const ProcessLocked&) {
   next_ = std::exchange(first_listener, this);
 }
 
-void ForkListener::StopListening(const ProcessLock&) {
+void ForkListener::StopListening(const ProcessLocked&) {
   ForkListener** link = &first_listener;
   while (*link != nullptr && *link != this) link = &(*link)->next_;
   if (*link == this) *link = next_;
 }
 
-ForkSignal::ForkSignal() {
+ForkLatch::ForkLatch() {
   void* page = mmap(nullptr, 1, PROT_READ | PROT_WRITE,
                     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   is_sent_ = page != MAP_FAILED ? static_cast<bool*>(page) : nullptr;
 }
 
-ForkSignal::~ForkSignal() {
+ForkLatch::~ForkLatch() {
   if (is_sent_ != nullptr) munmap(is_sent_, 1);
 }
 
-void ForkSignal::Send() {
+void ForkLatch::Send() {
   if (is_sent_ != nullptr) StoreRelease(*is_sent_, true);
 }
 
-void ForkSignal::Await() const {
+void ForkLatch::Await() const {
   constexpr std::chrono::microseconds kPause(100);
   const auto limit = std::chrono::steady_clock::now() + std::chrono::seconds(1);
   while (is_sent_ != nullptr && !LoadAcquire(*is_sent_) &&

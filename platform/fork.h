@@ -8,13 +8,21 @@
 
 namespace slabcache::internal {
 
+// A function that takes one of these may be called only under the ProcessLock.
+class ProcessLocked {
+ protected:
+  friend class ForkHandlers;
+
+  ProcessLocked() = default;
+};
+
 // The process's one mutex for state that a fork must find whole. Signals and
 // cancellation wait while it is held, so even a signal handler may take it.
-class ProcessLock {
+class ProcessLock : public ProcessLocked {
  public:
   ProcessLock();
-  ProcessLock(const ProcessLock&) = delete;
-  ProcessLock& operator=(const ProcessLock&) = delete;
+  ProcessLock(const ProcessLocked&) = delete;
+  ProcessLock& operator=(const ProcessLocked&) = delete;
   ~ProcessLock();
 
  private:
@@ -22,23 +30,23 @@ class ProcessLock {
   sigset_t signal_mask_;
 };
 
-// The three calls are made under the ProcessLock. They must not use the heap,
-// since the fork may come from a signal handler.
+// The three calls must not use the heap, since the fork may come from a signal
+// handler.
 class ForkListener {
  public:
   ForkListener(const ForkListener&) = delete;
   ForkListener& operator=(const ForkListener&) = delete;
 
-  virtual void BeforeFork() = 0;
-  virtual void AfterForkInParent() = 0;
-  virtual void AfterForkInChild() = 0;
+  virtual void BeforeFork(const ProcessLocked&) = 0;
+  virtual void AfterForkInParent(const ProcessLocked&) = 0;
+  virtual void AfterForkInChild(const ProcessLocked&) = 0;
 
  protected:
   ForkListener() = default;
   ~ForkListener() = default;
 
-  void StartListening(const ProcessLock&);
-  void StopListening(const ProcessLock&);
+  void StartListening(const ProcessLocked&);
+  void StopListening(const ProcessLocked&);
 
  private:
   friend class ForkHandlers;
@@ -47,12 +55,12 @@ class ForkListener {
 };
 
 // Lets a parent wait until its child has got some way. Make it before the fork.
-class ForkSignal {
+class ForkLatch {
  public:
-  ForkSignal();
-  ForkSignal(const ForkSignal&) = delete;
-  ForkSignal& operator=(const ForkSignal&) = delete;
-  ~ForkSignal();
+  ForkLatch();
+  ForkLatch(const ForkLatch&) = delete;
+  ForkLatch& operator=(const ForkLatch&) = delete;
+  ~ForkLatch();
 
   void Send();
   // It gives up after a second, since the fork may have failed.

@@ -37,6 +37,10 @@ Pin::Pin(const File& file) {
   if (madvise(start, 1, MADV_DONTFORK) != 0) mapping_.reset();
 }
 
+void Pin::SetInherited(bool inherited) {
+  madvise(mapping_.get(), 1, inherited ? MADV_DOFORK : MADV_DONTFORK);
+}
+
 void SyncStartOfMapping(void* base) {
   const NoCancellation no_cancellation;
   msync(base, 1, MS_SYNC);

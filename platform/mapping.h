@@ -17,14 +17,17 @@ struct Unmap {
 };
 
 // Keeps an open file description, and so its locks, alive after its descriptor
-// is closed. It is a mapping that nothing reads and that no child inherits.
+// is closed. It is a mapping that nothing reads and that no child inherits
+// unless it is told to.
 class Pin {
  public:
   Pin() = default;
   explicit Pin(const File& file);
 
   bool exists() const { return mapping_ != nullptr; }
-  // For a forked child, where the address may be put to another use.
+  void SetInherited(bool inherited);
+  // For a child that did not inherit it, where the address may have another
+  // use.
   void Forget() { static_cast<void>(mapping_.release()); }
 
  private:

@@ -1,13 +1,27 @@
 #include "platform/process.h"
 
 #include <sys/random.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
 
 #include "absl/strings/str_cat.h"
 #include "platform/clock.h"
 #include "platform/file.h"
 
 namespace slabcache::internal {
+
+bool HasProcessEnded(uint32_t id) {
+  if (kill(static_cast<pid_t>(id), 0) != 0) return errno == ESRCH;
+  // A child lingers until its parent waits for it, which this leaves undone.
+  siginfo_t child = {};
+  return waitid(P_PID, id, &child, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+         child.si_pid != 0;
+}
+
+bool IsInParentsPidNamespace() { return getppid() != 0; }
 
 uint32_t EffectiveUser() { return geteuid(); }
 

@@ -11,15 +11,23 @@
 
 namespace slabcache::internal {
 
-// For reports and for noticing a fork. It means nothing in another container.
+// It means nothing in another container.
 inline int64_t ProcessId() { return getpid(); }
+
+// No process id is this large.
+inline constexpr uint32_t kProcessIdLimit = 1 << 22;
+
+// Whether a process of this PID namespace is known to have ended.
+bool HasProcessEnded(uint32_t id);
+bool IsInParentsPidNamespace();
 
 uint32_t EffectiveUser();
 
 // From the kernel, since fork() would copy a generator's state and its lock.
 uint64_t RandomNumber();
 
-// Text that is the same in every container, and changes with each boot.
+// Text that changes with each boot. Containers see the host's, unless their
+// runtime mounts another over it, as LXC and systemd-nspawn do.
 absl::StatusOr<std::string> BootId();
 
 }  // namespace slabcache::internal

@@ -14,7 +14,7 @@ inline constexpr uint32_t kMinChunkSize = 24;
 inline constexpr uint32_t kMaxChunkSize = 64 * 1024;
 
 // 1 to count() are the classes that hold items, smallest first. Two more follow
-// for the cache's own tables: single cache lines, and whole pages.
+// for the index: single overflow buckets, and whole pages of buckets.
 using ClassId = uint32_t;
 inline constexpr ClassId kNoClass = 0;
 
@@ -41,8 +41,8 @@ class SizeClasses {
   SizeClasses(uint32_t page_size, std::span<const uint32_t> sizes);
 
   ClassId count() const { return count_; }
-  ClassId line_class() const { return count_ + 1; }
-  ClassId page_class() const { return count_ + 2; }
+  ClassId overflow_class() const { return count_ + 1; }
+  ClassId index_page_class() const { return count_ + 2; }
   // The length of an array indexed by any ClassId.
   size_t table_size() const { return classes_.size(); }
   bool HoldsItems(ClassId id) const { return id - 1 < count_; }

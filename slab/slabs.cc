@@ -5,14 +5,14 @@
 
 namespace slabcache::internal {
 
-uint32_t Slabs::Take(Locker& locker, ClassId id, uint32_t count,
-                     ChunkList& list, uint32_t pages_to_keep) {
+uint32_t Slabs::Allocate(Locker& locker, ClassId id, uint32_t count,
+                         ChunkList& list, uint32_t pages_to_keep) {
   if (spare_chunks(id) == 0 && free_pages() <= pages_to_keep) return 0;
 
   const Class& state = state_.classes[id];
   const ClassLock lock(locker, *this, id);
-  if (state.open.first == kNoPage && !AddPage(lock, pages_to_keep)) return 0;
-  const PageId page = state.open.first;
+  if (state.partial.first == kNoPage && !AddPage(lock, pages_to_keep)) return 0;
+  const PageId page = state.partial.first;
   Page& source = state_.pages[page];
   count = std::min(count, SpareIn(page, id));
   const uint32_t reused = std::min(count, source.free.count);
@@ -20,14 +20,14 @@ uint32_t Slabs::Take(Locker& locker, ClassId id, uint32_t count,
   for (uint32_t i = 0; i < reused; ++i)
     Push(list, Pop(locker, source.free, id));
 
-  source.out += count;
-  AddOut(id, count);
+  source.allocated += count;
+  AddAllocated(id, count);
   AddSpare(id, -int64_t{count});
-  if (SpareIn(page, id) == 0) Close(id, page);
+  if (SpareIn(page, id) == 0) RemoveFromPartial(id, page);
   return count;
 }
 
-uint32_t Slabs::Give(Locker& locker, ClassId id, uint32_t count,
+uint32_t Slabs::Free(Locker& locker, ClassId id, uint32_t count,
                      ChunkList& list) {
   if (count == 0) return 0;
   const ClassLock lock(locker, *this, id);
@@ -36,33 +36,34 @@ uint32_t Slabs::Give(Locker& locker, ClassId id, uint32_t count,
     const Chunk chunk = Pop(locker, list, id);
     const PageId page = PageOf(chunk);
     if (page != draining()) {
-      if (SpareIn(page, id) == 0) Open(id, page);
+      if (SpareIn(page, id) == 0) AddToPartial(id, page);
       AddSpare(id, 1);
     }
     Push(state_.pages[page].free, chunk);
-    if (--state_.pages[page].out == 0) ReleasePage(lock, page);
+    if (--state_.pages[page].allocated == 0) ReleasePage(lock, page);
   }
-  AddOut(id, -int64_t{count});
+  AddAllocated(id, -int64_t{count});
   return pages_before - pages(id);
 }
 
-void Slabs::Give(Locker& locker, Chunk chunk) {
+void Slabs::Free(Locker& locker, Chunk chunk) {
   ChunkList list = {};
   Push(list, chunk);
-  Give(locker, ClassOf(chunk), 1, list);
+  Free(locker, ClassOf(chunk), 1, list);
 }
 
 bool Slabs::BeginDrain(Locker& locker, ClassId id) {
   const ClassLock lock(locker, *this, id);
   if (!HasSurplus(id)) return false;
   constexpr int kCandidates = 16;
-  PageId page = state_.classes[id].open.last;
+  PageId page = state_.classes[id].partial.last;
   PageId candidate = page;
   for (int i = 0; i < kCandidates && candidate != kNoPage; ++i) {
-    if (state_.pages[candidate].out < state_.pages[page].out) page = candidate;
-    candidate = state_.open_links[candidate].previous;
+    if (state_.pages[candidate].allocated < state_.pages[page].allocated)
+      page = candidate;
+    candidate = state_.partial_links[candidate].previous;
   }
-  Close(id, page);
+  RemoveFromPartial(id, page);
   Store(*state_.draining, page);
   return true;
 }
@@ -74,7 +75,7 @@ void Slabs::EndDrain(Locker& locker) {
   const ClassLock lock(locker, *this, id);
   if (LoadAcquire(*state_.draining) != page) return;
   Store(*state_.draining, kNoPage);
-  if (SpareIn(page, id) > 0) Open(id, page);
+  if (SpareIn(page, id) > 0) AddToPartial(id, page);
 }
 
 ClassId Slabs::RecordedClass(PageId page) const {
@@ -95,13 +96,13 @@ void Slabs::Reset(const WritersStopped&) {
   Store(pool.untouched, geometry_.first_page);
   Store(pool.free_pages, 0);
   Store(pool.surplus_classes, 0);
-  Store(pool.item_chunks_out, 0);
+  Store(pool.allocated_item_chunks, 0);
   for (Class& state : std::span(state_.classes, classes_.table_size())) {
     state.lock = 0;
-    state.open = {};
+    state.partial = {};
     Store(state.pages, 0);
     Store(state.spare, 0);
-    Store(state.out, 0);
+    Store(state.allocated, 0);
   }
   for (PageId page = geometry_.page_count; page-- > 0;) {
     const bool usable = page >= geometry_.first_page;
@@ -111,10 +112,10 @@ void Slabs::Reset(const WritersStopped&) {
     state_.pages[page] = {};
     if (id != kNoClass) {
       Store(pool.untouched, std::max(untouched(), page + 1));
-      state_.pages[page].out = CutChunks(page);
+      state_.pages[page].allocated = CutChunks(page);
       Store(state_.classes[id].pages, pages(id) + 1);
-      AddOut(id, state_.pages[page].out);
-      if (SpareIn(page, id) > 0) Open(id, page);
+      AddAllocated(id, state_.pages[page].allocated);
+      if (SpareIn(page, id) > 0) AddToPartial(id, page);
     } else if (usable) {
       Store(records_[page].chunk_size, 0);
       Store(pool.free_pages, free_pages() + 1);
@@ -133,20 +134,21 @@ void Slabs::AddSpare(ClassId id, int64_t change) {
   }
 }
 
-void Slabs::AddOut(ClassId id, int64_t change) {
-  Store(state_.classes[id].out, chunks_out(id) + change);
-  if (classes_.HoldsItems(id)) FetchAdd(state_.pool->item_chunks_out, change);
+void Slabs::AddAllocated(ClassId id, int64_t change) {
+  Store(state_.classes[id].allocated, allocated_chunks(id) + change);
+  if (classes_.HoldsItems(id))
+    FetchAdd(state_.pool->allocated_item_chunks, change);
 }
 
 // Pages are filled from the front and join at the back, which gives a page that
 // is losing its items the longest time to empty.
-void Slabs::Open(ClassId id, PageId page) {
-  state_.classes[id].open.Append(state_.open_links, page);
+void Slabs::AddToPartial(ClassId id, PageId page) {
+  state_.classes[id].partial.Append(state_.partial_links, page);
   AddSpare(id, SpareIn(page, id));
 }
 
-void Slabs::Close(ClassId id, PageId page) {
-  state_.classes[id].open.Remove(state_.open_links, page);
+void Slabs::RemoveFromPartial(ClassId id, PageId page) {
+  state_.classes[id].partial.Remove(state_.partial_links, page);
   AddSpare(id, -int64_t{SpareIn(page, id)});
 }
 
@@ -175,7 +177,7 @@ bool Slabs::AddPage(const ClassLock& lock, uint32_t pages_to_keep) {
   if (observer_ != nullptr && classes_.HoldsItems(id)) {
     observer_->AddPage(lock, page);
   }
-  Open(id, page);
+  AddToPartial(id, page);
   return true;
 }
 
@@ -184,7 +186,7 @@ void Slabs::ReleasePage(const ClassLock& lock, PageId page) {
   if (page == draining()) {
     StoreRelease(*state_.draining, kNoPage);
   } else {
-    Close(id, page);
+    RemoveFromPartial(id, page);
   }
   if (observer_ != nullptr && classes_.HoldsItems(id)) {
     observer_->RemovePage(lock, page);

@@ -1,9 +1,9 @@
 // The slab allocator: a mapping divided into equal pages, each of which is in
 // the pool or cut into the equal chunks of one size class.
 //
-// A chunk is "out" from Take() until Give(). For every page of a class,
-//   chunks_per_page = out + on the page's free list + not yet cut
-// and a page with nothing out returns to the pool at once.
+// For every page of a class,
+//   chunks_per_page = allocated + on the page's free list + not yet cut
+// and a page with nothing allocated returns to the pool at once.
 #ifndef SLABCACHE_SLAB_SLABS_H_
 #define SLABCACHE_SLAB_SLABS_H_
 
@@ -64,16 +64,16 @@ class Slabs {
  public:
   struct Page {
     ChunkList free;
-    uint32_t out;
+    uint32_t allocated;
     PageId next_free;  // In the pool.
   };
 
   struct alignas(kCacheLine) Class {
     LockWord lock;
-    PageList open;  // Pages with a chunk to spare.
+    PageList partial;  // Pages with a chunk to spare.
     uint32_t pages;
-    uint32_t spare;  // Chunks that the open pages can supply.
-    uint32_t out;
+    uint32_t spare;  // Chunks that the partial pages can supply.
+    uint32_t allocated;
   };
 
   struct Pool {
@@ -82,7 +82,7 @@ class Slabs {
     PageId untouched;  // This page and all later ones were never used.
     uint32_t free_pages;
     uint32_t surplus_classes;
-    uint32_t item_chunks_out;
+    uint32_t allocated_item_chunks;
   };
 
   // Its state in the mapping. Arrays have an entry for each page or class.
@@ -92,10 +92,10 @@ class Slabs {
     Pool* pool;
     Class* classes;
     Page* pages;
-    PageLinks* open_links;
+    PageLinks* partial_links;
   };
 
-  // For Take(): start no new page.
+  // For Allocate(): start no new page.
   static constexpr uint32_t kKeepAllPages = UINT32_MAX;
 
   Slabs(char* base, const Geometry& geometry, PageRecord* records,
@@ -167,11 +167,11 @@ class Slabs {
 
   // Adds up to `count` chunks to the list, and returns how many. It starts a
   // new page only if the pool has more than `pages_to_keep`.
-  uint32_t Take(Locker& locker, ClassId id, uint32_t count, ChunkList& list,
-                uint32_t pages_to_keep);
+  uint32_t Allocate(Locker& locker, ClassId id, uint32_t count, ChunkList& list,
+                    uint32_t pages_to_keep);
   // Takes back `count` chunks from the list. Returns how many pages that freed.
-  uint32_t Give(Locker& locker, ClassId id, uint32_t count, ChunkList& list);
-  void Give(Locker& locker, Chunk chunk);
+  uint32_t Free(Locker& locker, ClassId id, uint32_t count, ChunkList& list);
+  void Free(Locker& locker, Chunk chunk);
 
   // ---- Draining: one page at a time hands out nothing, so that it empties.
   // One caller at a time begins and ends it. It also ends when the page does.
@@ -184,12 +184,14 @@ class Slabs {
   // ---- Counts. Without the locks, they may be a moment old. ----
 
   uint32_t pages(ClassId id) const { return Load(class_state(id).pages); }
-  uint32_t chunks_out(ClassId id) const { return Load(class_state(id).out); }
+  uint32_t allocated_chunks(ClassId id) const {
+    return Load(class_state(id).allocated);
+  }
   uint32_t spare_chunks(ClassId id) const {
     return Load(class_state(id).spare);
   }
-  uint32_t item_chunks_out() const {
-    return Load(pool_state().item_chunks_out);
+  uint32_t allocated_item_chunks() const {
+    return Load(pool_state().allocated_item_chunks);
   }
   uint32_t free_pages() const { return Load(pool_state().free_pages); }
   PageId untouched() const { return Load(pool_state().untouched); }
@@ -204,12 +206,12 @@ class Slabs {
 
   // The class that a page's record names, or kNoClass if it names no valid one.
   ClassId RecordedClass(PageId page) const;
-  // Rebuilds everything from the records, with every cut chunk out. The
+  // Rebuilds everything from the records, with every cut chunk allocated. The
   // observer is not told.
   void Reset(const WritersStopped&);
 
   const Page& page_state(PageId page) const { return state_.pages[page]; }
-  const PageLinks* open_links() const { return state_.open_links; }
+  const PageLinks* partial_links() const { return state_.partial_links; }
   const Class& class_state(ClassId id) const { return state_.classes[id]; }
   const Pool& pool_state() const { return *state_.pool; }
 
@@ -217,13 +219,13 @@ class Slabs {
   friend class ClassLock;
 
   uint32_t SpareIn(PageId page, ClassId id) const {
-    return classes_[id].chunks_per_page - page_state(page).out;
+    return classes_[id].chunks_per_page - page_state(page).allocated;
   }
   // These four require the class's lock, or that writers are stopped.
   void AddSpare(ClassId id, int64_t change);
-  void AddOut(ClassId id, int64_t change);
-  void Open(ClassId id, PageId page);
-  void Close(ClassId id, PageId page);
+  void AddAllocated(ClassId id, int64_t change);
+  void AddToPartial(ClassId id, PageId page);
+  void RemoveFromPartial(ClassId id, PageId page);
 
   bool AddPage(const ClassLock& lock, uint32_t pages_to_keep);
   void ReleasePage(const ClassLock& lock, PageId page);

@@ -16,8 +16,14 @@ constexpr uint64_t kOpenLockByte = 0;
 constexpr ByteRange kUserBytes = {1, uint64_t{UINT32_MAX} + 1};
 constexpr uint64_t kTrialByte = kUserBytes.last + 1;
 
+// A lockless participant's id has no kHasLock. It has the family bits of the id
+// whose lock it shares, and then its process id.
+constexpr ParticipantId kHasLock = 0x80000000;
+constexpr ParticipantId kProcessBits = 2 * kProcessIdLimit - 1;
+constexpr ParticipantId kFamilyBits = ~kHasLock & ~kProcessBits;
+
 ParticipantId NewId() {
-  return static_cast<ParticipantId>(RandomNumber()) | 0x80000001;
+  return static_cast<ParticipantId>(RandomNumber()) | kHasLock | 1;
 }
 
 // Locks the byte of a new id. Returns the id, or 0.
@@ -36,7 +42,7 @@ absl::StatusOr<Participant::OpenLock> Participant::OpenLock::Take(
     Participant& participant) {
   {
     const ProcessLock lock;
-    if (!participant.RestoreDescriptors()) {
+    if (!participant.RestoreDescriptors(lock)) {
       return SystemError("open the file again");
     }
   }
@@ -77,14 +83,24 @@ Liveness Participant::LivenessOf(ParticipantId other) {
   // Private memory names another participant only in a copy made by fork().
   if (is_private()) return Liveness::kDead;
   const ProcessLock lock;
-  if (has_joined_ && !file_.IsIntact()) RestoreDescriptors();
+  const bool is_lockless = (other & kHasLock) == 0;
+  if (is_lockless && shares_pin_ && ((other ^ id_) & kFamilyBits) == 0) {
+    return HasProcessEnded((other & kProcessBits) >> 1) ? Liveness::kDead
+                                                        : Liveness::kAlive;
+  }
+  if (has_joined_ && !file_.IsIntact()) RestoreDescriptors(lock);
+  if (!file_.IsIntact()) return Liveness::kUnknown;
+  const ParticipantId family = kHasLock | (other & kFamilyBits);
   const std::optional<bool> is_locked =
-      file_.IsIntact() ? file_.IsLocked({other, other}) : std::nullopt;
-  if (!is_locked) return Liveness::kUnknown;
-  return *is_locked ? Liveness::kAlive : Liveness::kDead;
+      file_.IsLocked(is_lockless ? ByteRange{family, family | kProcessBits}
+                                 : ByteRange{other, other});
+  if (is_locked == false) return Liveness::kDead;
+  return is_locked == true && !is_lockless ? Liveness::kAlive
+                                           : Liveness::kUnknown;
 }
 
 absl::StatusOr<bool> Participant::IsAlone(const OpenLock&) const {
+  if (shares_pin_) return false;
   const std::optional<bool> below = file_.IsLocked({kUserBytes.first, id_ - 1});
   const std::optional<bool> above =
       file_.IsLocked({uint64_t{id_} + 1, kUserBytes.last});
@@ -95,18 +111,20 @@ absl::StatusOr<bool> Participant::IsAlone(const OpenLock&) const {
 absl::Status Participant::Join(const OpenLock&, Rejoin rejoin) {
   rejoin_ = std::move(rejoin);
   const ProcessLock lock;
-  pin_keeps_lock_ = DoesPinKeepLock();
+  pin_keeps_lock_ = DoesPinKeepLock(lock);
   id_ = LockNewId(own_file_, owner_);
   if (id_ == 0) return SystemError("lock the file");
-  PinLock();
+  PinLock(lock);
   has_joined_ = true;
-  is_counted_ = true;
+  is_known_alive_ = true;
   return absl::OkStatus();
 }
 
 void Participant::Leave() {
   const ProcessLock lock;
-  if (has_joined_ && lock_file().IsIntact()) lock_file().Unlock(id_, owner_);
+  if (has_joined_ && !shares_pin_ && lock_file().IsIntact()) {
+    lock_file().Unlock(id_, owner_);
+  }
   has_joined_ = false;
   pin_ = {};
 }
@@ -125,22 +143,30 @@ void Participant::Disconnect() {
 absl::Status Participant::Verify() {
   // Threads share the open lock's description, so it cannot keep them apart.
   for (Backoff backoff;; backoff.Wait()) {
-    if (HoldsLock() && is_counted_) return absl::OkStatus();
+    if (HoldsLock() && is_known_alive_) return absl::OkStatus();
     if (!is_rejoining_.exchange(true)) break;
   }
   const absl::Cleanup finish = [this] { is_rejoining_ = false; };
+  // A closer sets its flag and then waits for this one, so the two never
+  // overlap.
+  if (is_closing_) return absl::CancelledError();
   const NoCancellation no_cancellation;
-  is_counted_ = false;
+  is_known_alive_ = false;
   const absl::StatusOr<OpenLock> open_lock = OpenLock::Take(*this);
   if (!open_lock.ok()) return open_lock.status();
-  if (!pin_.exists() && !lock_file().TryLock(id_, owner_)) {
+  // It waits only if its parent has yet to close its copy of the lost lock.
+  if (!pin_.exists() && !lock_file().Lock(id_, owner_)) {
     return SystemError("lock the file");
   }
-  absl::Status status = rejoin_(*open_lock);
+  absl::Status status = rejoin_();
   const ProcessLock lock;
-  if (status.ok()) PinLock();
-  is_counted_ = status.ok();
+  if (status.ok()) PinLock(lock);
+  is_known_alive_ = status.ok();
   return status;
+}
+
+void Participant::AwaitRejoin() const {
+  for (Backoff backoff; is_rejoining_;) backoff.Wait();
 }
 
 bool Participant::HoldsLock() const {
@@ -148,7 +174,7 @@ bool Participant::HoldsLock() const {
                                     file_.IsLocked({id_, id_}) == true);
 }
 
-bool Participant::RestoreDescriptors() {
+bool Participant::RestoreDescriptors(const ProcessLocked&) {
   if (!file_.IsIntact()) {
     File file = file_.Reopen(path_);
     if (!file.is_open()) return false;
@@ -156,13 +182,14 @@ bool Participant::RestoreDescriptors() {
   }
   if (lock_file().IsIntact()) return true;
   // The new description holds no lock yet.
-  if (is_fragile()) is_counted_ = false;
+  if (is_fragile()) is_known_alive_ = false;
   own_file_ = file_.Reopen(path_);
   return own_file_.is_open();
 }
 
-// File systems differ, so this tries it.
-bool Participant::DoesPinKeepLock() const {
+// Whether a mapping keeps a description, and so its lock, depends on the file
+// system. This finds out on a byte that serves no other purpose.
+bool Participant::DoesPinKeepLock(const ProcessLocked&) const {
   File trial = file_.Reopen(path_);
   if (!trial.TryLock(kTrialByte, LockOwner::kDescription)) return false;
   const Pin pin(trial);
@@ -170,7 +197,7 @@ bool Participant::DoesPinKeepLock() const {
   return file_.IsLocked({kTrialByte, kTrialByte}) == true;
 }
 
-void Participant::PinLock() {
+void Participant::PinLock(const ProcessLocked&) {
   if (!pin_.exists() && pin_keeps_lock_ && own_file_.is_open()) {
     pin_ = Pin(own_file_);
   }
@@ -179,35 +206,44 @@ void Participant::PinLock() {
 
 // The child has its lock by the time fork() returns in the parent. So a parent
 // that closes or exits at once cannot be taken for the last user.
-void Participant::BeforeFork() {
+void Participant::BeforeFork(const ProcessLocked&) {
   if (!has_joined_) return;
   if (owner_ == LockOwner::kDescription) {
     child_file_ = file_.Reopen(path_);
     child_id_ = LockNewId(child_file_, owner_);
   }
-  if (child_id_ == 0) child_has_lock_.emplace();
+  is_child_lockless_ = child_id_ == 0 && !file_.IsIntact() && pin_.exists();
+  if (is_child_lockless_) {
+    shares_pin_ = true;
+    pin_.SetInherited(true);
+  } else if (child_id_ == 0) {
+    child_has_lock_.emplace();
+  }
 }
 
-void Participant::AfterForkInParent() {
+void Participant::AfterForkInParent(const ProcessLocked&) {
+  if (std::exchange(is_child_lockless_, false)) pin_.SetInherited(false);
   if (child_has_lock_) child_has_lock_->Await();
   child_has_lock_.reset();
   child_file_.Close();
   child_id_ = 0;
 }
 
-void Participant::AfterForkInChild() {
-  pin_.Forget();
+void Participant::AfterForkInChild(const ProcessLocked& lock) {
   own_file_.Close();
   is_rejoining_ = false;
+  if (std::exchange(is_child_lockless_, false)) return BecomeLockless();
+  pin_.Forget();
+  shares_pin_ = false;
   if (!has_joined_) {
     id_ = NewId();
     return;
   }
-  is_counted_ = child_id_ != 0 && !is_fragile();
+  is_known_alive_ = child_id_ != 0 && !is_fragile();
   own_file_ = std::move(child_file_);
   id_ = std::exchange(child_id_, 0);
   if (id_ == 0) {
-    // The descriptor that was just closed may have been all that it lacked.
+    // If the parent was out of descriptors, closing its own has freed one here.
     own_file_ = file_.Reopen(path_);
     owner_ =
         own_file_.is_open() ? LockOwner::kDescription : LockOwner::kProcess;
@@ -215,9 +251,25 @@ void Participant::AfterForkInChild() {
     child_has_lock_->Send();
     child_has_lock_.reset();
   }
-  if (id_ != 0) PinLock();
-  if (!is_counted_) is_fragile_ = true;
+  if (id_ != 0) PinLock(lock);
+  if (!is_known_alive_) is_fragile_ = true;
   if (id_ == 0) id_ = NewId();
+}
+
+void Participant::BecomeLockless() {
+  child_file_.Close();
+  if (IsInParentsPidNamespace()) {
+    pin_.SetInherited(false);
+    id_ = (id_ & kFamilyBits) | ProcessId() << 1 | 1;
+    return;
+  }
+  // No one could tell whether it is alive, so it must get a lock before it
+  // writes.
+  pin_ = {};
+  shares_pin_ = false;
+  is_known_alive_ = false;
+  is_fragile_ = true;
+  id_ = NewId();
 }
 
 }  // namespace slabcache::internal

@@ -9,11 +9,16 @@
 // A live participant must never seem dead, so the lock has to outlast what a
 // host program may do by accident:
 //
-//  - Closing every descriptor. A Pin keeps the lock. Where that does not work,
-//    as on overlayfs, the lock is "fragile" and is verified before each write.
+//  - Closing every descriptor. A Pin keeps the lock, except on overlayfs.
 //  - Forking. The child is a new participant, whose lock the parent takes just
 //    before the fork. A child that can get no description of its own, as after
-//    its parent dropped root, takes a fragile lock that belongs to the process.
+//    its parent dropped root, takes a lock that belongs to the process.
+//  - Both, if the file can no longer be opened. Such a child is "lockless". It
+//    inherits its parent's Pin, so the file stays in use. Its id holds its
+//    process id, which only those who share that Pin may look up.
+//
+// A lock that no Pin keeps is "fragile": closing a descriptor may end it. It is
+// therefore verified before each write, and taken again if it was lost.
 #ifndef SLABCACHE_SYNC_PARTICIPANT_H_
 #define SLABCACHE_SYNC_PARTICIPANT_H_
 
@@ -35,7 +40,9 @@ namespace slabcache::internal {
 enum class Liveness {
   kAlive,
   kDead,
-  kUnknown,  // This process has lost its descriptors, and cannot reopen them.
+  // This process has lost its descriptors and cannot reopen them, or the other
+  // is someone else's lockless child.
+  kUnknown,
 };
 
 class Participant final : private ForkListener {
@@ -61,7 +68,8 @@ class Participant final : private ForkListener {
   Participant(File file, const std::string& path);
   ~Participant();
 
-  // For one who only looks. Both are true if the answer cannot be had.
+  // For an inspector, which never joins. Both are true if the answer cannot be
+  // had.
   static bool HasUsers(const File& file);
   static bool HasUsersOrOpener(const File& file);
 
@@ -74,9 +82,10 @@ class Participant final : private ForkListener {
 
   // Whether no other participant has joined.
   absl::StatusOr<bool> IsAlone(const OpenLock&) const;
-  // `rejoin` is called if others may have counted this participant out. It must
-  // make the cache fit to use again, as the last of them may have closed it.
-  using Rejoin = std::function<absl::Status(const OpenLock&)>;
+  // `rejoin` is called if others may have taken this participant for dead. It
+  // must make the cache fit to use again, as the last of them may have closed
+  // it.
+  using Rejoin = std::function<absl::Status()>;
   absl::Status Join(const OpenLock&, Rejoin rejoin);
   // Ends its lock, and with that its leases.
   void Leave();
@@ -92,16 +101,19 @@ class Participant final : private ForkListener {
   // Once it is closing, its threads must start no change to the cache.
   bool is_closing() const { return is_closing_; }
   void BeginClosing() { is_closing_ = true; }
+  // Call after BeginClosing(). Returns once no Verify() can touch the cache.
+  void AwaitRejoin() const;
 
  private:
-  void BeforeFork() override;
-  void AfterForkInParent() override;
-  void AfterForkInChild() override;
+  void BeforeFork(const ProcessLocked&) override;
+  void AfterForkInParent(const ProcessLocked&) override;
+  void AfterForkInChild(const ProcessLocked&) override;
 
-  // These three require the ProcessLock.
-  bool RestoreDescriptors();
-  bool DoesPinKeepLock() const;
-  void PinLock();
+  bool RestoreDescriptors(const ProcessLocked&);
+  bool DoesPinKeepLock(const ProcessLocked&) const;
+  void PinLock(const ProcessLocked&);
+
+  void BecomeLockless();
 
   bool HoldsLock() const;
   const File& lock_file() const {
@@ -111,8 +123,8 @@ class Participant final : private ForkListener {
   ParticipantId id_;
   std::atomic<bool> is_fragile_ = false;
   std::atomic<bool> is_closing_ = false;
-  // False while the others may have counted it out.
-  std::atomic<bool> is_counted_ = false;
+  // False while the others may have taken it for dead.
+  std::atomic<bool> is_known_alive_ = false;
   std::atomic<bool> is_rejoining_ = false;
   const std::string path_;
   Rejoin rejoin_;
@@ -120,6 +132,7 @@ class Participant final : private ForkListener {
   // The rest change only under the ProcessLock.
   bool has_joined_ = false;
   bool pin_keeps_lock_ = false;
+  bool shares_pin_ = false;  // It is lockless, or has had a lockless child.
   LockOwner owner_ = LockOwner::kDescription;
   File file_;      // Children inherit it, so its description holds no lock.
   File own_file_;  // The description that holds this participant's locks.
@@ -127,8 +140,9 @@ class Participant final : private ForkListener {
   // During a fork, what the child will take over.
   ParticipantId child_id_ = 0;
   File child_file_;
-  // Or, if the child must take its own lock, its word that it has.
-  std::optional<ForkSignal> child_has_lock_;
+  bool is_child_lockless_ = false;
+  // Or, if the child must take its own lock, how it says that it has done so.
+  std::optional<ForkLatch> child_has_lock_;
 };
 
 }  // namespace slabcache::internal

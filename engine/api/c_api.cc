@@ -51,9 +51,9 @@ slabcache_status ConcatenateAt(End end, slabcache_t* cache, const void* key,
       Key{key, key_size}, Bytes("the value", value, size));
 }
 
-[[gnu::flatten]] slabcache_status Count(Direction direction, slabcache_t* cache,
-                                        const void* key, size_t key_size,
-                                        uint64_t delta, uint64_t* result) {
+[[gnu::flatten]] slabcache_status IncrementOrDecrement(
+    Direction direction, slabcache_t* cache, const void* key, size_t key_size,
+    uint64_t delta, uint64_t* result) {
   return Call(
       cache,
       [&](Core& core) {
@@ -95,7 +95,7 @@ void slabcache_close(slabcache_t* cache) {
 
 slabcache_status slabcache_get_origin(slabcache_t* cache,
                                       slabcache_origin* origin) {
-  return Call(
+  return CallIfOpen(
       cache,
       [&](Core&) {
         *origin = HandleOf(cache)->origin();
@@ -105,7 +105,7 @@ slabcache_status slabcache_get_origin(slabcache_t* cache,
 }
 
 slabcache_status slabcache_get_time(slabcache_t* cache, int64_t* now_ms) {
-  return Call(
+  return CallIfOpen(
       cache,
       [&](const Core& core) {
         *now_ms = static_cast<int64_t>(core.clock.Precise());
@@ -218,13 +218,15 @@ slabcache_status slabcache_prepend(slabcache_t* cache, const void* key,
 slabcache_status slabcache_incr(slabcache_t* cache, const void* key,
                                 size_t key_size, uint64_t delta,
                                 uint64_t* result) {
-  return Count(Direction::kUp, cache, key, key_size, delta, result);
+  return IncrementOrDecrement(Direction::kUp, cache, key, key_size, delta,
+                              result);
 }
 
 slabcache_status slabcache_decr(slabcache_t* cache, const void* key,
                                 size_t key_size, uint64_t delta,
                                 uint64_t* result) {
-  return Count(Direction::kDown, cache, key, key_size, delta, result);
+  return IncrementOrDecrement(Direction::kDown, cache, key, key_size, delta,
+                              result);
 }
 
 [[gnu::flatten]] slabcache_status slabcache_touch(slabcache_t* cache,
@@ -353,7 +355,7 @@ void slabcache_keys_close(slabcache_keys_t* keys) {
 }
 
 slabcache_status slabcache_snapshot(slabcache_t* cache, const char* path) {
-  return Call(
+  return CallIfOpen(
       cache,
       [&](Core& core) { return AboutFile(path, WriteSnapshot(core, path)); },
       Required{"the path", path != nullptr});

@@ -98,6 +98,19 @@ slabcache_status Call(slabcache_t* cache, Body body, Arguments... arguments) {
                  Required{"the cache", cache != nullptr}, arguments...);
 }
 
+// The same for a call that neither looks a key up nor takes a slot, which is
+// how the others learn that the handle is closed.
+template <typename Body, typename... Arguments>
+slabcache_status CallIfOpen(slabcache_t* cache, Body body,
+                            Arguments... arguments) {
+  return Call(
+      cache,
+      [&](Core& core) {
+        return core.participant.is_closing() ? SLABCACHE_CLOSED : body(core);
+      },
+      arguments...);
+}
+
 // Lets the caller free or test an output whatever the status.
 template <typename T>
 Required Output(const char* name, T* output) {

@@ -12,7 +12,7 @@ using namespace slabcache::internal;
 
 slabcache_status slabcache_get_statistics(slabcache_t* cache,
                                           slabcache_statistics* statistics) {
-  return Call(
+  return CallIfOpen(
       cache,
       [&](const Core& core) {
         return ToStatus(CopyToCaller(GeneralStatistics(core), statistics));
@@ -23,7 +23,7 @@ slabcache_status slabcache_get_statistics(slabcache_t* cache,
 slabcache_status slabcache_get_class_statistics(
     slabcache_t* cache, uint32_t slab_class,
     slabcache_class_statistics* statistics) {
-  return Call(
+  return CallIfOpen(
       cache,
       [&](const Core& core) {
         const auto classes = ClassStatistics(core);
@@ -38,7 +38,7 @@ slabcache_status slabcache_get_class_statistics(
 
 slabcache_status slabcache_get_settings(slabcache_t* cache,
                                         slabcache_settings* settings) {
-  return Call(
+  return CallIfOpen(
       cache,
       [&](const Core& core) {
         return ToStatus(CopyToCaller(CacheSettings(core), settings));
@@ -48,7 +48,7 @@ slabcache_status slabcache_get_settings(slabcache_t* cache,
 
 slabcache_status slabcache_stats(slabcache_t* cache, const char* group,
                                  char** text) {
-  return Call(
+  return CallIfOpen(
       cache,
       [&](const Core& core) {
         std::string lines;
@@ -62,14 +62,14 @@ slabcache_status slabcache_stats(slabcache_t* cache, const char* group,
 
 slabcache_status slabcache_stat(slabcache_t* cache, const char* name,
                                 uint64_t* value) {
-  return Call(
+  return CallIfOpen(
       cache, [&](const Core& core) { return GetStatistic(core, name, *value); },
       Required{"the name", name != nullptr},
       Output("the place for the value", value));
 }
 
 slabcache_status slabcache_stats_reset(slabcache_t* cache) {
-  return Call(cache, [](Core& core) {
+  return CallIfOpen(cache, [](Core& core) {
     ResetTally(core);
     return SLABCACHE_OK;
   });

@@ -67,7 +67,7 @@ struct RegionTable {
 
 // Lets a full -M cache overwrite an item in place, yet survive a kill halfway.
 // The new item is written after this record first.
-struct Journal {
+struct JournalRecord {
   Chunk target;  // Once set, the new item must be copied there.
   uint32_t size;
 };

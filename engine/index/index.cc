@@ -24,7 +24,7 @@ Index::Index(const Regions& regions, Slabs& slabs, const Items& items)
       items_(items),
       resize_lock_(regions.resize_lock) {}
 
-Bucket* Index::CheckedHome(IndexState state, uint64_t hash) const {
+const Bucket* Index::CheckedHome(IndexState state, uint64_t hash) const {
   if (state.buckets() < kFewestBuckets ||
       state.buckets() >> page_shift_ >= slabs_.geometry().page_count ||
       state.bits() != state.Resized(state.buckets()).bits()) {
@@ -32,18 +32,19 @@ Bucket* Index::CheckedHome(IndexState state, uint64_t hash) const {
   }
   const uint32_t number = state.BucketFor(hash);
   const Chunk page = Load(directory_[number >> page_shift_]);
-  const ClassId id = slabs_.classes().page_class();
+  const ClassId id = slabs_.classes().index_page_class();
   if (!slabs_.InBounds(page) || slabs_.ClassOf(page) != id ||
       slabs_.ChunkAt(slabs_.PageOf(page), id, 0) != page) {
     return nullptr;
   }
-  return reinterpret_cast<Bucket*>(slabs_.Address(page)) +
+  return reinterpret_cast<const Bucket*>(slabs_.Address(page)) +
          (number & page_mask_);
 }
 
-std::pair<Bucket*, Bucket*> Index::Tail(Locker& locker, Bucket& home) const {
-  Bucket* previous = nullptr;
-  Bucket* last = &home;
+std::pair<const Bucket*, const Bucket*> Index::Tail(Locker& locker,
+                                                    const Bucket& home) const {
+  const Bucket* previous = nullptr;
+  const Bucket* last = &home;
   for (uint32_t hops = 0; last->tags[Bucket::kLastSlot] == Bucket::kLink;
        ++hops) {
     previous = last;
@@ -53,28 +54,31 @@ std::pair<Bucket*, Bucket*> Index::Tail(Locker& locker, Bucket& home) const {
   return {last, previous};
 }
 
-Slot Index::AddSlot(Locker& locker, Bucket& home, ChunkList& lines) {
-  Bucket* last = Tail(locker, home).first;
+BucketSlot Index::AddSlot(Locker& locker, const Bucket& home,
+                          ChunkList& free_buckets) {
+  const Bucket* last = Tail(locker, home).first;
   const SlotSet empty = SlotsTagged(*last, Bucket::kEmpty);
   if (empty != 0) return {last, First(empty)};
 
-  const Chunk line = slabs_.Pop(locker, lines, slabs_.classes().line_class());
-  locker.Require(line % (kCacheLine / kChunkAlignment) == 0);
-  auto* added = reinterpret_cast<Bucket*>(slabs_.Address(line));
+  const Chunk overflow =
+      slabs_.Pop(locker, free_buckets, slabs_.classes().overflow_class());
+  locker.Require(overflow % (kCacheLine / kChunkAlignment) == 0);
+  auto* added = reinterpret_cast<Bucket*>(slabs_.Address(overflow));
   *added = {};
-  const Slot link = {last, Bucket::kLastSlot};
+  const BucketSlot link = {last, Bucket::kLastSlot};
   Fill({added, 0}, link.tag(), link.chunk());
-  Fill(link, Bucket::kLink, line);
+  Fill(link, Bucket::kLink, overflow);
   return {added, 1};
 }
 
 // Fills the hole from the last bucket, and frees that once it holds one key.
-void Index::Shorten(Locker& locker, Bucket& home, Slot hole, ChunkList& lines) {
+void Index::Shorten(Locker& locker, const Bucket& home, BucketSlot hole,
+                    ChunkList& free_buckets) {
   const auto [last, previous] = Tail(locker, home);
-  auto move_from_last = [&locker, last = last](Slot to) {
+  auto move_from_last = [&locker, last = last](BucketSlot to) {
     const SlotSet keys = KeySlots(*last);
     locker.Require(keys != 0);
-    const Slot from = {last, First(keys)};
+    const BucketSlot from = {last, First(keys)};
     Fill(to, from.tag(), from.chunk());
     Fill(from, Bucket::kEmpty, 0);
   };
@@ -84,13 +88,13 @@ void Index::Shorten(Locker& locker, Bucket& home, Slot hole, ChunkList& lines) {
     move_from_last(hole);
   }
   if (!std::has_single_bit(KeySlots(*last))) return;
-  const Slot link = {previous, Bucket::kLastSlot};
-  const Chunk line = link.chunk();
+  const BucketSlot link = {previous, Bucket::kLastSlot};
+  const Chunk overflow = link.chunk();
   move_from_last(link);
-  slabs_.Push(lines, line);
+  slabs_.Push(free_buckets, overflow);
 }
 
-[[gnu::flatten]] bool Index::Grow(Locker& locker, ChunkList& lines) {
+[[gnu::flatten]] bool Index::Grow(Locker& locker, ChunkList& free_buckets) {
   if (spare_buckets() == 0 && (usable_pages() == 0 || !AddPage(locker))) {
     return false;
   }
@@ -101,46 +105,46 @@ void Index::Shorten(Locker& locker, Bucket& home, Slot hole, ChunkList& lines) {
     ForEach(BucketAt(ParentOf(number + 2)),
             [this](Chunk chunk) { items_.PrefetchKey(chunk); });
   }
-  Bucket& parent = BucketAt(ParentOf(number));
-  Bucket& child = BucketAt(number);
-  const Lock parent_lock(locker, parent.version);
-  const Lock child_lock(locker, child.version);
+  const Bucket& parent = BucketAt(ParentOf(number));
+  const Bucket& child = BucketAt(number);
+  const Lock parent_lock(locker, Mutable(parent).version);
+  const Lock child_lock(locker, Mutable(child).version);
   absl::InlinedVector<Chunk, size_t{4} * Bucket::kSlots> chunks;
   ForEach(parent, [&chunks](Chunk chunk) { chunks.push_back(chunk); });
   for (const Chunk chunk : chunks) {
     const uint64_t hash = items_.HashAt(chunk);
     if ((hash & std::bit_floor(number)) == 0) continue;
-    const Slot slot =
+    const BucketSlot slot =
         Find(parent, hash, [chunk](Chunk other) { return other == chunk; });
     locker.Require(static_cast<bool>(slot));
     // In this order, every overflow bucket is freed before one is needed.
-    Remove(locker, parent, slot, hash, kNoGhost, lines);
-    Insert(locker, child, hash, chunk, lines);
+    Remove(locker, parent, slot, hash, kNoGhost, free_buckets);
+    Insert(locker, child, hash, chunk, free_buckets);
   }
   Resize(number + 1);
   return true;
 }
 
-bool Index::Shrink(Locker& locker, ChunkList& lines) {
+bool Index::Shrink(Locker& locker, ChunkList& free_buckets) {
   const uint32_t number = state().buckets() - 1;
   PrefetchForWrite(&BucketAt(number - 4));
   PrefetchForWrite(&BucketAt(ParentOf(number - 4)));
-  Bucket& parent = BucketAt(ParentOf(number));
-  Bucket& child = BucketAt(number);
-  const Lock parent_lock(locker, parent.version);
-  const Lock child_lock(locker, child.version);
+  const Bucket& parent = BucketAt(ParentOf(number));
+  const Bucket& child = BucketAt(number);
+  const Lock parent_lock(locker, Mutable(parent).version);
+  const Lock child_lock(locker, Mutable(child).version);
   const int empty = std::popcount(SlotsTagged(parent, Bucket::kEmpty)) +
                     std::popcount(SlotsTagged(child, Bucket::kEmpty));
   const bool fits = empty >= Bucket::kSlots && Next(parent) == nullptr &&
                     Next(child) == nullptr;
-  if (!fits && lines.count < 2) return false;
+  if (!fits && free_buckets.count < 2) return false;
   // A tag is all that a merge needs to know of a key, so no item is touched.
   for (SlotSet keys = 0; (keys = KeySlots(child)) != 0;) {
-    const Slot from = {&child, First(keys)};
+    const BucketSlot from = {&child, First(keys)};
     const uint8_t tag = from.tag();
     const Chunk chunk = from.chunk();
-    Remove(locker, child, from, 0, kNoGhost, lines);
-    Fill(AddSlot(locker, parent, lines), tag, chunk);
+    Remove(locker, child, from, 0, kNoGhost, free_buckets);
+    Fill(AddSlot(locker, parent, free_buckets), tag, chunk);
   }
   Resize(number);
   return true;
@@ -148,7 +152,7 @@ bool Index::Shrink(Locker& locker, ChunkList& lines) {
 
 void Index::ReleaseSparePages(Locker& locker, const WritersStopped&) {
   while (spare_buckets() >= buckets_per_page()) {
-    slabs_.Give(locker, directory_[pages() - 1]);
+    slabs_.Free(locker, directory_[pages() - 1]);
   }
 }
 
@@ -163,8 +167,8 @@ bool Index::Reset(Locker& locker, const WritersStopped&, uint32_t buckets) {
 
 bool Index::AddPage(Locker& locker) {
   ChunkList page = {};
-  if (slabs_.Take(locker, slabs_.classes().page_class(), 1, page,
-                  /*pages_to_keep=*/0) == 0) {
+  if (slabs_.Allocate(locker, slabs_.classes().index_page_class(), 1, page,
+                      /*pages_to_keep=*/0) == 0) {
     return false;
   }
   std::memset(slabs_.Address(page.head), 0, slabs_.geometry().page_size);

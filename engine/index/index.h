@@ -29,7 +29,8 @@ class IndexState {
 
   uint64_t word() const { return word_; }
   uint32_t buckets() const { return word_ >> 32; }
-  // The hash bits that the buckets already split this round go by.
+  // How many bits of a hash number its bucket. One fewer is used if that bucket
+  // does not exist yet.
   int bits() const { return static_cast<int>(word_ & kBitsMask); }
   // Whether the index must be rebuilt before it is used, as after someone died
   // in the middle of a change. Zeroed memory counts as broken.
@@ -66,20 +67,20 @@ class IndexState {
 struct Probe {
   uint64_t hash;
   IndexState state;
-  Bucket* home;
+  const Bucket* home;
 };
 
-struct Slot {
-  Bucket* bucket = nullptr;
+struct BucketSlot {
+  const Bucket* bucket = nullptr;
   size_t position = 0;
 
   explicit operator bool() const { return bucket != nullptr; }
-  Chunk& chunk() const { return bucket->chunks[position]; }
-  uint8_t& tag() const { return bucket->tags[position]; }
+  Chunk chunk() const { return Load(bucket->chunks[position]); }
+  uint8_t tag() const { return bucket->tags[position]; }
 };
 
-// `lines` is always the caller's list of free chunks of the line class, which
-// overflow buckets come from and return to.
+// `free_buckets` is always the caller's list of free chunks of the overflow
+// class, which overflow buckets come from and return to.
 class Index {
  public:
   static constexpr uint32_t kFewestBuckets = 64;
@@ -100,34 +101,36 @@ class Index {
 
   IndexState state() const { return IndexState(LoadAcquire(*state_)); }
 
-  Bucket& BucketAt(uint32_t number) const {
+  const Bucket& BucketAt(uint32_t number) const {
     char* page = arena_.Address(Load(directory_[number >> page_shift_]));
-    return reinterpret_cast<Bucket*>(page)[number & page_mask_];
+    return reinterpret_cast<const Bucket*>(page)[number & page_mask_];
   }
-  Bucket& Home(IndexState state, uint64_t hash) const {
+  const Bucket& Home(IndexState state, uint64_t hash) const {
     return BucketAt(state.BucketFor(hash));
   }
   // Home(), for an index that may be damaged. Null if the bucket is not valid.
-  Bucket* CheckedHome(IndexState state, uint64_t hash) const;
+  const Bucket* CheckedHome(IndexState state, uint64_t hash) const;
   Probe Locate(uint64_t hash) const {
     const IndexState now = state();
     return {hash, now, &Home(now, hash)};
   }
   // The overflow bucket that follows, if there is a valid one.
-  Bucket* Next(const Bucket& bucket) const {
+  const Bucket* Next(const Bucket& bucket) const {
     if (bucket.tags[Bucket::kLastSlot] != Bucket::kLink) [[likely]] {
       return nullptr;
     }
-    const Chunk line = Load(bucket.chunks[Bucket::kLastSlot]);
-    const bool valid = arena_.InBounds(line) &&
-                       line % (kCacheLine / kChunkAlignment) == 0 &&
-                       slabs_.ClassOf(line) == slabs_.classes().line_class();
-    return valid ? reinterpret_cast<Bucket*>(arena_.Address(line)) : nullptr;
+    const Chunk overflow = Load(bucket.chunks[Bucket::kLastSlot]);
+    const bool valid =
+        arena_.InBounds(overflow) &&
+        overflow % (kCacheLine / kChunkAlignment) == 0 &&
+        slabs_.ClassOf(overflow) == slabs_.classes().overflow_class();
+    return valid ? reinterpret_cast<const Bucket*>(arena_.Address(overflow))
+                 : nullptr;
   }
 
   // The first slot with the hash's tag whose chunk, in bounds, is accepted.
   template <typename Accept>
-  Slot Find(Bucket& home, uint64_t hash, Accept accept) const {
+  BucketSlot Find(const Bucket& home, uint64_t hash, Accept accept) const {
     const uint8_t tag = TagOf(hash);
     return Search(
         home, [tag](const Bucket& bucket) { return SlotsTagged(bucket, tag); },
@@ -135,7 +138,7 @@ class Index {
   }
   // Calls visit(Chunk) for every key of the bucket and its overflow.
   template <typename Visit>
-  void ForEach(Bucket& home, Visit visit) const {
+  void ForEach(const Bucket& home, Visit visit) const {
     Search(home, KeySlots, [&visit](Chunk chunk) {
       visit(chunk);
       return false;
@@ -156,9 +159,9 @@ class Index {
 
   // ---- Changing, under the home bucket's lock. ----
 
-  Bucket& LockHome(Locker& locker, Probe probe, Lock& lock) {
+  const Bucket& LockHome(Locker& locker, Probe probe, Lock& lock) {
     for (;;) {
-      lock.Acquire(locker, probe.home->version);
+      lock.Acquire(locker, Mutable(*probe.home).version);
       if (state() == probe.state) [[likely]] {
         return *probe.home;
       }
@@ -169,17 +172,17 @@ class Index {
     }
   }
 
-  // Whether Insert() would take one of the `lines`.
-  bool NeedsLine(Locker& locker, Bucket& home) const {
+  // Whether Insert() would take one of the `free_buckets`.
+  bool NeedsOverflowBucket(Locker& locker, const Bucket& home) const {
     return SlotsTagged(home, Bucket::kEmpty) == 0 &&
            SlotsTagged(*Tail(locker, home).first, Bucket::kEmpty) == 0;
   }
   // Returns the key's ghost, whose slot it takes.
-  Ghost Insert(Locker& locker, Bucket& home, uint64_t hash, Chunk chunk,
-               ChunkList& lines) {
+  Ghost Insert(Locker& locker, const Bucket& home, uint64_t hash, Chunk chunk,
+               ChunkList& free_buckets) {
     const SlotSet empty = SlotsTagged(home, Bucket::kEmpty);
     if (empty == 0) [[unlikely]] {
-      Fill(AddSlot(locker, home, lines), TagOf(hash), chunk);
+      Fill(AddSlot(locker, home, free_buckets), TagOf(hash), chunk);
       return kNoGhost;
     }
     const SlotSet own = GhostSlots(home, hash);
@@ -192,11 +195,15 @@ class Index {
     Fill({&home, First(own != 0 ? own : other)}, TagOf(hash), chunk);
     return ghost;
   }
+  // The slot's key is now in another chunk.
+  void Repoint(BucketSlot slot, Chunk chunk) {
+    Store(Mutable(*slot.bucket).chunks[slot.position], chunk);
+  }
   // Leaves the ghost, if there is one and the bucket has room for it.
-  void Remove(Locker& locker, Bucket& home, Slot slot, uint64_t hash,
-              Ghost ghost, ChunkList& lines) {
+  void Remove(Locker& locker, const Bucket& home, BucketSlot slot,
+              uint64_t hash, Ghost ghost, ChunkList& free_buckets) {
     if (home.tags[Bucket::kLastSlot] == Bucket::kLink) [[unlikely]] {
-      Shorten(locker, home, slot, lines);
+      Shorten(locker, home, slot, free_buckets);
       return;
     }
     Fill(slot, Bucket::kEmpty, Fingerprint(hash) << kGhostBits | ghost);
@@ -205,12 +212,14 @@ class Index {
   // ---- Resizing, under resize_lock(). Each is false if it lacked memory. ----
 
   LockWord& resize_lock() { return *resize_lock_; }
-  bool Grow(Locker& locker, ChunkList& lines);
-  // Needs two of the `lines`, unless the merged keys fit in one bucket.
-  bool Shrink(Locker& locker, ChunkList& lines);
+  bool Grow(Locker& locker, ChunkList& free_buckets);
+  // Needs two of the `free_buckets`, unless the merged keys fit in one bucket.
+  bool Shrink(Locker& locker, ChunkList& free_buckets);
 
   uint32_t buckets_per_page() const { return page_mask_ + 1; }
-  uint32_t pages() const { return slabs_.pages(slabs_.classes().page_class()); }
+  uint32_t pages() const {
+    return slabs_.pages(slabs_.classes().index_page_class());
+  }
   // How many more buckets the index's pages have room for.
   int64_t spare_buckets() const {
     return int64_t{pages()} * buckets_per_page() - state().buckets();
@@ -220,8 +229,8 @@ class Index {
   // are in short supply, since a full cache that may not evict could find no
   // other.
   uint32_t reserved_pages() const {
-    const ClassId lines = slabs_.classes().line_class();
-    return slabs_.spare_chunks(lines) < buckets_per_page() / 2 ? 1 : 0;
+    const ClassId id = slabs_.classes().overflow_class();
+    return slabs_.spare_chunks(id) < buckets_per_page() / 2 ? 1 : 0;
   }
   // The free pages beside those.
   uint32_t usable_pages() const {
@@ -231,8 +240,8 @@ class Index {
 
   // ---- Releasing pages, and recovery. ----
 
-  // A writer with a stale state may lock any bucket that ever was one, so a
-  // page can leave the index only while there is none.
+  // A writer may be about to lock a bucket that has just been merged away. So a
+  // page can leave the index only while writers are stopped.
   void ReleaseSparePages(Locker& locker, const WritersStopped&);
   // Starts again, empty, just after Slabs::Reset(). False if pages ran out.
   bool Reset(Locker& locker, const WritersStopped&, uint32_t buckets);
@@ -260,18 +269,22 @@ class Index {
     return slots == 0 ? kNoGhost
                       : Load(home.chunks[First(slots)]) % (1 << kGhostBits);
   }
-  static void Fill(Slot slot, uint8_t tag, Chunk chunk) {
-    Store(slot.chunk(), chunk);
-    Store(slot.tag(), tag);
+  // Lookups give out const buckets, so that only the index can change one.
+  static Bucket& Mutable(const Bucket& bucket) {
+    return const_cast<Bucket&>(bucket);
+  }
+  static void Fill(BucketSlot slot, uint8_t tag, Chunk chunk) {
+    Store(Mutable(*slot.bucket).chunks[slot.position], chunk);
+    Store(Mutable(*slot.bucket).tags[slot.position], tag);
   }
 
   template <typename Select, typename Accept>
-  Slot Search(Bucket& home, Select select, Accept accept) const {
-    Bucket* bucket = &home;
+  BucketSlot Search(const Bucket& home, Select select, Accept accept) const {
+    const Bucket* bucket = &home;
     for (uint32_t hops = 0;; ++hops) {
       for (SlotSet slots = select(*bucket); slots != 0; slots &= slots - 1) {
-        const Slot slot = {bucket, First(slots)};
-        const Chunk chunk = Load(slot.chunk());
+        const BucketSlot slot = {bucket, First(slots)};
+        const Chunk chunk = slot.chunk();
         if (arena_.InBounds(chunk) && accept(chunk)) [[likely]] {
           return slot;
         }
@@ -282,14 +295,18 @@ class Index {
   }
   // A race or damage can make a chain seem longer than any real one.
   bool IsCycle(uint32_t hops) const {
-    return hops > 2 && hops > slabs_.item_chunks_out() / Bucket::kLastSlot;
+    return hops > 2 &&
+           hops > slabs_.allocated_item_chunks() / Bucket::kLastSlot;
   }
 
   // The last bucket of the chain, and the one before it if there is one.
-  std::pair<Bucket*, Bucket*> Tail(Locker& locker, Bucket& home) const;
+  std::pair<const Bucket*, const Bucket*> Tail(Locker& locker,
+                                               const Bucket& home) const;
   // An empty slot in the last bucket, which it adds if need be.
-  Slot AddSlot(Locker& locker, Bucket& home, ChunkList& lines);
-  void Shorten(Locker& locker, Bucket& home, Slot hole, ChunkList& lines);
+  BucketSlot AddSlot(Locker& locker, const Bucket& home,
+                     ChunkList& free_buckets);
+  void Shorten(Locker& locker, const Bucket& home, BucketSlot hole,
+               ChunkList& free_buckets);
 
   bool AddPage(Locker& locker);
   void Resize(uint32_t buckets);

@@ -23,8 +23,8 @@ absl::Status CheckIndexed(const Core& core, const ChunkView& view) {
   const bool is_lost = IsPersistent([&] {
     const uint64_t hash = core.items.Hash(view.item.key());
     bool is_missing = false;
-    const absl::StatusOr<BucketReading> reading =
-        ReadBucket(core, hash, WaitForWriter::kNo, [&](internal::Bucket& home) {
+    const absl::StatusOr<BucketReading> reading = ReadBucket(
+        core, hash, WaitForWriter::kNo, [&](const internal::Bucket& home) {
           is_missing =
               FindInBucket(core, home, hash, view.item.key()) != view.chunk &&
               RecordedClassOfChunk(core, view.chunk) == view.id &&

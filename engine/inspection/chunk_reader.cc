@@ -49,7 +49,7 @@ ChunkReader::ChunkReader(const ReadOnlyCache& cache)
       core_(cache.core()),
       is_flush_due_(core_.IsFlushDue(cache.now())) {
   if (cache.condition() != Condition::kCrashed) return;
-  journaled_ = core_.journal_target();
+  journaled_ = core_.journal.target();
   FindDuplicates();
 }
 
@@ -80,7 +80,7 @@ ClassId ChunkReader::ClassOf(PageId page) {
 }
 
 ChunkView ChunkReader::Read(Chunk chunk, ClassId id, internal::Item item) {
-  if (chunk == journaled_) item = internal::Item(core_.journal_item());
+  if (chunk == journaled_) item = core_.journal.item();
   ChunkView view = {chunk, id, item, ChunkState::kFree};
   if (const char* fault = FindItemFault(core_, item, id)) [[unlikely]] {
     view.state = StateOfFaulty(view, fault);
@@ -113,7 +113,7 @@ ChunkState ChunkReader::StateOfFaulty(const ChunkView& view,
     return RecordedClassOfChunk(core_, view.chunk) == view.id &&
            FindItemFault(core_, view.item, view.id) == fault &&
            core_.items.At(view.chunk) == view.item &&
-           view.chunk != core_.journal_target();
+           view.chunk != core_.journal.target();
   });
   if (!is_real) return ChunkState::kFree;
   damage_ = ItemDamage(core_, view.chunk, view.id, fault);

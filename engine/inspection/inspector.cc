@@ -48,6 +48,8 @@ RecoveryReason ReasonOf(const internal::Recovery& recovery) {
       return RecoveryReason::kHolderUnknown;
     case internal::RecoveryReason::kTokensExhausted:
       return RecoveryReason::kTokensExhausted;
+    case internal::RecoveryReason::kBookkeepingChanged:
+      return RecoveryReason::kBookkeepingChanged;
   }
   return RecoveryReason::kUnknown;
 }

@@ -78,6 +78,7 @@ enum class RecoveryReason {
   kInconsistent,
   kHolderUnknown,
   kTokensExhausted,
+  kBookkeepingChanged,
 };
 
 struct Recovery {

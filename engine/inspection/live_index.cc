@@ -23,7 +23,7 @@ bool HasLiveIndex(const ReadOnlyCache& cache) {
 
 absl::StatusOr<BucketReading> ReadBucket(
     const Core& core, uint64_t hash, WaitForWriter wait,
-    absl::FunctionRef<void(internal::Bucket&)> read) {
+    absl::FunctionRef<void(const internal::Bucket&)> read) {
   bool is_always_invalid = true;
   for (int tries = 0; tries < kMostTries; ++tries) {
     if (tries > kEagerTries) internal::Sleep(kPause);
@@ -48,8 +48,8 @@ absl::StatusOr<BucketReading> ReadBucket(
       "the index is being rebuilt or rewritten; try again");
 }
 
-Chunk FindInBucket(const Core& core, internal::Bucket& home, uint64_t hash,
-                   std::string_view key) {
+Chunk FindInBucket(const Core& core, const internal::Bucket& home,
+                   uint64_t hash, std::string_view key) {
   Chunk found = internal::kNoChunk;
   core.index.Find(home, hash, [&](Chunk chunk) {
     if (core.items.At(chunk).key() == key) found = chunk;

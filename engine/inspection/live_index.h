@@ -30,11 +30,11 @@ struct BucketReading {
 // raced with no writer. Fails if the index is damaged, or long in recovery.
 absl::StatusOr<BucketReading> ReadBucket(
     const Core& core, uint64_t hash, WaitForWriter wait,
-    absl::FunctionRef<void(internal::Bucket&)> read);
+    absl::FunctionRef<void(const internal::Bucket&)> read);
 
 // Within such a call: the key's chunk, or kNoChunk.
-Chunk FindInBucket(const Core& core, internal::Bucket& home, uint64_t hash,
-                   std::string_view key);
+Chunk FindInBucket(const Core& core, const internal::Bucket& home,
+                   uint64_t hash, std::string_view key);
 
 }  // namespace slabcache::inspection
 

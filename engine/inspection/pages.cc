@@ -40,7 +40,8 @@ PageKind KindOf(const ReadOnlyCache& cache, PageId page, ClassId recorded) {
   if (page < core.settings.geometry.first_page) return PageKind::kBookkeeping;
   if (!cache.has_runtime()) return PageKind::kUnused;
   const ClassId id = core.slabs.ClassOfPage(page);
-  return id == core.classes().line_class() || id == core.classes().page_class()
+  return id == core.classes().overflow_class() ||
+                 id == core.classes().index_page_class()
              ? PageKind::kIndex
              : PageKind::kUnused;
 }

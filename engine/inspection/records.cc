@@ -42,7 +42,7 @@ class Copier {
     for (uint64_t position = 0, prefetched = 0; position <= UINT32_MAX;) {
       if (position >= prefetched)
         prefetched = internal::PrefetchBatch(core_, position);
-      auto copy_all = [&](internal::Bucket& home) {
+      auto copy_all = [&](const internal::Bucket& home) {
         records.clear();
         core_.index.ForEach(home, [&](Chunk chunk) {
           // After a merge, the start of the bucket has been listed already.
@@ -68,7 +68,7 @@ class Copier {
       });
     }
     const uint64_t hash = core_.items.Hash(prefix_);
-    auto copy = [&](internal::Bucket& home) {
+    auto copy = [&](const internal::Bucket& home) {
       found = Copy(FindInBucket(core_, home, hash, prefix_));
     };
     SLABCACHE_RETURN_IF_ERROR(

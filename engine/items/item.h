@@ -55,7 +55,7 @@ class Item {
   static constexpr size_t kHeaderSize = 16;
 
   Item() = default;
-  explicit Item(char* start)
+  explicit Item(const char* start)
       : start_(start),
         state_(LoadAcquire(words()[1])),
         identity_(Load(words()[0])) {}
@@ -63,7 +63,7 @@ class Item {
   // Whether both saw the same chunk with the same header.
   bool operator==(const Item&) const = default;
 
-  char* start() const { return start_; }
+  const char* start() const { return start_; }
   Kind kind() const { return static_cast<Kind>(state_ & kKindMask); }
   bool has_key() const {
     return kind() != Kind::kFree && kind() < Kind::kPiece;
@@ -90,8 +90,8 @@ class Item {
   }
   // The value of an item that is not chained.
   std::string_view value() const { return {start_ + lead(), size_field()}; }
-  Chain& chain() const {
-    return *reinterpret_cast<Chain*>(start_ + ChainOffset(lead()));
+  const Chain& chain() const {
+    return *reinterpret_cast<const Chain*>(start_ + ChainOffset(lead()));
   }
   // The bytes that the statistics count: as if it were in one chunk.
   uint64_t footprint() const { return lead() + value_size(); }
@@ -106,22 +106,6 @@ class Item {
   Chunk next() const { return static_cast<Chunk>(identity_); }
   Chunk head() const { return identity_ >> 32; }
   std::string_view part() const { return {start_ + kHeaderSize, size_field()}; }
-
-  // Each is one store, under the lock of the item's bucket.
-  void SetKind(Kind kind) {
-    SetState((state_ & ~kKindMask) | static_cast<uint64_t>(kind));
-  }
-  void SetDeadline(Time deadline) {
-    SetState(state_ % (1 << kDeadlineShift) | deadline << kDeadlineShift);
-  }
-  void SetCas(uint64_t cas) {
-    identity_ = cas << 8 | key().size();
-    StoreRelease(words()[0], identity_);
-  }
-  void SetLinks(Chunk head, Chunk next) {
-    identity_ = uint64_t{head} << 32 | next;
-    StoreRelease(words()[0], identity_);
-  }
 
   // Copies this chunk's contents to a free one, and commits the copy.
   void CopyTo(char* start) const;
@@ -140,16 +124,11 @@ class Item {
     CopyBytes(start + kHeaderSize, draft.key.data(), draft.key.size());
     WriteAroundKey(start, draft, cas);
   }
-  // The same over this item, which has the same key and is lost first.
-  void Overwrite(const Draft& draft, uint64_t cas) {
-    SetState(0);
-    ReleaseFence();
-    WriteAroundKey(start_, draft, cas);
-  }
 
  private:
   friend class Fitter;
   friend class Items;
+  friend class MutableItem;
 
   static constexpr uint64_t kKindMask = 7;
   static constexpr uint64_t kHasFlags = 8;
@@ -157,16 +136,14 @@ class Item {
   static constexpr int kDeadlineShift = 64 - kTimeBits;
   static constexpr size_t kChained = 0xffff;
 
-  uint64_t* words() const { return reinterpret_cast<uint64_t*>(start_); }
+  const uint64_t* words() const {
+    return reinterpret_cast<const uint64_t*>(start_);
+  }
   bool has_flags() const { return (state_ & kHasFlags) != 0; }
   size_t size_field() const { return (state_ >> kSizeShift) & 0xffff; }
   size_t lead() const {
     return kHeaderSize + key().size() +
            (state_ & kHasFlags) / kHasFlags * sizeof(uint32_t);
-  }
-  void SetState(uint64_t state) {
-    state_ = state;
-    StoreRelease(words()[1], state);
   }
 
   static size_t ChainOffset(size_t lead) {
@@ -192,9 +169,53 @@ class Item {
     StoreRelease(words[1], state);
   }
 
-  char* start_ = nullptr;
+  const char* start_ = nullptr;
   uint64_t state_ = 0;
   uint64_t identity_ = 0;
+};
+
+// The same view, for the holder of the lock on the item's bucket.
+class MutableItem : public Item {
+ public:
+  MutableItem() = default;
+  explicit MutableItem(char* start) : Item(start) {}
+
+  char* start() { return const_cast<char*>(start_); }
+
+  // Each of these is one store.
+  void SetKind(Kind kind) {
+    SetState((state_ & ~kKindMask) | static_cast<uint64_t>(kind));
+  }
+  void SetDeadline(Time deadline) {
+    SetState(state_ % (1 << kDeadlineShift) | deadline << kDeadlineShift);
+  }
+  void SetCas(uint64_t cas) {
+    identity_ = cas << 8 | key().size();
+    StoreRelease(words()[0], identity_);
+  }
+  void SetLinks(Chunk head, Chunk next) {
+    identity_ = uint64_t{head} << 32 | next;
+    StoreRelease(words()[0], identity_);
+  }
+  void SetFirstPiece(Chunk piece) {
+    StoreRelease(const_cast<Chain&>(chain()).next, piece);
+  }
+
+  // Item::Write() over this item, which has the same key and is lost first.
+  void Overwrite(const Draft& draft, uint64_t cas) {
+    SetState(0);
+    ReleaseFence();
+    WriteAroundKey(start(), draft, cas);
+  }
+
+ private:
+  friend class Items;
+
+  uint64_t* words() { return reinterpret_cast<uint64_t*>(start()); }
+  void SetState(uint64_t state) {
+    state_ = state;
+    StoreRelease(words()[1], state);
+  }
 };
 
 }  // namespace slabcache::internal

@@ -25,7 +25,7 @@ void Items::WriteChain(Locker& locker, const Draft& draft, uint64_t cas,
   *chain = {draft.value.size(), chunk, head_size};
 
   while (chunk != kNoChunk) {
-    Item piece = At(chunk);
+    MutableItem piece = At(chunk);
     const size_t size = std::min(rest.size(), room);
     chunk = fill(piece.start() + Item::kHeaderSize, size);
     piece.SetLinks(head, chunk);
@@ -39,7 +39,7 @@ bool Items::CopyChain(Item head, uint64_t size, char* buffer) const {
   // Each size is checked where it is used, since a writer may be changing it.
   uint64_t done = Load(head.chain().size);
   if (done > size || done > kMaxChunkSize) return false;
-  CopyBytes(buffer, reinterpret_cast<char*>(&head.chain() + 1), done);
+  CopyBytes(buffer, reinterpret_cast<const char*>(&head.chain() + 1), done);
   const bool whole = ForEachPiece(head, size, [&](Chunk, const Item& piece) {
     const uint64_t part = std::min<uint64_t>(piece.part().size(), size - done);
     CopyBytes(buffer + done, piece.part().data(), part);

@@ -29,8 +29,12 @@ class Items : public Fitter {
   }
 
   // Requires slabs.InBounds(chunk).
-  char* Start(Chunk chunk) const { return arena_.Address(chunk) + prefix_; }
+  const char* Start(Chunk chunk) const {
+    return arena_.Address(chunk) + prefix_;
+  }
+  char* Start(Chunk chunk) { return arena_.Address(chunk) + prefix_; }
   Item At(Chunk chunk) const { return Item(Start(chunk)); }
+  MutableItem At(Chunk chunk) { return MutableItem(Start(chunk)); }
 
   uint64_t Hash(std::string_view key) const {
     return XXH3_64bits_withSecret(key.data(), key.size(), secret_,

@@ -2,7 +2,7 @@
 // mapping. The mapping holds no pointer, so private memory, a shared file, a
 // snapshot and the inspector all use the same code.
 //
-// Code that takes a `const Core&` only reads the cache.
+// Through a `const Core&`, items and buckets are const too.
 #ifndef SLABCACHE_ENGINE_LAYOUT_CORE_H_
 #define SLABCACHE_ENGINE_LAYOUT_CORE_H_
 
@@ -16,6 +16,7 @@
 #include "engine/items/expiry_hints.h"
 #include "engine/items/item.h"
 #include "engine/items/items.h"
+#include "engine/items/journal.h"
 #include "engine/layout/runtime_layout.h"
 #include "engine/slots/recovery_log.h"
 #include "engine/slots/writer_slots.h"
@@ -44,21 +45,6 @@ class Core {
   const PageRecord& page_record(PageId page) const {
     return reinterpret_cast<const PageRecord*>(At(regions.page_records))[page];
   }
-
-  // The rest of the journal's functions require that there is one.
-  bool has_journal() const { return regions.journal.size != 0; }
-  Journal& journal() {
-    return *reinterpret_cast<Journal*>(At(regions.journal));
-  }
-  // kNoChunk if there is no journal.
-  Chunk journal_target() const {
-    const auto* journal = reinterpret_cast<const Journal*>(At(regions.journal));
-    return has_journal() ? Load(journal->target) : kNoChunk;
-  }
-  char* journal_item() const {
-    return base_ + regions.journal.offset + sizeof(Journal);
-  }
-  LockWord& journal_lock() { return *runtime_.journal_lock; }
 
   RebalancerState& rebalancer() { return *runtime_.rebalancer; }
   Baseline<Event>& baseline() { return *runtime_.baseline; }
@@ -96,6 +82,7 @@ class Core {
 
   Slabs slabs;
   Items items;
+  Journal journal;
   Index index;
   Clock clock;
   ExpiryHints expiry;

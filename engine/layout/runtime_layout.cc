@@ -39,7 +39,7 @@ void ForEachRegion(RuntimeRegions& at, const Settings& settings,
   region("page pool", at.slabs.pool, 1);
   region("classes", at.slabs.classes, classes);
   region("pages", at.slabs.pages, pages);
-  region("open pages", at.slabs.open_links, pages);
+  region("partial pages", at.slabs.partial_links, pages);
 
   region("latest time", at.latest_time, 1);
   region("recovery log", at.recovery_log, 1);

@@ -22,7 +22,7 @@ namespace slabcache::internal {
 // The progress of emptying a page; see engine/memory/rebalancer.h.
 struct RebalancerState {
   LockWord lock;
-  uint32_t position;  // The draining page's chunks before this one are free.
+  uint32_t position;  // The draining page's next chunk to examine.
 };
 
 struct RuntimeRegions {

@@ -46,7 +46,7 @@ void Set(Baseline<Name>& baseline, const Baseline<Name>& total) {
 ClassTally AddUpClass(const Core& core, ClassId id) {
   int64_t items = 0;
   int64_t bytes = 0;
-  int64_t used_chunks = core.slabs.chunks_out(id);
+  int64_t used_chunks = core.slabs.allocated_chunks(id);
   for (uint32_t number = 0; number < core.writer_slots.count(); ++number) {
     const ChunkCache& cache = core.writer_slots.ChunkCachesOf(number)[id];
     used_chunks -= Load(cache.free.count);

@@ -8,7 +8,7 @@ namespace slabcache::internal {
 
 uint32_t BatchFor(const Core& core, ClassId id) {
   constexpr uint32_t kChunksPerBatchMember = 128;
-  return std::clamp(core.slabs.chunks_out(id) / kChunksPerBatchMember, 1U,
+  return std::clamp(core.slabs.allocated_chunks(id) / kChunksPerBatchMember, 1U,
                     core.classes()[id].batch);
 }
 
@@ -39,13 +39,13 @@ void LocateAll(const Core& core, std::span<const Chunk> chunks, Probe* probes) {
       ++removed;
     }
   }
-  session.Trim(core.classes().line_class());
+  session.Trim(core.classes().overflow_class());
   return removed;
 }
 
 Progress Evict(Session& session, ClassId id, ClassId needy) {
   Core& core = session.core();
-  Victims victims(BatchFor(core, id), session.spared().head);
+  Victims victims(BatchFor(core, id), session.protected_item().head);
   core.policy.FindVictims(session, id, victims);
   bool advanced =
       victims.chunks().empty()
@@ -55,7 +55,8 @@ Progress Evict(Session& session, ClassId id, ClassId needy) {
     for (uint32_t freed = session.ReturnAll(id); freed > 0; --freed) {
       session.Count(Event::kPageMoved);
     }
-    // All that keeps its pages may be free chunks in other writer slots.
+    // The class may have no item left, and only free chunks that idle writer
+    // slots have kept. Returning those frees its pages.
     if (!advanced) advanced = session.ReturnFromIdleSlots(id);
   }
   return advanced ? Progress::kAdvanced : Progress::kStalled;

@@ -34,7 +34,7 @@ bool HasWork(const Core& core, Time now) {
     return false;
   }
   return !core.policy.evicts() ||
-         Load(sweep.debt) < kBaseCredit + core.slabs.item_chunks_out();
+         Load(sweep.debt) < kBaseCredit + core.slabs.allocated_item_chunks();
 }
 
 // Moves on to the next page that is due, and clears its hint for the survivors
@@ -66,6 +66,8 @@ bool SweepExpired(Session& session, ClassId needy) {
   if (!HasWork(core, session.now())) return false;
   ExpiryHints::Sweep& sweep = core.expiry.sweep();
   const Lock lock(session, sweep.lock);
+  // Another thread may have finished the sweep meanwhile.
+  if (!HasWork(core, session.now())) return true;
   if (sweep.position == 0 && !FindDuePage(core, session.now())) return true;
 
   const PageId page = sweep.page;

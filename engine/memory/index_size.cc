@@ -9,7 +9,7 @@ constexpr double kSparseKeysPerBucket = 5;
 constexpr double kDenseKeysPerBucket = 7.5;
 
 uint32_t WantedNow(const Core& core) {
-  return WantedBuckets(core, core.slabs.item_chunks_out());
+  return WantedBuckets(core, core.slabs.allocated_item_chunks());
 }
 
 // The margin keeps it from growing and shrinking by turns.
@@ -40,20 +40,21 @@ bool ResizeIndex(Session& session, uint32_t steps) {
 
   const Lock lock(session, index.resize_lock(), std::try_to_lock);
   if (!lock.held()) return true;
-  const ClassId line_class = core.classes().line_class();
+  const ClassId overflow_class = core.classes().overflow_class();
   for (; steps > 0 && too_few(); --steps) {
-    // Giving it a page takes away items, which makes it want fewer buckets.
-    if (!index.Grow(session, session.lines())) {
+    // A page for the index costs items, and fewer items need fewer buckets. So
+    // it asks for one only when it is short by more than the margin.
+    if (!index.Grow(session, session.overflow_buckets())) {
       return wanted <= MostBuckets(index.state().buckets());
     }
   }
   for (; steps > 0 && too_many(); --steps) {
-    if (session.lines().count < 2) {
-      session.Refill(line_class, 2, Growth::kAllowed);
+    if (session.overflow_buckets().count < 2) {
+      session.Refill(overflow_class, 2, Growth::kAllowed);
     }
-    if (!index.Shrink(session, session.lines())) break;
+    if (!index.Shrink(session, session.overflow_buckets())) break;
   }
-  session.Trim(line_class);
+  session.Trim(overflow_class);
   return true;
 }
 

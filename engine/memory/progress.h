@@ -6,7 +6,8 @@ namespace slabcache::internal {
 // The outcome of one step of a search for memory.
 enum class Progress {
   kAdvanced,
-  kStalled,  // Other writers were in the way, or the step met no item.
+  kUnderWay,  // It did part of a job that may yet stall.
+  kStalled,   // Other writers were in the way, or the step met no item.
   kNothingToDo,
 };
 

@@ -19,9 +19,9 @@ enum class Phase {
 constexpr int64_t kSkipsPerMove = 8;
 
 // Holds the rebalancer's lock, under which no other thread starts a drain.
-class Step {
+class RebalanceStep {
  public:
-  Step(Session& session, const Lock&)
+  RebalanceStep(Session& session, const Lock&)
       : session_(session),
         core_(session.core()),
         position_(core_.rebalancer().position),
@@ -45,11 +45,11 @@ class Step {
     }
     if (phase() == Phase::kIdle) {
       session_.Count(Event::kPageMoved);
-    } else if (!can_finish) {
-      core_.slabs.EndDrain(session_);
-      return Progress::kStalled;
+      return Progress::kAdvanced;
     }
-    return Progress::kAdvanced;
+    if (can_finish) return Progress::kUnderWay;
+    core_.slabs.EndDrain(session_);
+    return Progress::kStalled;
   }
 
  private:
@@ -152,7 +152,7 @@ Progress Rebalance(Session& session, ClassId needy, Urgency urgency,
   const Lock lock = urgency == Urgency::kNeededNow
                         ? Lock(session, word)
                         : Lock(session, word, std::try_to_lock);
-  return lock.held() ? Step(session, lock).Run(needy, urgency, bytes)
+  return lock.held() ? RebalanceStep(session, lock).Run(needy, urgency, bytes)
                      : Progress::kStalled;
 }
 

@@ -1,6 +1,7 @@
 // Frees a page by packing a class whose free chunks add up to one. Each item in
 // the page moves to a free chunk elsewhere in its class. The rebalancer evicts
-// nothing, so the items that go are the policy's choice, wherever they lie.
+// no live item, so the items that go are the policy's choice, wherever they
+// lie.
 //
 // It works on one page at a time, in steps, inside the calls that allocate:
 //

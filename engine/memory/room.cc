@@ -14,16 +14,17 @@ constexpr uint64_t kMovedBytesPerStep = 32 * kKiB;
 // With eviction on, one call sweeps for expired items only so far.
 constexpr int kMostSweepSteps = 256;
 
-// Stalled steps in a row, before stopping the other writers; and after that,
-// before concluding that the bookkeeping is damaged. A step that meets no item
-// is short, and a search may take one for each of thousands of classes.
+// Stalled steps since the last advance, before stopping the other writers; and
+// after that, before concluding that the bookkeeping is damaged. A step that
+// meets no item is short, and a search may take one for each of thousands of
+// classes.
 constexpr int kSharedStalls = 32;
 constexpr int kExclusiveStalls = 1 << 20;
 
 // One call's search for the chunks of one class.
-class Search {
+class ChunkSearch {
  public:
-  Search(Session& session, Fit fit)
+  ChunkSearch(Session& session, Fit fit)
       : session_(session), core_(session.core()), fit_(fit) {}
 
   Room Run() {
@@ -32,10 +33,12 @@ class Search {
         exclusive != nullptr ? kExclusiveStalls : kSharedStalls;
     for (int stalls = 0; session_.free(fit_.id).count < fit_.chunks;) {
       const Progress progress = Advance();
-      stalls = progress == Progress::kStalled ? stalls + 1 : 0;
+      if (progress == Progress::kAdvanced) stalls = 0;
+      if (progress == Progress::kStalled) ++stalls;
       if (progress != Progress::kNothingToDo && stalls < most_stalls) continue;
       if (exclusive == nullptr) {
-        return IsWorthStopping() ? Room::kNeedsExclusive : Room::kExhausted;
+        return CouldExclusiveSessionHelp() ? Room::kNeedsExclusive
+                                           : Room::kExhausted;
       }
       session_.Require(progress != Progress::kStalled);
       if (!FreeIndexPage(*exclusive)) return Room::kExhausted;
@@ -51,25 +54,42 @@ class Search {
     }
     const Progress packing =
         Rebalance(session_, needy, Urgency::kNeededNow, kMovedBytesPerStep);
-    if (packing == Progress::kAdvanced) return packing;
+    if (packing == Progress::kAdvanced || packing == Progress::kUnderWay) {
+      return packing;
+    }
     if ((!core_.policy.evicts() || sweep_steps_++ < kMostSweepSteps) &&
         SweepExpired(session_, needy)) {
       return Progress::kAdvanced;
     }
     if (!core_.policy.evicts() || !MayHoldVictims()) return packing;
-    const ClassId id = core_.policy.ChooseClass(needy, session_.spared().head);
+    if (session_.exclusive() == nullptr && IsTooLargeToShare()) {
+      return Progress::kNothingToDo;
+    }
+    const ClassId id =
+        core_.policy.ChooseClass(needy, session_.protected_item().head);
     return id != kNoClass ? Evict(session_, id, needy) : Progress::kStalled;
   }
 
-  // Whether any chunk is out beside the spared item's and those gathered.
+  // Writers that each evicted this much at once could empty the cache, and take
+  // the items that the others are updating. So such writes take turns.
+  bool IsTooLargeToShare() const {
+    const uint64_t bytes =
+        uint64_t{fit_.chunks} * core_.classes()[fit_.id].chunk_size;
+    return fit_.chunks > 1 &&
+           bytes * core_.writer_slots.count() > core_.settings.size() / 8;
+  }
+
+  // Whether any chunk is allocated beside the protected item's and those
+  // gathered.
   bool MayHoldVictims() const {
     const uint32_t gathered =
         core_.classes().HoldsItems(fit_.id) ? session_.free(fit_.id).count : 0;
-    return core_.slabs.item_chunks_out() > gathered + session_.spared().chunks;
+    return core_.slabs.allocated_item_chunks() >
+           gathered + session_.protected_item().chunks;
   }
 
   // Lets a full -M cache refuse write after write without stopping anyone.
-  bool IsWorthStopping() const {
+  bool CouldExclusiveSessionHelp() const {
     if (core_.policy.evicts() || core_.slabs.AnySurplus() ||
         core_.slabs.draining() != kNoPage || core_.index.usable_pages() > 0 ||
         IsIndexOversized(core_)) {
@@ -85,7 +105,7 @@ class Search {
     if (!IsIndexOversized(core_)) return false;
     const uint32_t pages = core_.index.pages();
     ResizeIndex(session, core_.index.buckets_per_page());
-    session.ReturnAll(core_.classes().line_class());
+    session.ReturnAll(core_.classes().overflow_class());
     core_.index.ReleaseSparePages(session, session);
     return core_.index.pages() < pages;
   }
@@ -104,7 +124,7 @@ Room MakeRoom(Session& session, Fit fit) {
     return Room::kNeedsExclusive;
   }
   const uint32_t before = session.free(fit.id).count;
-  const Room room = Search(session, fit).Run();
+  const Room room = ChunkSearch(session, fit).Run();
   if (room != Room::kMade) {
     session.ReturnAll(fit.id);
   } else if (core.classes().HoldsItems(fit.id)) {

@@ -44,7 +44,8 @@ void WorkTowardsFreePage(Session& session, ClassId needy, uint64_t bytes) {
         !core.policy.evicts()) {
       return;
     }
-    const ClassId id = core.policy.ChooseClass(needy, session.spared().head);
+    const ClassId id =
+        core.policy.ChooseClass(needy, session.protected_item().head);
     if (id == needy || id == kNoClass) return;
     if (!SweepExpired(session, kNoClass)) Evict(session, id, needy);
     const SizeClasses::Class& size = core.classes()[id];
@@ -67,10 +68,10 @@ void DoUpkeep(Session& session, ClassId id, uint32_t chunks) {
   const bool index_needs_page = !ResizeIndex(session, kBucketsPerUpkeep);
   SetAside gathered(session, id);
   WorkTowardsFreePage(session,
-                      index_needs_page ? core.classes().page_class() : id,
+                      index_needs_page ? core.classes().index_page_class() : id,
                       kWorkPerByteAllocated * bytes);
   gathered.Restore();
-  // At once, or the class that gave the page up would take it back.
+  // The index takes the freed page now, before another class can.
   if (index_needs_page) ResizeIndex(session, kBucketsPerUpkeep);
 }
 

@@ -39,14 +39,14 @@ inline constexpr int kBucketsPerBatch = 16;
 inline uint64_t PrefetchBatch(const Core& core, uint64_t position) {
   const RacyReads racy;
   const IndexState state = core.index.state();
-  Bucket* homes[kBucketsPerBatch];
-  for (Bucket*& home : homes) {
+  const Bucket* homes[kBucketsPerBatch];
+  for (const Bucket*& home : homes) {
     home = core.index.CheckedHome(state, Reverse(position));
     if (home == nullptr) return position;
     Prefetch(home);
     position = RangeEnd(state, position);
   }
-  for (Bucket* home : homes) {
+  for (const Bucket* home : homes) {
     core.index.ForEach(*home,
                        [&core](Chunk chunk) { core.items.PrefetchKey(chunk); });
   }

@@ -60,7 +60,7 @@ slabcache_status GetOrLease(Core& core, const Request& request, void** value,
   slabcache_status status = GetAllocated(core, request.key, value, item);
   if (status != SLABCACHE_NOT_FOUND) return status;
 
-  const auto start = std::chrono::steady_clock::now();
+  const int64_t start = MonotonicMicroseconds();
   for (;;) {
     Holder holder = {};
     uint64_t token = 0;
@@ -83,9 +83,8 @@ slabcache_status GetOrLease(Core& core, const Request& request, void** value,
       AbandonLoad(core, request.key, token);
       continue;
     }
-    const auto waited = std::chrono::duration_cast<std::chrono::microseconds>(
-        std::chrono::steady_clock::now() - start);
-    const int64_t pause_us = PauseForLease(waited.count(), request.wait_ms);
+    const int64_t pause_us =
+        PauseForLease(MonotonicMicroseconds() - start, request.wait_ms);
     const bool is_own =
         holder.loader_thread != 0 && holder.loader_thread == this_thread.token;
     if (pause_us == 0 || is_own) return SLABCACHE_BUSY;

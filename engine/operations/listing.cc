@@ -18,12 +18,12 @@ slabcache_status Listing::Next(const Listed*& listed) {
   while (next_ == batch_.size()) {
     if (position_ == kEnd) return SLABCACHE_NOT_FOUND;
     if (session_ != nullptr) {
-      Refill(*session_);
+      LoadNextBatch(*session_);
       continue;
     }
     const slabcache_status status =
         Transact(core_, core_.clock.Now(), [this](Session& session) {
-          Refill(session);
+          LoadNextBatch(session);
           return Attempt(SLABCACHE_OK);
         });
     if (status != SLABCACHE_OK) return status;
@@ -33,7 +33,7 @@ slabcache_status Listing::Next(const Listed*& listed) {
 }
 
 // If it throws, the listing stays where it was.
-void Listing::Refill(Session& session) {
+void Listing::LoadNextBatch(Session& session) {
   batch_.clear();
   bytes_.clear();
   next_ = 0;
@@ -67,7 +67,7 @@ void Listing::Refill(Session& session) {
 
 uint64_t Listing::CopyBucket(Session& session, uint64_t position) {
   Lock lock;
-  Bucket& home = core_.index.LockHome(
+  const Bucket& home = core_.index.LockHome(
       session, core_.index.Locate(Reverse(position)), lock);
   const IndexState state = core_.index.state();
   // After a merge, the start of the bucket's range has been listed already.

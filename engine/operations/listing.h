@@ -47,7 +47,7 @@ class Listing {
  private:
   static constexpr uint64_t kEnd = uint64_t{1} << 32;
 
-  void Refill(Session& session);
+  void LoadNextBatch(Session& session);
   // Returns where the bucket's range ends.
   uint64_t CopyBucket(Session& session, uint64_t position);
   void CopyItem(Session& session, Chunk chunk);

@@ -1,6 +1,6 @@
 // Getting a value. The usual get takes no lock, and writes only to a counter
-// and to the item's mark. It is inline, because its length is the cache's
-// speed.
+// and to the item's mark or its class's queue of hits. It is inline, because
+// its length is the cache's speed.
 #ifndef SLABCACHE_ENGINE_OPERATIONS_READ_H_
 #define SLABCACHE_ENGINE_OPERATIONS_READ_H_
 
@@ -52,9 +52,10 @@ enum class Cases { kUsual, kAll };
 
 // One lock-free try.
 //
-// While the CPU waits for the item, it runs about 200 instructions ahead. If
-// that reaches the next get's bucket, the two cache misses overlap. So all that
-// can be done without the item is done before the first load from it.
+// While the CPU waits for the item to arrive, it can run about 200 instructions
+// ahead. If few enough depend on the item, it reaches the caller's next get and
+// starts that one's cache miss too. So whatever does not need the item comes
+// before the first load from it.
 template <Cases kCases>
 ReadResult ReadWithoutLock(Core& core, std::string_view key, const Probe& probe,
                            Time now, const Destination& to) {
@@ -64,14 +65,14 @@ ReadResult ReadWithoutLock(Core& core, std::string_view key, const Probe& probe,
   Policy::Use use = {};
   {
     const RacyReads racy;
-    Bucket& home = *probe.home;
+    const Bucket& home = *probe.home;
     const OptimisticRead read(core.index, probe);
     if (read.is_held() || probe.state.broken()) [[unlikely]] {
       return ReadResult::kRetry;
     }
 
     Item item;
-    const Slot slot = core.index.Find(home, probe.hash, [&](Chunk chunk) {
+    const BucketSlot slot = core.index.Find(home, probe.hash, [&](Chunk chunk) {
       const ClassId id = core.slabs.ClassOf(chunk);
       core.items.PrefetchItem(chunk, core.classes()[id].chunk_size);
       use = core.policy.PrepareHit(chunk, id);

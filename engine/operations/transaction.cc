@@ -6,15 +6,15 @@
 namespace slabcache::internal {
 
 slabcache_status VerifyParticipant(Participant& participant) {
-  if (participant.is_closing()) return SLABCACHE_CLOSED;
-  return participant.is_fragile() ? ToStatus(participant.Verify())
-                                  : SLABCACHE_OK;
+  const absl::Status status =
+      participant.is_fragile() ? participant.Verify() : absl::OkStatus();
+  return participant.is_closing() ? SLABCACHE_CLOSED : ToStatus(status);
 }
 
 slabcache_status TransactExclusively(
     Core& core, Time now, absl::FunctionRef<Attempt(ExclusiveSession&)> body) {
-  // Once the others are stopped, only damage can make it fail, and only damage
-  // that a recovery cannot mend can do so twice.
+  // With the others stopped, a try fails only on damage. The next try recovers
+  // first, and a recovery may itself have to start again once.
   constexpr int kMostTries = 3;
   for (int tries = 0; tries < kMostTries; ++tries) {
     const slabcache_status verified = VerifyParticipant(core.participant);
@@ -23,7 +23,7 @@ slabcache_status TransactExclusively(
     try {
       ExclusiveSession session(core, now);
       if (core.participant.is_closing()) return SLABCACHE_CLOSED;
-      CatchUp(session);
+      RecoverAndFlushIfDue(session);
       result = body(session);
     } catch (const Abandoned& abandoned) {
       result = abandoned.result;

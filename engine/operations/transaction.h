@@ -1,4 +1,5 @@
-// Runs a change to the cache, and is the one place that retries.
+// Runs a change to the cache, and runs it again if it lacked memory or met a
+// dead writer's work.
 #ifndef SLABCACHE_ENGINE_OPERATIONS_TRANSACTION_H_
 #define SLABCACHE_ENGINE_OPERATIONS_TRANSACTION_H_
 
@@ -22,7 +23,8 @@ namespace slabcache::internal {
 // if the body met a dead process's work before it took effect.
 template <typename Body>
 Attempt TryShared(Core& core, Time now, Body body) {
-  if (core.participant.is_fragile()) [[unlikely]] {
+  if (core.participant.is_fragile() || core.participant.is_closing())
+      [[unlikely]] {
     if (VerifyParticipant(core.participant) != SLABCACHE_OK) return kTryAgain;
   }
   try {

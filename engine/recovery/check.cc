@@ -34,7 +34,7 @@ class Checker {
   absl::Status Run() {
     SLABCACHE_RETURN_IF_ERROR(CheckPages());
     SLABCACHE_RETURN_IF_ERROR(CheckPool());
-    for (ClassId id = 1; id <= core_.classes().page_class(); ++id) {
+    for (ClassId id = 1; id <= core_.classes().index_page_class(); ++id) {
       SLABCACHE_RETURN_IF_ERROR(CheckClass(id));
     }
     SLABCACHE_RETURN_IF_ERROR(CheckIndex());
@@ -100,13 +100,13 @@ class Checker {
       if (id == kNoClass) continue;
       const Slabs::Page& state = slabs_.page_state(page);
       const uint32_t cut = slabs_.CutChunks(page);
-      if (cut > core_.classes()[id].chunks_per_page || state.out == 0 ||
-          uint64_t{state.out} + state.free.count != cut) {
+      if (cut > core_.classes()[id].chunks_per_page || state.allocated == 0 ||
+          uint64_t{state.allocated} + state.free.count != cut) {
         return Fault("page ", page, " miscounts its chunks");
       }
       claimed_[page].resize(cut);
       found_[id].pages += 1;
-      found_[id].used_chunks += state.out;
+      found_[id].used_chunks += state.allocated;
     }
     return absl::OkStatus();
   }
@@ -138,22 +138,22 @@ class Checker {
     const uint32_t per_page = core_.classes()[id].chunks_per_page;
     uint64_t spare = 0;
     auto is_open = [&](PageId page) {
-      const uint32_t out = slabs_.page_state(page).out;
-      spare += per_page - out;
-      return slabs_.ClassOfPage(page) == id && out < per_page &&
+      const uint32_t allocated = slabs_.page_state(page).allocated;
+      spare += per_page - allocated;
+      return slabs_.ClassOfPage(page) == id && allocated < per_page &&
              page != slabs_.draining();
     };
-    if (!state.open.IsSound(slabs_.open_links(), geometry_.page_count,
-                            is_open)) {
+    if (!state.partial.IsSound(slabs_.partial_links(), geometry_.page_count,
+                               is_open)) {
       return Fault("class ", id, " has a wrong list of pages with free chunks");
     }
     uint64_t expected = found_[id].pages * per_page - found_[id].used_chunks;
     const PageId draining = slabs_.draining();
     if (draining < geometry_.page_count && slabs_.ClassOfPage(draining) == id) {
-      expected -= per_page - slabs_.page_state(draining).out;
+      expected -= per_page - slabs_.page_state(draining).allocated;
     }
     if (IsHeld(state.lock) || state.pages != found_[id].pages ||
-        state.out != found_[id].used_chunks || state.spare != spare ||
+        state.allocated != found_[id].used_chunks || state.spare != spare ||
         spare != expected) {
       return Fault("class ", id, " miscounts its pages or chunks");
     }
@@ -177,7 +177,7 @@ class Checker {
           &index.BucketAt(page * index.buckets_per_page()));
       SLABCACHE_RETURN_IF_ERROR(
           Claim((first - slabs_.Address(kNoChunk)) / kChunkAlignment,
-                core_.classes().page_class(), "the index"));
+                core_.classes().index_page_class(), "the index"));
     }
     for (uint32_t number = 0; number < state.buckets(); ++number) {
       if (number + 1 < state.buckets()) {
@@ -190,10 +190,10 @@ class Checker {
   }
 
   absl::Status CheckBucket(uint32_t number) {
-    Bucket& home = core_.index.BucketAt(number);
+    const Bucket& home = core_.index.BucketAt(number);
     if (IsHeld(home.version))
       return Fault("bucket ", number, " is left locked");
-    for (Bucket* bucket = &home; bucket != nullptr;
+    for (const Bucket* bucket = &home; bucket != nullptr;
          bucket = core_.index.Next(*bucket)) {
       const int empty = std::popcount(SlotsTagged(*bucket, Bucket::kEmpty));
       const SlotSet links = SlotsTagged(*bucket, Bucket::kLink);
@@ -202,18 +202,19 @@ class Checker {
         return Fault("bucket ", number, " has a malformed overflow chain");
       }
       for (size_t position = 0; position < Bucket::kSlots; ++position) {
-        const Slot slot = {bucket, position};
+        const BucketSlot slot = {bucket, position};
         if (slot.tag() == Bucket::kEmpty) continue;
-        SLABCACHE_RETURN_IF_ERROR(
-            slot.tag() == Bucket::kLink
-                ? Claim(slot.chunk(), core_.classes().line_class(), "the index")
-                : CheckItem(number, slot));
+        SLABCACHE_RETURN_IF_ERROR(slot.tag() == Bucket::kLink
+                                      ? Claim(slot.chunk(),
+                                              core_.classes().overflow_class(),
+                                              "the index")
+                                      : CheckItem(number, slot));
       }
     }
     return absl::OkStatus();
   }
 
-  absl::Status CheckItem(uint32_t bucket, Slot slot) {
+  absl::Status CheckItem(uint32_t bucket, BucketSlot slot) {
     const Chunk chunk = slot.chunk();
     const ClassId id = RecordedClassOfChunk(core_, chunk);
     if (id == kNoClass) return ChunkFault(chunk, "is wrongly in the index");
@@ -223,7 +224,7 @@ class Checker {
       return ChunkFault(chunk, "is in the index, but is not live");
     }
     const uint64_t hash = core_.items.Hash(item.key());
-    const Slot first = core_.index.Find(
+    const BucketSlot first = core_.index.Find(
         core_.index.BucketAt(bucket), hash,
         [&](Chunk other) { return core_.items.At(other).HasKey(item.key()); });
     if (core_.index.state().BucketFor(hash) != bucket || !first ||
@@ -279,7 +280,7 @@ class Checker {
 
   absl::Status CheckCounts() const {
     const Tally tally = AddUp(core_);
-    uint64_t chunks_out = 0;
+    uint64_t allocated_chunks = 0;
     uint32_t surplus_classes = 0;
     for (ClassId id = 1; id <= core_.classes().count(); ++id) {
       if (tally.classes[id].items != found_[id].items ||
@@ -287,11 +288,11 @@ class Checker {
         return Fault("class ", id, " miscounts its items");
       }
       SLABCACHE_RETURN_IF_ERROR(CheckPolicy(id));
-      chunks_out += found_[id].used_chunks;
+      allocated_chunks += found_[id].used_chunks;
       surplus_classes += slabs_.HasSurplus(id) ? 1 : 0;
     }
     const Slabs::Pool& pool = slabs_.pool_state();
-    return pool.item_chunks_out == chunks_out &&
+    return pool.allocated_item_chunks == allocated_chunks &&
                    pool.surplus_classes == surplus_classes
                ? absl::OkStatus()
                : Fault("the pool miscounts the classes' chunks");
@@ -301,7 +302,7 @@ class Checker {
   const Slabs& slabs_;
   const Geometry& geometry_;
   std::vector<std::vector<bool>> claimed_;  // By page, then position.
-  std::vector<ClassTally> found_;           // `used_chunks` counts those out.
+  std::vector<ClassTally> found_;  // `used_chunks` counts the allocated.
   std::vector<uint64_t> heads_;
 };
 

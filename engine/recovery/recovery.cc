@@ -1,8 +1,6 @@
 #include "engine/recovery/recovery.h"
 
 #include <algorithm>
-#include <cstring>
-#include <span>
 
 #include "absl/strings/str_cat.h"
 #include "engine/memory/index_size.h"
@@ -12,25 +10,25 @@
 namespace slabcache::internal {
 namespace {
 
-void ReplayJournal(Core& core) {
-  if (!core.has_journal()) return;
-  Journal& journal = core.journal();
-  const ClassId id = RecordedClassOfChunk(core, journal.target);
-  if (id != kNoClass && journal.size <= core.classes()[id].chunk_size) {
-    std::memcpy(core.items.Start(journal.target), core.journal_item(),
-                journal.size);
+void ReplayJournal(ExclusiveSession& session) {
+  Core& core = session.core();
+  const Chunk target = core.journal.target();
+  const ClassId id = RecordedClassOfChunk(core, target);
+  if (id != kNoClass) {
+    core.journal.Replay(session, core.items.Start(target),
+                        core.classes()[id].chunk_size);
   }
-  StoreRelease(journal.target, kNoChunk);
+  core.journal.Reset(session);
 }
 
-void Discard(Item item) { item.SetKind(Kind::kFree); }
+void Discard(MutableItem item) { item.SetKind(Kind::kFree); }
 
 // Frees what should not survive, and disowns every piece. Returns the number of
 // items left. Expired items stay: a dead one may be all that shadows an older
 // value of its key.
 uint64_t Prune(Core& core) {
   uint64_t items = 0;
-  ScanChunks(core, [&](Chunk, Item item, ClassId id) {
+  ScanChunks(core, [&](Chunk, MutableItem item, ClassId id) {
     if (item.kind() == Kind::kFree) return;
     if (item.kind() == Kind::kPiece) {
       item.SetLinks(kNoChunk, item.next());
@@ -49,7 +47,7 @@ uint64_t Prune(Core& core) {
 void RenumberTokens(Core& core) {
   Store(core.header().flushed_below, 0);
   uint64_t next = 1;
-  ScanChunks(core, [&next](Chunk, Item item, ClassId) {
+  ScanChunks(core, [&next](Chunk, MutableItem item, ClassId) {
     if (item.has_key()) item.SetCas(next++);
   });
   StoreRelease(core.header().cas_ceiling, next);
@@ -60,17 +58,8 @@ void ResetRuntime(ExclusiveSession& session) {
   core.slabs.Reset(session);
   core.policy.Reset(session);
   core.expiry.SetAll(session, kNever);
-  core.journal_lock() = 0;
   core.rebalancer() = {};
-  ResetTokensAndItemCounts(session);
-  for (uint32_t number = 0; number < core.writer_slots.count(); ++number) {
-    for (ChunkCache& cache : std::span(core.writer_slots.ChunkCachesOf(number),
-                                       core.classes().table_size())) {
-      cache.free.head = kNoChunk;
-      Store(cache.free.count, 0);
-      cache.chunks_since_upkeep = 0;
-    }
-  }
+  core.writer_slots.Reset(session);
 }
 
 // Puts the items in the index, a batch at a time so that the buckets' cache
@@ -102,21 +91,22 @@ class Indexer {
   }
 
   void Insert(uint64_t hash, Chunk chunk) {
-    const Items& items = core_.items;
-    const Item item = items.At(chunk);
-    Bucket& home = core_.index.Home(core_.index.state(), hash);
-    const Slot twin = core_.index.Find(home, hash, [&](Chunk other) {
+    Items& items = core_.items;
+    const MutableItem item = items.At(chunk);
+    const Bucket& home = core_.index.Home(core_.index.state(), hash);
+    const BucketSlot twin = core_.index.Find(home, hash, [&](Chunk other) {
       return items.At(other).HasKey(item.key());
     });
     if (twin) {
       const bool wins = SupersedesEarlier(item);
       Discard(wins ? items.At(twin.chunk()) : item);
-      if (wins) Store(twin.chunk(), chunk);
-    } else if (!core_.index.NeedsLine(session_, home) ||
-               session_.lines().count > 0 ||
-               session_.Refill(core_.classes().line_class(), 1,
+      if (wins) core_.index.Repoint(twin, chunk);
+    } else if (!core_.index.NeedsOverflowBucket(session_, home) ||
+               session_.overflow_buckets().count > 0 ||
+               session_.Refill(core_.classes().overflow_class(), 1,
                                Growth::kAllowed) > 0) {
-      core_.index.Insert(session_, home, hash, chunk, session_.lines());
+      core_.index.Insert(session_, home, hash, chunk,
+                         session_.overflow_buckets());
     } else {
       fits_ = false;
     }
@@ -158,13 +148,14 @@ void RebuildIndex(ExclusiveSession& session, uint64_t items) {
 
 // Gives each piece to the head that leads to it. Only damage makes two heads
 // share one; the later head is dropped, and recovery starts again.
-void ClaimPieces(Session& session, Chunk head, const Item& item) {
+void ClaimPieces(Session& session, Chunk head, MutableItem item) {
+  Items& items = session.core().items;
   bool shared = false;
-  session.core().items.ForEachPiece(item, item.value_size(),
-                                    [&](Chunk, Item piece) {
-                                      shared |= piece.head() != kNoChunk;
-                                      piece.SetLinks(head, piece.next());
-                                    });
+  items.ForEachPiece(item, item.value_size(),
+                     [&](Chunk chunk, const Item& piece) {
+                       shared |= piece.head() != kNoChunk;
+                       items.At(chunk).SetLinks(head, piece.next());
+                     });
   if (shared) Discard(item);
   session.Require(!shared);
 }
@@ -173,9 +164,9 @@ void ClaimPieces(Session& session, Chunk head, const Item& item) {
 bool AdmitItems(Session& session) {
   Core& core = session.core();
   bool pieces = false;
-  ScanChunks(core, [&](Chunk chunk, Item item, ClassId id) {
+  ScanChunks(core, [&](Chunk chunk, MutableItem item, ClassId id) {
     if (!item.has_key()) {
-      if (item.kind() == Kind::kFree) core.slabs.Give(session, chunk);
+      if (item.kind() == Kind::kFree) core.slabs.Free(session, chunk);
       pieces |= item.kind() == Kind::kPiece;
       return;
     }
@@ -192,10 +183,10 @@ bool AdmitItems(Session& session) {
 
 void FreeOrphanPieces(Session& session) {
   Core& core = session.core();
-  ScanChunks(core, [&](Chunk chunk, const Item& item, ClassId) {
+  ScanChunks(core, [&](Chunk chunk, MutableItem item, ClassId) {
     if (item.kind() != Kind::kPiece || item.head() != kNoChunk) return;
     Discard(item);
-    core.slabs.Give(session, chunk);
+    core.slabs.Free(session, chunk);
   });
 }
 
@@ -203,7 +194,7 @@ void FreeOrphanPieces(Session& session) {
 
 absl::Status FindStoredFault(const Core& core) {
   const Geometry& geometry = core.settings.geometry;
-  const Chunk in_journal = core.journal_target();
+  const Chunk in_journal = core.journal.target();
   for (PageId page = geometry.first_page; page < geometry.page_count; ++page) {
     if (IsPageDamaged(core, page)) return PageDamage(page);
     const ClassId id = core.slabs.RecordedClass(page);
@@ -235,7 +226,7 @@ void Rebuild(ExclusiveSession& session) {
   Core& core = session.core();
   core.index.SetBroken(true);
   ReleaseFence();
-  ReplayJournal(core);
+  ReplayJournal(session);
   const uint64_t items = Prune(core);
   if (core.header().cas_ceiling >= kLastTokenCeiling) RenumberTokens(core);
   RebuildIndex(session, items);
@@ -250,7 +241,7 @@ void Recover(ExclusiveSession& session, RecoveryReason reason) {
   Rebuild(session);
 }
 
-void CatchUp(ExclusiveSession& session) {
+void RecoverAndFlushIfDue(ExclusiveSession& session) {
   const Core& core = session.core();
   if (core.index.state().broken())
     Recover(session, core.recovery_log.pending());

@@ -35,7 +35,7 @@ void Rebuild(ExclusiveSession& session);
 [[gnu::cold]] void Recover(ExclusiveSession& session, RecoveryReason reason);
 
 // Recovers if the index is broken, and carries out a flush that has come due.
-void CatchUp(ExclusiveSession& session);
+void RecoverAndFlushIfDue(ExclusiveSession& session);
 
 }  // namespace slabcache::internal
 

@@ -15,9 +15,9 @@
 namespace slabcache::internal {
 
 // Calls visit(Chunk, Item) for each cut chunk of a page whose RecordedClass()
-// is `id`, free ones too.
-template <typename Visit>
-void ScanPage(const Core& core, PageId page, ClassId id, Visit visit) {
+// is `id`, free ones too. It gets a MutableItem unless the core is const.
+template <typename AnyCore, typename Visit>
+void ScanPage(AnyCore& core, PageId page, ClassId id, Visit visit) {
   constexpr uint32_t kPrefetchDistance = 16;
   const uint32_t cut =
       std::min(core.slabs.CutChunks(page), core.classes()[id].chunks_per_page);
@@ -30,15 +30,14 @@ void ScanPage(const Core& core, PageId page, ClassId id, Visit visit) {
 }
 
 // Calls visit(Chunk, Item, ClassId) for each cut chunk of the cache.
-template <typename Visit>
-void ScanChunks(const Core& core, Visit visit) {
+template <typename AnyCore, typename Visit>
+void ScanChunks(AnyCore& core, Visit visit) {
   const Geometry& geometry = core.settings.geometry;
   for (PageId page = geometry.first_page; page < geometry.page_count; ++page) {
     const ClassId id = core.slabs.RecordedClass(page);
     if (id == kNoClass) continue;
-    ScanPage(core, page, id, [&visit, id](Chunk chunk, const Item& item) {
-      visit(chunk, item, id);
-    });
+    ScanPage(core, page, id,
+             [&visit, id](Chunk chunk, auto item) { visit(chunk, item, id); });
   }
 }
 

@@ -21,6 +21,7 @@ enum class RecoveryReason : uint32_t {
   kInconsistent,  // A Require() failed: the file is damaged, or there is a bug.
   kHolderUnknown,  // A lock stayed held, and its holder could not be looked up.
   kTokensExhausted,
+  kBookkeepingChanged,  // While the file was closed.
 };
 
 struct Recovery {

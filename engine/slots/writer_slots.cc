@@ -6,7 +6,7 @@
 
 namespace slabcache::internal {
 
-void WriterSlots::ReleaseThoseOfTheDead() {
+void WriterSlots::ReleaseDeadHolders() {
   ReleaseIfDead(*state_.stopper);
   for (uint32_t number = 0; number < count(); ++number) {
     ReleaseIfDead(state_.slots[number].holder);
@@ -29,6 +29,25 @@ void WriterSlots::AwaitOwnWriters() const {
 void WriterSlots::ReleaseAll() {
   for (uint32_t number = 0; number < count(); ++number) Unlock(number);
   StoreRelease(*state_.stopper, 0);
+}
+
+void WriterSlots::ResetTokensAndItemCounts(const WritersStopped&) {
+  for (WriterSlot& slot : std::span(state_.slots, count())) {
+    slot.next_cas = slot.cas_end = 0;
+  }
+  for (ChunkCache& cache : all_chunk_caches()) {
+    Store(cache.items, 0);
+    Store(cache.bytes, 0);
+  }
+}
+
+void WriterSlots::Reset(const WritersStopped& stopped) {
+  ResetTokensAndItemCounts(stopped);
+  for (ChunkCache& cache : all_chunk_caches()) {
+    cache.free.head = kNoChunk;
+    Store(cache.free.count, 0);
+    cache.chunks_since_upkeep = 0;
+  }
 }
 
 // A holder may have lost its CPU, so any other slot is quicker than waiting.
@@ -77,8 +96,9 @@ void WriterSlots::Wait(ParticipantId& word, Backoff& backoff) {
   if (liveness == Liveness::kUnknown &&
       backoff.slept() > kPatienceForUnknownHolder) {
     throw std::runtime_error(
-        "cannot tell whether another user of the cache has died: this process "
-        "has closed the cache's descriptors, and cannot open its file again");
+        "cannot tell whether another user of the cache has died: that process "
+        "or this one has closed the cache's descriptors, and cannot open its "
+        "file again");
   }
   backoff.Wait();
 }

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "engine/counters/events.h"
 #include "engine/slots/recovery_log.h"
@@ -88,15 +89,23 @@ class WriterSlots {
   void Unlock(uint32_t number) { StoreRelease(state_.slots[number].holder, 0); }
 
   // Finds, without waiting, the slots whose holders have died.
-  void ReleaseThoseOfTheDead();
+  void ReleaseDeadHolders();
   // Returns once none of this participant's threads holds a slot.
   void AwaitOwnWriters() const;
   // For the cache's only user.
   void ReleaseAll();
 
+  // For a flush: every slot takes new tokens, and counts its items from zero.
+  void ResetTokensAndItemCounts(const WritersStopped&);
+  // For recovery: the same, and every slot forgets its free chunks.
+  void Reset(const WritersStopped& stopped);
+
  private:
   friend class AllSlotsLock;
 
+  std::span<ChunkCache> all_chunk_caches() {
+    return {state_.chunk_caches, count() * caches_per_slot_};
+  }
   uint32_t LockAnother();
   // Takes a slot's word or the stopper's.
   void Acquire(ParticipantId& word);

@@ -26,8 +26,8 @@ Tally TallyAt(const Core& core, Time now) {
 }
 
 uint64_t IndexBytes(const Core& core, const Tally& tally) {
-  const uint64_t pages = tally.classes[core.classes().line_class()].pages +
-                         tally.classes[core.classes().page_class()].pages;
+  const uint64_t pages = tally.classes[core.classes().overflow_class()].pages +
+                         tally.classes[core.classes().index_page_class()].pages;
   return pages * core.settings.geometry.page_size;
 }
 

@@ -76,7 +76,8 @@ absl::StatusOr<LockedFile> LockFile(const std::string& path, Access access) {
 absl::Status Restrict(const File& file, bool shared) {
   const absl::Status status =
       file.SetPermissions(shared ? kWithGroup : kOwnerOnly);
-  // Only the owner can, and a file of someone else's was accepted as it is.
+  // Only the owner may change the mode, and a shared file may be someone
+  // else's.
   return shared ? absl::OkStatus() : status;
 }
 

@@ -7,6 +7,8 @@
 #include "engine/status_macros.h"
 #include "engine/storage/seal.h"
 #include "engine/write/session.h"
+#include "platform/clock.h"
+#include "sync/racy.h"
 
 namespace slabcache::internal {
 namespace {
@@ -17,7 +19,8 @@ constinit Handle* handles_to_close = nullptr;
 
 absl::Status MarkClosed(Core& core) {
   Header& header = core.header();
-  // If the others had counted this handle out, they may have closed the file.
+  // If this participant lost its lock, the others may have closed the file, and
+  // another build may have used it since.
   if (header.state != FileState::kOpen ||
       header.runtime_signature != core.runtime_layout.signature) {
     return absl::OkStatus();
@@ -26,7 +29,7 @@ absl::Status MarkClosed(Core& core) {
   try {
     // Another user may have died in the middle of a change.
     ExclusiveSession session(core, now);
-    CatchUp(session);
+    RecoverAndFlushIfDue(session);
   } catch (const Abandoned&) {
     return absl::DataLossError("the cache is damaged beyond recovery");
   }
@@ -52,6 +55,7 @@ void Handle::Start(std::unique_ptr<Participant> participant,
 void Handle::Close() {
   const NoCancellation no_cancellation;
   participant_->BeginClosing();
+  participant_->AwaitRejoin();
   core().writer_slots.AwaitOwnWriters();
   StopListening(ProcessLock());
 
@@ -59,10 +63,21 @@ void Handle::Close() {
   // In this order, so that no thread can reach the file once the others take
   // this participant for dead, and so that the next to close is alone.
   const absl::Cleanup finish = [&] {
-    image_.mapping.Detach();
+    // A late writer takes a slot only to find the handle closing, but a slot
+    // that was left held would pass for a death.
+    core().writer_slots.AwaitOwnWriters();
+    {
+      // ThreadSanitizer takes a new mapping for a write, which readers race
+      // with.
+      const RacyReads racy;
+      image_.mapping.Detach();
+    }
     participant_->Leave();
     open_lock.reset();
     participant_->Disconnect();
+    this_thread.Identify();
+    closing_thread_ = this_thread.token;
+    closed_at_us_ = MonotonicMicroseconds();
     const ProcessLock lock;
     next_ = std::exchange(closed_handles, this);
   };
@@ -99,26 +114,36 @@ void Handle::FinishLateCloses() {
 }
 
 void Handle::FreeClosed() {
-  Handle* handle = nullptr;
+  constexpr int64_t kGraceMicroseconds = 1'000'000;
+  const int64_t now = MonotonicMicroseconds();
+  Handle* to_free = nullptr;
   {
     const ProcessLock lock;
-    handle = std::exchange(closed_handles, nullptr);
+    for (Handle* next = std::exchange(closed_handles, nullptr);
+         next != nullptr;) {
+      Handle* const handle = std::exchange(next, next->next_);
+      const bool is_due = handle->closing_thread_ == this_thread.token ||
+                          now - handle->closed_at_us_ > kGraceMicroseconds;
+      handle->next_ = std::exchange(is_due ? to_free : closed_handles, handle);
+    }
   }
-  while (handle != nullptr) delete std::exchange(handle, handle->next_);
+  while (to_free != nullptr) delete std::exchange(to_free, to_free->next_);
 }
 
 // A private cache is copied into the child, where the other threads do not
 // exist, so none of them may be in the middle of a change. A file needs no such
 // care, since those threads finish in the parent.
-void Handle::BeforeFork() {
+void Handle::BeforeFork(const ProcessLocked&) {
   if (participant_->is_private() && !this_thread.in_call) {
     paused_for_fork_.emplace(core().writer_slots);
   }
 }
 
-void Handle::AfterForkInParent() { paused_for_fork_.reset(); }
+void Handle::AfterForkInParent(const ProcessLocked&) {
+  paused_for_fork_.reset();
+}
 
-void Handle::AfterForkInChild() {
+void Handle::AfterForkInChild(const ProcessLocked&) {
   paused_for_fork_.reset();
   core().read_counters.ForgetOwnRows();
   // The fork came from a signal handler. If that returns, the parent and the

@@ -4,8 +4,8 @@
 // from a signal handler that interrupted a write. So closing waits for this
 // process's writes, and leaves the handle and its addresses valid, with zeros
 // in place of the cache. Zeros read as a broken index, which sends every call
-// to the slow path, where it learns that the handle is closed. The process's
-// next open frees what is left.
+// to the slow path, where it learns that the handle is closed. A later open
+// frees what is left.
 #ifndef SLABCACHE_ENGINE_STORAGE_HANDLE_H_
 #define SLABCACHE_ENGINE_STORAGE_HANDLE_H_
 
@@ -42,19 +42,22 @@ class Handle final : private ForkListener {
   // No write starts from now on, and the next open or close does the rest.
   void CloseLater();
   static void FinishLateCloses();
-  // Frees every handle that has been closed.
+  // Frees the handles that this thread closed, and any that another closed over
+  // a second ago. A more recent close may be part of an exit().
   static void FreeClosed();
 
  private:
-  void BeforeFork() override;
-  void AfterForkInParent() override;
-  void AfterForkInChild() override;
+  void BeforeFork(const ProcessLocked&) override;
+  void AfterForkInParent(const ProcessLocked&) override;
+  void AfterForkInChild(const ProcessLocked&) override;
 
   Image image_;
   std::unique_ptr<Participant> participant_;
   slabcache_origin origin_ = SLABCACHE_CREATED;
   bool is_closed_late_ = false;
   std::optional<AllSlotsLock> paused_for_fork_;
+  uint64_t closing_thread_ = 0;
+  int64_t closed_at_us_ = 0;
   Handle* next_ = nullptr;  // Once closing has begun.
 };
 

@@ -74,12 +74,11 @@ class Opener {
   absl::StatusOr<Handle*> Run() {
     SLABCACHE_ASSIGN_OR_RETURN(const slabcache_origin origin, Prepare());
     SLABCACHE_RETURN_IF_ERROR(locked_.participant->Join(
-        locked_.open_lock,
-        [&core = handle_->core(), boot = boot_](const Participant::OpenLock&) {
+        locked_.open_lock, [&core = handle_->core(), boot = boot_] {
           return Rejoin(core, boot);
         }));
     // A restarted worker need not wait for a write to meet its old locks.
-    handle_->core().writer_slots.ReleaseThoseOfTheDead();
+    handle_->core().writer_slots.ReleaseDeadHolders();
     handle_->Start(std::move(locked_.participant), origin);
     return handle_.release();
   }
@@ -107,7 +106,8 @@ class Opener {
 
     SLABCACHE_RETURN_IF_ERROR(
         CheckCanShare(handle_->core(), stored.header, boot_));
-    // The only other may be a forked child that has yet to rejoin.
+    // The file may be marked closed although it has a user: one that had lost
+    // its lock, and has since forked a child with a new one.
     SLABCACHE_RETURN_IF_ERROR(Rejoin(handle_->core(), boot_));
     return SLABCACHE_JOINED;
   }
@@ -153,7 +153,7 @@ absl::StatusOr<Handle*> OpenPrivate(const Options& options,
   SLABCACHE_ASSIGN_OR_RETURN(const Plan plan, MakePlan(options));
   SLABCACHE_ASSIGN_OR_RETURN(Mapping mapping,
                              Mapping::Private(plan.file_size()));
-  // Another open must not change the clock under this cache.
+  // Read now, since a later first reading would shift this cache's clock.
   ReadBootClockOffset();
   auto participant = std::make_unique<Participant>();
   auto handle =

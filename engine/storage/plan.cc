@@ -72,7 +72,7 @@ uint64_t PageRecordsSize(const Plan& plan) {
 
 uint64_t JournalSize(const Plan& plan) {
   return plan.settings.eviction == Eviction::kNone
-             ? sizeof(Journal) + plan.chunk_sizes.back()
+             ? sizeof(JournalRecord) + plan.chunk_sizes.back()
              : 0;
 }
 

@@ -35,8 +35,7 @@ uint64_t StoredChecksum(const Core& core, PageId end) {
 uint64_t RuntimeChecksum(const Core& core) {
   const uint32_t pages = core.settings.geometry.page_count;
   const uint64_t unsealed = pages - std::min(core.header().sealed_end, pages);
-  const uint64_t left_out =
-      core.policy.evicts() ? unsealed * Marks::BytesPerPage(core.classes()) : 0;
+  const uint64_t left_out = unsealed * core.policy.mark_bytes_per_page();
   return Hash(
       core, {core.regions.runtime.offset, core.runtime_layout.size - left_out},
       core.runtime_layout.signature);

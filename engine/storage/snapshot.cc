@@ -34,11 +34,10 @@ absl::Status Interrupted(slabcache_status status) {
 
 // A snapshot that has no name yet, and that no one else can reach.
 struct Unnamed {
-  Unnamed(File file, Mapping mapping, const Plan& plan)
-      : file(std::move(file)), image(std::move(mapping), plan, participant) {}
+  Unnamed(File file, Mapping mapping, const Plan& plan, Participant& builder)
+      : file(std::move(file)), image(std::move(mapping), plan, builder) {}
 
   File file;
-  Participant participant;
   Image image;
 };
 
@@ -108,6 +107,7 @@ absl::Status CopyItems(Core& source, ExclusiveSession* paused,
 
 absl::StatusOr<std::unique_ptr<Unnamed>> Build(Core& source,
                                                ExclusiveSession* paused,
+                                               Participant& builder,
                                                const std::string& path) {
   Plan plan = {source.settings, {}, source.regions};
   for (ClassId id = 1; id <= source.classes().count(); ++id) {
@@ -124,8 +124,8 @@ absl::StatusOr<std::unique_ptr<Unnamed>> Build(Core& source,
   SLABCACHE_ASSIGN_OR_RETURN(
       Mapping mapping,
       Mapping::OfFile(file, plan.file_size(), /*writable=*/true));
-  auto snapshot =
-      std::make_unique<Unnamed>(std::move(file), std::move(mapping), plan);
+  auto snapshot = std::make_unique<Unnamed>(std::move(file), std::move(mapping),
+                                            plan, builder);
   Header& header = snapshot->image.core.header() = HeaderFor(plan);
   WriteChunkSizes(snapshot->image.mapping.base(), plan);
   SLABCACHE_RETURN_IF_ERROR(CopyItems(source, paused, *snapshot));
@@ -174,13 +174,15 @@ absl::Status WriteSnapshot(Core& core, const std::string& path) {
   SLABCACHE_ASSIGN_OR_RETURN(const uint64_t boot, ThisBoot());
   SLABCACHE_RETURN_IF_ERROR(ClaimPath(path, boot).status());
 
+  // Making or ending one takes the ProcessLock, which comes before any slot.
+  Participant builder;
   absl::StatusOr<std::unique_ptr<Unnamed>> snapshot =
-      Build(core, nullptr, path);
+      Build(core, nullptr, builder, path);
   // Writers may have put more past the walk than the cache holds at once.
   if (snapshot.status() == Outgrown()) {
     const slabcache_status status = TransactExclusively(
         core, core.clock.Now(), [&](ExclusiveSession& session) -> Attempt {
-          snapshot = Build(core, &session, path);
+          snapshot = Build(core, &session, builder, path);
           return SLABCACHE_OK;
         });
     if (status != SLABCACHE_OK) return Interrupted(status);

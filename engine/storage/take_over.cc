@@ -111,8 +111,10 @@ absl::StatusOr<slabcache_origin> Resume(Core& core, StoredCache stored,
                         : Runtime::kCleared;
   if (header.state == FileState::kClosed) {
     origin = SLABCACHE_REOPENED;
-    reason = RecoveryReason::kNone;
     SLABCACHE_RETURN_IF_ERROR(CheckStoredSeal(found, stored.format_version));
+    // Another build's state, or none at all, is no sign of damage.
+    reason = runtime == Runtime::kRebuilt ? RecoveryReason::kBookkeepingChanged
+                                          : RecoveryReason::kNone;
     runtime = IsRuntimeSealed(found) ? Runtime::kKept : Runtime::kCleared;
   } else if (header.boot != boot) {
     // The disk may hold any mixture of old and new blocks.

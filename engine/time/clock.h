@@ -80,7 +80,8 @@ class Clock {
   void Refresh(uint64_t tick) const;
 
   ClockSource source_;
-  // When this process last read the clock. It starts at one that never comes.
+  // The tick at which this process last read the clock. No real tick equals the
+  // first value.
   mutable std::atomic<uint64_t> tick_ = uint64_t{1} << 63;
   Time* latest_;
   Time lag_;

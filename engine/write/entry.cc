@@ -4,17 +4,18 @@ namespace slabcache::internal {
 
 [[gnu::flatten]] Attempt Entry::PutElsewhere(const Draft& draft, Fit fit,
                                              Shortage& shortage) {
-  const bool lacks_line = !found() && session_.lines().count == 0 &&
-                          core_.index.NeedsLine(session_, home_);
-  if (!lacks_line && session_.free(fit.id).count >= fit.chunks) [[likely]] {
+  const bool lacks_overflow = !found() &&
+                              session_.overflow_buckets().count == 0 &&
+                              core_.index.NeedsOverflowBucket(session_, home_);
+  if (!lacks_overflow && session_.free(fit.id).count >= fit.chunks) [[likely]] {
     found() ? Replace(draft, fit.id) : Insert(draft, fit.id);
     return SLABCACHE_OK;
   }
   if (shortage.exhausted) {
     slabcache_status result = SLABCACHE_NO_MEMORY;
     if (found() && core_.policy.evicts()) {
-      result = PutInOwnMemory(draft, fit);
-    } else if (!lacks_line) {
+      result = FreeOldThenInsert(draft, fit);
+    } else if (!lacks_overflow) {
       result = PutInLargerClass(draft, fit);
     }
     if (result != SLABCACHE_OK) {
@@ -22,28 +23,30 @@ namespace slabcache::internal {
     }
     return result;
   }
-  session_.spared() = {};
-  if (found()) Spare();
-  shortage.fit = lacks_line ? Fit{core_.classes().line_class(), 1} : fit;
+  session_.protected_item() = {};
+  if (found()) Protect();
+  shortage.fit =
+      lacks_overflow ? Fit{core_.classes().overflow_class(), 1} : fit;
   return kTryAgain;
 }
 
 // Keeps the item from being evicted to make room for its own new value.
-[[gnu::noinline]] void Entry::Spare() {
-  Session::Spared& spared = session_.spared() = {chunk_, 1};
+[[gnu::noinline]] void Entry::Protect() {
+  Session::ProtectedItem& protected_item =
+      session_.protected_item() = {chunk_, 1};
   if (item_.chained()) {
     core_.items.ForEachPiece(
         item_, item_.value_size(),
-        [&spared](Chunk, const Item&) { ++spared.chunks; });
+        [&protected_item](Chunk, const Item&) { ++protected_item.chunks; });
   }
-  // Other writers know nothing of that, but are slow to evict what is in use.
+  // That binds only this session. A hit keeps other writers from choosing it.
   MarkUsed();
 }
 
 // Everything else has been evicted, and the old value and the new still do not
 // fit together. The bucket stays locked throughout, so no reader sees a miss.
-[[gnu::cold]] slabcache_status Entry::PutInOwnMemory(const Draft& draft,
-                                                     Fit fit) {
+[[gnu::cold]] slabcache_status Entry::FreeOldThenInsert(const Draft& draft,
+                                                        Fit fit) {
   Unlink();
   session_.ReturnAll(id_);
   const ChunkList& free = session_.free(fit.id);
@@ -60,7 +63,7 @@ namespace slabcache::internal {
                                                            Fit fit) {
   if (fit.chunks > 1) return SLABCACHE_NO_MEMORY;
   if (found() && !item_.chained() && core_.items.FitsIn(draft, id_)) {
-    needs_journal() ? OverwriteSafely(draft) : Overwrite(draft);
+    needs_journal() ? OverwriteViaJournal(draft) : Overwrite(draft);
     return SLABCACHE_OK;
   }
   for (ClassId id = fit.id; id <= core_.classes().count(); ++id) {
@@ -73,16 +76,10 @@ namespace slabcache::internal {
   return SLABCACHE_NO_MEMORY;
 }
 
-void Entry::OverwriteSafely(const Draft& draft) {
-  const Lock lock(session_, core_.journal_lock());
-  Journal& journal = core_.journal();
-  // Recovery would give the item this token, and nobody sees it otherwise.
-  Item::Write(core_.journal_item(), draft, session_.NextCas());
-  journal.size = Item::Footprint(draft);
-  StoreRelease(journal.target, chunk_);
-  ReleaseFence();
-  Overwrite(draft);
-  StoreRelease(journal.target, kNoChunk);
+void Entry::OverwriteViaJournal(const Draft& draft) {
+  // The journal's copy needs a token of its own, in case recovery uses it.
+  core_.journal.Protect(session_, chunk_, draft, session_.NextCas(),
+                        [&] { Overwrite(draft); });
 }
 
 void Entry::Insert(const Draft& draft, ClassId id) {
@@ -90,8 +87,8 @@ void Entry::Insert(const Draft& draft, ClassId id) {
   const Chunk chunk =
       core_.items.Write(session_, draft, stored_cas_, id, session_.free(id));
   session_.SetCommitted(SLABCACHE_OK);
-  const Ghost ghost =
-      core_.index.Insert(session_, home_, hash_, chunk, session_.lines());
+  const Ghost ghost = core_.index.Insert(session_, home_, hash_, chunk,
+                                         session_.overflow_buckets());
   id_ = id;
   CountStored(draft, chunk);
   core_.policy.Insert(session_, chunk, id, ghost);
@@ -100,7 +97,7 @@ void Entry::Insert(const Draft& draft, ClassId id) {
 // At every step, recovery finds exactly one of the two values to be the key's.
 [[gnu::noinline, gnu::flatten]] void Entry::Replace(const Draft& draft,
                                                     ClassId id) {
-  Item old = item_;
+  MutableItem old = item_;
   const Chunk old_chunk = chunk_;
   const ClassId old_id = id_;
   const bool had_value = has_value();
@@ -110,7 +107,7 @@ void Entry::Insert(const Draft& draft, ClassId id) {
   const Chunk chunk =
       core_.items.Write(session_, draft, stored_cas_, id, session_.free(id));
   session_.SetCommitted(SLABCACHE_OK);
-  Store(slot_.chunk(), chunk);
+  core_.index.Repoint(slot_, chunk);
   chunk_ = chunk;
   id_ = id;
   CountStored(draft, chunk);
@@ -133,46 +130,47 @@ void Entry::SetDeadline(Time deadline) {
 }
 
 // The copy is committed before the original is freed. Recovery keeps either.
-bool Entry::Relocate(Chunk from) {
-  const Items& items = core_.items;
+void Entry::Relocate(Chunk from) {
+  Items& items = core_.items;
   const Chunk head = chunk_;
   Chunk previous = kNoChunk;
   if (from != head) {
     Chunk last = head;
-    if (!item_.chained()) return false;
+    if (!item_.chained()) return;
     items.ForEachPiece(item_, item_.value_size(),
                        [&](Chunk piece, const Item&) {
                          if (piece == from) previous = last;
                          last = piece;
                        });
-    if (previous == kNoChunk) return false;
+    if (previous == kNoChunk) return;
   }
 
-  Item original = items.At(from);
+  MutableItem original = items.At(from);
   session_.Require(items.prefix() + original.extent() <=
                    core_.classes()[id_].chunk_size);
   const Chunk to = core_.slabs.Pop(session_, session_.free(id_), id_);
   original.CopyTo(items.Start(to));
   if (previous == head) {
-    StoreRelease(item_.chain().next, to);
+    item_.SetFirstPiece(to);
   } else if (previous != kNoChunk) {
     items.At(previous).SetLinks(head, to);
   } else {
-    Store(slot_.chunk(), to);
+    core_.index.Repoint(slot_, to);
     core_.expiry.NoteStored(core_.slabs.PageOf(to), item_.deadline());
     core_.policy.Move(session_, from, to, id_);
-    if (session_.spared().head == from) session_.spared().head = to;
+    if (session_.protected_item().head == from)
+      session_.protected_item().head = to;
     if (item_.chained()) {
-      items.ForEachPiece(item_, item_.value_size(), [to](Chunk, Item piece) {
-        piece.SetLinks(to, piece.next());
-      });
+      items.ForEachPiece(item_, item_.value_size(),
+                         [&](Chunk chunk, const Item& piece) {
+                           items.At(chunk).SetLinks(to, piece.next());
+                         });
     }
   }
   original.SetKind(Kind::kFree);
   ReleaseFence();
   session_.Release(from, id_);
   session_.Count(Event::kChunkMoved);
-  return true;
 }
 
 void Entry::ReclaimOnLookup() {
@@ -185,11 +183,11 @@ void Entry::ReclaimOnLookup() {
 }
 
 void Entry::FreePieces(Session& session, Item head, ClassId id) {
-  const Core& core = session.core();
+  Core& core = session.core();
   session.Require(core.items.ForEachPiece(
-      head, head.value_size(), [&](Chunk chunk, Item piece) {
+      head, head.value_size(), [&](Chunk chunk, const Item&) {
         session.Require(core.slabs.ClassOf(chunk) == id);
-        piece.SetKind(Kind::kFree);
+        core.items.At(chunk).SetKind(Kind::kFree);
         session.Release(chunk, id);
       }));
 }

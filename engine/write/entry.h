@@ -108,8 +108,8 @@ class Entry {
     Unlink(leaves_ghost);
   }
   // Moves one chunk of the item, first or not, to a free one of the session's.
-  // False if it is not the item's.
-  bool Relocate(Chunk from);
+  // Does nothing if the chunk is not the item's.
+  void Relocate(Chunk from);
 
  private:
   template <typename Accept>
@@ -121,7 +121,7 @@ class Entry {
   }
 
   bool needs_journal() const {
-    return core_.has_journal() && !core_.participant.is_private();
+    return core_.journal.exists() && !core_.participant.is_private();
   }
 
   // Requires that the item is not flushed.
@@ -155,10 +155,11 @@ class Entry {
     const Ghost ghost = core_.policy.Remove(session_, chunk_, id_);
     Free(item_, chunk_, id_);
     core_.index.Remove(session_, home_, slot_, hash_,
-                       leaves_ghost ? ghost : kNoGhost, session_.lines());
+                       leaves_ghost ? ghost : kNoGhost,
+                       session_.overflow_buckets());
     slot_ = {};
   }
-  void Free(Item item, Chunk chunk, ClassId id) {
+  void Free(MutableItem item, Chunk chunk, ClassId id) {
     Uncount(item, id);
     item.SetKind(Kind::kFree);
     ReleaseFence();
@@ -169,10 +170,10 @@ class Entry {
   }
 
   Attempt PutElsewhere(const Draft& draft, Fit fit, Shortage& shortage);
-  void Spare();
-  slabcache_status PutInOwnMemory(const Draft& draft, Fit fit);
+  void Protect();
+  slabcache_status FreeOldThenInsert(const Draft& draft, Fit fit);
   slabcache_status PutInLargerClass(const Draft& draft, Fit fit);
-  void OverwriteSafely(const Draft& draft);
+  void OverwriteViaJournal(const Draft& draft);
   void Insert(const Draft& draft, ClassId id);
   void Replace(const Draft& draft, ClassId id);
   void ReclaimOnLookup();
@@ -182,10 +183,10 @@ class Entry {
   Core& core_;
   const uint64_t hash_;
   Lock lock_;
-  Bucket& home_;
-  Slot slot_;
+  const Bucket& home_;
+  BucketSlot slot_;
   Chunk chunk_ = kNoChunk;
-  Item item_;
+  MutableItem item_;
   ClassId id_ = kNoClass;
   std::optional<Event> cause_of_death_;
   uint64_t stored_cas_ = 0;

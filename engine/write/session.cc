@@ -27,7 +27,7 @@ uint32_t Session::Refill(ClassId id, uint32_t count, Growth growth) {
         core_.classes().HoldsItems(id) ? core_.index.reserved_pages() : 0;
   }
   const uint32_t taken =
-      core_.slabs.Take(*this, id, count, free(id), pages_to_keep);
+      core_.slabs.Allocate(*this, id, count, free(id), pages_to_keep);
   if (taken > 0) Store(slot_.has_free_chunks, true);
   return taken;
 }
@@ -44,7 +44,7 @@ bool Session::ReturnFromIdleSlots(ClassId id) {
     };
     // A dead holder may have left its lists half changed.
     Require(!core_.index.state().broken());
-    core_.slabs.Give(*this, id, list.count, list);
+    core_.slabs.Free(*this, id, list.count, list);
     had_any = true;
   }
   return had_any;
@@ -70,7 +70,7 @@ void Session::TakeTokens() {
 }
 
 void ExclusiveSession::ReturnEverything() {
-  for (ClassId id = 1; id <= core().classes().line_class(); ++id) {
+  for (ClassId id = 1; id <= core().classes().overflow_class(); ++id) {
     ReturnFromIdleSlots(id);
   }
   for (uint32_t number = 0; number < core().writer_slots.count(); ++number) {

@@ -30,7 +30,7 @@ class ExclusiveSession;
 class Session : public Locker {
  public:
   // The item that the session is updating, which it must not evict.
-  struct Spared {
+  struct ProtectedItem {
     Chunk head = kNoChunk;
     uint32_t chunks = 0;
   };
@@ -45,10 +45,11 @@ class Session : public Locker {
   // Null unless it holds every slot.
   ExclusiveSession* exclusive() const { return exclusive_; }
   Time now() const { return now_; }
-  Spared& spared() { return spared_; }
+  ProtectedItem& protected_item() { return protected_item_; }
 
   void CheckHolder(const LockWord& word, const Backoff& wait) final;
-  // Call just before the store that makes an operation take effect.
+  // Call once the operation is sure to take effect, even if the session is then
+  // abandoned. It will then return `result`, and not run again.
   void SetCommitted(slabcache_status result) { result_ = result; }
 
   void Count(Event event) { slot_.events.Count(event); }
@@ -74,7 +75,9 @@ class Session : public Locker {
 
   ChunkCache& chunk_cache(ClassId id) { return chunk_caches_[id]; }
   ChunkList& free(ClassId id) { return chunk_caches_[id].free; }
-  ChunkList& lines() { return free(core_.classes().line_class()); }
+  ChunkList& overflow_buckets() {
+    return free(core_.classes().overflow_class());
+  }
 
   // Adds up to `count` from the class's pages, and returns how many.
   uint32_t Refill(ClassId id, uint32_t count, Growth growth);
@@ -82,7 +85,7 @@ class Session : public Locker {
   void Release(Chunk chunk, ClassId id) {
     core_.slabs.Poison(chunk, id);
     if (core_.slabs.PageOf(chunk) == core_.slabs.draining()) [[unlikely]] {
-      core_.slabs.Give(*this, chunk);
+      core_.slabs.Free(*this, chunk);
       return;
     }
     core_.slabs.Push(free(id), chunk);
@@ -92,12 +95,12 @@ class Session : public Locker {
   void Trim(ClassId id) {
     const uint32_t batch = core_.classes()[id].batch;
     if (free(id).count > 2 * batch) [[unlikely]] {
-      core_.slabs.Give(*this, id, free(id).count - batch, free(id));
+      core_.slabs.Free(*this, id, free(id).count - batch, free(id));
     }
   }
   // Returns how many pages that freed.
   uint32_t ReturnAll(ClassId id) {
-    return core_.slabs.Give(*this, id, free(id).count, free(id));
+    return core_.slabs.Free(*this, id, free(id).count, free(id));
   }
   // ReturnAll() for this slot and every other that is not in use. Returns
   // whether they had any.
@@ -119,7 +122,7 @@ class Session : public Locker {
   void TakeTokens();
 
   Attempt result_;
-  Spared spared_;
+  ProtectedItem protected_item_;
   Core& core_;
   ExclusiveSession* const exclusive_;
   const Time now_;

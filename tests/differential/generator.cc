@@ -182,8 +182,10 @@ std::string Generator::Text() {
   for (size_t i = 1; i < size; ++i) {
     text[i] = OneIn(8) ? "\r\n "[Below(4)] : static_cast<char>(random_());
     // memcached 1.6.18 looks for a large counter's minus sign up to the next
-    // NUL, in whatever its chunk last held.
-    if (text[i] == '-' || i % 8 == 0) text[i] = '\0';
+    // NUL, in whatever its chunk last held and on into the next chunk's
+    // pointers. Short texts need a NUL too, since appends join them into long
+    // ones.
+    if (text[i] == '-' || i % 4 == 1) text[i] = '\0';
   }
   return text;
 }

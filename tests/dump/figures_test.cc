@@ -164,7 +164,7 @@ TEST_CASE("a write that a crash cut short reads as recovery will leave it") {
     const auto image = file.Map();
     internal::Core& core = image->core;
     const internal::Chunk chunk = ChunkOf(core, "key");
-    internal::Item old = core.items.At(chunk);
+    internal::MutableItem old = core.items.At(chunk);
     char* spare = old.start() + core.classes()[1].chunk_size;
     const internal::Draft draft = {"key", "new"};
     SUBCASE("before the new value") {
@@ -176,9 +176,12 @@ TEST_CASE("a write that a crash cut short reads as recovery will leave it") {
       internal::Item::Write(spare, draft, old.cas() + 1);
     }
     SUBCASE("with the new value in the journal") {
-      internal::Item::Write(core.journal_item(), draft, old.cas() + 1);
-      core.journal() = {
-          chunk, static_cast<uint32_t>(internal::Item::Footprint(draft))};
+      auto* record = reinterpret_cast<internal::JournalRecord*>(
+          core.At(core.regions.journal));
+      internal::Item::Write(reinterpret_cast<char*>(record + 1), draft,
+                            old.cas() + 1);
+      *record = {chunk,
+                 static_cast<uint32_t>(internal::Item::Footprint(draft))};
       old.SetKind(internal::Kind::kFree);
     }
     SUBCASE("while moving it") {

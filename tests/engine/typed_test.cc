@@ -100,11 +100,11 @@ TEST_CASE("a bad typed option is named, an explicit 0 included") {
 TEST_CASE("options beyond a shorter struct take their defaults") {
   const slabcache_options options = {
       .size = offsetof(slabcache_options, growth_factor),
-      .memory_limit = kMiB,
+      .memory_limit = 2 * kMiB,
       .growth_factor = 2,
       .eviction = 99};
   const slabcache_settings settings = *Open(&options)->GetSettings();
-  CHECK(settings.memory_limit == kMiB);
+  CHECK(settings.memory_limit == 2 * kMiB);
   CHECK(settings.growth_factor == 1.08);
 }
 

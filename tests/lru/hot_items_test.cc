@@ -168,6 +168,21 @@ TEST_CASE("no write evicts the item that it is updating") {
   }
 }
 
+TEST_CASE("threads that update one large value evict room for one copy") {
+  for (const std::string& mode : kEvictingModes) {
+    CAPTURE(mode);
+    TestCache cache(mode + " -m 16 -I 8m");
+    const uint64_t filled = cache.Fill('f', 200);
+    const size_t size = 4 * kMiB;
+    REQUIRE(cache.Set("key", std::string(size, 'v')));
+    OnThreads(8, [&](int) {
+      for (int i = 0; i < 4; ++i) CHECK(cache.Append("key", " "));
+    });
+    CHECK(cache.Value("key").size() == size + 32);
+    CHECK(cache.Count("curr_items") > filled / 3);
+  }
+}
+
 TEST_CASE("an increment of the oldest item evicts another") {
   for (const std::string& mode : kEvictingModes) {
     TestCache cache(mode + " -m 1");

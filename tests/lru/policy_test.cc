@@ -254,6 +254,29 @@ double HotRatioDuringScan(const std::string& mode, size_t scan_size,
   return ratio;
 }
 
+TEST_CASE(
+    "sessions of any size wait for their read beside cache-aside traffic") {
+  for (const auto& [row_size, session_size] :
+       {std::pair{100, 2000}, {1000, 20}, {5000, 200}}) {
+    CAPTURE(session_size);
+    TestCache cache("-m 8");
+    std::mt19937_64 random(1);
+    std::uniform_real_distribution<double> exponent;
+    auto load_rows = [&, size = row_size](uint64_t bytes) {
+      for (uint64_t loaded = 0; loaded < bytes;) {
+        const auto row = static_cast<uint64_t>(std::pow(1e8, exponent(random)));
+        if (!cache.Fetch(Key('r', row), size)) loaded += size + 28;
+      }
+    };
+    load_rows(16 * kMiB);
+    constexpr uint64_t kSessions = 100;
+    for (uint64_t i = 0; i < kSessions; ++i)
+      REQUIRE(cache.Put(Key('s', i), session_size));
+    load_rows(8 * kMiB / 10);
+    CHECK(cache.CountHeld('s', kSessions) == kSessions);
+  }
+}
+
 TEST_CASE("a hot class survives a scan in another class") {
   for (const std::string& mode : kEvictingModes) {
     CHECK(HotRatioDuringScan(mode, 3000, 1) > 0.99);

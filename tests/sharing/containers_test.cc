@@ -152,11 +152,23 @@ void VisitWhileContainerHasItOpen(const std::string& path) {
   VisitOnEachClock(path);
 }
 
+// With /proc hidden, the child cannot look its clock's offset up.
+void VisitWithInheritedHandle(const std::string& path) {
+  Cache cache = Open(path);
+  Must(cache.Set("0", "value", {.ttl = 1h}));
+  PrepareNamespaces(kAhead);
+  MountTmpfs("/proc", 0, "");
+  ExpectSuccess(Child([&] { Visit(std::move(cache), 1); }));
+  Visit(std::move(cache), 2);
+}
+
 TEST_CASE("containers whose clocks differ agree on TTLs" *
           doctest::skip(!CanStartContainers())) {
-  PlayAll({{"taking turns with the file", VisitOnEachClock},
-           {"while the host has it open", VisitWhileHostHasItOpen},
-           {"while a container has it open", VisitWhileContainerHasItOpen}});
+  PlayAll(
+      {{"taking turns with the file", VisitOnEachClock},
+       {"while the host has it open", VisitWhileHostHasItOpen},
+       {"while a container has it open", VisitWhileContainerHasItOpen},
+       {"with an inherited handle and no /proc", VisitWithInheritedHandle}});
 }
 
 }  // namespace

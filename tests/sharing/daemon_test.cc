@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -134,6 +135,39 @@ void PlayEach(FileSystem file_system) {
         ReuseDescriptors},
        {"its close spares a newer handle of the same file", ReplaceHandle}},
       file_system);
+}
+
+// Neither it nor its workers can open the file again.
+Cache OpenAndLoseFile(const std::string& path) {
+  Cache cache = OpenAsDaemon(path);
+  std::filesystem::rename(path, path + ".moved");
+  return cache;
+}
+
+TEST_CASE("a daemon that cannot reopen the file survives its worker's kill") {
+  PlayOnTmpfsAndDisk([](const std::string& path) {
+    Cache cache = OpenAndLoseFile(path);
+    const PausedWrite write;
+    Child worker([&] { write.Run(cache); });
+    write.Kill(worker);
+    Expect(Child([&] { ExpectCarriesOn(cache); }).Wait() == Child::kSucceeded,
+           "the next worker recovers the cache");
+    ExpectCarriesOn(cache);
+  });
+}
+
+TEST_CASE(
+    "such a daemon's worker keeps the file in use, and is not taken for dead") {
+  PlayOnTmpfsAndDisk([](const std::string& path) {
+    const PausedWrite write;
+    const Shared<std::atomic<pid_t>> pid;
+    Child daemon([&] {
+      const Cache cache = OpenAndLoseFile(path);
+      *pid = ForkSurvivor([&] { write.Run(cache); });
+    });
+    Expect(daemon.Wait() == Child::kSucceeded, "the daemon forks and exits");
+    write.ExpectNewcomerWaits(Child(pid->load()), path + ".moved");
+  });
 }
 
 TEST_CASE("a daemon on tmpfs") { PlayEach(FileSystem::kTmpfs); }

@@ -130,6 +130,51 @@ TEST_CASE("threads may go on calling a cache that exit() has closed") {
   });
 }
 
+TEST_CASE("a thread may open another cache while exit() is under way") {
+  PlayWithFileAndPrivate([](const std::string& path) {
+    ExpectHarmlessExit(path, [&] {
+      std::atexit([] {
+        std::thread([] { Open(""); }).join();
+        AwaitMoreCalls();
+      });
+      ExitBesideThreads(path);
+    });
+  });
+}
+
+TEST_CASE("a close beside writing threads is not taken for a death") {
+  Play([](const std::string& path) {
+    const Cache survivor = Open(path);
+    for (int round = 0; round < 30; ++round) {
+      Child worker([&] { ExitBesideThreads(path); });
+      Expect(worker.Wait() == Child::kSucceeded, "the worker's status is 0");
+    }
+    // A thread that loses its CPU at one of two instructions can still cause
+    // one.
+    Must(survivor.Check());
+    Expect(survivor.GetStatistics()->recoveries <= 1,
+           "closes leave no slot held");
+  });
+}
+
+TEST_CASE("a closed handle says so, and does not report an empty cache") {
+  PlayWithFileAndPrivate([](const std::string& path) {
+    slabcache_t* cache = Open(path).handle();
+    uint64_t count = 0;
+    int64_t now = 0;
+    for (const slabcache_status status :
+         {slabcache_stat(cache, "curr_items", &count),
+          slabcache_stats_reset(cache), slabcache_get_time(cache, &now),
+          slabcache_snapshot(cache, "unwritten"),
+          slabcache_get(cache, "key", 3, nullptr, 0, nullptr),
+          slabcache_set(cache, "key", 3, "", 0, 0, 0),
+          slabcache_check(cache)}) {
+      Expect(status == SLABCACHE_CLOSED,
+             "the call says that the cache is closed");
+    }
+  });
+}
+
 TEST_CASE("exit() does not wait for a thread that waits for a lease") {
   PlayWithFileAndPrivate([](const std::string& path) {
     ExpectHarmlessExit(path, [&] {

@@ -224,6 +224,16 @@ TEST_CASE("a file from a release with another runtime layout keeps its items") {
   CHECK(cache.Check());
 }
 
+TEST_CASE("damage to a closed file's bookkeeping is counted as a recovery") {
+  const CachePath file;
+  Filled(file.Open(Small()));
+  file.Patch(4096, std::string(8192, '\xa5'));
+  const Cache cache = file.Open();
+  CHECK(cache.origin() == SLABCACHE_REOPENED);
+  CHECK(cache.GetStatistics()->recoveries == 1);
+  CHECK(ContentsOf(cache) == Sample());
+}
+
 TEST_CASE("a file that is not a cache is refused and left alone") {
   const CachePath file;
   for (const std::string& bytes :

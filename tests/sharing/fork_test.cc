@@ -16,6 +16,7 @@
 #include "tests/sharing/interrupted_write.h"
 #include "tests/sharing/scenario.h"
 #include "tests/sharing/users.h"
+#include "tests/support/values.h"
 
 namespace slabcache::testing {
 namespace {
@@ -169,6 +170,27 @@ TEST_CASE("a fork with no free descriptor") { PlayEach(UseUpDescriptors); }
 
 TEST_CASE("a fork after root is dropped" * doctest::skip(!CanDropRoot())) {
   PlayEach(DropRoot);
+}
+
+TEST_CASE(
+    "a fork does not deadlock with a snapshot that has paused the writers") {
+  Play([](const std::string& path) {
+    const Cache cache = Open("");
+    std::atomic<int> snapshots = 0;
+    constexpr int kSnapshots = 20;
+    InThreads(3, [&](int thread) {
+      for (uint64_t step = 0; snapshots < kSnapshots; ++step) {
+        if (thread == 0) {
+          Must(cache.Snapshot(path));
+          ++snapshots;
+        } else if (thread == 1) {
+          slabcache_set(cache.handle(), &step, sizeof step, "", 0, 0, 0);
+        } else {
+          Child([] {}).Wait();
+        }
+      }
+    });
+  });
 }
 
 TEST_CASE("a child forked during an open or close blocks no later open") {

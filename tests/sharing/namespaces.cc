@@ -47,7 +47,14 @@ void EnterMountNamespace() {
           "making mounts private");
 }
 
-// The caller stays in its PID and time namespaces. Its next child gets these.
+bool CanMount(const std::function<void(const std::string&)>& mount_over) {
+  const ScratchFolder folder("/dev/shm");
+  return Child([&] { mount_over(folder.Path("")); }).Wait() ==
+         Child::kSucceeded;
+}
+
+}  // namespace
+
 void PrepareNamespaces(const ClockOffsets& offsets) {
   // A process with threads gets EINVAL, and ThreadSanitizer starts one in every
   // child. There, root's containers have only the other three namespaces.
@@ -62,14 +69,6 @@ void PrepareNamespaces(const ClockOffsets& offsets) {
                  clock + std::to_string(offset.count()) + " 0");
   }
 }
-
-bool CanMount(const std::function<void(const std::string&)>& mount_over) {
-  const ScratchFolder folder("/dev/shm");
-  return Child([&] { mount_over(folder.Path("")); }).Wait() ==
-         Child::kSucceeded;
-}
-
-}  // namespace
 
 // A launcher makes the namespaces, forks into them and exits. That leaves the
 // container's process as the caller's own child, to signal and to wait for.

@@ -16,6 +16,10 @@ struct ClockOffsets {
   std::chrono::seconds boottime{0};
 };
 
+// The caller stays in its PID and time namespaces. Its next child gets new
+// ones.
+void PrepareNamespaces(const ClockOffsets& offsets);
+
 // Runs the body as process 1 of new PID, user, mount and time namespaces, with
 // a /proc of its own. It sees the same files as the caller.
 Child StartContainer(const std::function<void()>& body,

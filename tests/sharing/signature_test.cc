@@ -30,9 +30,9 @@ struct Pin {
 
 // In the order of kModes. A failure prints the new lines.
 constexpr Pin kPins[] = {
-    {0xb7394b4be8ba1aff, 0xb9fe0d3a28352f8e},  // segmented
-    {0x9efa67eea4148eb3, 0x5f0e7dbece950243},  // lru
-    {0xd441a383e8aa9b6d, 0xd790980ed12b0484},  // none
+    {0x83714d644e437f5d, 0x6efd83292fcc6884},  // segmented
+    {0xce4e4f4b043df36f, 0x5f0e7dbece950243},  // lru
+    {0xf8e754678fd45931, 0xd790980ed12b0484},  // none
 };
 
 // The policy's state holds floats. Where the compiler may fuse a multiplication

@@ -30,12 +30,12 @@ class Allocator : public Locker, public WritersStopped {
     throw std::logic_error("abandoned");
   }
 
-  Chunk Take(ClassId id, uint32_t pages_to_keep = 0) {
+  Chunk Allocate(ClassId id, uint32_t pages_to_keep = 0) {
     ChunkList list = {};
-    return slabs.Take(*this, id, 1, list, pages_to_keep) == 1 ? list.head
-                                                              : kNoChunk;
+    return slabs.Allocate(*this, id, 1, list, pages_to_keep) == 1 ? list.head
+                                                                  : kNoChunk;
   }
-  void Give(Chunk chunk) { slabs.Give(*this, chunk); }
+  void Free(Chunk chunk) { slabs.Free(*this, chunk); }
 
  private:
   static constexpr size_t kPages = kGeometry.page_count;
@@ -49,7 +49,7 @@ class Allocator : public Locker, public WritersStopped {
   Slabs::Pool pool_ = {};
   std::vector<Slabs::Class> class_states_{classes_.table_size()};
   Slabs::Page pages_[kPages] = {};
-  PageLinks open_links_[kPages] = {};
+  PageLinks partial_links_[kPages] = {};
 
  public:
   Slabs slabs{mapping_.base(),
@@ -57,13 +57,13 @@ class Allocator : public Locker, public WritersStopped {
               records_,
               classes_,
               {page_classes_, &draining_, &pool_, class_states_.data(), pages_,
-               open_links_}};
+               partial_links_}};
 };
 
 TEST_CASE("chunks never overlap, and an empty page returns to the pool") {
   Allocator allocator;
   const Slabs& slabs = allocator.slabs;
-  std::map<Chunk, ClassId> out;
+  std::map<Chunk, ClassId> allocated;
   auto end_of = [&slabs](Chunk chunk, ClassId id) {
     return chunk + slabs.classes()[id].chunk_size / kChunkAlignment;
   };
@@ -74,18 +74,19 @@ TEST_CASE("chunks never overlap, and an empty page returns to the pool") {
       const ClassId id = 1 + random() % slabs.classes().count();
       const bool available =
           slabs.free_pages() > 1 || slabs.spare_chunks(id) > 0;
-      const Chunk chunk = allocator.Take(id, /*pages_to_keep=*/1);
+      const Chunk chunk = allocator.Allocate(id, /*pages_to_keep=*/1);
       REQUIRE((chunk != kNoChunk) == available);
       refusals += available ? 0 : 1;
-      if (available) REQUIRE(out.emplace(chunk, id).second);
-    } else if (!out.empty()) {
-      const auto victim = std::next(out.begin(), random() % out.size());
-      allocator.Give(victim->first);
-      out.erase(victim);
+      if (available) REQUIRE(allocated.emplace(chunk, id).second);
+    } else if (!allocated.empty()) {
+      const auto victim =
+          std::next(allocated.begin(), random() % allocated.size());
+      allocator.Free(victim->first);
+      allocated.erase(victim);
     }
     std::set<PageId> used;
     Chunk end = slabs.ChunkAt(Allocator::kGeometry.first_page, 1, 0);
-    for (const auto& [chunk, id] : out) {
+    for (const auto& [chunk, id] : allocated) {
       const PageId page = slabs.PageOf(chunk);
       const bool sound =
           chunk >= end && slabs.ClassOf(chunk) == id &&
@@ -96,7 +97,7 @@ TEST_CASE("chunks never overlap, and an empty page returns to the pool") {
       used.insert(page);
     }
     REQUIRE(slabs.free_pages() == Allocator::kUsablePages - used.size());
-    REQUIRE(slabs.item_chunks_out() == out.size());
+    REQUIRE(slabs.allocated_item_chunks() == allocated.size());
   }
   CHECK(refusals > 0);
 }
@@ -106,24 +107,24 @@ TEST_CASE("a draining page hands out nothing") {
   Slabs& slabs = allocator.slabs;
   // Two pages, of which the first has one chunk left and the second two.
   std::vector<Chunk> chunks(size_t{2} * slabs.classes()[1].chunks_per_page);
-  for (Chunk& taken : chunks) taken = allocator.Take(1);
+  for (Chunk& taken : chunks) taken = allocator.Allocate(1);
   CHECK_FALSE(slabs.BeginDrain(allocator, 1));
-  for (size_t i = 1; i < chunks.size() - 2; ++i) allocator.Give(chunks[i]);
+  for (size_t i = 1; i < chunks.size() - 2; ++i) allocator.Free(chunks[i]);
   const Chunk chunk = chunks.front();
   const PageId page = slabs.PageOf(chunk);
   REQUIRE(slabs.BeginDrain(allocator, 1));
   REQUIRE(slabs.draining() == page);
-  while (const Chunk other = allocator.Take(1, Slabs::kKeepAllPages)) {
+  while (const Chunk other = allocator.Allocate(1, Slabs::kKeepAllPages)) {
     REQUIRE(slabs.PageOf(other) != page);
   }
 
   SUBCASE("until the drain is called off") {
     slabs.EndDrain(allocator);
-    CHECK(slabs.PageOf(allocator.Take(1, Slabs::kKeepAllPages)) == page);
+    CHECK(slabs.PageOf(allocator.Allocate(1, Slabs::kKeepAllPages)) == page);
   }
   SUBCASE("until it is empty, and then any class may have it") {
-    allocator.Give(chunk);
-    CHECK(slabs.PageOf(allocator.Take(2)) == page);
+    allocator.Free(chunk);
+    CHECK(slabs.PageOf(allocator.Allocate(2)) == page);
   }
   CHECK(slabs.draining() == kNoPage);
 }

@@ -31,6 +31,9 @@ std::pair<std::string_view, std::string_view> NameAndMeaning(
               "a lock stayed held, and its holder could not be checked"};
     case RecoveryReason::kTokensExhausted:
       return {"tokens_exhausted", "CAS tokens ran out, and were renumbered"};
+    case RecoveryReason::kBookkeepingChanged:
+      return {"bookkeeping_changed",
+              "the closed file's index or free lists failed their checksum"};
   }
   return {"unknown", "no reason was recorded"};
 }

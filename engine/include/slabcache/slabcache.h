@@ -121,7 +121,8 @@ slabcache_status slabcache_open_with_options(const char* path,
 
 /* NULL is allowed. Other threads may still be in calls on the handle, as when
  * exit() destroys a static cache: each call finishes, misses, or returns
- * SLABCACHE_CLOSED. That holds until the process next opens a cache. */
+ * SLABCACHE_CLOSED. That holds until the closing thread next opens a cache, or
+ * another thread does so more than a second later. */
 void slabcache_close(slabcache_t* cache);
 
 typedef enum {

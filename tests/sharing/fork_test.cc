@@ -16,7 +16,6 @@
 #include "tests/sharing/interrupted_write.h"
 #include "tests/sharing/scenario.h"
 #include "tests/sharing/users.h"
-#include "tests/support/values.h"
 
 namespace slabcache::testing {
 namespace {
@@ -172,24 +171,47 @@ TEST_CASE("a fork after root is dropped" * doctest::skip(!CanDropRoot())) {
   PlayEach(DropRoot);
 }
 
+// A snapshot reads the clock between batches of keys. Each time, this clock
+// fills the cache with items of another size, so that the copy outgrows its
+// file and the snapshot has to start again with writers paused.
+struct ChurningClock {
+  static int64_t Read(void* context) {
+    auto& self = *static_cast<ChurningClock*>(context);
+    if (std::this_thread::get_id() == self.snapshotter) {
+      std::thread([&self] { self.Refill(); }).join();
+    }
+    return 0;
+  }
+  void Refill() {
+    const std::string value(100 + 37 * (refills++ % 20), 'v');
+    for (size_t bytes = 0; bytes < kMiB; bytes += value.size(), ++key) {
+      slabcache_set(cache, &key, sizeof key, value.data(), value.size(), 0, 0);
+    }
+  }
+
+  slabcache_t* cache = nullptr;
+  std::thread::id snapshotter;
+  size_t refills = 0;
+  uint64_t key = 0;
+};
+
 TEST_CASE(
     "a fork does not deadlock with a snapshot that has paused the writers") {
   Play([](const std::string& path) {
-    const Cache cache = Open("");
-    std::atomic<int> snapshots = 0;
-    constexpr int kSnapshots = 20;
-    InThreads(3, [&](int thread) {
-      for (uint64_t step = 0; snapshots < kSnapshots; ++step) {
-        if (thread == 0) {
-          Must(cache.Snapshot(path));
-          ++snapshots;
-        } else if (thread == 1) {
-          slabcache_set(cache.handle(), &step, sizeof step, "", 0, 0, 0);
-        } else {
-          Child([] {}).Wait();
-        }
-      }
+    ChurningClock clock;
+    Must(Status(slabcache_open_with_clock(nullptr, "-m 1", ChurningClock::Read,
+                                          &clock, &clock.cache)));
+    clock.snapshotter = std::this_thread::get_id();
+    std::atomic<bool> is_done = false;
+    std::thread forker([&] {
+      while (!is_done) Child([] {}).Wait();
     });
+    for (int round = 0; round < 10; ++round) {
+      Must(Status(slabcache_snapshot(clock.cache, path.c_str())));
+    }
+    is_done = true;
+    forker.join();
+    slabcache_close(clock.cache);
   });
 }
 

@@ -5,8 +5,8 @@
 #include "doctest/doctest.h"
 #include "tests/sharing/cache_path.h"
 #include "tests/sharing/child.h"
-#include "tests/sharing/interrupted_write.h"
 #include "tests/sharing/scenario.h"
+#include "tests/sharing/tripwire.h"
 
 namespace slabcache::testing {
 namespace {
@@ -30,7 +30,6 @@ TEST_CASE("free chunks that a dead writer kept do not stall a write for ever") {
                                          .page_size = kMiB,
                                          .eviction = Eviction::kNone})
                       .value();
-    Must(cache.Set(kContestedKey, OldValue()));
     const std::string value(200, 'v');
     uint64_t count = 0;
     while (cache.Set(KeyOf(count), value)) ++count;
@@ -40,7 +39,8 @@ TEST_CASE("free chunks that a dead writer kept do not stall a write for ever") {
       for (uint64_t i = 0; i < 2 * per_page; ++i) {
         if (i % 2 == 1 || i >= per_page) Must(cache.Delete(KeyOf(i)));
       }
-      InterruptWrite(cache.handle(), Die);
+      const Tripwire fatal(value, Die);
+      cache.Set(KeyOf(count), {fatal.data(), fatal.size()});
     });
     Expect(writer.Wait() == Child::kKilled,
            "the writer dies with its slot held");

@@ -111,8 +111,9 @@ void Entry::Insert(const Draft& draft, ClassId id) {
   chunk_ = chunk;
   id_ = id;
   CountStored(draft, chunk);
+  MarkFree(old, old_id);
   core_.policy.Replace(session_, old_chunk, old_id, chunk, id);
-  Free(old, old_chunk, old_id);
+  ReleaseChunks(old, old_chunk, old_id);
   if (had_value) MarkUsed();
   session_.Trim(old_id);
 }

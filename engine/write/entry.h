@@ -152,17 +152,22 @@ class Entry {
   }
 
   void Unlink(bool leaves_ghost = false) {
+    // First, since any lock that follows may turn out to be a dead process's.
+    MarkFree(item_, id_);
     const Ghost ghost = core_.policy.Remove(session_, chunk_, id_);
-    Free(item_, chunk_, id_);
+    ReleaseChunks(item_, chunk_, id_);
     core_.index.Remove(session_, home_, slot_, hash_,
                        leaves_ghost ? ghost : kNoGhost,
                        session_.overflow_buckets());
     slot_ = {};
   }
-  void Free(MutableItem item, Chunk chunk, ClassId id) {
+  // The one store after which recovery would not find the item.
+  void MarkFree(MutableItem item, ClassId id) {
     Uncount(item, id);
     item.SetKind(Kind::kFree);
     ReleaseFence();
+  }
+  void ReleaseChunks(const Item& item, Chunk chunk, ClassId id) {
     if (item.chained()) [[unlikely]] {
       FreePieces(session_, item, id);
     }

@@ -48,8 +48,9 @@ class Session : public Locker {
   ProtectedItem& protected_item() { return protected_item_; }
 
   void CheckHolder(const LockWord& word, const Backoff& wait) final;
-  // Call once the operation is sure to take effect, even if the session is then
-  // abandoned. It will then return `result`, and not run again.
+  // Call beside the store that makes an operation take effect, with no lock or
+  // Require() between the two. If the session is abandoned after that, the
+  // operation returns `result` and does not run again.
   void SetCommitted(slabcache_status result) { result_ = result; }
 
   void Count(Event event) { slot_.events.Count(event); }

@@ -12,9 +12,9 @@
 #include <cerrno>
 #include <charconv>
 #include <cstdio>
-#include <filesystem>
 
 #include "absl/strings/str_cat.h"
+#include "platform/path.h"
 #include "platform/process.h"
 #include "platform/system_error.h"
 
@@ -39,12 +39,6 @@ std::array<char, 40> PathOfDescriptor(int descriptor) {
   char* number = std::copy_n(kFolder, sizeof kFolder - 1, path.data());
   std::to_chars(number, &path.back(), descriptor);
   return path;
-}
-
-std::string FolderOf(const std::string& path) {
-  const std::filesystem::path folder =
-      std::filesystem::path(path).parent_path();
-  return folder.empty() ? "." : folder.string();
 }
 
 // Returns the lock's type afterwards, or -1.
@@ -88,10 +82,11 @@ File::File(int descriptor) {
   close(descriptor);
 }
 
-absl::StatusOr<File> File::Checked(File file, const char* action) {
+absl::StatusOr<File> File::Checked(File file, const char* action,
+                                   const std::string& path) {
   if (file.is_open()) return file;
   if (errno == EEXIST) return absl::AlreadyExistsError("the path is taken");
-  if (errno != ESPIPE) return SystemError(action);
+  if (errno != ESPIPE) return PathError(action, path);
   return absl::DataLossError("not a slabcache file: it is not a regular file");
 }
 
@@ -100,14 +95,15 @@ absl::StatusOr<File> File::Open(const std::string& path, Mode mode) {
   if (mode == Mode::kWriteUnlessLink) flags |= O_NOFOLLOW;
   if (mode == Mode::kCreate) flags |= O_CREAT | O_EXCL;
   return Checked(File(open(path.c_str(), flags, kOwnerOnly)),
-                 mode == Mode::kCreate ? "create the file" : "open the file");
+                 mode == Mode::kCreate ? "create the file" : "open the file",
+                 path);
 }
 
 absl::StatusOr<File> File::CreateUnnamed(const std::string& path) {
   const std::string folder = FolderOf(path);
   return Checked(
       File(open(folder.c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, kOwnerOnly)),
-      "create a file in its folder");
+      "create a file in its folder", folder);
 }
 
 File& File::operator=(File&& other) noexcept {
@@ -270,21 +266,5 @@ absl::Status File::Publish(const std::string& path, bool replace) const {
   }
   return absl::OkStatus();
 }
-
-std::optional<uint32_t> OwnerOfLink(const std::string& path) {
-  struct stat link;
-  if (lstat(path.c_str(), &link) != 0 || !S_ISLNK(link.st_mode)) {
-    return std::nullopt;
-  }
-  return link.st_uid;
-}
-
-std::string AbsolutePath(const std::string& path) {
-  std::error_code error;
-  const std::filesystem::path absolute = std::filesystem::absolute(path, error);
-  return error ? path : absolute.string();
-}
-
-void RemoveFile(const std::string& path) { unlink(path.c_str()); }
 
 }  // namespace slabcache::internal

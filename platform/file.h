@@ -99,7 +99,8 @@ class File {
  private:
   // Takes over the result of open(2). If that fails, errno says why.
   explicit File(int descriptor);
-  static absl::StatusOr<File> Checked(File file, const char* action);
+  static absl::StatusOr<File> Checked(File file, const char* action,
+                                      const std::string& path);
 
   int descriptor_ = -1;
   // All reads and writes give their own offsets. So the description's position
@@ -108,12 +109,6 @@ class File {
   uint64_t device_ = 0;
   uint64_t inode_ = 0;
 };
-
-// The owner of the symbolic link at the path, if there is one.
-std::optional<uint32_t> OwnerOfLink(const std::string& path);
-// The path from the root, so that it survives a change of folder.
-std::string AbsolutePath(const std::string& path);
-void RemoveFile(const std::string& path);
 
 }  // namespace slabcache::internal
 

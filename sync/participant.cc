@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "platform/path.h"
 #include "platform/process.h"
 #include "platform/system_error.h"
 

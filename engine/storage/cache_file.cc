@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "engine/status_macros.h"
+#include "platform/path.h"
 #include "platform/process.h"
 
 namespace slabcache::internal {
@@ -56,7 +57,10 @@ absl::StatusOr<LockedFile> LockFile(const std::string& path, Access access) {
     absl::StatusOr<File> file = File::Open(path, mode);
     const bool create = absl::IsNotFound(file.status()) && access.create &&
                         mode == File::Mode::kWriteUnlessLink;
-    if (create) file = File::Open(path, File::Mode::kCreate);
+    if (create) {
+      SLABCACHE_RETURN_IF_ERROR(MakeFolders(path, access.allow_other_users));
+      file = File::Open(path, File::Mode::kCreate);
+    }
     if (absl::IsAlreadyExists(file.status())) continue;
     SLABCACHE_RETURN_IF_ERROR(file.status());
     // The umask may have taken away even the owner's access.
@@ -71,6 +75,10 @@ absl::StatusOr<LockedFile> LockFile(const std::string& path, Access access) {
       return LockedFile{std::move(participant), std::move(open_lock), create};
     }
   }
+}
+
+absl::Status MakeFolders(const std::string& path, bool shared) {
+  return MakeFoldersFor(path, shared ? 0770 : 0700);
 }
 
 absl::Status Restrict(const File& file, bool shared) {

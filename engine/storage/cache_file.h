@@ -32,6 +32,9 @@ struct LockedFile {
 // cause, and leave the path to the caller.
 absl::StatusOr<LockedFile> LockFile(const std::string& path, Access access);
 
+// Makes the path's missing folders, for this user and with `shared` its group.
+absl::Status MakeFolders(const std::string& path, bool shared);
+
 // Lets the file's owner use it, and with `shared` its group.
 absl::Status Restrict(const File& file, bool shared);
 

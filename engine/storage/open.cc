@@ -11,6 +11,7 @@
 #include "engine/storage/plan.h"
 #include "engine/storage/stored_cache.h"
 #include "engine/storage/take_over.h"
+#include "platform/path.h"
 
 namespace slabcache::internal {
 namespace {

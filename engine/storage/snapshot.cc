@@ -173,6 +173,7 @@ absl::Status WriteSnapshot(Core& core, const std::string& path) {
   const NoCancellation no_cancellation;
   SLABCACHE_ASSIGN_OR_RETURN(const uint64_t boot, ThisBoot());
   SLABCACHE_RETURN_IF_ERROR(ClaimPath(path, boot).status());
+  SLABCACHE_RETURN_IF_ERROR(MakeFolders(path, /*shared=*/false));
 
   // Making or ending one takes the ProcessLock, which comes before any slot.
   Participant builder;

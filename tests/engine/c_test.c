@@ -99,7 +99,7 @@ static void TestUpkeep(slabcache_t* cache) {
   EXPECT(flushes == 0);
   EXPECT_OK(slabcache_get_origin(cache, &origin));
   EXPECT(origin == SLABCACHE_CREATED);
-  EXPECT(slabcache_snapshot(cache, "no/such/folder") == SLABCACHE_IO_ERROR);
+  EXPECT(slabcache_snapshot(cache, "/dev/null/below") == SLABCACHE_IO_ERROR);
   EXPECT_OK(slabcache_check(cache));
 }
 

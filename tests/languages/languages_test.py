@@ -100,10 +100,11 @@ def test_all_share_one_cache(built, tmp_path):
 
 @pytest.mark.parametrize("name", LANGUAGES)
 def test_an_error_names_its_cause(built, name, tmp_path):
-    process = start(built, name, tmp_path / "no-folder" / "shared.cache")
+    (tmp_path / "file").touch()
+    process = start(built, name, tmp_path / "file" / "shared.cache")
     _, errors = process.communicate(timeout=120)
     assert process.returncode == 1
-    assert "No such file or directory" in errors
+    assert "Not a directory" in errors
 
 
 @pytest.mark.parametrize("name", [name for name in LANGUAGES if LANGUAGES[name].lint])

@@ -350,11 +350,48 @@ TEST_CASE("our own link is followed, but no file is created through one") {
   CHECK(ContentsOf(link.Open()) == Sample());
 }
 
+TEST_CASE("missing folders are created, whatever the umask") {
+  const CachePath file;
+  InProcesses(1, [&](int) {
+    umask(0277);
+    const Cache cache =
+        Cache::OpenFile(file.folder() + "a/b/cache", Small()).value();
+    Must(cache.Snapshot(file.folder() + "saved/cache"));
+    Must(Cache::OpenFile(file.folder() + "shared/cache",
+                         {.memory_limit = kMiB, .allow_other_users = true})
+             .status());
+  });
+  for (const char* folder : {"a", "a/b", "saved"}) {
+    CHECK(fs::status(file.folder() + folder).permissions() == fs::perms{0700});
+  }
+  CHECK(fs::status(file.folder() + "shared").permissions() == fs::perms{0770});
+}
+
+TEST_CASE("a refusal for permissions names the owner of what is in the way" *
+          doctest::skip(!CanDropRoot())) {
+  const CachePath file;
+  file.Open(Small());
+  auto expect_refusal = [](const std::string& path, const std::string& words) {
+    InProcesses(1, [&](int) {
+      DropRoot();
+      const Status status = Cache::OpenFile(path).status();
+      Expect(status == SLABCACHE_IO_ERROR && Says(status, words) &&
+                 Says(status, "runs as user 54321"),
+             status.message());
+    });
+  };
+  expect_refusal(file.path(), "belongs to user 0 and has mode 0700");
+  fs::permissions(file.folder(), fs::perms{0755});
+  expect_refusal(file.path(), "cache belongs to user 0 and has mode 0600");
+  expect_refusal(file.folder() + "new/cache",
+                 "belongs to user 0 and has mode 0755");
+}
+
 TEST_CASE("a failed creation names its cause, and leaves no file") {
   const CachePath file;
   CHECK(file.TryOpen({.growth_factor = 1}).status() ==
         SLABCACHE_INVALID_ARGUMENT);
-  CHECK(Says(Cache::OpenFile(file.path() + "/below").status(), "No such file"));
+  CHECK(Says(Cache::OpenFile("/dev/null/below").status(), "Not a directory"));
   InProcesses(1, [&](int) {
     const rlimit limit = {kMiB, kMiB};
     setrlimit(RLIMIT_FSIZE, &limit);

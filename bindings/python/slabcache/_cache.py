@@ -100,7 +100,7 @@ class Cache(_native.Handle):
             options += " --allow-other-users"
         dumps = None if serializer is None else serializer.dumps
         loads = None if serializer is None else serializer.loads
-        file = None if path is None else os.fsencode(path)
+        file = None if path is None else os.path.expanduser(os.fsencode(path))
         super().__init__(file, options, clock, dumps, loads, default_ttl)
 
         self._path = None if file is None else os.fsdecode(os.path.realpath(file))
@@ -284,7 +284,7 @@ class Cache(_native.Handle):
         self, path: str | bytes | os.PathLike[str] | os.PathLike[bytes]
     ) -> None:
         """Write a file with this cache's items, which Cache(path) opens."""
-        self._snapshot(os.fsencode(path))
+        self._snapshot(os.path.expanduser(os.fsencode(path)))
 
 
 def _number_or_text(text: str) -> float | str:

@@ -34,11 +34,19 @@ def test_an_old_token_is_refused_after_a_restart(path):
         assert cache.cas("a", 2, token) is False
 
 
+def test_a_path_may_be_in_new_folders_under_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with Cache("~/var/app.cache", memory_mb=2) as cache:
+        cache.snapshot("~/saved/app.cache")
+    assert (tmp_path / "var" / "app.cache").is_file()
+    assert (tmp_path / "saved" / "app.cache").is_file()
+
+
 def test_refusals_are_named(shared, path, tmp_path):
     with pytest.raises(slabcache.ConflictError):
         Cache(path, memory_mb=32)
-    with pytest.raises(slabcache.FileError, match="No such file"):
-        Cache(tmp_path / "absent\udcff" / "cache")
+    with pytest.raises(slabcache.FileError, match="Not a directory"):
+        Cache(path / "absent\udcff" / "cache")
     (tmp_path / "notes").write_text("not a cache")
     with pytest.raises(slabcache.BadFileError):
         Cache(tmp_path / "notes")

@@ -19,6 +19,19 @@ LastError* ThreadError(bool create) {
   return static_cast<LastError*>(ThreadBuffer(create));
 }
 
+struct CodePair {
+  absl::StatusCode abseil;
+  slabcache_status own;
+};
+constexpr CodePair kCodes[] = {
+    {absl::StatusCode::kInvalidArgument, SLABCACHE_INVALID_ARGUMENT},
+    {absl::StatusCode::kResourceExhausted, SLABCACHE_NO_MEMORY},
+    {absl::StatusCode::kFailedPrecondition, SLABCACHE_CONFLICT},
+    {absl::StatusCode::kDataLoss, SLABCACHE_BAD_FILE},
+    {absl::StatusCode::kPermissionDenied, SLABCACHE_UNSAFE_FILE},
+    {absl::StatusCode::kCancelled, SLABCACHE_CLOSED},
+};
+
 constexpr const char* kMeanings[] = {
     "ok",
     "the key is not in the cache",
@@ -34,7 +47,7 @@ constexpr const char* kMeanings[] = {
     "the operating system refused",
     "the file is not a sound cache",
     "another user owns the file or can write to it",
-    "the file has other settings",
+    "the file cannot be shared as was asked",
     "the loader failed",
     "a signal handler called the cache while its thread was already in a call",
     "the cache has been closed",
@@ -56,22 +69,19 @@ slabcache_status Fail(slabcache_status status,
 }
 
 slabcache_status ToStatus(const absl::Status& status) noexcept {
-  switch (status.code()) {
-    case absl::StatusCode::kOk:
-      return SLABCACHE_OK;
-    case absl::StatusCode::kInvalidArgument:
-      return Fail(SLABCACHE_INVALID_ARGUMENT, status.message());
-    case absl::StatusCode::kResourceExhausted:
-      return Fail(SLABCACHE_NO_MEMORY, status.message());
-    case absl::StatusCode::kFailedPrecondition:
-      return Fail(SLABCACHE_CONFLICT, status.message());
-    case absl::StatusCode::kDataLoss:
-      return Fail(SLABCACHE_BAD_FILE, status.message());
-    case absl::StatusCode::kPermissionDenied:
-      return Fail(SLABCACHE_UNSAFE_FILE, status.message());
-    default:
-      return Fail(SLABCACHE_IO_ERROR, status.message());
-  }
+  if (status.ok()) return SLABCACHE_OK;
+  const auto* pair =
+      std::ranges::find(kCodes, status.code(), &CodePair::abseil);
+  return Fail(pair != std::end(kCodes) ? pair->own : SLABCACHE_IO_ERROR,
+              status.message());
+}
+
+absl::Status FromStatus(slabcache_status status) {
+  if (status == SLABCACHE_OK) return absl::OkStatus();
+  const auto* pair = std::ranges::find(kCodes, status, &CodePair::own);
+  return {
+      pair != std::end(kCodes) ? pair->abseil : absl::StatusCode::kUnavailable,
+      slabcache_message(status)};
 }
 
 }  // namespace slabcache::internal

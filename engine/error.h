@@ -16,11 +16,11 @@ namespace slabcache::internal {
 [[gnu::cold]] slabcache_status Fail(slabcache_status status,
                                     std::string_view message) noexcept;
 
-// The same, for code that reports through abseil:
-//   InvalidArgument    INVALID_ARGUMENT    DataLoss           BAD_FILE
-//   ResourceExhausted  NO_MEMORY           PermissionDenied   UNSAFE_FILE
-//   FailedPrecondition CONFLICT            anything else      IO_ERROR
+// The same, for code that reports through abseil. A code that error.cc does not
+// list becomes SLABCACHE_IO_ERROR.
 slabcache_status ToStatus(const absl::Status& status) noexcept;
+// The reverse, for an error that this thread has just had.
+absl::Status FromStatus(slabcache_status status);
 
 // Runs the body of a C function, so that no exception leaves it. Only the
 // unwinding of a cancelled thread passes, since stopping that would abort.

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "platform/atomic.h"
-#include "slab/arena.h"
+#include "slab/slabs.h"
 
 namespace slabcache::internal {
 
@@ -19,14 +19,14 @@ class AllocationClock {
     uint64_t bytes;
     // Apart from `bytes`, since it is read more often and changes less.
     alignas(kCacheLine) uint64_t ticks;
+    uint64_t last_tick_at;
   };
 
-  AllocationClock(State* state, const Geometry& geometry)
-      : state_(state),
-        turnover_(uint64_t{geometry.page_count} * geometry.page_size) {}
+  AllocationClock(State* state, const Slabs& slabs)
+      : state_(state), slabs_(slabs) {}
 
-  uint64_t turnover() const { return turnover_; }
-  uint64_t bytes_per_tick() const { return turnover_ / kTicksPerTurnover; }
+  uint64_t turnover() const { return slabs_.usable_bytes(); }
+  uint64_t bytes_per_tick() const { return turnover() / kTicksPerTurnover; }
   uint64_t bytes() const { return Load(state_->bytes); }
   uint64_t ticks() const { return Load(state_->ticks); }
 
@@ -40,18 +40,26 @@ class AllocationClock {
   void Restart() {
     Store(state_->bytes, 0);
     Store(state_->ticks, 0);
+    Store(state_->last_tick_at, 0);
   }
   // Returns whether it ticked.
   bool Advance(uint64_t bytes) {
-    const uint64_t due =
-        (FetchAdd(state_->bytes, bytes) + bytes) / bytes_per_tick();
-    const uint64_t before = ticks();
-    return due > before && CompareExchange(state_->ticks, before, due);
+    // It is read first, so that it cannot be later than `now`.
+    const uint64_t last = LoadAcquire(state_->last_tick_at);
+    const uint64_t now = FetchAdd(state_->bytes, bytes) + bytes;
+    const uint64_t step = bytes_per_tick();
+    if (now - last < step) return false;
+    const uint64_t due = (now - last) / step;
+    if (!CompareExchange(state_->last_tick_at, last, last + due * step)) {
+      return false;
+    }
+    FetchAdd(state_->ticks, due);
+    return true;
   }
 
  private:
   State* state_;
-  uint64_t turnover_;
+  const Slabs& slabs_;
 };
 
 }  // namespace slabcache::internal

@@ -24,7 +24,7 @@ constexpr double kLifeOfComparison = 1.0 / 16;
 Policy::Policy(Kind kind, const Regions& regions, Slabs& slabs)
     : kind_(kind),
       marks_(regions.marks, slabs, evicts()),
-      clock_(regions.clock, slabs.geometry()),
+      clock_(regions.clock, slabs),
       segmented_(regions.segmented, slabs, marks_, clock_),
       lru_(regions.lru, slabs, marks_, clock_),
       slabs_(slabs),

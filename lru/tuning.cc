@@ -9,10 +9,6 @@ namespace {
 // A miss's round trip takes about as long as this many bytes on the network.
 constexpr double kRoundTripBytes = 32 * 1024;
 
-// No weight makes a lap shorter than this share of a turnover, while some other
-// lap is as long.
-constexpr double kShortestLap = 1.0 / 64;
-
 // A class has the weight for its size if this share of its items return in a
 // turnover. The share is averaged over as long as a few returns would take.
 constexpr double kReturnsForFullWeight = 0.0005;
@@ -43,7 +39,6 @@ Tuning::Tuning(const Regions& regions, const Slabs& slabs,
                const AllocationClock& clock)
     : state_(regions),
       row_size_(RowSize(slabs.classes())),
-      shortest_lap_(static_cast<float>(kShortestLap * clock.turnover())),
       slabs_(slabs),
       clock_(clock) {}
 

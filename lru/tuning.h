@@ -95,13 +95,13 @@ class Tuning {
   // Until the age reaches the shortest lap, every class has the greatest
   // weight, so that even the largest item has time to show that it is in use.
   float Staleness(ClassId id, float age) const {
-    return age / (age < shortest_lap_ ? greatest_weight() : weight(id));
+    return age / (age < shortest_lap() ? greatest_weight() : weight(id));
   }
   // The inverse: how long the class's lap takes at present.
   float Lap(ClassId id) const {
     const float staleness = Load(state_.state->greatest_staleness);
     return std::max(staleness * weight(id),
-                    std::min(staleness * greatest_weight(), shortest_lap_));
+                    std::min(staleness * greatest_weight(), shortest_lap()));
   }
   bool IsOverHalfLap(ClassId id, float time) const {
     // No weight is below 1, so the first test usually settles it.
@@ -112,6 +112,8 @@ class Tuning {
  private:
   static constexpr size_t kReturnsColumn = 2;
 
+  // No weight makes a lap shorter than this, while some other lap is as long.
+  float shortest_lap() const { return clock_.turnover() / 64; }
   float weight(ClassId id) const { return Load(state_.classes[id].weight); }
   float proof(ClassId id) const { return Load(state_.classes[id].proof); }
   float greatest_weight() const { return Load(state_.state->greatest_weight); }
@@ -128,7 +130,6 @@ class Tuning {
 
   Regions state_;
   size_t row_size_;
-  float shortest_lap_;
   const Slabs& slabs_;
   const AllocationClock& clock_;
 };

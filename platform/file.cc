@@ -23,6 +23,7 @@ namespace {
 
 // O_NONBLOCK keeps a FIFO at the path from hanging the open.
 constexpr int kOpenFlags = O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+constexpr uint64_t kBytesPerBlock = 512;
 constexpr mode_t kOwnerOnly = S_IRUSR | S_IWUSR;
 
 template <typename Call>
@@ -53,6 +54,11 @@ int ControlLock(int descriptor, int command, short type, ByteRange bytes) {
   return result == 0 ? lock.l_type : -1;
 }
 
+absl::Status ReserveError(uint64_t size) {
+  return SystemError(
+      absl::StrCat("reserve ", size, " bytes for the cache (-m)"));
+}
+
 int SetLockCommand(LockOwner owner) {
   return owner == LockOwner::kDescription ? F_OFD_SETLK : F_SETLK;
 }
@@ -75,8 +81,7 @@ File::File(int descriptor) {
     errno = ESPIPE;
   } else if (lseek(descriptor, position_, SEEK_SET) == position_) {
     descriptor_ = descriptor;
-    device_ = status.st_dev;
-    inode_ = status.st_ino;
+    id_ = {status.st_dev, status.st_ino};
     return;
   }
   close(descriptor);
@@ -110,8 +115,7 @@ File& File::operator=(File&& other) noexcept {
   Close();
   descriptor_ = std::exchange(other.descriptor_, -1);
   position_ = other.position_;
-  device_ = other.device_;
-  inode_ = other.inode_;
+  id_ = other.id_;
   return *this;
 }
 
@@ -134,14 +138,7 @@ File File::Reopen(const std::string& path) const {
   if (!file.is_open() && IsAt(path)) {
     file = File(open(path.c_str(), O_RDWR | kOpenFlags));
   }
-  const bool is_same = file.device_ == device_ && file.inode_ == inode_;
-  return is_same ? std::move(file) : File();
-}
-
-bool File::IsAt(const std::string& path) const {
-  struct stat status;
-  return stat(path.c_str(), &status) == 0 && status.st_dev == device_ &&
-         status.st_ino == inode_;
+  return file.id_ == id_ ? std::move(file) : File();
 }
 
 bool File::TryLock(uint64_t byte, LockOwner owner) const {
@@ -167,8 +164,13 @@ std::optional<bool> File::IsLocked(ByteRange bytes) const {
 absl::StatusOr<File::Facts> File::Examine() const {
   struct stat status;
   if (fstat(descriptor_, &status) != 0) return SystemError("examine the file");
-  return Facts{static_cast<uint64_t>(status.st_size), status.st_uid,
-               status.st_mode & 07777};
+  return Facts{static_cast<uint64_t>(status.st_size),
+               status.st_uid,
+               status.st_gid,
+               status.st_mode & 07777,
+               static_cast<uint64_t>(status.st_blocks) * kBytesPerBlock,
+               status.st_nlink > 0,
+               status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
 }
 
 absl::StatusOr<size_t> File::Read(uint64_t offset, void* bytes,
@@ -204,12 +206,6 @@ absl::Status File::Resize(uint64_t size) const {
 }
 
 absl::Status File::Reserve(uint64_t offset, uint64_t size) const {
-  constexpr int64_t kBytesPerBlock = 512;
-  struct stat status;
-  if (fstat(descriptor_, &status) == 0 &&
-      status.st_blocks * kBytesPerBlock >= status.st_size) {
-    return absl::OkStatus();
-  }
   // In slices, since a signal undoes the call that it interrupts.
   constexpr uint64_t kSlice = uint64_t{2} << 20;
   for (uint64_t done = 0; done < size;) {
@@ -219,22 +215,55 @@ absl::Status File::Reserve(uint64_t offset, uint64_t size) const {
     if (errno == 0) {
       done += slice;
     } else if (errno != EINTR) {
-      return SystemError(
-          absl::StrCat("reserve ", offset + size, " bytes for the cache (-m)"));
+      return ReserveError(size);
     }
   }
   return absl::OkStatus();
 }
 
-bool File::FitsInMemory(uint64_t size) const {
+void File::Release(uint64_t offset, uint64_t size) const {
+  RetryIfInterrupted([&] {
+    return fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                     static_cast<off_t>(offset), static_cast<off_t>(size));
+  });
+}
+
+void File::ReleaseUnwritten() const {
+  const off_t end = lseek(descriptor_, 0, SEEK_END);
+  for (off_t data = 0; data < end;) {
+    const off_t hole = lseek(descriptor_, data, SEEK_HOLE);
+    if (hole < 0) break;
+    data = lseek(descriptor_, hole, SEEK_DATA);
+    if (data < 0 && errno != ENXIO) break;
+    if (data < 0) data = end;
+    Release(hole, data - hole);
+  }
+  lseek(descriptor_, position_, SEEK_SET);
+}
+
+absl::Status File::CheckFreeSpace(uint64_t size) const {
   struct statfs system;
-  return fstatfs(descriptor_, &system) == 0 && system.f_type == TMPFS_MAGIC &&
-         uint64_t{system.f_bavail} * system.f_bsize >= size;
+  // A tmpfs with no limit reports no blocks at all.
+  if (fstatfs(descriptor_, &system) != 0 || system.f_blocks == 0 ||
+      uint64_t{system.f_bfree} * system.f_bsize >= size) {
+    return absl::OkStatus();
+  }
+  errno = ENOSPC;
+  return ReserveError(size);
+}
+
+bool File::IsInMemory() const {
+  struct statfs system;
+  return fstatfs(descriptor_, &system) == 0 && system.f_type == TMPFS_MAGIC;
 }
 
 absl::Status File::Sync() const {
   return fdatasync(descriptor_) == 0 ? absl::OkStatus()
                                      : SystemError("write the file to disk");
+}
+
+void File::DropFromPageCache() const {
+  posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED);
 }
 
 absl::Status File::SetPermissions(uint32_t permissions) const {
@@ -243,11 +272,22 @@ absl::Status File::SetPermissions(uint32_t permissions) const {
              : SystemError("set the file's permissions");
 }
 
+absl::Status File::SetOwner(uint32_t owner, uint32_t group) const {
+  return fchown(descriptor_, owner, group) == 0
+             ? absl::OkStatus()
+             : SystemError("set the file's owner");
+}
+
 absl::Status File::Publish(const std::string& path, bool replace) const {
   // A link cannot replace a file, so then the file gets a temporary name first.
+  // That name is the same each time, so what a kill leaves there is removed.
   const std::string folder = FolderOf(path);
-  const std::string name =
-      replace ? absl::StrCat(folder, "/.slabcache-", inode_) : path;
+  std::string name = path;
+  if (replace) {
+    name = absl::StrCat(folder, "/.slabcache-",
+                        IdOfFileAt(path).value_or(id_).inode);
+    RemoveFile(name);
+  }
   if (linkat(AT_FDCWD, PathOfDescriptor(descriptor_).data(), AT_FDCWD,
              name.c_str(), AT_SYMLINK_FOLLOW) != 0) {
     return errno == EEXIST && !replace

@@ -12,6 +12,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "platform/path.h"
 
 namespace slabcache::internal {
 
@@ -42,7 +43,11 @@ class File {
   struct Facts {
     uint64_t size;
     uint32_t owner;
+    uint32_t group;
     uint32_t permissions;
+    uint64_t allocated;  // Bytes of the file system's space.
+    bool has_name;
+    int64_t modified_ns;
   };
 
   static absl::StatusOr<File> Open(const std::string& path, Mode mode);
@@ -68,7 +73,8 @@ class File {
   // A new description of the same file: through the descriptor, or failing that
   // through `path`. If neither leads there, it is not open and errno says why.
   File Reopen(const std::string& path) const;
-  bool IsAt(const std::string& path) const;
+  FileId id() const { return id_; }
+  bool IsAt(const std::string& path) const { return IdOfFileAt(path) == id_; }
 
   // Locks are exclusive. These two are false, with errno set, on failure.
   bool TryLock(uint64_t byte, LockOwner owner) const;
@@ -88,12 +94,23 @@ class File {
   absl::Status Resize(uint64_t size) const;
   // Allocates the range now, so that no later store to it can raise SIGBUS.
   absl::Status Reserve(uint64_t offset, uint64_t size) const;
-  // Whether the file lives in memory, with `size` bytes to spare there.
-  bool FitsInMemory(uint64_t size) const;
+  // Gives the range's space back. It then reads as zeros.
+  void Release(uint64_t offset, uint64_t size) const;
+  // Gives back all the space that was reserved and never written. Requires that
+  // no other thread is using this object.
+  void ReleaseUnwritten() const;
+  // Fails unless the file system has that many more bytes to give.
+  absl::Status CheckFreeSpace(uint64_t size) const;
+  // Whether the file ends with the machine, as on tmpfs.
+  bool IsInMemory() const;
   absl::Status Sync() const;
+  // Frees the memory of what is on disk and not mapped.
+  void DropFromPageCache() const;
   absl::Status SetPermissions(uint32_t permissions) const;
+  absl::Status SetOwner(uint32_t owner, uint32_t group) const;
   // Gives an unnamed file the path, atomically and durably. Without `replace`,
-  // a path that is taken gives AlreadyExists.
+  // a path that is taken gives AlreadyExists. One caller at a time may replace
+  // a file.
   absl::Status Publish(const std::string& path, bool replace) const;
 
  private:
@@ -106,8 +123,7 @@ class File {
   // All reads and writes give their own offsets. So the description's position
   // is free to hold an unlikely number, by which IsIntact() knows it.
   int64_t position_ = 0;
-  uint64_t device_ = 0;
-  uint64_t inode_ = 0;
+  FileId id_ = {};
 };
 
 }  // namespace slabcache::internal

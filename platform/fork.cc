@@ -5,14 +5,18 @@
 
 #include <mutex>
 #include <new>
+#include <utility>
 
 #include "platform/atomic.h"
 #include "platform/clock.h"
+#include "platform/epoch.h"
 
 namespace slabcache::internal {
 namespace {
 
 pthread_mutex_t process_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+constinit uint32_t fork_depth = 1;
 
 // Both are guarded by the mutex.
 constinit ForkListener* first_listener = nullptr;
@@ -62,7 +66,9 @@ class ForkHandlers {
 
   static void InChild() {
     have_run_ = true;
+    ++fork_depth;
     this_thread.StartAfresh();
+    ForgetOtherThreads(ProcessLocked());
     Tell(&ForkListener::AfterForkInChild);
     if (first_listener != nullptr) {
       const NoCancellation no_cancellation;
@@ -82,6 +88,8 @@ class ForkHandlers {
   static constinit inline bool have_run_ = false;
   static constinit inline int64_t parents_boot_time_ = 0;
 };
+
+uint32_t ForkDepth() { return fork_depth; }
 
 ProcessLock::ProcessLock() {
   ForkHandlers::Install();

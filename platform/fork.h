@@ -3,10 +3,14 @@
 #define SLABCACHE_PLATFORM_FORK_H_
 
 #include <csignal>
+#include <cstdint>
 
 #include "platform/thread.h"
 
 namespace slabcache::internal {
+
+// From 1, and higher in a child than in its parent.
+uint32_t ForkDepth();
 
 // A function that takes one of these may be called only under the ProcessLock.
 class ProcessLocked {

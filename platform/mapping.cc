@@ -1,9 +1,14 @@
 #include "platform/mapping.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdint>
+#include <cstring>
+#include <span>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
@@ -17,6 +22,34 @@ constexpr int kZeros = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
 // Smaller caches fit the TLB anyway, and programs may hold many of them.
 constexpr size_t kSmallestHugeMapping = 4 * kHugePage;
+
+size_t SystemPageSize() { return getpagesize(); }
+
+// The whole pages within a range, as its start and end.
+std::pair<uintptr_t, uintptr_t> WholePages(uintptr_t start, size_t size) {
+  const uintptr_t first = RoundUp(start, SystemPageSize());
+  const uintptr_t end = start + size - (start + size) % SystemPageSize();
+  return {first, std::max(first, end)};
+}
+
+// `from` must be all one mapping to the kernel.
+void MoveMemory(char* from, char* to, size_t size) {
+  // MREMAP_DONTUNMAP, from Linux 5.7, moves only the page tables.
+  constexpr int kLeaveZeros = 4;
+  if (size == 0 ||
+      mremap(from, size, size, MREMAP_MAYMOVE | MREMAP_FIXED | kLeaveZeros,
+             to) != MAP_FAILED) {
+    return;
+  }
+  // A failed call may have unmapped its destination.
+  static_cast<void>(
+      mmap(to, size, PROT_READ | PROT_WRITE, kZeros | MAP_FIXED, -1, 0));
+  for (size_t done = 0; done < size; done += kHugePage) {
+    const size_t slice = std::min(kHugePage, size - done);
+    std::memcpy(to + done, from + done, slice);
+    DiscardMemory(from + done, slice);
+  }
+}
 
 absl::Status MapError(size_t size) {
   const absl::Status cause = absl::ErrnoToStatus(
@@ -46,6 +79,28 @@ void SyncStartOfMapping(void* base) {
   msync(base, 1, MS_SYNC);
 }
 
+void DiscardMemory(char* start, size_t size) {
+  const auto address = reinterpret_cast<uintptr_t>(start);
+  const auto [first, end] = WholePages(address, size);
+  char* const pages = start + std::min(first - address, size);
+  const bool is_gone = madvise(pages, end - first, MADV_DONTNEED) == 0;
+  auto clear = [](char* from, char* to) {
+    for (char& byte : std::span(from, to)) Store(byte, 0);
+  };
+  clear(start, pages);
+  clear(is_gone ? pages + (end - first) : pages, start + size);
+}
+
+void Preload(const char* start, size_t size) {
+  // One call reads no more than the disk's read-ahead, which is at least this.
+  constexpr size_t kSlice = size_t{128} << 10;
+  const size_t skew = reinterpret_cast<uintptr_t>(start) % SystemPageSize();
+  for (size_t done = 0; done < size + skew; done += kSlice) {
+    madvise(const_cast<char*>(start) - skew + done,
+            std::min(kSlice, size + skew - done), MADV_WILLNEED);
+  }
+}
+
 absl::StatusOr<Mapping> Mapping::Private(size_t size) {
   const size_t reserved = kHugePage + size + kMargin;
   void* start = mmap(nullptr, reserved, PROT_READ | PROT_WRITE, kZeros, -1, 0);
@@ -61,15 +116,42 @@ absl::StatusOr<Mapping> Mapping::Private(size_t size) {
   return mapping;
 }
 
-void Mapping::PreferHugePages() const {
-  if (size_ >= kSmallestHugeMapping) madvise(base_, size_, MADV_HUGEPAGE);
+absl::StatusOr<Mapping> Mapping::Lengthened(size_t size) const {
+  absl::StatusOr<Mapping> mapping = Private(size);
+  // An old size of 0 asks for a second mapping of what is shared.
+  if (mapping.ok() && mremap(base_, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED,
+                             mapping->base_) == MAP_FAILED) {
+    return MapError(size);
+  }
+  return mapping;
 }
 
-void Mapping::MakeHugePages() const {
+void Mapping::TakeContentsOf(Mapping& other) {
+  other.boundaries_.insert(RoundUp(other.size_, SystemPageSize()));
+  size_t start = 0;
+  for (const size_t end : other.boundaries_) {
+    MoveMemory(other.base_ + start, base_ + start, end - start);
+    start = end;
+  }
+  boundaries_.merge(other.boundaries_);
+}
+
+void Mapping::PreferHugePages(size_t offset, size_t size, bool prefer) {
+  if (size_ < kSmallestHugeMapping) return;
+  const auto [first, end] = WholePages(offset, size);
+  boundaries_.insert({first, end});
+  madvise(base_ + first, end - first, prefer ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+}
+
+void Mapping::MakeHugePages(size_t offset, size_t size) const {
   // MADV_COLLAPSE, from Linux 6.1. If it fails, the cache is only slower.
   constexpr int kCollapse = 25;
-  if (size_ >= kSmallestHugeMapping) madvise(base_, size_, kCollapse);
+  const auto [first, end] = WholePages(offset, size);
+  if (size_ >= kSmallestHugeMapping)
+    madvise(base_ + first, end - first, kCollapse);
 }
+
+void Mapping::AllowReadAhead() const { madvise(base_, size_, MADV_NORMAL); }
 
 void Mapping::Detach() {
   static_cast<void>(
@@ -79,11 +161,14 @@ void Mapping::Detach() {
 absl::StatusOr<Mapping> Mapping::OfFile(const File& file, size_t size,
                                         bool writable) {
   absl::StatusOr<Mapping> mapping = Private(size);
-  if (mapping.ok() &&
-      mmap(mapping->base_, size, PROT_READ | (writable ? PROT_WRITE : 0),
+  if (!mapping.ok()) return mapping;
+  if (mmap(mapping->base_, size, PROT_READ | (writable ? PROT_WRITE : 0),
            MAP_SHARED | MAP_FIXED, file.descriptor(), 0) == MAP_FAILED) {
     return MapError(size);
   }
+  // The kernel reads ahead in blocks of up to megabytes, and then writes a
+  // whole block back for each byte that changes in it.
+  if (!file.IsInMemory()) madvise(mapping->base_, size, MADV_RANDOM);
   return mapping;
 }
 

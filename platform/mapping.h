@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <set>
 
 #include "absl/status/statusor.h"
 #include "platform/file.h"
@@ -37,6 +38,13 @@ class Pin {
 // Waits until the first bytes of a mapping are on disk, if it is of a file.
 void SyncStartOfMapping(void* base);
 
+// Zeroes a range of private memory, and gives its pages back to the system.
+void DiscardMemory(char* start, size_t size);
+
+// Starts to read a range of a mapped file from disk. Without this, each page is
+// read by itself when it is first touched.
+void Preload(const char* start, size_t size);
+
 // The one range of memory that holds a cache. A margin of untouched address
 // space follows it, so that an access of up to a chunk's length, from any
 // offset inside, cannot fault. Checking the offset is then enough.
@@ -51,12 +59,20 @@ class Mapping {
 
   char* base() const { return base_; }
 
-  // Asks for huge pages from now on. What is already touched stays small, which
-  // keeps an empty cache's footprint small too.
-  void PreferHugePages() const;
-  // Makes a memory-backed file's pages huge now, for every process that maps
+  // A longer mapping of the same file, which needs no descriptor.
+  absl::StatusOr<Mapping> Lengthened(size_t size) const;
+  // Moves a shorter, private mapping's contents to the start of this one, and
+  // leaves zeros in their place. The start moves first.
+  void TakeContentsOf(Mapping& other);
+
+  // Says whether a range of private memory should get huge pages from now on.
+  // What is already touched stays as it is.
+  void PreferHugePages(size_t offset, size_t size, bool prefer);
+  // Makes a range of a memory-backed file huge now, for every process that maps
   // it. Each huge page's range must have at least one page allocated.
-  void MakeHugePages() const;
+  void MakeHugePages(size_t offset, size_t size) const;
+  // Lets the kernel read and write a file in large blocks.
+  void AllowReadAhead() const;
   // Puts private zeros in the memory's place. A thread that is still reading or
   // writing there then neither faults nor reaches the file.
   void Detach();
@@ -65,6 +81,8 @@ class Mapping {
   std::unique_ptr<void, Unmap> reservation_;
   char* base_ = nullptr;
   size_t size_ = 0;
+  // Where the kernel may have divided private memory into separate mappings.
+  std::set<size_t> boundaries_;
 };
 
 }  // namespace slabcache::internal

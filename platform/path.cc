@@ -30,6 +30,12 @@ absl::Status PathError(std::string_view action, const std::string& path) {
       status.st_mode & ALLPERMS, geteuid()));
 }
 
+std::optional<FileId> IdOfFileAt(const std::string& path) {
+  struct stat status;
+  if (stat(path.c_str(), &status) != 0) return std::nullopt;
+  return FileId{status.st_dev, status.st_ino};
+}
+
 std::string FolderOf(const std::string& path) {
   const std::filesystem::path folder =
       std::filesystem::path(path).parent_path();
@@ -64,6 +70,12 @@ std::string AbsolutePath(const std::string& path) {
   std::error_code error;
   const std::filesystem::path absolute = std::filesystem::absolute(path, error);
   return error ? path : absolute.string();
+}
+
+std::string RealPath(const std::string& path) {
+  std::error_code error;
+  const std::filesystem::path real = std::filesystem::canonical(path, error);
+  return error ? path : real.string();
 }
 
 void RemoveFile(const std::string& path) { unlink(path.c_str()); }

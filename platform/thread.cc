@@ -3,8 +3,10 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <ctime>
+#include <utility>
 
 #include "platform/process.h"
 
@@ -59,7 +61,7 @@ void ThisThread::Identify() {
 void ThisThread::StartAfresh() {
   for (std::atomic<bool>& is_taken : number_is_taken) is_taken = false;
   next_token = 0;
-  *this = {.in_call = in_call};
+  *this = {.announcement = announcement};
 }
 
 NoCancellation::NoCancellation() {

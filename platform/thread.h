@@ -2,13 +2,23 @@
 #ifndef SLABCACHE_PLATFORM_THREAD_H_
 #define SLABCACHE_PLATFORM_THREAD_H_
 
-#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <utility>
+
+#include "platform/atomic.h"
 
 namespace slabcache::internal {
+
+// What a thread tells the others about its calls; see platform/epoch.h. The
+// epochs are 0 when there is no such call.
+struct alignas(kCacheLine) Announcement {
+  uint64_t call;
+  uint64_t outer_call;  // The outermost one that is running its caller's code.
+  bool is_taken;
+};
+// Stands in until the thread's first call, which it sends to the slow path.
+inline constinit Announcement no_announcement = {.call = 1};
 
 // The same for every cache that the thread uses.
 struct ThisThread {
@@ -23,9 +33,7 @@ struct ThisThread {
   // Below kNumbers, and no other living thread of the process has it. It is 0
   // until Identify(), and while all the numbers are taken.
   uint8_t number = 0;
-  // Whether it is running the library's code, where a signal handler must not
-  // enter again.
-  bool in_call = false;
+  Announcement* announcement = &no_announcement;
 
   void Identify();
   // Call in a forked child, where no other thread exists.
@@ -35,27 +43,6 @@ struct ThisThread {
 // The initial-exec model makes access one load, where the default is a call.
 [[gnu::tls_model(
     "initial-exec")]] inline constinit thread_local ThisThread this_thread;
-
-// Sets this_thread.in_call for a scope.
-template <bool kInCall>
-class InCallScope {
- public:
-  InCallScope() { Set(kInCall); }
-  InCallScope(const InCallScope&) = delete;
-  InCallScope& operator=(const InCallScope&) = delete;
-  ~InCallScope() { Set(!kInCall); }
-
- private:
-  static void Set(bool in_call) {
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    this_thread.in_call = in_call;
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-  }
-};
-using LibraryCall = InCallScope<true>;
-// Within a LibraryCall: a stretch that holds no lock, and in which the caller's
-// code may call the library again.
-using CallerCode = InCallScope<false>;
 
 // Defers pthread_cancel() for a scope.
 class NoCancellation {

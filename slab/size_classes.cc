@@ -71,4 +71,11 @@ SizeClasses::SizeClasses(uint32_t page_size, std::span<const uint32_t> sizes)
   classes_.push_back({page_size, 1, 0, 1});
 }
 
+std::vector<uint32_t> SizeClasses::chunk_sizes() const {
+  std::vector<uint32_t> sizes;
+  for (ClassId id = 1; id <= count_; ++id)
+    sizes.push_back(classes_[id].chunk_size);
+  return sizes;
+}
+
 }  // namespace slabcache::internal

@@ -49,6 +49,7 @@ class SizeClasses {
 
   const Class& operator[](ClassId id) const { return classes_[id]; }
   const Class* table() const { return classes_.data(); }
+  std::vector<uint32_t> chunk_sizes() const;
   uint32_t largest() const { return largest_; }
 
   // The smallest class that fits. Requires size <= largest().

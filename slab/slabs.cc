@@ -1,7 +1,6 @@
 #include "slab/slabs.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace slabcache::internal {
 
@@ -61,11 +60,17 @@ bool Slabs::BeginDrain(Locker& locker, ClassId id) {
   for (int i = 0; i < kCandidates && candidate != kNoPage; ++i) {
     if (state_.pages[candidate].allocated < state_.pages[page].allocated)
       page = candidate;
-    candidate = state_.partial_links[candidate].previous;
+    candidate = state_.links[candidate].previous;
   }
   RemoveFromPartial(id, page);
   Store(*state_.draining, page);
   return true;
+}
+
+void Slabs::BeginDrainOf(Locker& locker, PageId page) {
+  const ClassLock lock(locker, *this, ClassOfPage(page));
+  if (SpareIn(page, lock.id()) > 0) RemoveFromPartial(lock.id(), page);
+  Store(*state_.draining, page);
 }
 
 void Slabs::EndDrain(Locker& locker) {
@@ -78,6 +83,25 @@ void Slabs::EndDrain(Locker& locker) {
   if (SpareIn(page, id) > 0) AddToPartial(id, page);
 }
 
+void Slabs::SetEnd(const WritersStopped&, PageId end) {
+  Pool& pool = *state_.pool;
+  const auto [first, last] = std::minmax({end, this->end()});
+  const int change = end == last ? 1 : -1;
+  for (PageId page = first; page < last; ++page) {
+    if (IsGap(page)) continue;
+    AddAsOwner(state_.usable->count, change);
+    if (ClassOfPage(page) != kNoClass) continue;
+    AddAsOwner(pool.free_pages, change);
+    if (page >= untouched()) continue;
+    change > 0 ? pool.free.Append(state_.links, page)
+               : pool.free.Remove(state_.links, page);
+  }
+  Store(state_.usable->end, end);
+  while (untouched() > end && ClassOfPage(untouched() - 1) == kNoClass) {
+    Store(pool.untouched, untouched() - 1);
+  }
+}
+
 ClassId Slabs::RecordedClass(PageId page) const {
   const uint32_t size = LoadAcquire(records_[page].chunk_size);
   if (size == 0 || size > classes_.largest()) return kNoClass;
@@ -87,12 +111,20 @@ ClassId Slabs::RecordedClass(PageId page) const {
   return valid ? id : kNoClass;
 }
 
-void Slabs::Reset(const WritersStopped&) {
+void Slabs::ClearRecords() {
+  for (PageId page = 0; page < geometry_.page_count; ++page) {
+    if (page < geometry_.first_page || !IsGap(page)) {
+      Store(records_[page].chunk_size, 0);
+    }
+  }
+}
+
+void Slabs::Reset(const WritersStopped&, PageId end) {
   Store(*state_.draining, kNoPage);
   // Field by field, since statistics are read meanwhile.
   Pool& pool = *state_.pool;
   pool.lock = 0;
-  pool.first_free = kNoPage;
+  pool.free = {};
   Store(pool.untouched, geometry_.first_page);
   Store(pool.free_pages, 0);
   Store(pool.surplus_classes, 0);
@@ -104,8 +136,11 @@ void Slabs::Reset(const WritersStopped&) {
     Store(state.spare, 0);
     Store(state.allocated, 0);
   }
+  uint32_t usable_pages = 0;
   for (PageId page = geometry_.page_count; page-- > 0;) {
-    const bool usable = page >= geometry_.first_page;
+    const bool usable =
+        page >= geometry_.first_page && page < end && !IsGap(page);
+    usable_pages += usable ? 1 : 0;
     const ClassId id =
         usable && CutChunks(page) > 0 ? RecordedClass(page) : kNoClass;
     Store(state_.page_classes[page], id);
@@ -119,11 +154,11 @@ void Slabs::Reset(const WritersStopped&) {
     } else if (usable) {
       Store(records_[page].chunk_size, 0);
       Store(pool.free_pages, free_pages() + 1);
-      if (page < untouched()) {
-        state_.pages[page].next_free = std::exchange(pool.first_free, page);
-      }
+      if (page < untouched()) pool.free.Append(state_.links, page);
     }
   }
+  Store(state_.usable->end, end);
+  Store(state_.usable->count, usable_pages);
 }
 
 void Slabs::AddSpare(ClassId id, int64_t change) {
@@ -143,12 +178,12 @@ void Slabs::AddAllocated(ClassId id, int64_t change) {
 // Pages are filled from the front and join at the back, which gives a page that
 // is losing its items the longest time to empty.
 void Slabs::AddToPartial(ClassId id, PageId page) {
-  state_.classes[id].partial.Append(state_.partial_links, page);
+  state_.classes[id].partial.Append(state_.links, page);
   AddSpare(id, SpareIn(page, id));
 }
 
 void Slabs::RemoveFromPartial(ClassId id, PageId page) {
-  state_.classes[id].partial.Remove(state_.partial_links, page);
+  state_.classes[id].partial.Remove(state_.links, page);
   AddSpare(id, -int64_t{SpareIn(page, id)});
 }
 
@@ -159,11 +194,11 @@ bool Slabs::AddPage(const ClassLock& lock, uint32_t pages_to_keep) {
     const Lock pool_lock(lock.locker(), state_.pool->lock);
     if (free_pages() <= pages_to_keep) return false;
     Store(state_.pool->free_pages, free_pages() - 1);
-    page = state_.pool->first_free;
+    page = state_.pool->free.last;
     if (page != kNoPage) {
-      state_.pool->first_free = state_.pages[page].next_free;
+      state_.pool->free.Remove(state_.links, page);
     } else {
-      page = untouched();
+      for (page = untouched(); IsGap(page);) ++page;
       Store(state_.pool->untouched, page + 1);
     }
   }
@@ -194,10 +229,10 @@ void Slabs::ReleasePage(const ClassLock& lock, PageId page) {
   Store(state_.classes[id].pages, pages(id) - 1);
   Store(state_.page_classes[page], kNoClass);
   Store(records_[page].chunk_size, 0);
+  if (page >= end()) return;
 
   const Lock pool_lock(lock.locker(), state_.pool->lock);
-  state_.pages[page].next_free = state_.pool->first_free;
-  state_.pool->first_free = page;
+  state_.pool->free.Append(state_.links, page);
   Store(state_.pool->free_pages, free_pages() + 1);
 }
 

@@ -7,6 +7,7 @@
 #ifndef SLABCACHE_SLAB_SLABS_H_
 #define SLABCACHE_SLAB_SLABS_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -23,7 +24,11 @@ namespace slabcache::internal {
 // The stored description of a page, and all that is needed to find its items.
 // The first kMinChunkSize bytes of a chunk are zeroed before it counts as cut.
 struct PageRecord {
-  uint32_t chunk_size;  // 0 unless the page holds items.
+  // The page lies where the cache's tables were before it grew. A process that
+  // has yet to follow may still write there, so it never holds anything.
+  static constexpr uint32_t kGap = UINT32_MAX;
+
+  uint32_t chunk_size;  // 0 or kGap unless the page holds items.
   uint32_t cut_chunks;
 };
 
@@ -65,7 +70,6 @@ class Slabs {
   struct Page {
     ChunkList free;
     uint32_t allocated;
-    PageId next_free;  // In the pool.
   };
 
   struct alignas(kCacheLine) Class {
@@ -78,21 +82,28 @@ class Slabs {
 
   struct Pool {
     LockWord lock;
-    PageId first_free;
-    PageId untouched;  // This page and all later ones were never used.
+    PageList free;     // Those before `untouched`. The last is used first.
+    PageId untouched;  // This page and all later ones take no memory yet.
     uint32_t free_pages;
     uint32_t surplus_classes;
     uint32_t allocated_item_chunks;
+  };
+
+  // The pages within the memory limit.
+  struct Usable {
+    PageId end;
+    uint32_t count;
   };
 
   // Its state in the mapping. Arrays have an entry for each page or class.
   struct Regions {
     uint16_t* page_classes;
     PageId* draining;
+    Usable* usable;
     Pool* pool;
     Class* classes;
     Page* pages;
-    PageLinks* partial_links;
+    PageLinks* links;  // In a class's partial pages, or in the pool.
   };
 
   // For Allocate(): start no new page.
@@ -134,6 +145,13 @@ class Slabs {
   }
   uint32_t CutChunks(PageId page) const {
     return LoadAcquire(records_[page].cut_chunks);
+  }
+  // The same, but within that class's page even if the page is of another.
+  uint32_t CutChunks(PageId page, ClassId id) const {
+    return std::min(CutChunks(page), classes_[id].chunks_per_page);
+  }
+  bool IsGap(PageId page) const {
+    return Load(records_[page].chunk_size) == PageRecord::kGap;
   }
 
   // ---- Lists that the caller owns. Others may read only their counts. ----
@@ -179,7 +197,20 @@ class Slabs {
   PageId draining() const { return Load(*state_.draining); }
   // Drains one of the class's emptiest pages. False if it has no surplus.
   bool BeginDrain(Locker& locker, ClassId id);
+  // Drains this page, which must belong to a class.
+  void BeginDrainOf(Locker& locker, PageId page);
   void EndDrain(Locker& locker);
+
+  // ---- Resizing. ----
+
+  PageId end() const { return Load(state_.usable->end); }
+  uint32_t usable_pages() const { return Load(state_.usable->count); }
+  uint64_t usable_bytes() const {
+    return uint64_t{usable_pages()} * geometry_.page_size;
+  }
+  // From now on, the pool has only pages before `end`. A later page that is in
+  // use stays with its class until it is empty.
+  void SetEnd(const WritersStopped&, PageId end);
 
   // ---- Counts. Without the locks, they may be a moment old. ----
 
@@ -207,11 +238,15 @@ class Slabs {
   // The class that a page's record names, or kNoClass if it names no valid one.
   ClassId RecordedClass(PageId page) const;
   // Rebuilds everything from the records, with every cut chunk allocated. The
-  // observer is not told.
-  void Reset(const WritersStopped&);
+  // observer is not told. `end` is as for SetEnd().
+  void Reset(const WritersStopped&, PageId end);
+  // Requires that the page is not usable yet.
+  void MarkGap(PageId page) { records_[page] = {PageRecord::kGap, 0}; }
+  // Empties every page's record. Reset() must follow.
+  void ClearRecords();
 
   const Page& page_state(PageId page) const { return state_.pages[page]; }
-  const PageLinks* partial_links() const { return state_.partial_links; }
+  const PageLinks* links() const { return state_.links; }
   const Class& class_state(ClassId id) const { return state_.classes[id]; }
   const Pool& pool_state() const { return *state_.pool; }
 

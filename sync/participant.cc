@@ -3,7 +3,6 @@
 #include <cerrno>
 #include <utility>
 
-#include "absl/cleanup/cleanup.h"
 #include "platform/path.h"
 #include "platform/process.h"
 #include "platform/system_error.h"
@@ -27,6 +26,10 @@ ParticipantId NewId() {
   return static_cast<ParticipantId>(RandomNumber()) | kHasLock | 1;
 }
 
+ParticipantId LocklessId(ParticipantId relative) {
+  return (relative & kFamilyBits) | ProcessId() << 1 | 1;
+}
+
 // Locks the byte of a new id. Returns the id, or 0.
 ParticipantId LockNewId(const File& file, LockOwner owner) {
   // An id is hardly ever in use, so another failure has another cause.
@@ -41,8 +44,12 @@ ParticipantId LockNewId(const File& file, LockOwner owner) {
 
 absl::StatusOr<Participant::OpenLock> Participant::OpenLock::Take(
     Participant& participant) {
+  participant.open_mutex_.lock();
+  OpenLock open_lock(participant);
+  if (participant.is_private()) return open_lock;
   {
     const ProcessLock lock;
+    if (participant.stage_ == Stage::kLeft) return absl::CancelledError();
     if (!participant.RestoreDescriptors(lock)) {
       return SystemError("open the file again");
     }
@@ -50,7 +57,7 @@ absl::StatusOr<Participant::OpenLock> Participant::OpenLock::Take(
   if (!participant.lock_file().Lock(kOpenLockByte, participant.owner_)) {
     return SystemError("lock the file");
   }
-  return OpenLock(participant);
+  return open_lock;
 }
 
 void Participant::OpenLock::Release::operator()(
@@ -58,6 +65,7 @@ void Participant::OpenLock::Release::operator()(
   const ProcessLock lock;
   const File& file = participant->lock_file();
   if (file.IsIntact()) file.Unlock(kOpenLockByte, participant->owner_);
+  participant->open_mutex_.unlock();
 }
 
 Participant::Participant() : Participant(File(), "") {}
@@ -65,6 +73,7 @@ Participant::Participant() : Participant(File(), "") {}
 Participant::Participant(File file, const std::string& path)
     : id_(NewId()),
       path_(file.is_open() ? AbsolutePath(path) : ""),
+      is_on_disk_(file.is_open() && !file.IsInMemory()),
       file_(std::move(file)) {
   StartListening(ProcessLock());
 }
@@ -79,29 +88,35 @@ bool Participant::HasUsersOrOpener(const File& file) {
   return file.IsLocked({kOpenLockByte, kUserBytes.last}).value_or(true);
 }
 
+bool Participant::IsReplaced() const {
+  if (is_private()) return false;
+  const std::optional<FileId> found = IdOfFileAt(path_);
+  const ProcessLock lock;
+  return found && found != file_.id();
+}
+
 Liveness Participant::LivenessOf(ParticipantId other) {
-  if (other == id_) return Liveness::kAlive;
+  if (other == id()) return Liveness::kAlive;
   // Private memory names another participant only in a copy made by fork().
   if (is_private()) return Liveness::kDead;
   const ProcessLock lock;
-  const bool is_lockless = (other & kHasLock) == 0;
-  if (is_lockless && shares_pin_ && ((other ^ id_) & kFamilyBits) == 0) {
+  const bool has_lock = (other & kHasLock) != 0;
+  if (!has_lock && is_lockless() && ((other ^ id_) & kFamilyBits) == 0) {
     return HasProcessEnded((other & kProcessBits) >> 1) ? Liveness::kDead
                                                         : Liveness::kAlive;
   }
-  if (has_joined_ && !file_.IsIntact()) RestoreDescriptors(lock);
+  if (stage_ == Stage::kJoined && !file_.IsIntact()) RestoreDescriptors(lock);
   if (!file_.IsIntact()) return Liveness::kUnknown;
   const ParticipantId family = kHasLock | (other & kFamilyBits);
   const std::optional<bool> is_locked =
-      file_.IsLocked(is_lockless ? ByteRange{family, family | kProcessBits}
-                                 : ByteRange{other, other});
+      file_.IsLocked(has_lock ? ByteRange{other, other}
+                              : ByteRange{family, family | kProcessBits});
   if (is_locked == false) return Liveness::kDead;
-  return is_locked == true && !is_lockless ? Liveness::kAlive
-                                           : Liveness::kUnknown;
+  return is_locked == true && has_lock ? Liveness::kAlive : Liveness::kUnknown;
 }
 
 absl::StatusOr<bool> Participant::IsAlone(const OpenLock&) const {
-  if (shares_pin_) return false;
+  if (is_lockless()) return false;
   const std::optional<bool> below = file_.IsLocked({kUserBytes.first, id_ - 1});
   const std::optional<bool> above =
       file_.IsLocked({uint64_t{id_} + 1, kUserBytes.last});
@@ -116,17 +131,17 @@ absl::Status Participant::Join(const OpenLock&, Rejoin rejoin) {
   id_ = LockNewId(own_file_, owner_);
   if (id_ == 0) return SystemError("lock the file");
   PinLock(lock);
-  has_joined_ = true;
+  stage_ = Stage::kJoined;
   is_known_alive_ = true;
   return absl::OkStatus();
 }
 
 void Participant::Leave() {
   const ProcessLock lock;
-  if (has_joined_ && !shares_pin_ && lock_file().IsIntact()) {
+  if (stage_ == Stage::kJoined && !is_lockless() && lock_file().IsIntact()) {
     lock_file().Unlock(id_, owner_);
   }
-  has_joined_ = false;
+  stage_ = Stage::kLeft;
   pin_ = {};
 }
 
@@ -142,19 +157,16 @@ void Participant::Disconnect() {
 }
 
 absl::Status Participant::Verify() {
-  // Threads share the open lock's description, so it cannot keep them apart.
-  for (Backoff backoff;; backoff.Wait()) {
-    if (HoldsLock() && is_known_alive_) return absl::OkStatus();
-    if (!is_rejoining_.exchange(true)) break;
-  }
-  const absl::Cleanup finish = [this] { is_rejoining_ = false; };
-  // A closer sets its flag and then waits for this one, so the two never
-  // overlap.
-  if (is_closing_) return absl::CancelledError();
+  if (HoldsLock() && is_known_alive_) return absl::OkStatus();
   const NoCancellation no_cancellation;
-  is_known_alive_ = false;
   const absl::StatusOr<OpenLock> open_lock = OpenLock::Take(*this);
-  if (!open_lock.ok()) return open_lock.status();
+  return open_lock.ok() ? Verify(*open_lock) : open_lock.status();
+}
+
+absl::Status Participant::Verify(const OpenLock&) {
+  if (HoldsLock() && is_known_alive_) return absl::OkStatus();
+  if (is_closing_) return absl::CancelledError();
+  is_known_alive_ = false;
   // It waits only if its parent has yet to close its copy of the lost lock.
   if (!pin_.exists() && !lock_file().Lock(id_, owner_)) {
     return SystemError("lock the file");
@@ -166,8 +178,8 @@ absl::Status Participant::Verify() {
   return status;
 }
 
-void Participant::AwaitRejoin() const {
-  for (Backoff backoff; is_rejoining_;) backoff.Wait();
+bool Participant::is_lockless() const {
+  return stage_ == Stage::kJoined && (id_ & kHasLock) == 0;
 }
 
 bool Participant::HoldsLock() const {
@@ -207,69 +219,82 @@ void Participant::PinLock(const ProcessLocked&) {
 
 // The child has its lock by the time fork() returns in the parent. So a parent
 // that closes or exits at once cannot be taken for the last user.
-void Participant::BeforeFork(const ProcessLocked&) {
-  if (!has_joined_) return;
+void Participant::BeforeFork(const ProcessLocked& lock) {
+  child_lock_ =
+      stage_ == Stage::kJoined ? PrepareChildLock(lock) : ChildLock::kNone;
+}
+
+Participant::ChildLock Participant::PrepareChildLock(const ProcessLocked&) {
   if (owner_ == LockOwner::kDescription) {
     child_file_ = file_.Reopen(path_);
     child_id_ = LockNewId(child_file_, owner_);
+    if (child_id_ != 0) return ChildLock::kPrepared;
+    child_file_.Close();
   }
-  is_child_lockless_ = child_id_ == 0 && !file_.IsIntact() && pin_.exists();
-  if (is_child_lockless_) {
-    shares_pin_ = true;
-    pin_.SetInherited(true);
-  } else if (child_id_ == 0) {
+  if (file_.IsIntact() || !pin_.exists()) {
     child_has_lock_.emplace();
+    return ChildLock::kTakenByChild;
   }
+  Store(id_, LocklessId(id_));
+  pin_.SetInherited(true);
+  return ChildLock::kSharedPin;
 }
 
 void Participant::AfterForkInParent(const ProcessLocked&) {
-  if (std::exchange(is_child_lockless_, false)) pin_.SetInherited(false);
-  if (child_has_lock_) child_has_lock_->Await();
+  if (child_lock_ == ChildLock::kSharedPin) pin_.SetInherited(false);
+  if (child_lock_ == ChildLock::kTakenByChild) child_has_lock_->Await();
   child_has_lock_.reset();
   child_file_.Close();
-  child_id_ = 0;
 }
 
 void Participant::AfterForkInChild(const ProcessLocked& lock) {
   own_file_.Close();
-  is_rejoining_ = false;
-  if (std::exchange(is_child_lockless_, false)) return BecomeLockless();
-  pin_.Forget();
-  shares_pin_ = false;
-  if (!has_joined_) {
-    id_ = NewId();
-    return;
+  if (child_lock_ != ChildLock::kSharedPin) pin_.Forget();
+  switch (child_lock_) {
+    case ChildLock::kNone:
+      id_ = NewId();
+      return;
+    case ChildLock::kPrepared:
+      is_known_alive_ = !is_fragile();
+      own_file_ = std::move(child_file_);
+      id_ = child_id_;
+      PinLock(lock);
+      break;
+    case ChildLock::kTakenByChild:
+      TakeOwnLockInChild(lock);
+      break;
+    case ChildLock::kSharedPin:
+      SharePinInChild();
+      break;
   }
-  is_known_alive_ = child_id_ != 0 && !is_fragile();
-  own_file_ = std::move(child_file_);
-  id_ = std::exchange(child_id_, 0);
-  if (id_ == 0) {
-    // If the parent was out of descriptors, closing its own has freed one here.
-    own_file_ = file_.Reopen(path_);
-    owner_ =
-        own_file_.is_open() ? LockOwner::kDescription : LockOwner::kProcess;
-    if (lock_file().IsIntact()) id_ = LockNewId(lock_file(), owner_);
-    child_has_lock_->Send();
-    child_has_lock_.reset();
-  }
-  if (id_ != 0) PinLock(lock);
   if (!is_known_alive_) is_fragile_ = true;
-  if (id_ == 0) id_ = NewId();
 }
 
-void Participant::BecomeLockless() {
-  child_file_.Close();
+void Participant::TakeOwnLockInChild(const ProcessLocked& lock) {
+  is_known_alive_ = false;
+  // If the parent was out of descriptors, closing its own has freed one here.
+  own_file_ = file_.Reopen(path_);
+  owner_ = own_file_.is_open() ? LockOwner::kDescription : LockOwner::kProcess;
+  id_ = lock_file().IsIntact() ? LockNewId(lock_file(), owner_) : 0;
+  child_has_lock_->Send();
+  child_has_lock_.reset();
+  if (id_ != 0) {
+    PinLock(lock);
+  } else {
+    id_ = NewId();
+  }
+}
+
+void Participant::SharePinInChild() {
   if (IsInParentsPidNamespace()) {
     pin_.SetInherited(false);
-    id_ = (id_ & kFamilyBits) | ProcessId() << 1 | 1;
+    id_ = LocklessId(id_);
     return;
   }
   // No one could tell whether it is alive, so it must get a lock before it
   // writes.
   pin_ = {};
-  shares_pin_ = false;
   is_known_alive_ = false;
-  is_fragile_ = true;
   id_ = NewId();
 }
 

@@ -13,9 +13,10 @@
 //  - Forking. The child is a new participant, whose lock the parent takes just
 //    before the fork. A child that can get no description of its own, as after
 //    its parent dropped root, takes a lock that belongs to the process.
-//  - Both, if the file can no longer be opened. Such a child is "lockless". It
-//    inherits its parent's Pin, so the file stays in use. Its id holds its
-//    process id, which only those who share that Pin may look up.
+//  - Both, if the file can no longer be opened. The child then inherits its
+//    parent's Pin, so the file stays in use. That lock no longer tells of
+//    either one's death, so both become "lockless": their ids hold their
+//    process ids, which only those who share the Pin may look up.
 //
 // A lock that no Pin keeps is "fragile": closing a descriptor may end it. It is
 // therefore verified before each write, and taken again if it was lost.
@@ -25,6 +26,7 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -33,6 +35,7 @@
 #include "platform/file.h"
 #include "platform/fork.h"
 #include "platform/mapping.h"
+#include "sync/local_mutex.h"
 #include "sync/lock.h"
 
 namespace slabcache::internal {
@@ -41,14 +44,14 @@ enum class Liveness {
   kAlive,
   kDead,
   // This process has lost its descriptors and cannot reopen them, or the other
-  // is someone else's lockless child.
+  // is lockless and shares no Pin with this one.
   kUnknown,
 };
 
 class Participant final : private ForkListener {
  public:
-  // Holds the file's open lock, which lets one process at a time open or close
-  // the cache. The lock ends with its holder's death.
+  // Holds the file's open lock, which lets one thread on the host at a time
+  // open, resize or close the cache. The lock ends with its holder's death.
   class OpenLock {
    public:
     static absl::StatusOr<OpenLock> Take(Participant& participant);
@@ -73,8 +76,13 @@ class Participant final : private ForkListener {
   static bool HasUsers(const File& file);
   static bool HasUsersOrOpener(const File& file);
 
-  ParticipantId id() const { return id_; }
+  ParticipantId id() const { return Load(id_); }
   bool is_private() const { return path_.empty(); }
+  // Whether the file can outlast a reboot.
+  bool is_on_disk() const { return is_on_disk_; }
+  const std::string& path() const { return path_; }
+  // Whether the path now leads to some other file.
+  bool IsReplaced() const;
   // Its descriptor is intact just after OpenLock::Take().
   const File& file() const { return file_; }
 
@@ -97,14 +105,19 @@ class Participant final : private ForkListener {
     return is_fragile_.load(std::memory_order_relaxed);
   }
   absl::Status Verify();
+  absl::Status Verify(const OpenLock&);
 
   // Once it is closing, its threads must start no change to the cache.
   bool is_closing() const { return is_closing_; }
   void BeginClosing() { is_closing_ = true; }
   // Call after BeginClosing(). Returns once no Verify() can touch the cache.
-  void AwaitRejoin() const;
+  void AwaitRejoin() { const std::lock_guard lock(open_mutex_); }
 
  private:
+  enum class Stage { kOpening, kJoined, kLeft };
+  // How the child of the fork that is under way gets its lock.
+  enum class ChildLock { kNone, kPrepared, kTakenByChild, kSharedPin };
+
   void BeforeFork(const ProcessLocked&) override;
   void AfterForkInParent(const ProcessLocked&) override;
   void AfterForkInChild(const ProcessLocked&) override;
@@ -113,7 +126,10 @@ class Participant final : private ForkListener {
   bool DoesPinKeepLock(const ProcessLocked&) const;
   void PinLock(const ProcessLocked&);
 
-  void BecomeLockless();
+  ChildLock PrepareChildLock(const ProcessLocked&);
+  void TakeOwnLockInChild(const ProcessLocked&);
+  void SharePinInChild();
+  bool is_lockless() const;
 
   bool HoldsLock() const;
   const File& lock_file() const {
@@ -125,24 +141,24 @@ class Participant final : private ForkListener {
   std::atomic<bool> is_closing_ = false;
   // False while the others may have taken it for dead.
   std::atomic<bool> is_known_alive_ = false;
-  std::atomic<bool> is_rejoining_ = false;
+  // Threads share the open lock's description, so it cannot keep them apart.
+  LocalMutex open_mutex_;
   const std::string path_;
+  const bool is_on_disk_;
   Rejoin rejoin_;
 
   // The rest change only under the ProcessLock.
-  bool has_joined_ = false;
+  Stage stage_ = Stage::kOpening;
   bool pin_keeps_lock_ = false;
-  bool shares_pin_ = false;  // It is lockless, or has had a lockless child.
   LockOwner owner_ = LockOwner::kDescription;
   File file_;      // Children inherit it, so its description holds no lock.
   File own_file_;  // The description that holds this participant's locks.
   Pin pin_;
-  // During a fork, what the child will take over.
-  ParticipantId child_id_ = 0;
-  File child_file_;
-  bool is_child_lockless_ = false;
-  // Or, if the child must take its own lock, how it says that it has done so.
-  std::optional<ForkLatch> child_has_lock_;
+  // During a fork.
+  ChildLock child_lock_ = ChildLock::kNone;
+  ParticipantId child_id_ = 0;               // With kPrepared.
+  File child_file_;                          // With kPrepared.
+  std::optional<ForkLatch> child_has_lock_;  // With kTakenByChild.
 };
 
 }  // namespace slabcache::internal

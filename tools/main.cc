@@ -17,6 +17,7 @@
 #include "tools/common/output.h"
 #include "tools/dump/dump.h"
 #include "tools/replay/replay.h"
+#include "tools/resize/resize.h"
 #include "tools/route/route.h"
 #include "tools/shell/shell.h"
 
@@ -37,6 +38,8 @@ const std::initializer_list<Subcommand> kSubcommands = {
     {"replay", "Measure the hit ratio of a trace", replay::DeclareReplay},
     {"dump", "Inspect a cache file, and advise on its settings",
      dump::DeclareDump},
+    {"resize", "Change the memory limit of a cache file",
+     resize::DeclareResize},
     {"route", "Map keys to nodes, and show what a change moves",
      route::DeclareRoute},
 };

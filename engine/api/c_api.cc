@@ -20,11 +20,12 @@
 // NOLINTNEXTLINE(google-build-using-namespace): the C names must be global.
 using namespace slabcache::internal;
 
-namespace {
+struct slabcache_keys_t {
+  slabcache_t* cache;
+  Listing listing;
+};
 
-Listing* ListingOf(slabcache_keys_t* keys) {
-  return reinterpret_cast<Listing*>(keys);
-}
+namespace {
 
 [[gnu::flatten]] slabcache_status StoreIf(Condition condition,
                                           slabcache_t* cache, const void* key,
@@ -85,27 +86,44 @@ void slabcache_free(void* memory) {
 
 void slabcache_close(slabcache_t* cache) {
   if (cache == nullptr) return;
-  if (this_thread.in_call) return HandleOf(cache)->CloseLater();
+  if (IsInCall()) return CloseHandleLater(cache);
   Checked([cache] {
-    HandleOf(cache)->Close();
-    Handle::FinishLateCloses();
+    CloseHandle(cache);
     return SLABCACHE_OK;
   });
 }
 
 slabcache_status slabcache_get_origin(slabcache_t* cache,
                                       slabcache_origin* origin) {
-  return CallIfOpen(
+  return CallOnHandle(
       cache,
-      [&](Core&) {
-        *origin = HandleOf(cache)->origin();
+      [&](const Handle& handle) {
+        *origin = handle.origin();
         return SLABCACHE_OK;
       },
       Output("the place for the origin", origin));
 }
 
+slabcache_status slabcache_get_changes(slabcache_t* cache, uint32_t* changes) {
+  return CallOnHandle(
+      cache,
+      [&](const Handle& handle) {
+        *changes = handle.changes();
+        return SLABCACHE_OK;
+      },
+      Output("the place for the changes", changes));
+}
+
+slabcache_status slabcache_resize(slabcache_t* cache, uint64_t bytes) {
+  return CallOnHandle(cache, [bytes](Handle& handle) {
+    const absl::Status status = handle.Resize(bytes);
+    Retirable::FreeRetired();
+    return ToStatus(status);
+  });
+}
+
 slabcache_status slabcache_get_time(slabcache_t* cache, int64_t* now_ms) {
-  return CallIfOpen(
+  return CallToRead(
       cache,
       [&](const Core& core) {
         *now_ms = static_cast<int64_t>(core.clock.Precise());
@@ -152,7 +170,7 @@ slabcache_status slabcache_get_many(slabcache_t* cache,
           if (!buffer.valid()) return buffer.Reject();
         }
         GetMany(core, {lookups, count});
-        return SLABCACHE_OK;
+        return core.IsCurrent() ? SLABCACHE_OK : SLABCACHE_CLOSED;
       },
       Bytes("the array of lookups", lookups, count));
 }
@@ -252,10 +270,10 @@ slabcache_status slabcache_delete_cas(slabcache_t* cache, const void* key,
 slabcache_status slabcache_delete_prefix(slabcache_t* cache, const void* prefix,
                                          size_t prefix_size,
                                          uint64_t* deleted) {
+  uint64_t count = 0;
   return Call(
       cache,
       [&](Core& core) {
-        uint64_t count = 0;
         const slabcache_status status =
             DeletePrefix(core, View(prefix, prefix_size), count);
         if (deleted != nullptr) *deleted = count;
@@ -307,13 +325,16 @@ slabcache_status slabcache_get_or_load(slabcache_t* cache, const void* key,
                                        size_t key_size, int64_t limit_ms,
                                        slabcache_loader loader, void* context,
                                        void** value, slabcache_item* item) {
-  return Call(
-      cache,
-      [&](Core& core) {
-        return GetOrLoad(core, View(key, key_size), limit_ms, loader, context,
+  auto run = [cache](absl::FunctionRef<slabcache_status(Core&)> operation) {
+    return RunOnLatestView(cache, operation);
+  };
+  return Checked(
+      [&] {
+        return GetOrLoad(run, View(key, key_size), limit_ms, loader, context,
                          value, item);
       },
-      Key{key, key_size}, Positive{"the time limit", limit_ms},
+      Required{"the cache", cache != nullptr}, Key{key, key_size},
+      Positive{"the time limit", limit_ms},
       Required{"the loader", loader != nullptr},
       Output("the place for the value", value));
 }
@@ -321,11 +342,11 @@ slabcache_status slabcache_get_or_load(slabcache_t* cache, const void* key,
 slabcache_status slabcache_keys_open(slabcache_t* cache, const void* prefix,
                                      size_t prefix_size,
                                      slabcache_keys_t** keys) {
-  return Call(
+  return CallOnHandle(
       cache,
-      [&](Core& core) {
-        *keys = reinterpret_cast<slabcache_keys_t*>(new Listing(
-            core, View(prefix, prefix_size), Listing::Contents::kKeys));
+      [&](const Handle&) {
+        *keys = new slabcache_keys_t{
+            cache, {View(prefix, prefix_size), Listing::Contents::kKeys}};
         return SLABCACHE_OK;
       },
       Bytes("the prefix", prefix, prefix_size),
@@ -337,7 +358,9 @@ slabcache_status slabcache_keys_next(slabcache_keys_t* keys,
   return Checked(
       [&] {
         const Listed* listed = nullptr;
-        const slabcache_status status = ListingOf(keys)->Next(listed);
+        const slabcache_status status = RunOnLatestView(
+            keys->cache,
+            [&](Core& core) { return keys->listing.Next(core, listed); });
         if (status != SLABCACHE_OK) return status;
         const std::string_view key = listed->draft.key;
         *entry = {key.data(), key.size(), listed->item, listed->id};
@@ -349,13 +372,13 @@ slabcache_status slabcache_keys_next(slabcache_keys_t* keys,
 
 void slabcache_keys_close(slabcache_keys_t* keys) {
   Checked([keys] {
-    delete ListingOf(keys);
+    delete keys;
     return SLABCACHE_OK;
   });
 }
 
 slabcache_status slabcache_snapshot(slabcache_t* cache, const char* path) {
-  return CallIfOpen(
+  return Call(
       cache,
       [&](Core& core) { return AboutFile(path, WriteSnapshot(core, path)); },
       Required{"the path", path != nullptr});

@@ -7,16 +7,12 @@
 
 #include "absl/numeric/int128.h"
 #include "absl/strings/str_cat.h"
+#include "engine/api/handles.h"
 #include "engine/error.h"
-#include "engine/storage/handle.h"
-#include "platform/thread.h"
+#include "platform/epoch.h"
 #include "slabcache/slabcache.h"
 
 namespace slabcache::internal {
-
-inline Handle* HandleOf(slabcache_t* cache) {
-  return reinterpret_cast<Handle*>(cache);
-}
 
 inline std::string_view View(const void* bytes, size_t size) {
   return {static_cast<const char*>(bytes), size};
@@ -74,8 +70,8 @@ struct Positive {
 template <typename Body, typename... Arguments>
 slabcache_status Checked(Body body, Arguments... arguments) {
   // The interrupted call may hold a lock of the cache's, or the heap's.
-  if (this_thread.in_call) [[unlikely]] {
-    return SLABCACHE_REENTERED;
+  if (!LibraryCall::CanBegin()) [[unlikely]] {
+    return IsInCall() ? SLABCACHE_REENTERED : SLABCACHE_NO_MEMORY;
   }
   const LibraryCall call;
   return Guard([&] {
@@ -91,24 +87,54 @@ slabcache_status Checked(Body body, Arguments... arguments) {
   });
 }
 
-// The same for body(Core&).
+// Runs body(Core&) on the handle's latest view, and again if that view turns
+// out to be superseded.
+template <typename Body>
+slabcache_status RunOnLatestView(slabcache_t* cache, Body body) {
+  for (;;) {
+    const Handle* const handle = FindHandle(cache);
+    if (handle == nullptr) [[unlikely]] {
+      return SLABCACHE_CLOSED;
+    }
+    Core& core = handle->core();
+    slabcache_status status = body(core);
+    if (status != SLABCACHE_CLOSED) [[likely]] {
+      return status;
+    }
+    status = RenewView(cache, core);
+    if (status != SLABCACHE_OK) return status;
+  }
+}
+
+// Checked() for body(Core&).
 template <typename Body, typename... Arguments>
 slabcache_status Call(slabcache_t* cache, Body body, Arguments... arguments) {
-  return Checked([&] { return body(HandleOf(cache)->core()); },
+  return Checked([&] { return RunOnLatestView(cache, body); },
                  Required{"the cache", cache != nullptr}, arguments...);
 }
 
-// The same for a call that neither looks a key up nor takes a slot, which is
-// how the others learn that the handle is closed.
+// Call() for a body that only reads, and neither looks a key up nor takes a
+// slot, which is how the others learn that their view is out of date.
 template <typename Body, typename... Arguments>
-slabcache_status CallIfOpen(slabcache_t* cache, Body body,
+slabcache_status CallToRead(slabcache_t* cache, Body body,
                             Arguments... arguments) {
-  return Call(
-      cache,
-      [&](Core& core) {
-        return core.participant.is_closing() ? SLABCACHE_CLOSED : body(core);
-      },
-      arguments...);
+  auto read = [&](Core& core) {
+    if (!core.IsCurrent()) return SLABCACHE_CLOSED;
+    const slabcache_status status = body(core);
+    return core.IsCurrent() ? status : SLABCACHE_CLOSED;
+  };
+  return Call(cache, read, arguments...);
+}
+
+// Checked() for body(Handle&).
+template <typename Body, typename... Arguments>
+slabcache_status CallOnHandle(slabcache_t* cache, Body body,
+                              Arguments... arguments) {
+  auto run = [&] {
+    Handle* const handle = FindHandle(cache);
+    return handle != nullptr ? body(*handle) : SLABCACHE_CLOSED;
+  };
+  return Checked(run, Required{"the cache", cache != nullptr}, arguments...);
 }
 
 // Lets the caller free or test an output whatever the status.

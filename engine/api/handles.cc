@@ -1,11 +1,70 @@
 #include "engine/api/handles.h"
 
+#include <memory>
+
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "engine/error.h"
 #include "engine/storage/open.h"
 
 namespace slabcache::internal {
+namespace {
+
+// These change under the ProcessLock. The numbers lie above every address, so
+// that no language's runtime takes one for a pointer of its own.
+constinit uintptr_t next_number = uintptr_t{1} << 48;
+constinit NumberedHandle* handles_to_close = nullptr;
+
+// False if the table is full.
+bool Register(NumberedHandle& handle) {
+  const ProcessLock lock;
+  for (uintptr_t place = 0; place < kMostHandles; ++place) {
+    if (open_handles[place] != nullptr) continue;
+    handle.number = (next_number += kMostHandles) + place;
+    open_handles[place] = &handle;
+    return true;
+  }
+  return false;
+}
+
+// Null if someone else has closed it.
+NumberedHandle* Unregister(const ProcessLocked&, slabcache_t* cache) {
+  NumberedHandle* handle = FindHandle(cache);
+  if (handle != nullptr) open_handles[handle->number % kMostHandles] = nullptr;
+  return handle;
+}
+
+void CloseAndRetire(NumberedHandle* handle, Connection::Marking marking) {
+  handle->Close(marking);
+  Retirable::Retire(std::unique_ptr<Retirable>(handle));
+}
+
+void FinishEarlierCloses() {
+  NumberedHandle* next = nullptr;
+  {
+    const ProcessLock lock;
+    next = std::exchange(handles_to_close, nullptr);
+  }
+  while (next != nullptr) {
+    NumberedHandle* const handle = std::exchange(next, next->next_to_close);
+    // The caller's clock may be gone by now.
+    CloseAndRetire(handle, handle->core().clock.source().function == nullptr
+                               ? Connection::Marking::kIfLast
+                               : Connection::Marking::kNever);
+  }
+  Retirable::FreeRetired();
+}
+
+}  // namespace
+
+slabcache_status RenewView(slabcache_t* cache, const Core& view) {
+  Handle* const handle = FindHandle(cache);
+  if (handle == nullptr) return SLABCACHE_CLOSED;
+  const absl::Status status = handle->Renew(view);
+  if (absl::IsCancelled(status)) return SLABCACHE_CLOSED;
+  Retirable::FreeRetired();
+  return ToStatus(status);
+}
 
 slabcache_status AboutFile(const char* path, const absl::Status& status) {
   if (status.ok()) return SLABCACHE_OK;
@@ -20,17 +79,38 @@ slabcache_status OpenHandle(const char* path, const Options& options,
                 "the path is empty; a private cache takes a null one");
   }
   const NoCancellation no_cancellation;
-  Handle::FreeClosed();
-  Handle::FinishLateCloses();
-  const absl::StatusOr<Handle*> handle = path != nullptr
-                                             ? OpenShared(path, options, clock)
-                                             : OpenPrivate(options, clock);
-  if (!handle.ok()) {
-    return path != nullptr ? AboutFile(path, handle.status())
-                           : ToStatus(handle.status());
+  FinishEarlierCloses();
+  absl::StatusOr<Opened> opened = path != nullptr
+                                      ? OpenShared(path, options, clock)
+                                      : OpenPrivate(options, clock);
+  if (!opened.ok()) {
+    return path != nullptr ? AboutFile(path, opened.status())
+                           : ToStatus(opened.status());
   }
-  *cache = reinterpret_cast<slabcache_t*>(*handle);
+  auto* handle = new NumberedHandle(*std::move(opened), options);
+  if (!Register(*handle)) {
+    CloseAndRetire(handle, Connection::Marking::kIfLast);
+    return Fail(SLABCACHE_NO_MEMORY,
+                absl::StrCat("the process has ", kMostHandles, " caches open"));
+  }
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  *cache = reinterpret_cast<slabcache_t*>(handle->number);
+  Retirable::FreeRetired();
   return SLABCACHE_OK;
+}
+
+void CloseHandle(slabcache_t* cache) {
+  NumberedHandle* const handle = Unregister(ProcessLock(), cache);
+  if (handle != nullptr) CloseAndRetire(handle, Connection::Marking::kIfLast);
+  FinishEarlierCloses();
+}
+
+void CloseHandleLater(slabcache_t* cache) {
+  const ProcessLock lock;
+  if (NumberedHandle* handle = Unregister(lock, cache)) {
+    handle->BeginClosing();
+    handle->next_to_close = std::exchange(handles_to_close, handle);
+  }
 }
 
 }  // namespace slabcache::internal

@@ -12,7 +12,7 @@ using namespace slabcache::internal;
 
 slabcache_status slabcache_get_statistics(slabcache_t* cache,
                                           slabcache_statistics* statistics) {
-  return CallIfOpen(
+  return CallToRead(
       cache,
       [&](const Core& core) {
         return ToStatus(CopyToCaller(GeneralStatistics(core), statistics));
@@ -23,7 +23,7 @@ slabcache_status slabcache_get_statistics(slabcache_t* cache,
 slabcache_status slabcache_get_class_statistics(
     slabcache_t* cache, uint32_t slab_class,
     slabcache_class_statistics* statistics) {
-  return CallIfOpen(
+  return CallToRead(
       cache,
       [&](const Core& core) {
         const auto classes = ClassStatistics(core);
@@ -38,7 +38,7 @@ slabcache_status slabcache_get_class_statistics(
 
 slabcache_status slabcache_get_settings(slabcache_t* cache,
                                         slabcache_settings* settings) {
-  return CallIfOpen(
+  return CallToRead(
       cache,
       [&](const Core& core) {
         return ToStatus(CopyToCaller(CacheSettings(core), settings));
@@ -48,28 +48,33 @@ slabcache_status slabcache_get_settings(slabcache_t* cache,
 
 slabcache_status slabcache_stats(slabcache_t* cache, const char* group,
                                  char** text) {
-  return CallIfOpen(
+  auto write = [&](const Core& core) {
+    std::string lines;
+    const slabcache_status status =
+        WriteStatistics(core, group != nullptr ? group : "", lines);
+    if (status != SLABCACHE_OK) return status;
+    if (!core.IsCurrent()) return SLABCACHE_CLOSED;
+    *text = CopyToHeap(lines).release();
+    return status;
+  };
+  return Call(
       cache,
       [&](const Core& core) {
-        std::string lines;
-        const slabcache_status status =
-            WriteStatistics(core, group != nullptr ? group : "", lines);
-        if (status == SLABCACHE_OK) *text = CopyToHeap(lines).release();
-        return status;
+        return core.IsCurrent() ? write(core) : SLABCACHE_CLOSED;
       },
       Output("the place for the text", text));
 }
 
 slabcache_status slabcache_stat(slabcache_t* cache, const char* name,
                                 uint64_t* value) {
-  return CallIfOpen(
+  return CallToRead(
       cache, [&](const Core& core) { return GetStatistic(core, name, *value); },
       Required{"the name", name != nullptr},
       Output("the place for the value", value));
 }
 
 slabcache_status slabcache_stats_reset(slabcache_t* cache) {
-  return CallIfOpen(cache, [](Core& core) {
+  return CallToRead(cache, [](Core& core) {
     ResetTally(core);
     return SLABCACHE_OK;
   });

@@ -33,11 +33,24 @@ enum class FileState : uint32_t {
   kCreating = 0x54414552,
   kOpen = 0x4e45504f,  // Or was, when its last user died.
   kClosed = 0x54554853,
+  kIdle = 0x454c4449,  // Closed in memory, with no checksum of its items.
+};
+
+// These and the Sizing change when the cache is resized.
+struct Limits {
+  uint64_t memory_limit;
+  uint64_t max_value_size;
+};
+
+struct Sizing {
+  uint64_t capacity;  // The memory that the cache takes with all of its pages.
+  // As they were asked for, or 0 if they follow the memory limit.
+  uint64_t chosen_max_value_size;
+  uint32_t chosen_page_size;
+  PageId end_page;  // This page and all later ones are beyond the limit.
 };
 
 struct Settings {
-  uint64_t memory_limit;
-  uint64_t max_value_size;
   double growth_factor;
   uint64_t hash_seed;
   uint32_t min_chunk_size;
@@ -45,7 +58,7 @@ struct Settings {
   uint32_t class_count;
   Geometry geometry;
 
-  // Of all the pages, including those that the tables take up.
+  // Of all the pages, whether or not they may hold items.
   uint64_t size() const {
     return uint64_t{geometry.page_count} * geometry.page_size;
   }
@@ -72,11 +85,15 @@ struct JournalRecord {
   uint32_t size;
 };
 
+// See engine/items/item_sum.h.
+using ItemSums = std::array<uint64_t, 3>;
+
 // The table of chunk sizes follows it.
 struct Header {
   std::array<char, 8> magic;
   uint32_t format_version;
   FileState state;
+  Limits limits;
   Settings settings;
   uint64_t plan_checksum;  // Of all that a Plan holds.
 
@@ -100,7 +117,8 @@ struct Header {
   int64_t anchor_unix_ms;
   uint64_t recoveries;
   uint32_t chunk_shift;  // A Chunk is an offset shifted right by this much.
-  std::array<uint32_t, 7> unused;
+  uint32_t unused;
+  Sizing sizing;
 
   // Every read checks these two, so nothing else on their line changes often.
   alignas(kCacheLine) uint64_t flushed_below;  // Lower CAS tokens are flushed.
@@ -108,10 +126,11 @@ struct Header {
   RegionTable regions;
 
   alignas(kCacheLine) uint64_t cas_ceiling;  // Above every token ever issued.
-  std::array<uint64_t, 7> unused_after_ceiling;
+  ItemSums item_sums;
+  std::array<uint64_t, 4> unused_at_end;
 };
 
-static_assert(sizeof(Settings) == 56 && offsetof(Header, boot) == 80 &&
+static_assert(offsetof(Header, sizing) == 168 && offsetof(Header, boot) == 80 &&
               offsetof(Header, anchor_time) == 136 &&
               offsetof(Header, regions) == 208 && sizeof(Header) == 320);
 
@@ -129,6 +148,8 @@ struct Plan {
   Settings settings;
   std::vector<uint32_t> chunk_sizes;
   RegionTable regions;
+  Limits limits;
+  Sizing sizing;
 
   uint64_t file_size() const {
     return std::max({settings.size(), regions.page_records.end(),

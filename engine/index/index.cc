@@ -1,6 +1,8 @@
 #include "engine/index/index.h"
 
+#include <algorithm>
 #include <cstring>
+#include <span>
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
@@ -154,6 +156,39 @@ void Index::ReleaseSparePages(Locker& locker, const WritersStopped&) {
   while (spare_buckets() >= buckets_per_page()) {
     slabs_.Free(locker, directory_[pages() - 1]);
   }
+}
+
+void Index::MovePage(Locker& locker, const WritersStopped&, Chunk from,
+                     Chunk to) {
+  std::memcpy(slabs_.Address(to), slabs_.Address(from),
+              slabs_.geometry().page_size);
+  // `to` counts as one of the pages already.
+  const std::span directory(directory_, pages() - 1);
+  const auto place = std::ranges::find(directory, from);
+  locker.Require(place != directory.end());
+  StoreRelease(*place, to);
+  // A new generation fails each read that is still in the old page.
+  Resize(state().buckets());
+  slabs_.Free(locker, from);
+}
+
+void Index::MoveOverflowBucket(Locker& locker, Chunk from,
+                               ChunkList& free_buckets) {
+  const Bucket& bucket = BucketIn(from);
+  const BucketSlot key = Search(bucket, KeySlots, [](Chunk) { return true; });
+  if (!key) return;
+  Lock lock;
+  const Bucket* previous =
+      &LockHome(locker, Locate(items_.HashAt(key.chunk())), lock);
+  for (uint32_t hops = 0; Next(*previous) != &bucket; ++hops) {
+    previous = Next(*previous);
+    if (previous == nullptr || IsCycle(hops)) return;
+  }
+  const Chunk to =
+      slabs_.Pop(locker, free_buckets, slabs_.classes().overflow_class());
+  Mutable(BucketIn(to)) = bucket;
+  Repoint({previous, Bucket::kLastSlot}, to);
+  slabs_.Free(locker, from);
 }
 
 bool Index::Reset(Locker& locker, const WritersStopped&, uint32_t buckets) {

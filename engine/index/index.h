@@ -124,8 +124,7 @@ class Index {
         arena_.InBounds(overflow) &&
         overflow % (kCacheLine / kChunkAlignment) == 0 &&
         slabs_.ClassOf(overflow) == slabs_.classes().overflow_class();
-    return valid ? reinterpret_cast<const Bucket*>(arena_.Address(overflow))
-                 : nullptr;
+    return valid ? &BucketIn(overflow) : nullptr;
   }
 
   // The first slot with the hash's tag whose chunk, in bounds, is accepted.
@@ -238,11 +237,15 @@ class Index {
     return std::max(slabs_.free_pages(), reserved) - reserved;
   }
 
-  // ---- Releasing pages, and recovery. ----
+  // ---- Releasing and moving pages, and recovery. ----
 
   // A writer may be about to lock a bucket that has just been merged away. So a
   // page can leave the index only while writers are stopped.
   void ReleaseSparePages(Locker& locker, const WritersStopped&);
+  // Each moves what it is given to a free chunk of the same class, and frees
+  // it. An overflow bucket that is not in use is left alone.
+  void MovePage(Locker& locker, const WritersStopped&, Chunk from, Chunk to);
+  void MoveOverflowBucket(Locker& locker, Chunk from, ChunkList& free_buckets);
   // Starts again, empty, just after Slabs::Reset(). False if pages ran out.
   bool Reset(Locker& locker, const WritersStopped&, uint32_t buckets);
 
@@ -268,6 +271,9 @@ class Index {
   static Ghost GhostIn(const Bucket& home, SlotSet slots) {
     return slots == 0 ? kNoGhost
                       : Load(home.chunks[First(slots)]) % (1 << kGhostBits);
+  }
+  const Bucket& BucketIn(Chunk chunk) const {
+    return *reinterpret_cast<const Bucket*>(arena_.Address(chunk));
   }
   // Lookups give out const buckets, so that only the index can change one.
   static Bucket& Mutable(const Bucket& bucket) {

@@ -18,9 +18,9 @@ constexpr double kOverflowPerBucket = 0.08;
 // A mix of items in one layout of a cache.
 class Model {
  public:
-  Model(const internal::Settings& settings,
+  Model(const internal::Settings& settings, uint32_t usable_pages,
         const internal::SizeClasses& classes, std::span<const SizeCount> mix)
-      : settings_(settings) {
+      : page_size_(settings.geometry.page_size), usable_pages_(usable_pages) {
     const internal::Fitter fitter(
         classes,
         internal::Policy::ChunkPrefix(internal::PolicyKind(settings.eviction)));
@@ -52,7 +52,7 @@ class Model {
 
   uint64_t MostItems(LastPages last_pages) const {
     uint64_t fits = 1;
-    uint64_t too_many = settings_.size() / internal::kMinChunkSize;
+    uint64_t too_many = usable_pages_ * page_size_ / internal::kMinChunkSize;
     while (too_many - fits > 1 + fits / 100'000) {
       const uint64_t middle = fits + (too_many - fits) / 2;
       (Fits(middle, last_pages) ? fits : too_many) = middle;
@@ -61,22 +61,21 @@ class Model {
   }
 
   bool Fits(uint64_t items, LastPages last_pages) const {
-    const internal::Geometry& geometry = settings_.geometry;
-    double pages = geometry.first_page;
+    double pages = 0;
     for (const double share : pages_per_item_) {
       pages += last_pages == LastPages::kHalfEmpty ? WholePages(share * items)
                                                    : share * items;
     }
-    if (pages > geometry.page_count) return false;
-    const double buckets =
-        WantedBuckets(settings_, /*free_pages=*/0, chunks_per_item_ * items);
-    const double index =
-        buckets * sizeof(internal::Bucket) / geometry.page_size;
+    if (pages > usable_pages_) return false;
+    const double buckets = internal::WantedBuckets(
+        usable_pages_ * page_size_, /*free_bytes=*/0, chunks_per_item_ * items);
+    const double index = buckets * sizeof(internal::Bucket) / page_size_;
     return pages + WholePages(index) + WholePages(index * kOverflowPerBucket) <=
-           geometry.page_count;
+           usable_pages_;
   }
 
-  internal::Settings settings_;
+  uint64_t page_size_;
+  uint64_t usable_pages_;
   double chunks_per_item_ = 0;
   std::vector<double> pages_per_item_;  // For each class in use.
 };
@@ -85,7 +84,8 @@ class Model {
 
 Capacity Inspector::EstimateCapacity(std::span<const SizeCount> mix) const {
   const Core& core = cache_->core();
-  return Model(core.settings, core.classes(), mix).Estimate();
+  return Model(core.settings, settings_.usable_pages, core.classes(), mix)
+      .Estimate();
 }
 
 std::optional<Capacity> Inspector::EstimateCapacity(
@@ -100,7 +100,10 @@ std::optional<Capacity> Inspector::EstimateCapacity(
                           .eviction = settings_.eviction});
   if (!plan.ok()) return std::nullopt;
   const internal::SizeClasses classes(settings_.page_size, plan->chunk_sizes);
-  return Model(plan->settings, classes, mix).Estimate();
+  const internal::Geometry& geometry = plan->settings.geometry;
+  return Model(plan->settings, geometry.page_count - geometry.first_page,
+               classes, mix)
+      .Estimate();
 }
 
 }  // namespace slabcache::inspection

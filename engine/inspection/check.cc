@@ -51,7 +51,7 @@ absl::StatusOr<CheckResult> CheckInUse(const ReadOnlyCache& cache) {
       },
       [&] { return reader.damage().ok(); });
   SLABCACHE_RETURN_IF_ERROR(reader.damage());
-  if (absl::IsDataLoss(index)) return index;
+  if (absl::IsDataLoss(index)) return cache.UnlessGrown(index);
 
   CheckResult result = {
       Condition::kLive,
@@ -81,7 +81,13 @@ absl::StatusOr<CheckResult> CheckClosed(const ReadOnlyCache& cache) {
   SLABCACHE_RETURN_IF_ERROR(cache.has_runtime() ? FindFault(core)
                                                 : FindStoredFault(core));
   SLABCACHE_RETURN_IF_ERROR(cache.CheckSeal());
-  CheckResult result = {cache.condition(), {kStored, "the checksum"}};
+  CheckResult result = {cache.condition(), {kStored}};
+  if (cache.has_checksums()) {
+    result.checked.push_back("the checksum");
+  } else {
+    result.skipped.push_back(
+        "the checksum, which a file in memory does not get");
+  }
   if (cache.has_runtime()) {
     result.checked.push_back(kRuntime);
   } else if (cache.has_damaged_runtime()) {
@@ -93,8 +99,9 @@ absl::StatusOr<CheckResult> CheckClosed(const ReadOnlyCache& cache) {
         absl::StrCat(kRuntime, ", which the next open builds"));
   }
   const internal::Geometry& geometry = core.settings.geometry;
-  for (PageId page = core.header().sealed_end; page < geometry.page_count;
-       ++page) {
+  // That of format 1 covers only the first pages.
+  for (PageId page = core.header().sealed_end;
+       cache.has_checksums() && page < geometry.page_count; ++page) {
     if (core.slabs.RecordedClass(page) == kNoClass) continue;
     result.skipped.push_back(absl::StrCat("the bytes of values from page ",
                                           page, " on, past the checksum"));

@@ -74,7 +74,7 @@ void ChunkReader::FindDuplicates() {
 ClassId ChunkReader::ClassOf(PageId page) {
   if (damage_.ok() &&
       IsPersistent([&] { return IsPageDamaged(core_, page); })) {
-    damage_ = internal::PageDamage(page);
+    damage_ = cache_.UnlessGrown(internal::PageDamage(page));
   }
   return core_.slabs.RecordedClass(page);
 }
@@ -116,7 +116,7 @@ ChunkState ChunkReader::StateOfFaulty(const ChunkView& view,
            view.chunk != core_.journal.target();
   });
   if (!is_real) return ChunkState::kFree;
-  damage_ = ItemDamage(core_, view.chunk, view.id, fault);
+  damage_ = cache_.UnlessGrown(ItemDamage(core_, view.chunk, view.id, fault));
   return ChunkState::kDamaged;
 }
 

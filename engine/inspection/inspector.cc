@@ -15,15 +15,18 @@ static_assert(kNoClass == internal::kNoClass &&
               kChunkAlignment == internal::kChunkAlignment &&
               kMaxChunkSize == internal::kMaxChunkSize);
 
-Settings SettingsOf(const Core& core) {
+Settings SettingsOf(const ReadOnlyCache& cache) {
+  const Core& core = cache.core();
+  const internal::Limits& limits = cache.plan().limits;
   const internal::Settings& stored = core.settings;
-  Settings settings = {.memory_limit = stored.memory_limit,
+  Settings settings = {.memory_limit = limits.memory_limit,
                        .growth_factor = stored.growth_factor,
                        .min_chunk_size = stored.min_chunk_size,
-                       .max_value_size = stored.max_value_size,
+                       .max_value_size = limits.max_value_size,
                        .eviction = stored.eviction,
                        .page_size = stored.geometry.page_size,
-                       .page_count = stored.geometry.page_count,
+                       .page_count = cache.plan().sizing.end_page,
+                       .usable_pages = cache.CountUsablePages(),
                        .chunk_prefix = core.items.prefix()};
   for (ClassId id = kNoClass; id <= core.classes().count(); ++id) {
     settings.classes.push_back(
@@ -63,7 +66,7 @@ absl::StatusOr<Inspector> Inspector::Open(const std::string& path) {
 }
 
 Inspector::Inspector(std::unique_ptr<const ReadOnlyCache> cache)
-    : cache_(std::move(cache)), settings_(SettingsOf(cache_->core())) {}
+    : cache_(std::move(cache)), settings_(SettingsOf(*cache_)) {}
 Inspector::Inspector(Inspector&&) noexcept = default;
 Inspector& Inspector::operator=(Inspector&&) noexcept = default;
 Inspector::~Inspector() = default;

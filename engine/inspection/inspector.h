@@ -40,7 +40,7 @@ struct SizeClass {
   uint32_t chunks_per_page = 0;
 };
 
-// Fixed when the cache was created.
+// As they were when the file was opened.
 struct Settings {
   uint64_t memory_limit;
   double growth_factor;
@@ -49,6 +49,7 @@ struct Settings {
   Eviction eviction;
   uint32_t page_size;
   uint32_t page_count;
+  uint32_t usable_pages;  // Those that may hold items or the index.
   // What the eviction policy takes at the start of every chunk.
   uint32_t chunk_prefix;
   std::vector<SizeClass> classes;  // Indexed by ClassId.

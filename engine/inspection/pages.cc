@@ -30,14 +30,15 @@ void DescribeChunk(const ReadOnlyCache& cache, const ChunkView& view,
                                        core.classes()[view.id].chunk_size);
   info.payload_bytes = std::min<uint64_t>(PayloadOf(item), info.used_bytes);
   if (info.is_continuation) return;
-  info.item_bytes = std::min(item.footprint(), core.settings.memory_limit);
+  info.item_bytes = std::min(item.footprint(), core.settings.size());
   info.ttl_ms = Describe(item, /*size=*/0, /*flags=*/0, cache.now()).ttl_ms;
 }
 
 PageKind KindOf(const ReadOnlyCache& cache, PageId page, ClassId recorded) {
   const Core& core = cache.core();
   if (recorded != kNoClass) return PageKind::kItems;
-  if (page < core.settings.geometry.first_page) return PageKind::kBookkeeping;
+  if (page < core.settings.geometry.first_page || core.slabs.IsGap(page))
+    return PageKind::kBookkeeping;
   if (!cache.has_runtime()) return PageKind::kUnused;
   const ClassId id = core.slabs.ClassOfPage(page);
   return id == core.classes().overflow_class() ||

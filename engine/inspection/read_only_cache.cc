@@ -5,8 +5,10 @@
 #include <utility>
 
 #include "engine/migration/format1.h"
+#include "engine/recovery/recovery.h"
 #include "engine/status_macros.h"
 #include "engine/storage/seal.h"
+#include "engine/storage/space.h"
 
 namespace slabcache::inspection {
 
@@ -24,8 +26,10 @@ absl::StatusOr<std::unique_ptr<const ReadOnlyCache>> ReadOnlyCache::Open(
   Header first_header = {};
   SLABCACHE_RETURN_IF_ERROR(
       file.Read(0, &first_header, sizeof first_header).status());
-  SLABCACHE_ASSIGN_OR_RETURN(const StoredCache stored,
-                             ReadStoredCache(file, boot));
+  absl::StatusOr<StoredCache> read = ReadStoredCache(file, boot);
+  // A resize may have been writing the header at that moment.
+  if (!read.ok()) read = ReadStoredCache(file, boot);
+  SLABCACHE_ASSIGN_OR_RETURN(const StoredCache stored, std::move(read));
 
   // The plan may put the runtime region past the file's end. A read that strays
   // there must meet the mapping's margin, and not raise SIGBUS.
@@ -39,7 +43,8 @@ absl::StatusOr<std::unique_ptr<const ReadOnlyCache>> ReadOnlyCache::Open(
 
   // An opener records its boot no later than the state, so this order is safe.
   const Header& header = cache->core().header();
-  if (stored.header.state == FileState::kOpen && header.boot != boot) {
+  if (stored.header.state == FileState::kOpen && header.boot != boot &&
+      !IsProvenWhole(cache->core())) {
     return absl::DataLossError(
         "the cache is unsound: it was left open before a reboot or on another "
         "machine, so opening it here will empty it");
@@ -53,6 +58,7 @@ ReadOnlyCache::ReadOnlyCache(File file, const Header& first_header,
                              uint64_t boot)
     : file_(std::move(file)),
       first_header_(first_header),
+      plan_(stored.plan),
       format_version_(stored.format_version),
       image_(std::move(mapping), stored.plan, participant_),
       now_(EstimateTime(stored.header, {}, boot)),
@@ -62,6 +68,7 @@ ReadOnlyCache::ReadOnlyCache(File file, const Header& first_header,
 
 Condition ReadOnlyCache::FindCondition() const {
   if (!IsUndisturbed()) return Condition::kLive;
+  if (!file_.IsInMemory()) Preload(core());
   if (first_header_.state == FileState::kOpen) return Condition::kCrashed;
   const bool is_snapshot = format_version_ == internal::format1::kVersion
                                ? internal::format1::IsSnapshot(first_header_)
@@ -76,9 +83,11 @@ ReadOnlyCache::Runtime ReadOnlyCache::FindRuntime(
     return Runtime::kAbsent;
   }
   // Someone who opens the file meanwhile breaks the checksum too.
-  return IsAtRest() && !IsRuntimeSealed(core()) && IsUndisturbed()
-             ? Runtime::kDamaged
-             : Runtime::kReadable;
+  if (!IsAtRest() || IsRuntimeSealed(core(), file_) || !IsUndisturbed()) {
+    return Runtime::kReadable;
+  }
+  // A copy of a file that was in memory is not damaged for being a copy.
+  return has_checksums() ? Runtime::kDamaged : Runtime::kAbsent;
 }
 
 // Whoever came and went meanwhile has moved the header's clock and tokens.
@@ -86,6 +95,19 @@ bool ReadOnlyCache::IsUndisturbed() const {
   return !internal::Participant::HasUsersOrOpener(file_) &&
          std::memcmp(reinterpret_cast<const char*>(&first_header_),
                      core().At({}), sizeof first_header_) == 0;
+}
+
+uint32_t ReadOnlyCache::CountUsablePages() const {
+  return core().CountPages(plan_.settings.geometry.first_page,
+                           plan_.sizing.end_page);
+}
+
+absl::Status ReadOnlyCache::UnlessGrown(absl::Status damage) const {
+  const uint32_t pages =
+      internal::Load(core().header().settings.geometry.page_count);
+  if (damage.ok() || pages == plan_.settings.geometry.page_count) return damage;
+  return absl::UnavailableError(
+      "the cache grew while it was being read; try again");
 }
 
 absl::Status ReadOnlyCache::CheckSeal() const {

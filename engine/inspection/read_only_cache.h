@@ -27,6 +27,9 @@ class ReadOnlyCache {
   // Its header() is the file's own, so that it follows the writers. Only the
   // fields that every format shares may be read there; see format1.h.
   const Core& core() const { return image_.core; }
+  // As it was when the file was opened.
+  const internal::Plan& plan() const { return plan_; }
+  uint32_t CountUsablePages() const;
   Condition condition() const { return condition_; }
   // The cache's time when the file was opened.
   internal::Time now() const { return now_; }
@@ -37,11 +40,17 @@ class ReadOnlyCache {
   bool has_runtime() const { return runtime_ == Runtime::kReadable; }
   // Whether a closed file has them, but they fail their checksum.
   bool has_damaged_runtime() const { return runtime_ == Runtime::kDamaged; }
+  // Whether a closed file has any. One in memory may not.
+  bool has_checksums() const {
+    return first_header_.state == internal::FileState::kClosed;
+  }
   // Whether a running process had the cache open.
   bool has_users() const { return has_users_; }
 
   // Whether nobody has had the cache open since Open() began.
   bool IsUndisturbed() const;
+  // Tables that the cache has grown out of make sound items seem damaged.
+  absl::Status UnlessGrown(absl::Status damage) const;
   // Fails if a closed file's checksum does.
   absl::Status CheckSeal() const;
 
@@ -61,6 +70,7 @@ class ReadOnlyCache {
 
   const internal::File file_;
   const internal::Header first_header_;  // As it was read, untranslated.
+  const internal::Plan plan_;
   const uint32_t format_version_;
   internal::Participant participant_;  // A Core needs one. It never joins.
   const internal::Image image_;

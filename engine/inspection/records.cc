@@ -89,8 +89,7 @@ class Copier {
         !item.key().starts_with(prefix_)) {
       return std::nullopt;
     }
-    const uint64_t size =
-        std::min(item.value_size(), core_.settings.max_value_size);
+    const uint64_t size = std::min(item.value_size(), core_.settings.size());
     Record record = {std::string(item.key()),
                      Describe(item, size, item.flags(), cache_.now()),
                      view.id,

@@ -24,7 +24,7 @@ class Items : public Fitter {
       : Fitter(slabs.classes(), prefix),
         arena_(slabs.arena()),
         slabs_(slabs),
-        max_value_size_(settings.max_value_size) {
+        most_value_bytes_(settings.size()) {
     XXH3_generateSecret_fromSeed(secret_, settings.hash_seed);
   }
 
@@ -91,7 +91,7 @@ class Items : public Fitter {
   template <typename Visit>
   bool ForEachPiece(const Item& head, uint64_t value_size, Visit visit) const {
     uint64_t done = Load(head.chain().size);
-    if (value_size > max_value_size_) return false;
+    if (value_size > most_value_bytes_) return false;
     for (Chunk chunk = Load(head.chain().next); done < value_size;) {
       if (chunk == kNoChunk || !arena_.InBounds(chunk)) return false;
       const Item piece = At(chunk);
@@ -130,7 +130,7 @@ class Items : public Fitter {
 
   Arena arena_;
   Slabs& slabs_;
-  uint64_t max_value_size_;
+  uint64_t most_value_bytes_;  // An item may be older than the present -I.
   // The seed, already mixed into the hash's constants.
   unsigned char secret_[XXH3_SECRET_DEFAULT_SIZE];
 };

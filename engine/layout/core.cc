@@ -26,6 +26,9 @@ Core::Core(char* base, Header* header, const Plan& plan,
             Policy::ChunkPrefix(PolicyKind(settings.eviction))),
       journal(regions.journal.size != 0 ? At(regions.journal) : nullptr,
               runtime_.journal_lock),
+      item_sum(
+          header, runtime_.item_sum_lock,
+          settings.eviction == Eviction::kNone && participant.is_on_disk()),
       index(runtime_.index, slabs, items),
       clock(runtime_.latest_time, header, clock_source),
       expiry(runtime_.expiry, settings),
@@ -35,5 +38,32 @@ Core::Core(char* base, Header* header, const Plan& plan,
                    participant, recovery_log),
       read_counters(runtime_.read_counters, WriterSlotCount(settings), classes,
                     participant) {}
+
+std::vector<Region> Core::RegionsOfPages(PageId first, PageId end) const {
+  const uint64_t page_size = settings.geometry.page_size;
+  std::vector<Region> runs;
+  for (PageId page = first; page < end; ++page) {
+    if (slabs.IsGap(page)) continue;
+    if (runs.empty() || runs.back().end() != page * page_size) {
+      runs.push_back({page * page_size, 0});
+    }
+    runs.back().size += page_size;
+  }
+  return runs;
+}
+
+uint32_t Core::CountPages(PageId first, PageId end) const {
+  uint32_t count = 0;
+  for (PageId page = first; page < end; ++page)
+    count += slabs.IsGap(page) ? 0 : 1;
+  return count;
+}
+
+Region Core::MarksOfPages(PageId first, PageId end) const {
+  const uint64_t per_page = policy.mark_bytes_per_page();
+  return {
+      regions.runtime.offset + runtime_layout.marks_offset + first * per_page,
+      (end - first) * per_page};
+}
 
 }  // namespace slabcache::internal

@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "engine/counters/events.h"
 #include "engine/counters/read_counters.h"
@@ -15,6 +16,7 @@
 #include "engine/index/index.h"
 #include "engine/items/expiry_hints.h"
 #include "engine/items/item.h"
+#include "engine/items/item_sum.h"
 #include "engine/items/items.h"
 #include "engine/items/journal.h"
 #include "engine/layout/runtime_layout.h"
@@ -45,6 +47,24 @@ class Core {
   const PageRecord& page_record(PageId page) const {
     return reinterpret_cast<const PageRecord*>(At(regions.page_records))[page];
   }
+
+  uint64_t memory_limit() const { return Load(header_->limits.memory_limit); }
+  uint64_t max_value_size() const {
+    return Load(header_->limits.max_value_size);
+  }
+  // Whether the cache has grown out of this view, or the view was detached. Its
+  // index then stays broken, and nothing may be changed through it.
+  bool IsSuperseded() const {
+    return Load(header_->regions.runtime.offset) != regions.runtime.offset;
+  }
+  bool IsCurrent() const {
+    return !participant.is_closing() && !IsSuperseded();
+  }
+
+  // The pages from `first` up to `end`. The first two leave out the gaps.
+  std::vector<Region> RegionsOfPages(PageId first, PageId end) const;
+  uint32_t CountPages(PageId first, PageId end) const;
+  Region MarksOfPages(PageId first, PageId end) const;
 
   RebalancerState& rebalancer() { return *runtime_.rebalancer; }
   Baseline<Event>& baseline() { return *runtime_.baseline; }
@@ -83,6 +103,7 @@ class Core {
   Slabs slabs;
   Items items;
   Journal journal;
+  ItemSum item_sum;
   Index index;
   Clock clock;
   ExpiryHints expiry;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "platform/bits.h"
 #include "xxhash.h"
@@ -16,6 +18,9 @@ namespace {
 // of fields, or to what lies in the pages. tests/sharing/signature_test.cc
 // fails if the bytes of a cache change while its signature does not.
 constexpr uint64_t kRevision = 1;
+
+constexpr std::string_view kFirstRegionNotKept = "index resize lock";
+constexpr std::string_view kMarks = "marks";
 
 // Calls region(name, pointer, count) for each region, in the order of their
 // addresses. Each starts on a cache line of its own.
@@ -31,23 +36,24 @@ void ForEachRegion(RuntimeRegions& at, const Settings& settings,
   const size_t if_evicting = if_segmented + if_lru;
 
   region("index state", at.index.state, 1);
+  region("latest time", at.latest_time, 1);
+  region("recovery log", at.recovery_log, 1);
+  region("stopper", at.writer_slots.stopper, 1);
+  region("writer slots", at.writer_slots.slots, slots);
   region("index directory", at.index.directory, pages);
-  region("index resize lock", at.index.resize_lock, 1);
-
   region("page classes", at.slabs.page_classes, pages);
+
+  region(kFirstRegionNotKept, at.index.resize_lock, 1);
   region("draining page", at.slabs.draining, 1);
+  region("usable pages", at.slabs.usable, 1);
   region("page pool", at.slabs.pool, 1);
   region("classes", at.slabs.classes, classes);
   region("pages", at.slabs.pages, pages);
-  region("partial pages", at.slabs.partial_links, pages);
+  region("page links", at.slabs.links, pages);
 
-  region("latest time", at.latest_time, 1);
-  region("recovery log", at.recovery_log, 1);
   region("journal lock", at.journal_lock, 1);
+  region("item sum lock", at.item_sum_lock, 1);
   region("rebalancer", at.rebalancer, 1);
-
-  region("stopper", at.writer_slots.stopper, 1);
-  region("writer slots", at.writer_slots.slots, slots);
   region("chunk caches", at.writer_slots.chunk_caches, slots * classes);
 
   region("counter owners", at.read_counters.owners, slots);
@@ -73,8 +79,8 @@ void ForEachRegion(RuntimeRegions& at, const Settings& settings,
   region("hand queues", segmented.links, if_segmented * pages);
   region("lru lists", at.policy.lru.lists, if_lru * classes);
   region("lru pages capped", at.policy.lru.pages_capped, if_lru);
-  // Last, so that those of unused pages can be left out of a checksum.
-  region("marks", at.policy.marks,
+  // Last, so that those of unused pages can be left out.
+  region(kMarks, at.policy.marks,
          if_evicting * pages * Marks::BytesPerPage(size_classes));
 }
 
@@ -92,6 +98,8 @@ RuntimeLayout::RuntimeLayout(const Settings& settings,
   RuntimeRegions regions;
   ForEachRegion(regions, settings, classes,
                 [this]<typename T>(std::string_view name, T*&, size_t count) {
+                  if (name == kFirstRegionNotKept) kept_size = size;
+                  if (name == kMarks) marks_offset = size;
                   size += SizeOfRegion<T>(count);
                   const uint64_t numbers[] = {signature, sizeof(T), count};
                   signature = XXH3_64bits_withSeed(
@@ -114,6 +122,25 @@ RuntimeRegions RuntimeLayout::Locate(char* start, const Settings& settings,
                   start += SizeOfRegion<T>(count);
                 });
   return regions;
+}
+
+void RuntimeLayout::CopyAllButMarks(const char* from, const Settings& smaller,
+                                    char* to, const Settings& larger,
+                                    const SizeClasses& classes) {
+  RuntimeRegions regions;
+  std::vector<char*> destinations;
+  ForEachRegion(regions, larger, classes,
+                [&]<typename T>(std::string_view, T*&, size_t count) {
+                  destinations.push_back(to);
+                  to += SizeOfRegion<T>(count);
+                });
+  auto next = destinations.begin();
+  ForEachRegion(regions, smaller, classes,
+                [&]<typename T>(std::string_view name, T*&, size_t count) {
+                  if (name != kMarks)
+                    std::memcpy(*next++, from, count * sizeof(T));
+                  from += SizeOfRegion<T>(count);
+                });
 }
 
 uint32_t WriterSlotCount(const Settings& settings) {

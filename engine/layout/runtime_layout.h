@@ -36,6 +36,7 @@ struct RuntimeRegions {
   Baseline<ClassEvent>* class_baselines;
   ExpiryHints::Regions expiry;
   LockWord* journal_lock;
+  LockWord* item_sum_lock;
   RebalancerState* rebalancer;
   Policy::Regions policy;
 };
@@ -47,8 +48,16 @@ struct RuntimeLayout {
   // Requires `size` bytes at `start`, which is on a cache line's boundary.
   static RuntimeRegions Locate(char* start, const Settings& settings,
                                const SizeClasses& classes);
+  // Copies each region to the start of its place in a larger cache.
+  static void CopyAllButMarks(const char* from, const Settings& smaller,
+                              char* to, const Settings& larger,
+                              const SizeClasses& classes);
 
   uint64_t size = 0;
+  // When the state moves, this much of the old copy keeps its space. It is all
+  // that a process touches before it learns of the move.
+  uint64_t kept_size = 0;
+  uint64_t marks_offset = 0;
   // Processes share a cache only if they agree on this. It is never 0.
   uint64_t signature = 0;
 };

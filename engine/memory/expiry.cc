@@ -72,10 +72,8 @@ bool SweepExpired(Session& session, ClassId needy) {
 
   const PageId page = sweep.page;
   const ClassId id = core.slabs.ClassOfPage(page);
-  const uint32_t cut = core.classes().HoldsItems(id)
-                           ? std::min(core.slabs.CutChunks(page),
-                                      core.classes()[id].chunks_per_page)
-                           : 0;
+  const uint32_t cut =
+      core.classes().HoldsItems(id) ? core.slabs.CutChunks(page, id) : 0;
   const uint32_t end = std::min(sweep.position + kChunksPerStep, cut);
   Chunk dead[kMostInBatch];
   size_t found = 0;

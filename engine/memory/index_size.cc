@@ -17,17 +17,21 @@ uint32_t MostBuckets(uint32_t wanted) { return wanted + wanted / 32 + 8; }
 
 }  // namespace
 
-uint32_t WantedBuckets(const Settings& settings, uint32_t free_pages,
+uint32_t WantedBuckets(uint64_t usable_bytes, uint64_t free_bytes,
                        uint64_t items) {
-  const uint64_t free_bytes =
-      uint64_t{free_pages} * settings.geometry.page_size;
   const uint64_t affordable =
-      (settings.size() / 32 + free_bytes / 4) / sizeof(Bucket);
+      (usable_bytes / 32 + free_bytes / 4) / sizeof(Bucket);
   const auto count = static_cast<double>(items);
   const double wanted =
       std::clamp(static_cast<double>(affordable), count / kDenseKeysPerBucket,
                  count / kSparseKeysPerBucket);
   return std::max(static_cast<uint32_t>(wanted), Index::kFewestBuckets);
+}
+
+uint32_t WantedBuckets(const Core& core, uint64_t items) {
+  const uint64_t page_size = core.settings.geometry.page_size;
+  return WantedBuckets(core.slabs.usable_bytes(),
+                       core.slabs.free_pages() * page_size, items);
 }
 
 bool ResizeIndex(Session& session, uint32_t steps) {
@@ -62,6 +66,16 @@ bool IsIndexOversized(const Core& core) {
   const Index& index = core.index;
   return uint64_t{index.pages() - 1} * index.buckets_per_page() >=
          MostBuckets(WantedNow(core));
+}
+
+bool FreeIndexPage(ExclusiveSession& session) {
+  Core& core = session.core();
+  if (!IsIndexOversized(core)) return false;
+  const uint32_t pages = core.index.pages();
+  ResizeIndex(session, core.index.buckets_per_page());
+  session.ReturnAll(core.classes().overflow_class());
+  core.index.ReleaseSparePages(session, session);
+  return core.index.pages() < pages;
 }
 
 bool HasIndexPageToRelease(const Core& core) {

@@ -11,11 +11,9 @@ namespace slabcache::internal {
 
 // Sparse while memory is plentiful or the index is a small part of it, since
 // overflow costs a cache miss; otherwise dense, since items matter more.
-uint32_t WantedBuckets(const Settings& settings, uint32_t free_pages,
+uint32_t WantedBuckets(uint64_t usable_bytes, uint64_t free_bytes,
                        uint64_t items);
-inline uint32_t WantedBuckets(const Core& core, uint64_t items) {
-  return WantedBuckets(core.settings, core.slabs.free_pages(), items);
-}
+uint32_t WantedBuckets(const Core& core, uint64_t items);
 
 // Grows or shrinks by at most `steps` buckets. False if it is far too small,
 // and needs a page that the pool does not have.
@@ -23,6 +21,8 @@ bool ResizeIndex(Session& session, uint32_t steps);
 
 // Whether shrinking all the way would free a page.
 bool IsIndexOversized(const Core& core);
+// Does so, by one page. False if it could not.
+bool FreeIndexPage(ExclusiveSession& session);
 
 // Whether it has shrunk well clear of its last page, which only an exclusive
 // session can release.

@@ -18,6 +18,15 @@ enum class Phase {
 // Passing a free chunk costs about this much less than moving an item.
 constexpr int64_t kSkipsPerMove = 8;
 
+// The first chunk of the item that the chunk seems to be part of, or kNoChunk.
+Chunk HeadOf(const Core& core, Chunk chunk) {
+  const RacyReads racy;
+  const Item item = core.items.At(chunk);
+  if (item.kind() == Kind::kFree) return kNoChunk;
+  if (item.kind() != Kind::kPiece) return chunk;
+  return core.slabs.InBounds(item.head()) ? item.head() : kNoChunk;
+}
+
 // Holds the rebalancer's lock, under which no other thread starts a drain.
 class RebalanceStep {
  public:
@@ -60,15 +69,7 @@ class RebalanceStep {
     return position_ < CutChunks() ? Phase::kMoving : Phase::kCollecting;
   }
 
-  uint32_t CutChunks() const {
-    return std::min(core_.slabs.CutChunks(page_),
-                    core_.classes()[id_].chunks_per_page);
-  }
-
-  Item Peek(uint32_t position) const {
-    const RacyReads racy;
-    return core_.items.At(core_.slabs.ChunkAt(page_, id_, position));
-  }
+  uint32_t CutChunks() const { return core_.slabs.CutChunks(page_, id_); }
 
   bool Begin(ClassId needy) {
     for (id_ = 1; id_ <= core_.classes().count(); ++id_) {
@@ -90,47 +91,22 @@ class RebalanceStep {
     // Some of the slot's own free chunks may be in the page.
     session_.ReturnAll(id_);
     while (phase() == Phase::kMoving && has_room && moves > 0 && skips > 0) {
-      if (Peek(position_).kind() == Kind::kFree) {
+      if (HeadOf(core_, core_.slabs.ChunkAt(page_, id_, position_)) ==
+          kNoChunk) {
         ++position_;
         --skips;
         continue;
       }
       has_room = session_.free(id_).count > 0 ||
                  session_.Refill(id_, size.batch, Growth::kForbidden) > 0;
-      moves -= MoveBatch(moves);
+      const uint32_t passed =
+          MoveChunks(session_, page_, id_, position_,
+                     std::min<int64_t>(moves, CutChunks() - position_));
+      position_ += passed;
+      moves -= passed;
     }
     session_.ReturnAll(id_);
     return has_room;
-  }
-
-  // Returns how many chunks it passed, which is at most `most`.
-  uint32_t MoveBatch(size_t most) {
-    const uint32_t count =
-        std::min<size_t>({most, CutChunks() - position_,
-                          session_.free(id_).count, kMostInBatch});
-    Chunk chunks[kMostInBatch];
-    Chunk heads[kMostInBatch];
-    size_t used = 0;
-    for (uint32_t i = 0; i < count; ++i, ++position_) {
-      const Item item = Peek(position_);
-      chunks[used] = core_.slabs.ChunkAt(page_, id_, position_);
-      heads[used] = item.kind() == Kind::kPiece ? item.head() : chunks[used];
-      if (item.kind() != Kind::kFree && core_.slabs.InBounds(heads[used])) {
-        ++used;
-      }
-    }
-    Probe probes[kMostInBatch];
-    LocateAll(core_, {heads, used}, probes);
-    for (size_t i = 0; i < used; ++i) {
-      Entry entry(session_, probes[i]);
-      if (!entry.FindChunk(heads[i]) || entry.class_id() != id_) continue;
-      if (core_.IsDead(entry.item(), session_.now())) {
-        entry.Evict();
-      } else {
-        entry.Relocate(chunks[i]);
-      }
-    }
-    return count;
   }
 
   Session& session_;
@@ -141,6 +117,35 @@ class RebalanceStep {
 };
 
 }  // namespace
+
+uint32_t MoveChunks(Session& session, PageId page, ClassId id, uint32_t first,
+                    uint32_t most) {
+  const Core& core = session.core();
+  const uint32_t count =
+      std::min<size_t>({most, session.free(id).count, kMostInBatch});
+  Chunk chunks[kMostInBatch];
+  Chunk heads[kMostInBatch];
+  size_t used = 0;
+  for (uint32_t position = first; position < first + count; ++position) {
+    chunks[used] = core.slabs.ChunkAt(page, id, position);
+    heads[used] = HeadOf(core, chunks[used]);
+    if (heads[used] != kNoChunk) ++used;
+  }
+  Probe probes[kMostInBatch];
+  LocateAll(core, {heads, used}, probes);
+  for (size_t i = 0; i < used; ++i) {
+    Entry entry(session, probes[i]);
+    // The head of a chain may have moved earlier in this batch.
+    if (!entry.FindChunk(HeadOf(core, chunks[i])) || entry.class_id() != id)
+      continue;
+    if (core.IsDead(entry.item(), session.now())) {
+      entry.Evict();
+    } else {
+      entry.Relocate(chunks[i]);
+    }
+  }
+  return count;
+}
 
 Progress Rebalance(Session& session, ClassId needy, Urgency urgency,
                    uint64_t bytes) {

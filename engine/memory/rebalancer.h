@@ -23,6 +23,11 @@ namespace slabcache::internal {
 // it.
 enum class Urgency { kAheadOfNeed, kNeededNow };
 
+// Moves the items in some chunks of a draining page, from `first` on, to the
+// session's free chunks. Returns how many chunks it passed: at most `most`.
+uint32_t MoveChunks(Session& session, PageId page, ClassId id, uint32_t first,
+                    uint32_t most);
+
 // Moves up to `bytes` of items, to free a page for the class `needy`.
 Progress Rebalance(Session& session, ClassId needy, Urgency urgency,
                    uint64_t bytes);

@@ -101,15 +101,6 @@ class ChunkSearch {
     return false;
   }
 
-  bool FreeIndexPage(ExclusiveSession& session) {
-    if (!IsIndexOversized(core_)) return false;
-    const uint32_t pages = core_.index.pages();
-    ResizeIndex(session, core_.index.buckets_per_page());
-    session.ReturnAll(core_.classes().overflow_class());
-    core_.index.ReleaseSparePages(session, session);
-    return core_.index.pages() < pages;
-  }
-
   Session& session_;
   Core& core_;
   const Fit fit_;

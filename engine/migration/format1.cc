@@ -1,5 +1,6 @@
 #include "engine/migration/format1.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 
@@ -63,6 +64,17 @@ RegionTable RegionsOf(const OldHeader& old, uint32_t largest_chunk) {
   return regions;
 }
 
+// Format 1 does not say what was asked for, but a default is known by its
+// value.
+Sizing SizingOf(const OldHeader& old) {
+  const uint64_t usual_page_size =
+      std::clamp(std::bit_floor(old.memory_limit / 1024), 8 * kKiB, kMiB);
+  const uint64_t usual_value_size = std::min(kMiB, old.memory_limit / 2);
+  return {uint64_t{old.page_count} * old.page_size,
+          old.max_value_size != usual_value_size ? old.max_value_size : 0,
+          old.page_size != usual_page_size ? old.page_size : 0, old.page_count};
+}
+
 }  // namespace
 
 std::optional<Header> Translate(const Header& bytes,
@@ -79,11 +91,12 @@ std::optional<Header> Translate(const Header& bytes,
   }
   Header header = NewHeader();
   header.state = static_cast<FileState>(old.state);
+  header.limits = {old.memory_limit, old.max_value_size};
   header.settings = {
-      old.memory_limit,   old.max_value_size,
       old.growth_factor,  old.hash_seed,
       old.min_chunk_size, static_cast<Eviction>(old.eviction),
       old.class_count,    {old.page_size, old.page_count, old.first_page}};
+  header.sizing = SizingOf(old);
   header.regions = RegionsOf(old, chunk_sizes.back());
   header.boot = old.boot;
   header.sealed_end = old.sealed_end;

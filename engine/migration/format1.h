@@ -3,8 +3,8 @@
 // That is one write, which a kill cannot divide, and it needs no second copy.
 //
 // These fields of Header are the same in both formats, so they can be read in
-// place while the earlier release changes them: state, boot, sealed_end,
-// recoveries, flushed_below, flush_at and cas_ceiling.
+// place while the earlier release changes them: state, limits, boot,
+// sealed_end, recoveries, flushed_below, flush_at and cas_ceiling.
 #ifndef SLABCACHE_ENGINE_MIGRATION_FORMAT1_H_
 #define SLABCACHE_ENGINE_MIGRATION_FORMAT1_H_
 

@@ -9,6 +9,7 @@
 #include "engine/operations/read.h"
 #include "engine/operations/transaction.h"
 #include "engine/operations/write.h"
+#include "platform/epoch.h"
 #include "platform/thread.h"
 
 namespace slabcache::internal {
@@ -120,13 +121,15 @@ slabcache_status AbandonLoad(Core& core, std::string_view key, uint64_t lease) {
                 });
 }
 
-slabcache_status GetOrLoad(Core& core, std::string_view key, int64_t limit_ms,
-                           slabcache_loader loader, void* context, void** value,
-                           slabcache_item* item) {
+slabcache_status GetOrLoad(RunOnCache run, std::string_view key,
+                           int64_t limit_ms, slabcache_loader loader,
+                           void* context, void** value, slabcache_item* item) {
   if (this_thread.token == 0) this_thread.Identify();
   uint64_t lease = 0;
-  const slabcache_status begun = GetOrLease(
-      core, {key, limit_ms, limit_ms, this_thread.token}, value, item, &lease);
+  const slabcache_status begun = run([&](Core& core) {
+    return GetOrLease(core, {key, limit_ms, limit_ms, this_thread.token}, value,
+                      item, &lease);
+  });
   const bool leased = begun == SLABCACHE_LEASED;
   if (!leased && begun != SLABCACHE_BUSY && begun != SLABCACHE_NO_MEMORY) {
     return begun;
@@ -134,7 +137,10 @@ slabcache_status GetOrLoad(Core& core, std::string_view key, int64_t limit_ms,
 
   // The loader may fail, throw, or be cancelled.
   absl::Cleanup abandon = [&] {
-    if (leased) Guard([&] { return AbandonLoad(core, key, lease); });
+    if (!leased) return;
+    Guard([&] {
+      return run([&](Core& core) { return AbandonLoad(core, key, lease); });
+    });
   };
   slabcache_item loaded = {};
   const void* bytes = nullptr;
@@ -150,12 +156,14 @@ slabcache_status GetOrLoad(Core& core, std::string_view key, int64_t limit_ms,
   std::move(abandon).Cancel();
 
   if (leased) {
-    StoreValue(core, {key,
-                      {copy.get(), loaded.size},
-                      loaded.flags,
-                      loaded.ttl_ms,
-                      Condition::kLeaseHeld,
-                      lease});
+    run([&](Core& core) {
+      return StoreValue(core, {key,
+                               {copy.get(), loaded.size},
+                               loaded.flags,
+                               loaded.ttl_ms,
+                               Condition::kLeaseHeld,
+                               lease});
+    });
   }
   loaded.cas = 0;
   if (item != nullptr) *item = loaded;

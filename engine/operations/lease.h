@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "engine/layout/core.h"
 #include "slabcache/slabcache.h"
 
@@ -21,9 +22,14 @@ slabcache_status BeginLoad(Core& core, std::string_view key, int64_t lease_ms,
 
 slabcache_status AbandonLoad(Core& core, std::string_view key, uint64_t lease);
 
-slabcache_status GetOrLoad(Core& core, std::string_view key, int64_t limit_ms,
-                           slabcache_loader loader, void* context, void** value,
-                           slabcache_item* item);
+// Runs an operation on the cache as it is by then. A loader may take so long
+// that the cache has grown or moved meanwhile.
+using RunOnCache = absl::FunctionRef<slabcache_status(
+    absl::FunctionRef<slabcache_status(Core&)>)>;
+
+slabcache_status GetOrLoad(RunOnCache run, std::string_view key,
+                           int64_t limit_ms, slabcache_loader loader,
+                           void* context, void** value, slabcache_item* item);
 
 }  // namespace slabcache::internal
 

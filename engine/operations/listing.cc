@@ -14,15 +14,11 @@ constexpr size_t kBytesPerBatch = 64 * kKiB;
 
 }  // namespace
 
-slabcache_status Listing::Next(const Listed*& listed) {
+slabcache_status Listing::Next(Core& core, const Listed*& listed) {
   while (next_ == batch_.size()) {
     if (position_ == kEnd) return SLABCACHE_NOT_FOUND;
-    if (session_ != nullptr) {
-      LoadNextBatch(*session_);
-      continue;
-    }
     const slabcache_status status =
-        Transact(core_, core_.clock.Now(), [this](Session& session) {
+        Transact(core, core.clock.Now(), [this](Session& session) {
           LoadNextBatch(session);
           return Attempt(SLABCACHE_OK);
         });
@@ -37,7 +33,7 @@ void Listing::LoadNextBatch(Session& session) {
   batch_.clear();
   bytes_.clear();
   next_ = 0;
-  PrefetchBatch(core_, position_);
+  PrefetchBatch(session.core(), position_);
   uint64_t position = position_;
   try {
     for (int i = 0; i < kBucketsPerBatch && position < kEnd &&
@@ -66,14 +62,15 @@ void Listing::LoadNextBatch(Session& session) {
 }
 
 uint64_t Listing::CopyBucket(Session& session, uint64_t position) {
+  Core& core = session.core();
   Lock lock;
-  const Bucket& home = core_.index.LockHome(
-      session, core_.index.Locate(Reverse(position)), lock);
-  const IndexState state = core_.index.state();
+  const Bucket& home =
+      core.index.LockHome(session, core.index.Locate(Reverse(position)), lock);
+  const IndexState state = core.index.state();
   // After a merge, the start of the bucket's range has been listed already.
   const bool is_whole = position % RangeSize(state, position) == 0;
-  core_.index.ForEach(home, [&](Chunk chunk) {
-    if (is_whole || Reverse(core_.items.HashAt(chunk)) >= position) {
+  core.index.ForEach(home, [&](Chunk chunk) {
+    if (is_whole || Reverse(core.items.HashAt(chunk)) >= position) {
       CopyItem(session, chunk);
     }
   });
@@ -81,20 +78,20 @@ uint64_t Listing::CopyBucket(Session& session, uint64_t position) {
 }
 
 void Listing::CopyItem(Session& session, Chunk chunk) {
-  const Item item = core_.items.At(chunk);
+  const Core& core = session.core();
+  const Item item = core.items.At(chunk);
   const bool is_lease = item.kind() == Kind::kLease;
-  if (!item.key().starts_with(prefix_) || core_.IsDead(item, session.now()) ||
+  if (!item.key().starts_with(prefix_) || core.IsDead(item, session.now()) ||
       (is_lease && contents_ != Contents::kKeysAndLeases)) {
     return;
   }
   const uint64_t size = item.value_size();
-  session.Require(!item.key().empty() &&
-                  (is_lease || size <= core_.settings.max_value_size));
+  session.Require(!item.key().empty() && size <= core.settings.size());
   bytes_.append(item.key());
   if (contents_ == Contents::kKeysAndValues) {
     bytes_.resize(bytes_.size() + size);
-    session.Require(core_.items.CopyValue(
-        item, size, bytes_.data() + bytes_.size() - size));
+    session.Require(
+        core.items.CopyValue(item, size, bytes_.data() + bytes_.size() - size));
   }
   batch_.push_back({{item.key(), {}, item.flags(), item.deadline()},
                     Describe(item, size, item.flags(), session.now()),
@@ -104,12 +101,18 @@ void Listing::CopyItem(Session& session, Chunk chunk) {
 
 slabcache_status DeletePrefix(Core& core, std::string_view prefix,
                               uint64_t& deleted) {
-  return Listing(core, prefix, Listing::Contents::kKeysAndLeases)
-      .ForEach([&](const Listed& listed) {
-        if (Delete(core, listed.draft.key, std::nullopt) == SLABCACHE_OK) {
-          ++deleted;
-        }
-      });
+  Listing listing(prefix, Listing::Contents::kKeysAndLeases);
+  const Listed* listed = nullptr;
+  slabcache_status status = SLABCACHE_OK;
+  while ((status = listing.Next(core, listed)) == SLABCACHE_OK) {
+    status = Delete(core, listed->draft.key, std::nullopt);
+    if (status == SLABCACHE_OK) {
+      ++deleted;
+    } else if (status != SLABCACHE_NOT_FOUND) {
+      return status;
+    }
+  }
+  return status == SLABCACHE_NOT_FOUND ? SLABCACHE_OK : status;
 }
 
 }  // namespace slabcache::internal

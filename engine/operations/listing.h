@@ -26,23 +26,15 @@ class Listing {
  public:
   enum class Contents { kKeys, kKeysAndLeases, kKeysAndValues };
 
-  // With `session`, the walk takes no writer slot of its
-  // own.
-  Listing(Core& core, std::string_view prefix, Contents contents,
-          ExclusiveSession* session = nullptr)
-      : core_(core), prefix_(prefix), contents_(contents), session_(session) {}
+  Listing(std::string_view prefix, Contents contents)
+      : prefix_(prefix), contents_(contents) {}
 
-  // SLABCACHE_NOT_FOUND at the end. `listed` lasts until the next call.
-  slabcache_status Next(const Listed*& listed);
+  // SLABCACHE_NOT_FOUND at the end. `listed` lasts until the next call, which
+  // may have a later view of the cache.
+  slabcache_status Next(Core& core, const Listed*& listed);
 
-  // Calls visit(const Listed&) for the rest, with no lock of its own held.
-  template <typename Visit>
-  slabcache_status ForEach(Visit visit) {
-    const Listed* listed = nullptr;
-    slabcache_status status = SLABCACHE_OK;
-    while ((status = Next(listed)) == SLABCACHE_OK) visit(*listed);
-    return status == SLABCACHE_NOT_FOUND ? SLABCACHE_OK : status;
-  }
+  // The share of the hashes that it has read, from 0 to 1.
+  double progress() const { return static_cast<double>(position_) / kEnd; }
 
  private:
   static constexpr uint64_t kEnd = uint64_t{1} << 32;
@@ -52,16 +44,15 @@ class Listing {
   uint64_t CopyBucket(Session& session, uint64_t position);
   void CopyItem(Session& session, Chunk chunk);
 
-  Core& core_;
   const std::string prefix_;
   const Contents contents_;
-  ExclusiveSession* const session_;
   uint64_t position_ = 0;  // The lowest reversed hash that is not yet listed.
   std::vector<Listed> batch_;
   std::string bytes_;  // The batch's keys and values, in order.
   size_t next_ = 0;
 };
 
+// Adds to `deleted`.
 slabcache_status DeletePrefix(Core& core, std::string_view prefix,
                               uint64_t& deleted);
 

@@ -126,6 +126,12 @@ slabcache_status GetAndTouch(Core& core, std::string_view key, int64_t ttl_ms,
   return Mutate(core, key, TimeForWrite(core, ttl_ms), read);
 }
 
+slabcache_status Contains(Core& core, std::string_view key, Time now) {
+  return Mutate(core, key, now, [](Entry& entry, Shortage&) -> Attempt {
+    return entry.has_value() ? SLABCACHE_OK : SLABCACHE_NOT_FOUND;
+  });
+}
+
 [[gnu::flatten]] slabcache_status GetAllocated(Core& core, std::string_view key,
                                                void** value,
                                                slabcache_item* item) {

@@ -62,12 +62,15 @@ ReadResult ReadWithoutLock(Core& core, std::string_view key, const Probe& probe,
   if (core.IsFlushDue(now)) [[unlikely]] {
     return ReadResult::kNeedsLock;
   }
+  if (probe.state.broken()) [[unlikely]] {
+    return ReadResult::kRetry;
+  }
   Policy::Use use = {};
   {
     const RacyReads racy;
     const Bucket& home = *probe.home;
     const OptimisticRead read(core.index, probe);
-    if (read.is_held() || probe.state.broken()) [[unlikely]] {
+    if (read.is_held()) [[unlikely]] {
       return ReadResult::kRetry;
     }
 
@@ -137,6 +140,9 @@ void GetMany(Core& core, std::span<slabcache_lookup> lookups);
 
 slabcache_status GetAndTouch(Core& core, std::string_view key, int64_t ttl_ms,
                              const Destination& to);
+
+// SLABCACHE_OK if the key has a value. It counts as no use, hit or miss.
+slabcache_status Contains(Core& core, std::string_view key, Time now);
 
 // As slabcache_get_allocated().
 slabcache_status GetAllocated(Core& core, std::string_view key, void** value,

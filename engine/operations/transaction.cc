@@ -5,24 +5,31 @@
 
 namespace slabcache::internal {
 
-slabcache_status VerifyParticipant(Participant& participant) {
-  const absl::Status status =
-      participant.is_fragile() ? participant.Verify() : absl::OkStatus();
+slabcache_status VerifyParticipant(Participant& participant,
+                                   const Participant::OpenLock* open_lock) {
+  absl::Status status;
+  if (participant.is_fragile()) {
+    status = open_lock != nullptr ? participant.Verify(*open_lock)
+                                  : participant.Verify();
+  }
   return participant.is_closing() ? SLABCACHE_CLOSED : ToStatus(status);
 }
 
 slabcache_status TransactExclusively(
-    Core& core, Time now, absl::FunctionRef<Attempt(ExclusiveSession&)> body) {
+    Core& core, Time now, absl::FunctionRef<Attempt(ExclusiveSession&)> body,
+    const Participant::OpenLock* open_lock) {
   // With the others stopped, a try fails only on damage. The next try recovers
   // first, and a recovery may itself have to start again once.
   constexpr int kMostTries = 3;
   for (int tries = 0; tries < kMostTries; ++tries) {
-    const slabcache_status verified = VerifyParticipant(core.participant);
+    if (core.IsSuperseded()) return SLABCACHE_CLOSED;
+    const slabcache_status verified =
+        VerifyParticipant(core.participant, open_lock);
     if (verified != SLABCACHE_OK) return verified;
     Attempt result;
     try {
       ExclusiveSession session(core, now);
-      if (core.participant.is_closing()) return SLABCACHE_CLOSED;
+      if (!core.IsCurrent()) return SLABCACHE_CLOSED;
       RecoverAndFlushIfDue(session);
       result = body(session);
     } catch (const Abandoned& abandoned) {
@@ -31,6 +38,19 @@ slabcache_status TransactExclusively(
     if (result) return *result;
   }
   return Fail(SLABCACHE_BAD_FILE, "the cache is damaged beyond recovery");
+}
+
+absl::Status StopWritersAndRun(
+    Core& core, Time now, const Participant::OpenLock& open_lock,
+    absl::FunctionRef<absl::Status(ExclusiveSession&)> body) {
+  absl::Status result;
+  auto run = [&](ExclusiveSession& session) {
+    result = body(session);
+    return Attempt(SLABCACHE_OK);
+  };
+  const slabcache_status status =
+      TransactExclusively(core, now, run, &open_lock);
+  return status == SLABCACHE_OK ? result : FromStatus(status);
 }
 
 }  // namespace slabcache::internal

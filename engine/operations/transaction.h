@@ -16,7 +16,8 @@
 namespace slabcache::internal {
 
 // Whether the participant may take locks: SLABCACHE_OK, or else an error.
-[[gnu::cold]] slabcache_status VerifyParticipant(Participant& participant);
+[[gnu::cold]] slabcache_status VerifyParticipant(
+    Participant& participant, const Participant::OpenLock* open_lock = nullptr);
 
 // Calls body(Session&), which returns an Attempt, with one writer slot held.
 // kTryAgain if the cache first needs what only an exclusive session can do, or
@@ -41,9 +42,17 @@ Attempt TryShared(Core& core, Time now, Body body) {
 }
 
 // Calls `body` with every other writer stopped, until it has a result. Recovery
-// and a flush that has come due are seen to first.
+// and a flush that has come due are seen to first. SLABCACHE_CLOSED means that
+// nothing was done, since the view is closed or superseded. A caller that holds
+// the open lock must pass it.
 [[gnu::cold]] slabcache_status TransactExclusively(
-    Core& core, Time now, absl::FunctionRef<Attempt(ExclusiveSession&)> body);
+    Core& core, Time now, absl::FunctionRef<Attempt(ExclusiveSession&)> body,
+    const Participant::OpenLock* open_lock = nullptr);
+
+// The same, for a job that holds the open lock and reports through abseil.
+absl::Status StopWritersAndRun(
+    Core& core, Time now, const Participant::OpenLock& open_lock,
+    absl::FunctionRef<absl::Status(ExclusiveSession&)> body);
 
 // TryShared(), and if that has no result TransactExclusively().
 template <typename Body>

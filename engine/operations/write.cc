@@ -9,7 +9,7 @@
 #include "absl/strings/strip.h"
 #include "engine/error.h"
 #include "engine/operations/transaction.h"
-#include "engine/write/flush.h"
+#include "engine/recovery/recovery.h"
 
 namespace slabcache::internal {
 namespace {
@@ -27,7 +27,7 @@ Time DeadlineFor(int64_t ttl_ms, Time now) {
   }
   return Fail(status,
               absl::StrCat("a value of ", size, " bytes is larger than the ",
-                           core.settings.max_value_size, " that -I allows"));
+                           core.max_value_size(), " that -I allows"));
 }
 
 // Gives a write's error its message, now that no lock is held.
@@ -112,7 +112,7 @@ Attempt TryStore(Entry& entry, Shortage& shortage,
 // Stores a value that is made from the entry's, with the same flags and TTL.
 Attempt PutDerived(Entry& entry, Shortage& shortage, std::string_view key,
                    std::string_view value) {
-  if (value.size() > entry.session().core().settings.max_value_size) {
+  if (value.size() > entry.session().core().max_value_size()) {
     entry.session().Count(Event::kTooLarge);
     return SLABCACHE_TOO_LARGE;
   }
@@ -125,7 +125,7 @@ absl::FixedArray<char, 1024> ValueOf(const Entry& entry, size_t before = 0,
                                      size_t after = 0) {
   const uint64_t size = entry.item().value_size();
   Session& session = entry.session();
-  session.Require(size <= session.core().settings.max_value_size);
+  session.Require(size <= session.core().settings.size());
   absl::FixedArray<char, 1024> bytes(before + size + after);
   entry.CopyValue(bytes.data() + before);
   return bytes;
@@ -143,29 +143,22 @@ std::optional<uint64_t> ParseCounter(std::string_view text) {
   return valid ? std::optional(number) : std::nullopt;
 }
 
-[[gnu::cold, gnu::noinline]] slabcache_status RefuseTooLarge(
-    Core& core, StoreRequest request) {
-  auto refuse = [&](Entry& entry, Shortage&) -> Attempt {
-    entry.session().Count(Event::kTooLarge);
-    return Refuse(entry, request, SLABCACHE_TOO_LARGE);
-  };
-  return Explain(core, Mutate(core, request.key, core.clock.Now(), refuse),
-                 request.value.size());
-}
-
 slabcache_status StoreAt(Core& core, const StoreRequest& request,
                          const Probe& probe, Time now) {
-  if (request.value.size() > core.settings.max_value_size) [[unlikely]] {
-    return RefuseTooLarge(core, request);
-  }
   auto store = [&](Entry& entry, Shortage& shortage) -> Attempt {
+    // The limit cannot change while a writer slot is held.
+    if (request.value.size() > core.max_value_size()) [[unlikely]] {
+      entry.session().Count(Event::kTooLarge);
+      return Refuse(entry, request, SLABCACHE_TOO_LARGE);
+    }
     const Attempt result = TryStore(entry, shortage, request);
     if (!result) return result;
     entry.session().Count(Event::kSetCommand);
     if (request.condition == Condition::kSameCas) CountCas(entry, *result);
     return result;
   };
-  return Explain(core, Mutate(core, request.key, probe, now, store), 0);
+  return Explain(core, Mutate(core, request.key, probe, now, store),
+                 request.value.size());
 }
 
 [[gnu::noinline, gnu::flatten]] slabcache_status SetAt(
@@ -199,8 +192,8 @@ slabcache_status StoreAt(Core& core, const StoreRequest& request,
   const Time now = TimeForWrite(core, ttl_ms);
   const Chunk guess =
       PrefetchItem(core, probe, Item::Footprint({key, value, flags}));
-  if (guess != kNoChunk && ttl_ms >= 0 &&
-      value.size() <= core.settings.max_value_size) [[likely]] {
+  if (guess != kNoChunk && ttl_ms >= 0 && value.size() <= core.max_value_size())
+      [[likely]] {
     const Draft draft = {key, value, flags, DeadlineFor(ttl_ms, now)};
     const Fit fit = core.items.FitFor(draft);
     auto overwrite = [&](Session& session) -> Attempt {
@@ -223,11 +216,12 @@ slabcache_status StoreAt(Core& core, const StoreRequest& request,
 
 slabcache_status Concatenate(Core& core, std::string_view key,
                              std::string_view more, End end) {
-  if (more.size() > core.settings.max_value_size) {
-    return RefuseTooLarge(core, {key, more, 0, 0, Condition::kPresent});
-  }
   uint64_t size = 0;
   auto extend = [&](Entry& entry, Shortage& shortage) -> Attempt {
+    if (size = more.size(); size > core.max_value_size()) {
+      entry.session().Count(Event::kTooLarge);
+      return SLABCACHE_TOO_LARGE;
+    }
     Attempt result = SLABCACHE_NOT_STORED;
     if (entry.has_value()) {
       const size_t before = end == End::kFront ? more.size() : 0;

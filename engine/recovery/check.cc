@@ -115,22 +115,30 @@ class Checker {
     const Slabs::Pool& pool = slabs_.pool_state();
     uint64_t in_classes = 0;
     for (const ClassTally& tally : found_) in_classes += tally.pages;
-    if (IsHeld(pool.lock) || pool.untouched > geometry_.page_count ||
-        pool.free_pages + in_classes !=
-            geometry_.page_count - geometry_.first_page) {
+    uint64_t usable = 0;
+    uint64_t untouched = 0;
+    const PageId end = core_.header().sizing.end_page;
+    for (PageId page = geometry_.first_page; page < end; ++page) {
+      if (slabs_.IsGap(page)) continue;
+      ++usable;
+      if (page >= pool.untouched) ++untouched;
+    }
+    uint64_t listed = 0;
+    auto is_free = [&](PageId page) {
+      ++listed;
+      return page >= geometry_.first_page && page < pool.untouched &&
+             !slabs_.IsGap(page) && slabs_.ClassOfPage(page) == kNoClass;
+    };
+    if (!pool.free.IsSound(slabs_.links(), end, is_free)) {
+      return Fault("a page is wrongly in the pool");
+    }
+    if (IsHeld(pool.lock) || slabs_.end() != end || pool.untouched > end ||
+        slabs_.usable_pages() != usable ||
+        pool.free_pages != listed + untouched ||
+        pool.free_pages + in_classes != usable) {
       return Fault("the pool miscounts its pages");
     }
-    PageId page = pool.first_free;
-    for (uint64_t listed = geometry_.page_count - pool.untouched;
-         listed < pool.free_pages; ++listed) {
-      if (page < geometry_.first_page || page >= pool.untouched ||
-          slabs_.ClassOfPage(page) != kNoClass) {
-        return Fault("page ", page, " is wrongly in the pool");
-      }
-      page = slabs_.page_state(page).next_free;
-    }
-    return page == kNoPage ? absl::OkStatus()
-                           : Fault("page ", page, " is in the pool twice");
+    return absl::OkStatus();
   }
 
   absl::Status CheckClass(ClassId id) {
@@ -143,8 +151,7 @@ class Checker {
       return slabs_.ClassOfPage(page) == id && allocated < per_page &&
              page != slabs_.draining();
     };
-    if (!state.partial.IsSound(slabs_.partial_links(), geometry_.page_count,
-                               is_open)) {
+    if (!state.partial.IsSound(slabs_.links(), geometry_.page_count, is_open)) {
       return Fault("class ", id, " has a wrong list of pages with free chunks");
     }
     uint64_t expected = found_[id].pages * per_page - found_[id].used_chunks;
@@ -310,7 +317,11 @@ class Checker {
 
 absl::Status FindFault(const Core& core) {
   SLABCACHE_RETURN_IF_ERROR(FindStoredFault(core));
-  return Checker(core).Run();
+  SLABCACHE_RETURN_IF_ERROR(Checker(core).Run());
+  if (core.item_sum.is_kept() && !core.item_sum.Matches(SumOfItems(core))) {
+    return Fault("the items do not add up to their checksum");
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace slabcache::internal

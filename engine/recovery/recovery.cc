@@ -1,11 +1,12 @@
 #include "engine/recovery/recovery.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "engine/memory/index_size.h"
 #include "engine/recovery/scan.h"
-#include "engine/write/flush.h"
+#include "platform/mapping.h"
 
 namespace slabcache::internal {
 namespace {
@@ -55,7 +56,7 @@ void RenumberTokens(Core& core) {
 
 void ResetRuntime(ExclusiveSession& session) {
   Core& core = session.core();
-  core.slabs.Reset(session);
+  core.slabs.Reset(session, core.header().sizing.end_page);
   core.policy.Reset(session);
   core.expiry.SetAll(session, kNever);
   core.rebalancer() = {};
@@ -190,6 +191,23 @@ void FreeOrphanPieces(Session& session) {
   });
 }
 
+// Requires that every item is flushed, and that the memory is private.
+void GiveMemoryBack(ExclusiveSession& session) {
+  // The next write would take this much again, in huge pages.
+  constexpr uint64_t kLeastWorthGiving = 2 * kHugePage;
+  Core& core = session.core();
+  const Geometry& geometry = core.settings.geometry;
+  const PageId end = core.slabs.untouched();
+  if (end - geometry.first_page < kLeastWorthGiving / geometry.page_size)
+    return;
+  std::vector<Region> used = core.RegionsOfPages(geometry.first_page, end);
+  used.push_back(core.MarksOfPages(geometry.first_page, end));
+  core.index.SetBroken(true);
+  core.slabs.ClearRecords();
+  for (const Region& region : used) DiscardMemory(core.At(region), region.size);
+  Rebuild(session);
+}
+
 }  // namespace
 
 absl::Status FindStoredFault(const Core& core) {
@@ -208,6 +226,11 @@ absl::Status FindStoredFault(const Core& core) {
     if (!status.ok()) return status;
   }
   return absl::OkStatus();
+}
+
+bool IsProvenWhole(const Core& core) {
+  return core.settings.eviction == Eviction::kNone &&
+         FindStoredFault(core).ok() && core.item_sum.Matches(SumOfItems(core));
 }
 
 absl::Status PageDamage(PageId page) {
@@ -231,6 +254,7 @@ void Rebuild(ExclusiveSession& session) {
   if (core.header().cas_ceiling >= kLastTokenCeiling) RenumberTokens(core);
   RebuildIndex(session, items);
   if (AdmitItems(session)) FreeOrphanPieces(session);
+  ResetItemSum(session);
   core.recovery_log.DropPending(session);
   core.index.SetBroken(false);
 }
@@ -239,6 +263,25 @@ void Recover(ExclusiveSession& session, RecoveryReason reason) {
   AddAsOwner(session.core().header().recoveries, 1);
   session.core().recovery_log.Record(session, reason);
   Rebuild(session);
+}
+
+void ResetItemSum(ExclusiveSession& session) {
+  Core& core = session.core();
+  core.item_sum.Reset(session, core.item_sum.is_kept() ? SumOfItems(core) : 0);
+}
+
+void FlushNow(ExclusiveSession& session) {
+  Core& core = session.core();
+  Header& header = core.header();
+  core.item_sum.Expect(session, 0);
+  Store(header.flushed_below, Load(header.cas_ceiling));
+  // In this order, so that neither a reader nor recovery sees a revival.
+  StoreRelease(header.flush_at, kNever);
+  core.item_sum.Reset(session, 0);
+  core.writer_slots.ResetTokensAndItemCounts(session);
+  core.expiry.SetAll(session, 0);
+  // A file's space stays reserved.
+  if (core.participant.is_private()) GiveMemoryBack(session);
 }
 
 void RecoverAndFlushIfDue(ExclusiveSession& session) {

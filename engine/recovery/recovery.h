@@ -16,6 +16,9 @@ namespace slabcache::internal {
 // The first fault in the stored format that no crash explains. Writes nothing.
 absl::Status FindStoredFault(const Core& core);
 
+// Whether the items add up to the header's sum; see engine/items/item_sum.h.
+bool IsProvenWhole(const Core& core);
+
 // The words for such faults. `fault` is as FindItemFault() gives it.
 absl::Status PageDamage(PageId page);
 absl::Status ItemDamage(const Core& core, Chunk chunk, ClassId id,
@@ -33,6 +36,12 @@ void Rebuild(ExclusiveSession& session);
 
 // Rebuild(), counted in the statistics and logged with the reason for it.
 [[gnu::cold]] void Recover(ExclusiveSession& session, RecoveryReason reason);
+
+// Works the sum of the items out afresh.
+void ResetItemSum(ExclusiveSession& session);
+
+// One store drops every item, by making all the CAS tokens so far too low.
+void FlushNow(ExclusiveSession& session);
 
 // Recovers if the index is broken, and carries out a flush that has come due.
 void RecoverAndFlushIfDue(ExclusiveSession& session);

@@ -21,9 +21,24 @@ bool IsChainWhole(const Core& core, const Item& head, ClassId id) {
 
 }  // namespace
 
+uint64_t SumOfItems(const Core& core) {
+  const Chunk in_journal = core.journal.target();
+  uint64_t sum = 0;
+  ScanChunks(core, [&](Chunk chunk, Item item, ClassId id) {
+    if (chunk == in_journal) {
+      item = core.journal.item();
+      if (FindItemFault(core, item, id) != nullptr) return;
+    }
+    if (item.has_key() && !core.IsFlushed(item)) {
+      sum += HashOf(core.items, item, item.deadline());
+    }
+  });
+  return sum;
+}
+
 bool IsPageDamaged(const Core& core, PageId page) {
   return Load(core.page_record(page).chunk_size) != 0 &&
-         core.slabs.RecordedClass(page) == kNoClass;
+         !core.slabs.IsGap(page) && core.slabs.RecordedClass(page) == kNoClass;
 }
 
 ClassId RecordedClassOfChunk(const Core& core, Chunk chunk) {
@@ -48,10 +63,6 @@ const char* FindItemFault(const Core& core, const Item& item, ClassId id) {
   }
   if (item.cas() == 0 || item.cas() >= Load(core.header().cas_ceiling)) {
     return "its CAS token was never issued";
-  }
-  if (item.value_size() > core.settings.max_value_size &&
-      item.kind() != Kind::kLease) {
-    return "its value is larger than -I";
   }
   if (item.chained() && !IsChainWhole(core, item, id)) {
     return "its chain of pieces is broken";

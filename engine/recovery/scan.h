@@ -19,8 +19,7 @@ namespace slabcache::internal {
 template <typename AnyCore, typename Visit>
 void ScanPage(AnyCore& core, PageId page, ClassId id, Visit visit) {
   constexpr uint32_t kPrefetchDistance = 16;
-  const uint32_t cut =
-      std::min(core.slabs.CutChunks(page), core.classes()[id].chunks_per_page);
+  const uint32_t cut = core.slabs.CutChunks(page, id);
   for (uint32_t position = 0; position < cut; ++position) {
     const uint32_t ahead = std::min(position + kPrefetchDistance, cut - 1);
     Prefetch(core.items.Start(core.slabs.ChunkAt(page, id, ahead)));
@@ -40,6 +39,9 @@ void ScanChunks(AnyCore& core, Visit visit) {
              [&visit, id](Chunk chunk, auto item) { visit(chunk, item, id); });
   }
 }
+
+// The sum of the items' hashes. Requires that none has a fault.
+uint64_t SumOfItems(const Core& core);
 
 // Whether the page's record is neither empty nor valid.
 bool IsPageDamaged(const Core& core, PageId page);

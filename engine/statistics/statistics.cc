@@ -93,7 +93,7 @@ slabcache_statistics GeneralStatistics(const Core& core) {
       .touch_misses = events[Event::kTouchMiss],
       .store_too_large = events[Event::kTooLarge],
       .store_no_memory = total[ClassEvent::kOutOfMemory],
-      .limit_maxbytes = core.settings.memory_limit,
+      .limit_maxbytes = core.memory_limit(),
       .hash_buckets = tally.buckets,
       .hash_bytes = IndexBytes(core, tally),
       .slab_reassign_rescues = events[Event::kChunkMoved],
@@ -121,11 +121,11 @@ slabcache_settings CacheSettings(const Core& core) {
   const Settings& settings = core.settings;
   return {
       .size = sizeof(slabcache_settings),
-      .memory_limit = settings.memory_limit,
+      .memory_limit = core.memory_limit(),
       .growth_factor = settings.growth_factor,
       .min_chunk_size = settings.min_chunk_size,
       .page_size = settings.geometry.page_size,
-      .max_value_size = settings.max_value_size,
+      .max_value_size = core.max_value_size(),
       .eviction = ToCEviction(settings.eviction),
       .class_count = core.classes().count(),
       .smallest_chunk_size = core.classes()[1].chunk_size,

@@ -1,64 +1,53 @@
-// An open cache in this process, and how it ends.
-//
-// exit() destroys a static cache while other threads may still be using it, or
-// from a signal handler that interrupted a write. So closing waits for this
-// process's writes, and leaves the handle and its addresses valid, with zeros
-// in place of the cache. Zeros read as a broken index, which sends every call
-// to the slow path, where it learns that the handle is closed. A later open
-// frees what is left.
+// What a caller holds: a cache, through every change of its size or its file.
 #ifndef SLABCACHE_ENGINE_STORAGE_HANDLE_H_
 #define SLABCACHE_ENGINE_STORAGE_HANDLE_H_
 
+#include <atomic>
+#include <cstdint>
 #include <memory>
-#include <optional>
 
+#include "absl/status/status.h"
 #include "engine/layout/core.h"
-#include "engine/slots/writer_slots.h"
-#include "engine/storage/image.h"
-#include "platform/fork.h"
+#include "engine/storage/connection.h"
+#include "engine/storage/open.h"
+#include "platform/epoch.h"
+#include "slabcache/options.h"
 #include "slabcache/slabcache.h"
-#include "sync/participant.h"
+#include "sync/local_mutex.h"
 
 namespace slabcache::internal {
 
-class Handle final : private ForkListener {
+class Handle : public Retirable, private UseObserver {
  public:
-  // The participant must outlive the handle, unless it is given to Start().
-  Handle(Mapping memory, const Plan& plan, Participant& participant,
-         const ClockSource& clock)
-      : image_(std::move(memory), plan, participant, clock) {}
+  Handle(Opened opened, const Options& options);
 
-  Core& core() { return image_.core; }
-  Mapping& mapping() { return image_.mapping; }
+  // The latest view. It lasts until the end of the present call.
+  Core& core() const { return *core_.load(std::memory_order_acquire); }
   slabcache_origin origin() const { return origin_; }
+  uint32_t changes() const { return changes_; }
 
-  // Call once the cache is ready. From then on, only Close() may end it.
-  void Start(std::unique_ptr<Participant> participant, slabcache_origin origin);
+  // For a call that `view` refused with SLABCACHE_CLOSED. Succeeds if core() is
+  // now a later view, in which the call should be made again.
+  absl::Status Renew(const Core& view);
 
-  // The last handle on a file marks it closed. If that fails, the file stays as
-  // a crash would leave it, and the next open recovers it.
-  void Close();
-  // For a signal handler, which cannot wait for the call that it interrupted.
-  // No write starts from now on, and the next open or close does the rest.
-  void CloseLater();
-  static void FinishLateCloses();
-  // Frees the handles that this thread closed, and any that another closed over
-  // a second ago. A more recent close may be part of an exit().
-  static void FreeClosed();
+  absl::Status Resize(uint64_t limit);
+
+  // No write starts from now on. A signal handler may call it.
+  void BeginClosing() { core().participant.BeginClosing(); }
+  void Close(Connection::Marking marking);
 
  private:
-  void BeforeFork(const ProcessLocked&) override;
-  void AfterForkInParent(const ProcessLocked&) override;
-  void AfterForkInChild(const ProcessLocked&) override;
+  // Moves to another cache, if one has taken the path.
+  void OnUse() final;
 
-  Image image_;
-  std::unique_ptr<Participant> participant_;
-  slabcache_origin origin_ = SLABCACHE_CREATED;
-  bool is_closed_late_ = false;
-  std::optional<AllSlotsLock> paused_for_fork_;
-  uint64_t closing_thread_ = 0;
-  int64_t closed_at_us_ = 0;
-  Handle* next_ = nullptr;  // Once closing has begun.
+  std::atomic<Core*> core_;
+  const Options options_;
+  const slabcache_origin origin_;
+  std::atomic<uint32_t> changes_;
+
+  LocalMutex mutex_;  // Guards the rest.
+  std::unique_ptr<Connection> connection_;
+  int64_t next_move_us_ = 0;
 };
 
 }  // namespace slabcache::internal

@@ -6,6 +6,7 @@
 #include "engine/format/header.h"
 #include "engine/layout/core.h"
 #include "engine/time/clock.h"
+#include "platform/epoch.h"
 #include "platform/mapping.h"
 #include "sync/participant.h"
 
@@ -13,7 +14,7 @@ namespace slabcache::internal {
 
 // A cache's memory and the view of it: what an open cache, a snapshot that is
 // being written and the inspector all start from.
-struct Image {
+struct Image : Retirable {
   Image(Mapping memory, const Plan& plan, Participant& participant,
         const ClockSource& clock = {})
       : core(memory.base(), reinterpret_cast<Header*>(memory.base()), plan,

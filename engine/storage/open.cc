@@ -1,7 +1,7 @@
 #include "engine/storage/open.h"
 
 #include <memory>
-#include <string_view>
+#include <optional>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -9,6 +9,9 @@
 #include "engine/status_macros.h"
 #include "engine/storage/cache_file.h"
 #include "engine/storage/plan.h"
+#include "engine/storage/reconfigure.h"
+#include "engine/storage/resize.h"
+#include "engine/storage/space.h"
 #include "engine/storage/stored_cache.h"
 #include "engine/storage/take_over.h"
 #include "platform/path.h"
@@ -16,169 +19,164 @@
 namespace slabcache::internal {
 namespace {
 
-absl::Status InUse(std::string_view how) {
-  return absl::FailedPreconditionError(
-      absl::StrCat("the cache is in use ", how));
-}
-
-// Users share the runtime state and the clock, so they must agree on both.
-absl::Status CheckCanShare(const Core& core, const Header& header,
-                           uint64_t boot) {
-  if (header.boot != boot) {
-    return InUse("on another machine, or its header is damaged");
-  }
-  if (header.runtime_signature != core.runtime_layout.signature) {
-    return InUse(
-        "by a build of the library with another runtime layout; stop its users "
-        "first");
-  }
-  if (header.clock_source != core.clock.source().Identity(boot)) {
-    return InUse("with another clock");
-  }
-  return absl::OkStatus();
-}
-
-// For a participant that had lost its lock on the file for a while.
-absl::Status Rejoin(Core& core, uint64_t boot) {
-  Header& header = core.header();
-  SLABCACHE_RETURN_IF_ERROR(CheckCanShare(core, header, boot));
-  core.read_counters.ForgetOwnRows();
-  if (header.state == FileState::kOpen) return absl::OkStatus();
-  StoreRelease(header.state, FileState::kOpen);
-  return core.participant.file().Sync();
-}
-
-// Huge pages are quicker both to allocate and to use. The kernel makes one only
-// where a page is allocated already.
-absl::Status ReserveSpace(const File& file, const Mapping& mapping,
-                          uint64_t size) {
-  if (file.FitsInMemory(size)) {
-    for (uint64_t offset = 0; offset < size; offset += kHugePage) {
-      file.Reserve(offset, 1).IgnoreError();
-    }
-    mapping.MakeHugePages();
-  }
-  return file.Reserve(0, size);
-}
-
-// One open of a file, under its open lock.
+// One open of a file. It holds the open lock for as long as it lives.
 class Opener {
  public:
-  Opener(LockedFile& locked, const Options& options, const ClockSource& clock,
-         uint64_t boot)
-      : locked_(locked),
-        file_(locked.file()),
-        options_(options),
-        clock_(clock),
-        boot_(boot) {}
-
-  absl::StatusOr<Handle*> Run() {
-    SLABCACHE_ASSIGN_OR_RETURN(const slabcache_origin origin, Prepare());
-    SLABCACHE_RETURN_IF_ERROR(locked_.participant->Join(
-        locked_.open_lock, [&core = handle_->core(), boot = boot_] {
-          return Rejoin(core, boot);
-        }));
-    // A restarted worker need not wait for a write to meet its old locks.
-    handle_->core().writer_slots.ReleaseDeadHolders();
-    handle_->Start(std::move(locked_.participant), origin);
-    return handle_.release();
+  Opener(const std::string& path, const Options& options,
+         const ClockSource& clock)
+      : path_(path), options_(options), clock_(clock) {}
+  Opener(const Opener&) = delete;
+  Opener& operator=(const Opener&) = delete;
+  ~Opener() {
+    locked_.reset();
+    if (connection_ != nullptr) connection_->Close();
   }
 
- private:
-  absl::StatusOr<slabcache_origin> Prepare() {
-    SLABCACHE_ASSIGN_OR_RETURN(const bool alone, locked_.IsAlone());
-    SLABCACHE_ASSIGN_OR_RETURN(const bool unfinished, IsUnfinished(file_));
-    if (alone && unfinished) {
-      SLABCACHE_RETURN_IF_ERROR(Create());
-      return SLABCACHE_CREATED;
-    }
+  absl::Status Connect(bool may_create) {
+    SLABCACHE_ASSIGN_OR_RETURN(boot_, ThisBoot());
+    SLABCACHE_ASSIGN_OR_RETURN(
+        locked_, LockFile(path_, {may_create, options_.allow_other_users}));
+    const File& file = locked_->file();
+    SLABCACHE_ASSIGN_OR_RETURN(is_alone_, locked_->IsAlone());
+    SLABCACHE_ASSIGN_OR_RETURN(const bool unfinished, IsUnfinished(file));
+    SLABCACHE_RETURN_IF_ERROR(
+        may_create && is_alone_ && unfinished ? Create(file) : Find(file));
+    connection_ = std::make_unique<Connection>(std::move(locked_->participant),
+                                               std::move(image_), boot_);
+    return connection_->Join(locked_->open_lock);
+  }
 
+  // Returns whether a new file has taken the path.
+  absl::StatusOr<bool> ApplyOptions() {
+    if (origin_ == SLABCACHE_CREATED) return false;
+    if (is_alone_) {
+      return ReconfigureAlone(*connection_, locked_->open_lock, options_,
+                              boot_);
+    }
+    if (options_.memory_limit > found_.limits.memory_limit) {
+      SLABCACHE_RETURN_IF_ERROR(
+          Resize(*connection_, *options_.memory_limit, &locked_->open_lock));
+    }
+    return false;
+  }
+
+  const Core& core() const { return connection_->core(); }
+  const Plan& found() const { return found_; }
+  slabcache_origin origin() const { return origin_; }
+  Opened Take() { return {std::move(connection_), origin_}; }
+
+ private:
+  absl::Status Find(const File& file) {
     SLABCACHE_ASSIGN_OR_RETURN(StoredCache stored,
-                               ReadStoredCache(file_, boot_));
-    if (!alone && stored.format_version != kFormatVersion) {
-      return InUse(absl::StrCat(
-          "by an earlier release of the library, in format ",
+                               ReadStoredCache(file, boot_));
+    if (!is_alone_ && stored.format_version != kFormatVersion) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          "the cache is in use by an earlier release of the library, in "
+          "format ",
           stored.format_version,
           "; stop those users first, and the next open will migrate it"));
     }
-    SLABCACHE_RETURN_IF_ERROR(CheckAgreement(options_, stored.plan.settings));
-    SLABCACHE_RETURN_IF_ERROR(Map(stored.plan));
-    if (alone) return Resume(handle_->core(), std::move(stored), boot_);
-
-    SLABCACHE_RETURN_IF_ERROR(
-        CheckCanShare(handle_->core(), stored.header, boot_));
-    // The file may be marked closed although it has a user: one that had lost
-    // its lock, and has since forked a child with a new one.
-    SLABCACHE_RETURN_IF_ERROR(Rejoin(handle_->core(), boot_));
-    return SLABCACHE_JOINED;
-  }
-
-  absl::Status Create() {
-    SLABCACHE_ASSIGN_OR_RETURN(const Plan plan, MakePlan(options_));
-    SLABCACHE_RETURN_IF_ERROR(Restrict(file_, options_.allow_other_users));
-    SLABCACHE_RETURN_IF_ERROR(file_.Resize(0));
-    absl::Cleanup give_space_back = [this] { file_.Resize(0).IgnoreError(); };
-    // The header comes first, so that what a kill leaves is known to be ours.
-    const Header header = HeaderFor(plan);
-    SLABCACHE_RETURN_IF_ERROR(file_.Write(0, &header, sizeof header));
-    SLABCACHE_RETURN_IF_ERROR(file_.Sync());
-    SLABCACHE_RETURN_IF_ERROR(file_.Resize(plan.file_size()));
-    SLABCACHE_RETURN_IF_ERROR(Map(plan));
-    SLABCACHE_RETURN_IF_ERROR(
-        ReserveSpace(file_, handle_->mapping(), plan.file_size()));
-    std::move(give_space_back).Cancel();
-    return StartEmpty(handle_->core(), plan, boot_);
-  }
-
-  absl::Status Map(const Plan& plan) {
-    SLABCACHE_ASSIGN_OR_RETURN(
-        Mapping mapping,
-        Mapping::OfFile(file_, plan.file_size(), /*writable=*/true));
-    handle_ = std::make_unique<Handle>(std::move(mapping), plan,
-                                       *locked_.participant, clock_);
+    found_ = stored.plan;
+    SLABCACHE_RETURN_IF_ERROR(CheckOptions(options_, found_));
+    SLABCACHE_RETURN_IF_ERROR(Map(file));
+    if (!is_alone_) {
+      origin_ = SLABCACHE_JOINED;
+      return CheckCanShare(image_->core, stored.header, boot_);
+    }
+    SLABCACHE_ASSIGN_OR_RETURN(origin_,
+                               Resume(*image_, std::move(stored), boot_));
     return absl::OkStatus();
   }
 
-  LockedFile& locked_;
-  const File& file_;
+  absl::Status Create(const File& file) {
+    absl::Cleanup remove = [&] {
+      if (locked_->was_created) RemoveFile(path_);
+    };
+    SLABCACHE_ASSIGN_OR_RETURN(found_, MakePlan(options_));
+    const uint64_t size = found_.file_size();
+    SLABCACHE_RETURN_IF_ERROR(Restrict(file, options_.allow_other_users));
+    SLABCACHE_RETURN_IF_ERROR(file.Resize(0));
+    SLABCACHE_RETURN_IF_ERROR(file.CheckFreeSpace(size));
+    absl::Cleanup give_space_back = [&] { file.Resize(0).IgnoreError(); };
+    // The header comes first, so that what a kill leaves is known to be ours.
+    const Header header = HeaderFor(found_);
+    SLABCACHE_RETURN_IF_ERROR(file.Write(0, &header, sizeof header));
+    SLABCACHE_RETURN_IF_ERROR(file.Sync());
+    SLABCACHE_RETURN_IF_ERROR(file.Resize(size));
+    SLABCACHE_RETURN_IF_ERROR(Map(file));
+    SLABCACHE_RETURN_IF_ERROR(Reserve(file, *image_, {{{0, size}}}));
+    SLABCACHE_RETURN_IF_ERROR(StartEmpty(image_->core, found_, boot_));
+    std::move(give_space_back).Cancel();
+    std::move(remove).Cancel();
+    return absl::OkStatus();
+  }
+
+  absl::Status Map(const File& file) {
+    SLABCACHE_ASSIGN_OR_RETURN(
+        Mapping mapping,
+        Mapping::OfFile(file, found_.file_size(), /*writable=*/true));
+    image_ = std::make_unique<Image>(std::move(mapping), found_,
+                                     *locked_->participant, clock_);
+    return absl::OkStatus();
+  }
+
+  const std::string& path_;
   const Options& options_;
   const ClockSource& clock_;
-  const uint64_t boot_;
-  std::unique_ptr<Handle> handle_;
+  uint64_t boot_ = 0;
+  std::optional<LockedFile> locked_;
+  bool is_alone_ = false;
+  Plan found_;
+  slabcache_origin origin_ = SLABCACHE_CREATED;
+  std::unique_ptr<Image> image_;  // Until there is a connection.
+  std::unique_ptr<Connection> connection_;
 };
 
 }  // namespace
 
-absl::StatusOr<Handle*> OpenPrivate(const Options& options,
-                                    const ClockSource& clock) {
+absl::StatusOr<Opened> OpenPrivate(const Options& options,
+                                   const ClockSource& clock) {
   SLABCACHE_ASSIGN_OR_RETURN(const Plan plan, MakePlan(options));
   SLABCACHE_ASSIGN_OR_RETURN(Mapping mapping,
                              Mapping::Private(plan.file_size()));
   // Read now, since a later first reading would shift this cache's clock.
   ReadBootClockOffset();
   auto participant = std::make_unique<Participant>();
-  auto handle =
-      std::make_unique<Handle>(std::move(mapping), plan, *participant, clock);
-  SLABCACHE_RETURN_IF_ERROR(StartEmpty(handle->core(), plan, /*boot=*/0));
-  handle->mapping().PreferHugePages();
-  handle->Start(std::move(participant), SLABCACHE_CREATED);
-  return handle.release();
+  auto image =
+      std::make_unique<Image>(std::move(mapping), plan, *participant, clock);
+  SLABCACHE_RETURN_IF_ERROR(StartEmpty(image->core, plan, /*boot=*/0));
+  // Only now, which keeps an empty cache's footprint small.
+  image->mapping.PreferHugePages(0, plan.file_size(), true);
+  return Opened{std::make_unique<Connection>(std::move(participant),
+                                             std::move(image), /*boot=*/0)};
 }
 
-absl::StatusOr<Handle*> OpenShared(const std::string& path,
-                                   const Options& options,
-                                   const ClockSource& clock) {
-  SLABCACHE_ASSIGN_OR_RETURN(const uint64_t boot, ThisBoot());
-  SLABCACHE_ASSIGN_OR_RETURN(
-      LockedFile locked,
-      LockFile(path, {.create = true,
-                      .allow_other_users = options.allow_other_users}));
-  absl::StatusOr<Handle*> handle = Opener(locked, options, clock, boot).Run();
-  if (!handle.ok() && locked.was_created) {
-    const absl::StatusOr<File::Facts> facts = locked.file().Examine();
-    if (facts.ok() && facts->size == 0) RemoveFile(path);
+absl::StatusOr<Opened> OpenShared(const std::string& path,
+                                  const Options& options,
+                                  const ClockSource& clock) {
+  std::optional<Opener> opener(std::in_place, path, options, clock);
+  SLABCACHE_RETURN_IF_ERROR(opener->Connect(/*may_create=*/true));
+  const Plan before = opener->found();
+  const slabcache_origin origin = opener->origin();
+  SLABCACHE_ASSIGN_OR_RETURN(const bool is_replaced, opener->ApplyOptions());
+  if (is_replaced) {
+    opener.emplace(path, options, clock);
+    SLABCACHE_RETURN_IF_ERROR(opener->Connect(/*may_create=*/true));
   }
-  return handle;
+  SLABCACHE_ASSIGN_OR_RETURN(const StoredCache after,
+                             ReadMappedCache(opener->core()));
+  return Opened{opener->Take().connection, origin,
+                ChangesBetween(before, after.plan, options)};
+}
+
+absl::StatusOr<Opened> OpenAsItIs(const std::string& path,
+                                  const Options& options,
+                                  const ClockSource& clock) {
+  const Options kept = {.eviction = options.eviction,
+                        .allow_other_users = options.allow_other_users};
+  Opener opener(path, kept, clock);
+  SLABCACHE_RETURN_IF_ERROR(opener.Connect(/*may_create=*/false));
+  return opener.Take();
 }
 
 }  // namespace slabcache::internal

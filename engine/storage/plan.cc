@@ -4,13 +4,16 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "engine/items/fitter.h"
 #include "engine/layout/runtime_layout.h"
+#include "engine/status_macros.h"
 #include "platform/bits.h"
 #include "platform/process.h"
 #include "slab/size_classes.h"
@@ -19,8 +22,7 @@ namespace slabcache::internal {
 namespace {
 
 constexpr uint64_t kDefaultLimit = 64 * kMiB;
-constexpr uint64_t kSmallestLimit = kMiB;
-constexpr uint64_t kLargestLimit = uint64_t{kChunkAlignment} << 32;
+constexpr uint64_t kDefaultMaxValue = kMiB;
 
 // The slack in chunks grows with it, and that in part-filled pages shrinks.
 // The smallest caches have so few pages that the second matters more.
@@ -35,9 +37,8 @@ constexpr uint64_t kSmallestPage = 4 * kKiB;
 constexpr uint64_t kLargestPage = kMiB;
 constexpr uint64_t kMostPages = 1 << 20;
 
-// One page of buckets, one of their overflow, and two for items.
-constexpr uint32_t kIndexPages = 2;
-constexpr uint32_t kFewestPages = kIndexPages + 2;
+// A gap ends on a boundary of any system's pages.
+constexpr uint64_t kLargestSystemPage = 64 * kKiB;
 
 std::string Show(uint64_t size) {
   for (const auto& [unit, name] :
@@ -48,7 +49,6 @@ std::string Show(uint64_t size) {
   return absl::StrCat(size, " bytes");
 }
 std::string Show(double factor) { return absl::StrFormat("%.15g", factor); }
-std::string Show(Eviction eviction) { return EvictionName(eviction); }
 
 template <typename Value, typename... Parts>
 absl::Status Refuse(const char* option, Value value, const Parts&... reason) {
@@ -91,6 +91,30 @@ void PlaceRegions(Plan& plan) {
   geometry.first_page = end / geometry.page_size;
 }
 
+uint64_t LargestValue(const Plan& plan, uint64_t limit, uint32_t usable_pages) {
+  const SizeClasses classes(plan.settings.geometry.page_size, plan.chunk_sizes);
+  const Fitter fitter(classes,
+                      Policy::ChunkPrefix(PolicyKind(plan.settings.eviction)));
+  return std::min(limit / 2, fitter.LargestValueIn(usable_pages - kIndexPages));
+}
+
+// The plan with more pages after a gap, and its tables after those.
+Plan WithPagesAdded(Plan plan, uint32_t pages) {
+  Geometry& geometry = plan.settings.geometry;
+  RegionTable& regions = plan.regions;
+  const uint64_t given_back =
+      regions.runtime.size - RuntimeLayout(plan).kept_size;
+  geometry.page_count = FirstPageAfter(plan) + pages;
+  regions.page_records = {plan.settings.size(), PageRecordsSize(plan)};
+  regions.runtime = {RoundUp(regions.page_records.end(), kCacheLine),
+                     RuntimeLayout(plan).size};
+  plan.sizing.end_page = geometry.page_count;
+  plan.sizing.capacity += uint64_t{pages} * geometry.page_size +
+                          regions.page_records.size + regions.runtime.size -
+                          given_back;
+  return plan;
+}
+
 bool AreRegionsSound(const Plan& plan) {
   const RegionTable& table = plan.regions;
   const Geometry& geometry = plan.settings.geometry;
@@ -116,12 +140,20 @@ bool AreRegionsSound(const Plan& plan) {
 
 }  // namespace
 
+absl::Status CheckLimit(uint64_t limit) {
+  if (limit >= kSmallestLimit && limit <= kLargestLimit)
+    return absl::OkStatus();
+  return Refuse("-m", limit, Show(kSmallestLimit), " to ", Show(kLargestLimit));
+}
+
+absl::Status RefuseLimitBelow(uint64_t least, uint64_t limit) {
+  return Refuse("-m", limit, "at least ", Show(RoundUp(least, kMiB)),
+                " while the cache is in use, since it keeps its page size");
+}
+
 absl::StatusOr<Plan> MakePlan(const Options& options) {
   const uint64_t limit = options.memory_limit.value_or(kDefaultLimit);
-  if (limit < kSmallestLimit || limit > kLargestLimit) {
-    return Refuse("-m", limit, Show(kSmallestLimit), " to ",
-                  Show(kLargestLimit));
-  }
+  SLABCACHE_RETURN_IF_ERROR(CheckLimit(limit));
   const double factor = options.growth_factor.value_or(
       limit < 2 * kMiB ? kGrowthFactorBelow2MiB : kDefaultGrowthFactor);
   if (!(factor > 1) || std::isinf(factor)) {
@@ -148,8 +180,7 @@ absl::StatusOr<Plan> MakePlan(const Options& options) {
 
   Plan plan = {.chunk_sizes = ChunkSizes(page_size, min_chunk, factor)};
   Settings& settings = plan.settings;
-  settings = {.memory_limit = limit,
-              .growth_factor = factor,
+  settings = {.growth_factor = factor,
               .hash_seed = RandomNumber(),
               .min_chunk_size = static_cast<uint32_t>(min_chunk),
               .eviction = options.eviction.value_or(Eviction::kSegmented),
@@ -164,29 +195,80 @@ absl::StatusOr<Plan> MakePlan(const Options& options) {
                   " pages beside the cache's bookkeeping");
   }
 
-  const SizeClasses classes(page_size, plan.chunk_sizes);
-  const Fitter fitter(classes,
-                      Policy::ChunkPrefix(PolicyKind(settings.eviction)));
-  const uint64_t largest = std::min(
-      limit / 2, fitter.LargestValueIn(geometry.page_count -
-                                       geometry.first_page - kIndexPages));
-  settings.max_value_size =
-      options.max_value_size.value_or(std::min(kMiB, largest));
-  if (settings.max_value_size == 0 || settings.max_value_size > largest) {
-    return Refuse("-I", settings.max_value_size, "from 1 byte to ",
+  const uint32_t usable_pages = geometry.page_count - geometry.first_page;
+  const uint64_t largest = LargestValue(plan, limit, usable_pages);
+  if (options.max_value_size.value_or(1) - 1 >= largest) {
+    return Refuse("-I", *options.max_value_size, "from 1 byte to ",
                   Show(largest), " when -m is ", Show(limit));
   }
+  plan.sizing = {settings.size(), options.max_value_size.value_or(0),
+                 static_cast<uint32_t>(options.page_size.value_or(0)),
+                 geometry.page_count};
+  SetLimits(plan, limit, usable_pages);
   return plan;
+}
+
+absl::StatusOr<Plan> MakePlan(const Options& options, const Plan& present) {
+  Options merged = options;
+  merged.memory_limit =
+      options.memory_limit.value_or(present.limits.memory_limit);
+  merged.eviction = options.eviction.value_or(present.settings.eviction);
+  SLABCACHE_ASSIGN_OR_RETURN(Plan plan, MakePlan(merged));
+  // A setting of the file that does not suit the others yields to its default.
+  auto inherit = [&]<typename T>(std::optional<T>& option, Same<T> value) {
+    if (option || value == 0) return;
+    option = value;
+    if (absl::StatusOr<Plan> next = MakePlan(merged); next.ok()) {
+      plan = *std::move(next);
+    } else {
+      option.reset();
+    }
+  };
+  inherit(merged.page_size, present.sizing.chosen_page_size);
+  inherit(merged.growth_factor, present.settings.growth_factor);
+  inherit(merged.min_chunk_size, present.settings.min_chunk_size);
+  plan.sizing.chosen_max_value_size =
+      options.max_value_size.value_or(present.sizing.chosen_max_value_size);
+  const Geometry& geometry = plan.settings.geometry;
+  SetLimits(plan, *merged.memory_limit,
+            geometry.page_count - geometry.first_page);
+  return plan;
+}
+
+void SetLimits(Plan& plan, uint64_t limit, uint32_t usable_pages) {
+  const uint64_t chosen = plan.sizing.chosen_max_value_size;
+  plan.limits = {limit, std::min(chosen != 0 ? chosen : kDefaultMaxValue,
+                                 LargestValue(plan, limit, usable_pages))};
+}
+
+PageId FirstPageAfter(const Plan& plan) {
+  const uint64_t page_size = plan.settings.geometry.page_size;
+  return RoundUp(plan.file_size(), std::max(page_size, kLargestSystemPage)) /
+         page_size;
+}
+
+std::optional<Plan> EnlargedPlan(const Plan& plan, uint64_t limit) {
+  const int64_t most_pages = kLargestLimit / plan.settings.geometry.page_size;
+  int64_t fits = 0;
+  for (int64_t too_many = most_pages - FirstPageAfter(plan) + 1;
+       too_many - fits > 1;) {
+    const int64_t middle = std::midpoint(fits, too_many);
+    (WithPagesAdded(plan, middle).sizing.capacity <= limit ? fits : too_many) =
+        middle;
+  }
+  if (fits == 0) return std::nullopt;
+  return WithPagesAdded(plan, fits);
 }
 
 bool IsSound(const Plan& plan) {
   const Settings& settings = plan.settings;
   const Geometry& geometry = settings.geometry;
-  if (!IsPageSize(geometry.page_size) || geometry.page_count > kMostPages ||
-      settings.memory_limit > kLargestLimit ||
-      settings.memory_limit / geometry.page_size != geometry.page_count ||
-      uint64_t{geometry.first_page} + kFewestPages > geometry.page_count ||
-      settings.max_value_size > settings.memory_limit / 2 ||
+  if (!IsPageSize(geometry.page_size) || settings.size() > kLargestLimit ||
+      !CheckLimit(plan.limits.memory_limit).ok() ||
+      plan.limits.max_value_size > plan.limits.memory_limit / 2 ||
+      plan.sizing.capacity > 2 * kLargestLimit ||
+      plan.sizing.end_page > geometry.page_count ||
+      uint64_t{geometry.first_page} + kFewestPages > plan.sizing.end_page ||
       settings.eviction > Eviction::kNone ||
       !AreChunkSizes(geometry.page_size, plan.chunk_sizes)) {
     return false;
@@ -200,25 +282,6 @@ bool EnlargeRuntimeRegion(Plan& plan) {
   plan.regions.runtime = {};
   plan.regions.runtime = {RoundUp(plan.file_size(), kCacheLine), size};
   return true;
-}
-
-absl::Status CheckAgreement(const Options& options, const Settings& settings) {
-  absl::Status status;
-  auto check = [&status]<typename T>(const char* option,
-                                     const std::optional<T>& asked,
-                                     Same<T> actual) {
-    if (!status.ok() || asked.value_or(actual) == actual) return;
-    status = absl::FailedPreconditionError(absl::StrCat(
-        option, " is ", Show(*asked), ", but the file's is ", Show(actual),
-        "; leave the option out, or use a new file"));
-  };
-  check("-m", options.memory_limit, settings.memory_limit);
-  check("-f", options.growth_factor, settings.growth_factor);
-  check("-n", options.min_chunk_size, settings.min_chunk_size);
-  check("--page-size", options.page_size, settings.geometry.page_size);
-  check("-I", options.max_value_size, settings.max_value_size);
-  check("--eviction", options.eviction, settings.eviction);
-  return status;
 }
 
 }  // namespace slabcache::internal

@@ -1,7 +1,10 @@
-// The checksums of a closed file. One covers the stored tables and the first
-// 64 MiB of pages: all of a cache of the default size, and as much of a larger
-// one as a quick reopening allows. If it fails, the file is damaged. The other
-// covers the runtime state, which is simply rebuilt if it fails.
+// The checksums of a closed file. One covers the stored tables and every page
+// that was ever used. If it fails, the file is damaged. The other covers the
+// runtime state, which is simply rebuilt if it fails.
+//
+// A file in memory does not decay, and may be opened for each request. So it is
+// closed as FileState::kIdle, with a seal of its id and its time of change. If
+// that fails, its structure is checked and its runtime state rebuilt.
 #ifndef SLABCACHE_ENGINE_STORAGE_SEAL_H_
 #define SLABCACHE_ENGINE_STORAGE_SEAL_H_
 
@@ -12,12 +15,13 @@ namespace slabcache::internal {
 
 // Both require that there is no other user.
 void SealStored(Core& core);
-void SealRuntime(Core& core);
+// Returns the state that the file should be given.
+FileState SealForClosing(Core& core);
 
 // `format_version` is the file's own.
 absl::Status CheckStoredSeal(const Core& core, uint32_t format_version);
 // False for a snapshot, and for the file of a build with another layout.
-bool IsRuntimeSealed(const Core& core);
+bool IsRuntimeSealed(const Core& core, const File& file);
 
 }  // namespace slabcache::internal
 

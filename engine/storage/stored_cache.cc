@@ -1,5 +1,8 @@
 #include "engine/storage/stored_cache.h"
 
+#include <array>
+#include <bit>
+#include <chrono>
 #include <cstring>
 #include <optional>
 #include <string>
@@ -12,6 +15,7 @@
 #include "engine/storage/plan.h"
 #include "platform/clock.h"
 #include "platform/process.h"
+#include "sync/racy.h"
 #include "xxhash.h"
 
 namespace slabcache::internal {
@@ -19,10 +23,24 @@ namespace {
 
 uint64_t PlanChecksum(const Header& header, std::span<const uint32_t> sizes) {
   const uint32_t encoding[] = {header.features, header.chunk_shift};
-  uint64_t sum = XXH3_64bits(&header.settings, sizeof header.settings);
+  uint64_t sum = XXH3_64bits(&header.limits, sizeof(Limits) + sizeof(Settings));
   sum = XXH3_64bits_withSeed(encoding, sizeof encoding, sum);
+  sum = XXH3_64bits_withSeed(&header.sizing, sizeof header.sizing, sum);
   sum = XXH3_64bits_withSeed(&header.regions, sizeof header.regions, sum);
   return XXH3_64bits_withSeed(sizes.data(), sizes.size_bytes(), sum);
+}
+
+Plan PlanIn(const Header& header, std::vector<uint32_t> sizes) {
+  return {header.settings, std::move(sizes), header.regions, header.limits,
+          header.sizing};
+}
+
+void SetPlan(Header& header, const Plan& plan) {
+  header.limits = plan.limits;
+  header.settings = plan.settings;
+  header.sizing = plan.sizing;
+  header.regions = plan.regions;
+  header.plan_checksum = PlanChecksum(header, plan.chunk_sizes);
 }
 
 absl::Status Damaged() {
@@ -53,8 +71,8 @@ absl::StatusOr<Header> ReadHeader(const File& file) {
     return absl::DataLossError("the cache file's creation has not finished");
   }
   if (header.format_version == 0 ||
-      (header.state != FileState::kOpen &&
-       header.state != FileState::kClosed) ||
+      (header.state != FileState::kOpen && header.state != FileState::kClosed &&
+       header.state != FileState::kIdle) ||
       header.settings.class_count > kMaxChunkSize / kChunkAlignment) {
     return Damaged();
   }
@@ -107,16 +125,45 @@ absl::StatusOr<StoredCache> ReadStoredCache(const File& file, uint64_t boot) {
         "the cache file uses a part of its format that only a newer library "
         "can read");
   }
-  Plan plan = {header->settings, std::move(sizes), header->regions};
+  Plan plan = PlanIn(*header, std::move(sizes));
   if (!IsSound(plan)) return Damaged();
   if (facts.size < plan.file_size()) {
     return Truncated(facts.size, absl::StrCat(plan.file_size()));
   }
 
   if (EnlargeRuntimeRegion(plan)) header->runtime_signature = 0;
-  header->regions = plan.regions;
-  header->plan_checksum = PlanChecksum(*header, plan.chunk_sizes);
+  SetPlan(*header, plan);
   return StoredCache{*header, std::move(plan), found.format_version};
+}
+
+absl::StatusOr<StoredCache> ReadMappedCache(const Core& core) {
+  const std::vector<uint32_t> sizes = core.classes().chunk_sizes();
+  // A resize may be writing the header at this moment.
+  for (Backoff backoff; backoff.slept() < std::chrono::seconds(1);
+       backoff.Wait()) {
+    const RacyReads racy;
+    const Header header = core.header();
+    if (header.format_version == 0) return absl::CancelledError();  // Detached.
+    if (PlanChecksum(header, sizes) == header.plan_checksum) {
+      return StoredCache{header, PlanIn(header, sizes), kFormatVersion};
+    }
+  }
+  return Damaged();
+}
+
+absl::Status WritePlan(const WritersStopped&, Core& core, const Plan& plan) {
+  Header header = core.header();
+  SetPlan(header, plan);
+  header.runtime_signature = RuntimeLayout(plan).signature;
+  if (!core.participant.is_private()) {
+    return core.participant.file().Write(0, &header, sizeof header);
+  }
+  // Word by word, since readers are loading some of them.
+  using Words = std::array<uint64_t, sizeof header / sizeof(uint64_t)>;
+  auto* place = reinterpret_cast<uint64_t*>(&core.header());
+  for (const uint64_t word : std::bit_cast<Words>(header))
+    Store(*place++, word);
+  return absl::OkStatus();
 }
 
 absl::Status CheckFlushState(const Header& header) {
@@ -130,9 +177,7 @@ absl::Status CheckFlushState(const Header& header) {
 
 Header HeaderFor(const Plan& plan) {
   Header header = NewHeader();
-  header.settings = plan.settings;
-  header.regions = plan.regions;
-  header.plan_checksum = PlanChecksum(header, plan.chunk_sizes);
+  SetPlan(header, plan);
   return header;
 }
 

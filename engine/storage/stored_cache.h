@@ -7,6 +7,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "engine/format/header.h"
+#include "engine/layout/core.h"
 #include "platform/file.h"
 
 namespace slabcache::internal {
@@ -29,6 +30,13 @@ absl::StatusOr<bool> IsUnfinished(const File& file);
 // Says why, if the file is foreign, too new, truncated or damaged in its
 // header. `boot` is ThisBoot().
 absl::StatusOr<StoredCache> ReadStoredCache(const File& file, uint64_t boot);
+
+// The same through a mapping, for a cache that may have been resized.
+absl::StatusOr<StoredCache> ReadMappedCache(const Core& core);
+
+// Puts the plan in an open cache's header, in one step that a kill cannot
+// divide. A file needs its open lock too.
+absl::Status WritePlan(const WritersStopped&, Core& core, const Plan& plan);
 
 // Checks the parts of the header that change with use. Safe beside writers.
 absl::Status CheckFlushState(const Header& header);

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "engine/recovery/recovery.h"
 #include "engine/status_macros.h"
 #include "engine/storage/seal.h"
+#include "engine/storage/space.h"
 #include "engine/write/session.h"
 #include "engine/write/tokens.h"
 #include "platform/clock.h"
@@ -58,16 +61,24 @@ absl::Status TakeOver(Core& core, Header header, uint64_t boot, Time now,
   if (runtime == Runtime::kCleared) header.runtime_signature = 0;
   SLABCACHE_RETURN_IF_ERROR(WriteOpenHeader(core, header, boot, now));
   if (runtime == Runtime::kCleared) {
-    Clear(core, {core.regions.runtime.offset, core.runtime_layout.size});
+    const uint64_t start = core.regions.runtime.offset;
+    Clear(core,
+          {start, core.MarksOfPages(0, header.sizing.end_page).end() - start});
   }
   StoreRelease(core.header().runtime_signature, core.runtime_layout.signature);
   core.clock.Restart(now);
   core.writer_slots.ReleaseAll();
   core.read_counters.FreeAllRows();
-  if (runtime == Runtime::kKept) return absl::OkStatus();
+  // A file that has been in memory has no sum, and one that is there now keeps
+  // none.
+  const bool has_wrong_sum =
+      core.item_sum.is_kept() == core.item_sum.Matches(0);
+  if (runtime == Runtime::kKept && !has_wrong_sum) return absl::OkStatus();
   try {
     ExclusiveSession session(core, now);
-    if (reason == RecoveryReason::kNone) {
+    if (runtime == Runtime::kKept) {
+      ResetItemSum(session);
+    } else if (reason == RecoveryReason::kNone) {
       Rebuild(session);
     } else {
       Recover(session, reason);
@@ -79,11 +90,63 @@ absl::Status TakeOver(Core& core, Header header, uint64_t boot, Time now,
   }
 }
 
-// A copy or a snapshot may have holes, and the runtime region may have moved.
-absl::Status ReserveWholeFile(const File& file, uint64_t size) {
-  SLABCACHE_ASSIGN_OR_RETURN(const File::Facts facts, file.Examine());
-  if (facts.size < size) SLABCACHE_RETURN_IF_ERROR(file.Resize(size));
-  return file.Reserve(0, size);
+// A copy or a snapshot may have holes, and even reading one in a full tmpfs
+// would raise SIGBUS. The runtime region may lie past the file's end.
+absl::Status FillHoles(const File& file, const File::Facts& facts, Image& image,
+                       const Plan& plan) {
+  if (facts.size < plan.file_size()) {
+    SLABCACHE_RETURN_IF_ERROR(file.Resize(plan.file_size()));
+  } else if (facts.allocated >= facts.size) {
+    return absl::OkStatus();
+  }
+  SLABCACHE_RETURN_IF_ERROR(Reserve(file, image, SpaceOfTables(image.core)));
+  const uint64_t limit =
+      std::min(plan.limits.memory_limit, plan.sizing.capacity);
+  const uint64_t margin = plan.settings.geometry.page_size + limit / 16;
+  SLABCACHE_RETURN_IF_ERROR(
+      file.CheckFreeSpace(limit - std::min(limit, facts.allocated + margin)));
+  return Reserve(file, image,
+                 SpaceOfPages(image.core, plan.settings.geometry.first_page,
+                              plan.sizing.end_page));
+}
+
+// What an opener that is alone finds, and what it must do about that.
+struct Finding {
+  slabcache_origin origin;
+  Runtime runtime;
+  RecoveryReason reason;
+};
+
+constexpr Finding kIntact = {SLABCACHE_REOPENED, Runtime::kKept,
+                             RecoveryReason::kNone};
+
+// Changes nothing.
+absl::StatusOr<Finding> Examine(const Core& found, uint32_t format_version,
+                                uint64_t boot) {
+  const Header& header = found.header();
+  const File& file = found.participant.file();
+  const bool is_own_runtime =
+      header.runtime_signature == found.runtime_layout.signature;
+  if (found.participant.is_on_disk()) Preload(found);
+  Finding finding = {SLABCACHE_RECOVERED,
+                     is_own_runtime ? Runtime::kRebuilt : Runtime::kCleared,
+                     RecoveryReason::kLastUserDied};
+  if (header.state != FileState::kOpen) {
+    SLABCACHE_RETURN_IF_ERROR(CheckStoredSeal(found, format_version));
+    if (IsRuntimeSealed(found, file)) return kIntact;
+    // Another build's state, or none at all, is no sign of damage.
+    finding = {SLABCACHE_REOPENED, Runtime::kCleared,
+               is_own_runtime ? RecoveryReason::kBookkeepingChanged
+                              : RecoveryReason::kNone};
+  } else if (header.boot != boot) {
+    // The disk may hold any mixture of old and new blocks.
+    return IsProvenWhole(found)
+               ? Finding{SLABCACHE_RECOVERED, Runtime::kCleared, finding.reason}
+               : Finding{SLABCACHE_EMPTIED, Runtime::kCleared,
+                         RecoveryReason::kMachineStopped};
+  }
+  SLABCACHE_RETURN_IF_ERROR(FindStoredFault(found));
+  return finding;
 }
 
 }  // namespace
@@ -94,47 +157,42 @@ absl::Status StartEmpty(Core& core, const Plan& plan, uint64_t boot) {
                   RecoveryReason::kNone);
 }
 
-absl::StatusOr<slabcache_origin> Resume(Core& core, StoredCache stored,
+absl::StatusOr<slabcache_origin> Resume(Image& image, StoredCache stored,
                                         uint64_t boot) {
+  Core& core = image.core;
   Header& header = stored.header;
   const File& file = core.participant.file();
   SLABCACHE_RETURN_IF_ERROR(CheckFlushState(header));
-  // Reading a hole in a full tmpfs would raise SIGBUS too.
-  SLABCACHE_RETURN_IF_ERROR(file.Reserve(0, stored.plan.settings.size()));
-
   // The header in the mapping may be of an earlier format.
   const Core found(core.At({}), &header, stored.plan, core.participant);
-  slabcache_origin origin = SLABCACHE_RECOVERED;
-  RecoveryReason reason = RecoveryReason::kLastUserDied;
-  Runtime runtime = header.runtime_signature == core.runtime_layout.signature
-                        ? Runtime::kRebuilt
-                        : Runtime::kCleared;
-  if (header.state == FileState::kClosed) {
-    origin = SLABCACHE_REOPENED;
-    SLABCACHE_RETURN_IF_ERROR(CheckStoredSeal(found, stored.format_version));
-    // Another build's state, or none at all, is no sign of damage.
-    reason = runtime == Runtime::kRebuilt ? RecoveryReason::kBookkeepingChanged
-                                          : RecoveryReason::kNone;
-    runtime = IsRuntimeSealed(found) ? Runtime::kKept : Runtime::kCleared;
-  } else if (header.boot != boot) {
-    // The disk may hold any mixture of old and new blocks.
-    origin = SLABCACHE_EMPTIED;
-    reason = RecoveryReason::kMachineStopped;
-    runtime = Runtime::kCleared;
+
+  Finding finding = kIntact;
+  if (header.state != FileState::kIdle || !IsRuntimeSealed(found, file)) {
+    SLABCACHE_ASSIGN_OR_RETURN(const File::Facts facts, file.Examine());
+    absl::Cleanup give_space_back = [&] {
+      if (facts.size < stored.plan.file_size())
+        file.Resize(facts.size).IgnoreError();
+      if (facts.allocated < facts.size) file.ReleaseUnwritten();
+    };
+    SLABCACHE_RETURN_IF_ERROR(FillHoles(file, facts, image, stored.plan));
+    SLABCACHE_ASSIGN_OR_RETURN(finding,
+                               Examine(found, stored.format_version, boot));
+    std::move(give_space_back).Cancel();
+  }
+  if (header.state == FileState::kOpen && header.boot != boot) {
     header.cas_ceiling =
         std::min(header.cas_ceiling + 2 * kTokensPerSync, kLastTokenCeiling);
+  }
+  if (finding.origin == SLABCACHE_EMPTIED) {
     header.flushed_below = 0;
-    Clear(core, core.regions.page_records);
+    core.slabs.ClearRecords();
     Clear(core, core.regions.journal);
     SLABCACHE_RETURN_IF_ERROR(file.Sync());
   }
-  if (runtime != Runtime::kKept)
-    SLABCACHE_RETURN_IF_ERROR(FindStoredFault(found));
-
-  SLABCACHE_RETURN_IF_ERROR(ReserveWholeFile(file, stored.plan.file_size()));
   const Time now = EstimateTime(header, core.clock.source(), boot);
-  SLABCACHE_RETURN_IF_ERROR(TakeOver(core, header, boot, now, runtime, reason));
-  return origin;
+  SLABCACHE_RETURN_IF_ERROR(
+      TakeOver(core, header, boot, now, finding.runtime, finding.reason));
+  return finding.origin;
 }
 
 }  // namespace slabcache::internal

@@ -8,6 +8,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "engine/layout/core.h"
+#include "engine/storage/image.h"
 #include "engine/storage/stored_cache.h"
 #include "slabcache/slabcache.h"
 
@@ -18,7 +19,7 @@ absl::Status StartEmpty(Core& core, const Plan& plan, uint64_t boot);
 
 // For a file that was closed, or whose last user died. A file that is refused
 // as damaged is left as it was.
-absl::StatusOr<slabcache_origin> Resume(Core& core, StoredCache stored,
+absl::StatusOr<slabcache_origin> Resume(Image& image, StoredCache stored,
                                         uint64_t boot);
 
 }  // namespace slabcache::internal

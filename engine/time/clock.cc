@@ -1,6 +1,6 @@
 #include "engine/time/clock.h"
 
-#include "platform/thread.h"
+#include "platform/epoch.h"
 
 namespace slabcache::internal {
 namespace {
@@ -51,8 +51,14 @@ Clock::Clock(Time* latest, const Header* header, const ClockSource& source)
 
 Time Clock::Precise() const {
   const Time reading = ReadTime(*header_, source_);
-  return Update(*latest_,
-                [reading](Time latest) { return std::max(latest, reading); });
+  const Time now = Update(
+      *latest_, [reading](Time latest) { return std::max(latest, reading); });
+  constexpr Time kObserverPeriod = 100;
+  if (observer_ != nullptr && now >= Load(observed_at_) + kObserverPeriod) {
+    Store(observed_at_, now);
+    observer_->OnUse();
+  }
+  return now;
 }
 
 void Clock::Refresh(uint64_t tick) const {

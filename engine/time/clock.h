@@ -16,6 +16,15 @@
 
 namespace slabcache::internal {
 
+// Is called about ten times a second, while calls are reading the time.
+class UseObserver {
+ public:
+  virtual void OnUse() = 0;
+
+ protected:
+  ~UseObserver() = default;
+};
+
 // The caller's clock, or with no function the system's.
 struct ClockSource {
   slabcache_clock function = nullptr;
@@ -49,13 +58,14 @@ Time EstimateTime(const Header& header, const ClockSource& source,
 // Records `now` beside the wall clock, for EstimateTime().
 void AnchorTime(Header& header, Time now);
 
-// Reading the time may run the caller's code, so no lock may be held. It only
-// brings a cached reading up to date, and so counts as const.
+// Reading the time may run the caller's code or the observer, so no lock may be
+// held. It only brings a cached reading up to date, and so counts as const.
 class Clock {
  public:
   Clock(Time* latest, const Header* header, const ClockSource& source);
 
   const ClockSource& source() const { return source_; }
+  void set_observer(UseObserver* observer) { observer_ = observer; }
 
   // Lags by about a tick of the kernel's timer at most.
   Time Now() const {
@@ -85,6 +95,8 @@ class Clock {
   mutable std::atomic<uint64_t> tick_ = uint64_t{1} << 63;
   Time* latest_;
   Time lag_;
+  UseObserver* observer_ = nullptr;
+  mutable Time observed_at_ = 0;
   const Header* header_;
 };
 

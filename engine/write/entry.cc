@@ -77,12 +77,16 @@ namespace slabcache::internal {
 }
 
 void Entry::OverwriteViaJournal(const Draft& draft) {
+  ItemSum::Change change;
+  BeginChange(change, &draft);
   // The journal's copy needs a token of its own, in case recovery uses it.
   core_.journal.Protect(session_, chunk_, draft, session_.NextCas(),
                         [&] { Overwrite(draft); });
 }
 
 void Entry::Insert(const Draft& draft, ClassId id) {
+  ItemSum::Change change;
+  BeginChange(change, &draft);
   stored_cas_ = session_.NextCas();
   const Chunk chunk =
       core_.items.Write(session_, draft, stored_cas_, id, session_.free(id));
@@ -102,6 +106,8 @@ void Entry::Insert(const Draft& draft, ClassId id) {
   const ClassId old_id = id_;
   const bool had_value = has_value();
 
+  ItemSum::Change change;
+  BeginChange(change, &draft);
   if (had_value) old.SetKind(Kind::kReplaced);
   stored_cas_ = session_.NextCas();
   const Chunk chunk =
@@ -119,11 +125,18 @@ void Entry::Insert(const Draft& draft, ClassId id) {
 }
 
 void Entry::SetDeadline(Time deadline) {
+  ItemSum::Change change;
+  if (core_.item_sum.is_kept()) {
+    change.Begin(session_, core_.item_sum, HashWith(deadline),
+                 HashWith(item_.deadline()));
+  }
   item_.SetDeadline(deadline);
   core_.expiry.NoteStored(core_.slabs.PageOf(chunk_), deadline);
 }
 
 [[gnu::flatten]] slabcache_status Entry::Erase(slabcache_status result) {
+  ItemSum::Change change;
+  BeginChange(change, nullptr);
   session_.SetCommitted(result);
   Unlink();
   session_.Trim(id_);
@@ -146,6 +159,11 @@ void Entry::Relocate(Chunk from) {
     if (previous == kNoChunk) return;
   }
 
+  ItemSum::Change change;
+  if (core_.item_sum.is_kept() && from == head) {
+    const uint64_t hash = HashWith(item_.deadline());
+    change.Begin(session_, core_.item_sum, hash, hash);
+  }
   MutableItem original = items.At(from);
   session_.Require(items.prefix() + original.extent() <=
                    core_.classes()[id_].chunk_size);
@@ -179,6 +197,8 @@ void Entry::ReclaimOnLookup() {
     cause_of_death_ =
         core_.IsFlushed(item_) ? Event::kGetFlushed : Event::kGetExpired;
   }
+  ItemSum::Change change;
+  BeginChange(change, nullptr);
   Unlink();
   session_.Trim(id_);
 }

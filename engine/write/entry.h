@@ -105,6 +105,8 @@ class Entry {
       }
       leaves_ghost = true;
     }
+    ItemSum::Change change;
+    BeginChange(change, nullptr);
     Unlink(leaves_ghost);
   }
   // Moves one chunk of the item, first or not, to a free one of the session's.
@@ -122,6 +124,19 @@ class Entry {
 
   bool needs_journal() const {
     return core_.journal.exists() && !core_.participant.is_private();
+  }
+
+  // Call before the first store of a change from the item that was found, if
+  // any, to the draft, if any. It may take a lock.
+  void BeginChange(ItemSum::Change& change, const Draft* draft) {
+    if (core_.item_sum.is_kept()) [[unlikely]] {
+      change.Begin(session_, core_.item_sum,
+                   draft != nullptr ? HashOf(*draft) : 0,
+                   found() ? HashWith(item_.deadline()) : 0);
+    }
+  }
+  uint64_t HashWith(Time deadline) const {
+    return core_.IsFlushed(item_) ? 0 : HashOf(core_.items, item_, deadline);
   }
 
   // Requires that the item is not flushed.

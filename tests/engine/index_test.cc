@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/api/handles.h"
 #include "engine/index/bucket.h"
-#include "engine/storage/handle.h"
 #include "tests/engine/test_cache.h"
 #include "xxhash.h"
 
@@ -16,8 +16,7 @@ namespace {
 // Keys of 32 bytes that the cache hashes alike. XXH3 multiplies their first two
 // words, each masked by its secret and the seed, and here the first masks to 0.
 std::vector<std::string> CollidingKeys(const Cache& cache, uint64_t count) {
-  const internal::Core& core =
-      reinterpret_cast<internal::Handle*>(cache.handle())->core();
+  const internal::Core& core = internal::FindHandle(cache.handle())->core();
   const uint64_t mask = XXH_readLE64(XXH3_kSecret) + core.settings.hash_seed;
   std::vector<std::string> keys(count, std::string(32, 'k'));
   for (uint64_t i = 0; i < count; ++i) {

@@ -73,8 +73,8 @@ TEST_CASE("an option that is 0 is the default, or the file's") {
   CHECK(settings.memory_limit == kMiB);
   CHECK(settings.eviction == SLABCACHE_EVICTION_LRU);
   // Asking for the default is not the same as leaving the option out.
-  CHECK(Cache::OpenFile(path, {.eviction = Eviction::kSegmented}).status() ==
-        SLABCACHE_CONFLICT);
+  CHECK(Cache::OpenFile(path, {.eviction = Eviction::kSegmented})->changes() ==
+        SLABCACHE_RECONFIGURED);
 
   std::filesystem::permissions(path, std::filesystem::perms::all);
   CHECK(Cache::OpenFile(path).status() == SLABCACHE_UNSAFE_FILE);

@@ -1,10 +1,18 @@
 #include "tests/sharing/cache_path.h"
 
+#include <sys/stat.h>
+
 #include <fstream>
 
 #include "tests/sharing/child.h"
 
 namespace slabcache::testing {
+
+uint64_t CachePath::allocated() const {
+  struct stat status = {};
+  stat(path_.c_str(), &status);
+  return status.st_blocks * S_BLKSIZE;
+}
 
 void CachePath::Patch(uint64_t offset, std::string_view bytes) const {
   std::fstream file(path_, std::ios::in | std::ios::out | std::ios::binary);

@@ -19,10 +19,16 @@ inline Options Small(Eviction mode = Eviction::kSegmented) {
   return {.memory_limit = kMiB, .eviction = mode};
 }
 
-// A path where there is no file yet, in a folder of its own. The folder is in
-// memory, since opening and closing a cache wait for the disk.
+// A path where there is no file yet, in a folder of its own. The folder is
+// usually in memory, since opening and closing a cache wait for the disk.
 class CachePath {
  public:
+  enum Place { kInMemory, kOnDisk };
+
+  explicit CachePath(Place place = kInMemory)
+      : folder_(place == kInMemory ? "/dev/shm"
+                                   : std::filesystem::temp_directory_path()) {}
+
   const std::string& path() const { return path_; }
   std::string folder() const { return folder_.Path(""); }
 
@@ -34,6 +40,8 @@ class CachePath {
     return TryOpen(options, clock).value();
   }
 
+  // The space that the file takes.
+  uint64_t allocated() const;
   std::string Read() const { return folder_.Read(kName); }
   void Write(std::string_view bytes) const { folder_.Write(kName, bytes); }
   // Unlike Write(), it is safe on a file that is mapped.
@@ -42,7 +50,7 @@ class CachePath {
  private:
   static constexpr char kName[] = "cache";
 
-  ScratchFolder folder_{"/dev/shm"};
+  ScratchFolder folder_;
   std::string path_ = folder_.Path(kName);
 };
 

@@ -170,6 +170,39 @@ TEST_CASE(
   });
 }
 
+TEST_CASE("such a daemon's kill hangs neither its worker nor a newcomer") {
+  Play([](const std::string& path) {
+    const PausedWrite write;
+    const Event killed;
+    const Shared<std::atomic<pid_t>> pid;
+    Child daemon([&] {
+      Cache cache = OpenAndLoseFile(path);
+      *pid = ForkSurvivor([&] {
+        killed.Await("the daemon is killed");
+        ExpectCarriesOn(cache);
+      });
+      write.Run(cache);
+    });
+    write.Kill(daemon);
+    Cache newcomer = Open(path + ".moved");
+    Expect(Says(newcomer.Check(), "cannot tell"), "the newcomer gets an error");
+    killed.Announce();
+    Expect(Child(pid->load()).Wait() == Child::kSucceeded,
+           "the worker recovers the cache");
+    ExpectCarriesOn(newcomer);
+  });
+}
+
+TEST_CASE("such a daemon follows when the cache grows") {
+  PlayOnTmpfsAndDisk([](const std::string& path) {
+    Cache cache = OpenAndLoseFile(path);
+    InProcesses(1, [&](int) { Must(Open(path + ".moved").Resize(4 * kMiB)); });
+    ExpectUsable(cache);
+    Expect(cache.GetSettings()->memory_limit == 4 * kMiB,
+           "it has the new limit");
+  });
+}
+
 TEST_CASE("a daemon on tmpfs") { PlayEach(FileSystem::kTmpfs); }
 
 TEST_CASE("a daemon on disk") { PlayEach(FileSystem::kDisk); }

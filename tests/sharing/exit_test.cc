@@ -130,11 +130,13 @@ TEST_CASE("threads may go on calling a cache that exit() has closed") {
   });
 }
 
-TEST_CASE("a thread may open another cache while exit() is under way") {
+TEST_CASE("any thread may open other caches while exit() is under way") {
   PlayWithFileAndPrivate([](const std::string& path) {
     ExpectHarmlessExit(path, [&] {
       std::atexit([] {
         std::thread([] { Open(""); }).join();
+        AwaitMoreCalls();
+        for (int i = 0; i < 10; ++i) Open("");
         AwaitMoreCalls();
       });
       ExitBesideThreads(path);
@@ -160,6 +162,10 @@ TEST_CASE("a close beside writing threads is not taken for a death") {
 TEST_CASE("a closed handle says so, and does not report an empty cache") {
   PlayWithFileAndPrivate([](const std::string& path) {
     slabcache_t* cache = Open(path).handle();
+    // Neither a second close nor a later handle takes its place.
+    const Cache later = Open(path);
+    slabcache_close(cache);
+    Must(later.Check());
     uint64_t count = 0;
     int64_t now = 0;
     for (const slabcache_status status :
@@ -168,7 +174,7 @@ TEST_CASE("a closed handle says so, and does not report an empty cache") {
           slabcache_snapshot(cache, "unwritten"),
           slabcache_get(cache, "key", 3, nullptr, 0, nullptr),
           slabcache_set(cache, "key", 3, "", 0, 0, 0),
-          slabcache_check(cache)}) {
+          slabcache_resize(cache, kMiB), slabcache_check(cache)}) {
       Expect(status == SLABCACHE_CLOSED,
              "the call says that the cache is closed");
     }

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <fstream>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -65,6 +66,53 @@ TEST_CASE("a snapshot on a full disk fails, and the last one stays" *
            "the error names the cause");
     std::filesystem::remove(file.folder() + "hog");
     Expect(ContentsOf(file.Open()) == saved, "the last snapshot stays");
+  });
+}
+
+TEST_CASE("a resize or an open that lacks space loses nothing, and keeps none" *
+          doctest::skip(!CanMountTmpfs())) {
+  const CachePath file;
+  OnOwnFileSystem(file, 0, [&] {
+    std::optional<Cache> cache = file.Open(Small());
+    Must(cache->Set("key", "value"));
+    // Those close to the file system's size fail halfway.
+    for (uint64_t limit = 4 * kMiB;; limit -= 4 * kKiB) {
+      const Status status = cache->Resize(limit);
+      if (status) break;
+      Expect(IsIoError(status, "No space left"), "the error names the cause");
+      Expect(file.allocated() == kMiB, "no space stays reserved");
+    }
+    // None of its memory is missing.
+    std::ofstream(file.folder() + "hog") << std::string(kMiB, 'x');
+    Expect(cache->Get("key").ok(), "the item is kept");
+    for (int i = 0; i < 4000; ++i)
+      Must(cache->Set(std::to_string(i), std::string(i, 'x')));
+    cache.reset();
+
+    const uint64_t before = file.allocated();
+    Expect(IsIoError(file.TryOpen({.memory_limit = 64 * kMiB}).status(),
+                     "No space left") &&
+               file.allocated() == before,
+           "an open that asks for too much fails");
+    Expect(file.Open({.growth_factor = 2}).changes() == SLABCACHE_OPTIONS_UNMET,
+           "with no room for a second file, the settings stay");
+    Expect(file.Open({.memory_limit = kMiB, .growth_factor = 2}).changes() ==
+               (SLABCACHE_SHRANK | SLABCACHE_RECONFIGURED),
+           "shrinking makes room for one");
+  });
+}
+
+TEST_CASE("a snapshot that is too large to open keeps its size" *
+          doctest::skip(!CanMountTmpfs())) {
+  const CachePath file;
+  OnOwnFileSystem(file, 0, [&] {
+    for (const uint64_t limit : {3 * kMiB + 64 * kKiB, 64 * kMiB}) {
+      Must(Cache::Open({.memory_limit = limit})->Snapshot(file.path()));
+      const uint64_t before = file.allocated();
+      Expect(IsIoError(file.TryOpen().status(), "No space left"),
+             "the error names the cause");
+      Expect(file.allocated() <= before, "no space stays reserved");
+    }
   });
 }
 

@@ -78,29 +78,21 @@ TEST_CASE("an empty file, as mkstemp leaves, becomes a cache") {
   CHECK(file.Open(Small()).origin() == SLABCACHE_CREATED);
 }
 
-TEST_CASE("options are the file's, and one that conflicts names both values") {
-  const CachePath file;
-  const Options options = {2 * kMiB,  1.5,        64,
-                           16 * kKiB, 100 * kKiB, Eviction::kLru};
-  const std::pair<Options, const char*> conflicts[] = {
-      {{.memory_limit = kMiB}, "-m is 1 MiB, but the file's is 2 MiB"},
-      {{.growth_factor = 2}, "-f is 2, but the file's is 1.5"},
-      {{.min_chunk_size = 48}, "-n is 48 bytes, but the file's is 64 bytes"},
-      {{.page_size = 8 * kKiB}, "is 8 KiB, but the file's is 16 KiB"},
-      {{.max_value_size = kKiB}, "-I is 1 KiB, but the file's is 100 KiB"},
-      {{.eviction = Eviction::kNone}, "is none, but the file's is lru"}};
-  std::optional<Cache> first = Filled(file.Open(options));
-  SUBCASE("while it is open") {}
-  SUBCASE("once it is closed") { first.reset(); }
-
-  for (const auto& [conflict, message] : conflicts) {
-    CheckRefused(file, SLABCACHE_CONFLICT, message, conflict);
+TEST_CASE("a cache never changes between -M and eviction") {
+  for (const auto& [mode, asked, message] :
+       {std::tuple{Eviction::kLru, Eviction::kNone,
+                   "is none, but the file's is lru"},
+        {Eviction::kNone, Eviction::kLru, "is lru, but the file's is none"}}) {
+    const CachePath file;
+    std::optional<Cache> first = Filled(file.Open(Small(mode)));
+    for (int round = 0; round < 2; ++round, first.reset()) {
+      CheckRefused(file, SLABCACHE_CONFLICT, message,
+                   {.memory_limit = 2 * kMiB, .eviction = asked});
+      CheckRefused(file, SLABCACHE_INVALID_ARGUMENT, "-f is 1,",
+                   {.memory_limit = 2 * kMiB, .growth_factor = 1});
+    }
+    CHECK(ContentsOf(file.Open()) == Sample());
   }
-  CHECK(file.TryOpen(options));
-  const Cache cache = file.Open();
-  CHECK(cache.origin() == (first ? SLABCACHE_JOINED : SLABCACHE_REOPENED));
-  CHECK(*cache.Stat("limit_maxbytes") == 2 * kMiB);
-  CHECK(ContentsOf(cache) == Sample());
 }
 
 TEST_CASE("items, flags, TTLs and tokens outlast a close and a death") {
@@ -275,8 +267,8 @@ TEST_CASE("a closed file with a changed byte is refused and left alone") {
   for (const size_t offset :
        {layout::kState, layout::kSettings, layout::kSeal, layout::kFlushedBelow,
         layout::kCasCeiling, layout::kChunkSizes, layout::kFeatures,
-        layout::kChunkShift, layout::kRegions + 32, sound.find("key77"),
-        sound.find(Sample()["key77"])}) {
+        layout::kChunkShift, layout::kSizing, layout::kRegions + 32,
+        sound.find("key77"), sound.find(Sample()["key77"])}) {
     CAPTURE(offset);
     file.Write(sound);
     file.Patch(offset, std::string(1, static_cast<char>(sound[offset] ^ 1)));

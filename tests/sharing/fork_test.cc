@@ -173,7 +173,7 @@ TEST_CASE("a fork after root is dropped" * doctest::skip(!CanDropRoot())) {
 
 // A snapshot reads the clock between batches of keys. Each time, this clock
 // fills the cache with items of another size, so that the copy outgrows its
-// file and the snapshot has to start again with writers paused.
+// file and the snapshot has to start again with a larger one.
 struct ChurningClock {
   static int64_t Read(void* context) {
     auto& self = *static_cast<ChurningClock*>(context);
@@ -195,22 +195,22 @@ struct ChurningClock {
   uint64_t key = 0;
 };
 
-TEST_CASE(
-    "a fork does not deadlock with a snapshot that has paused the writers") {
+TEST_CASE("a fork does not deadlock with a snapshot that outgrows its file") {
   Play([](const std::string& path) {
     ChurningClock clock;
     Must(Status(slabcache_open_with_clock(nullptr, "-m 1", ChurningClock::Read,
                                           &clock, &clock.cache)));
     clock.snapshotter = std::this_thread::get_id();
-    std::atomic<bool> is_done = false;
-    std::thread forker([&] {
-      while (!is_done) Child([] {}).Wait();
+    std::jthread forker([&](const std::stop_token& stop) {
+      while (!stop.stop_requested()) Child([] {}).Wait();
     });
     for (int round = 0; round < 10; ++round) {
       Must(Status(slabcache_snapshot(clock.cache, path.c_str())));
+      const Cache copy = Cache::OpenFile(path).value();
+      Must(copy.Check());
+      Expect(copy.GetSettings()->memory_limit == kMiB, "it has the same limit");
     }
-    is_done = true;
-    forker.join();
+    forker = {};
     slabcache_close(clock.cache);
   });
 }

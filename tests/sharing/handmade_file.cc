@@ -56,8 +56,10 @@ File::File(Eviction mode, const Design& design)
     Put(layout::kFeatures, Bytes(design.features));
     Put(layout::kChunkShift, Bytes(design.chunk_shift));
     Put(layout::kRegions, regions);
-    checksum = Hash(regions,
-                    Hash(Bytes(design.features, design.chunk_shift), checksum));
+    const std::string sizing = Bytes(kMiB, 100 * kKiB, 0U, kPageCount);
+    Put(layout::kSizing, sizing);
+    checksum = Hash(Bytes(design.features, design.chunk_shift), checksum);
+    checksum = Hash(regions, Hash(sizing, checksum));
   }
   Put(layout::kPlanChecksum, Bytes(Hash(sizes, checksum)));
   Put(layout::kRecoveries, Bytes(uint64_t{7}));

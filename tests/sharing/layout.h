@@ -21,6 +21,7 @@ inline constexpr size_t kSeal = 120;
 inline constexpr size_t kAnchor = 136;
 inline constexpr size_t kRecoveries = 152;
 inline constexpr size_t kChunkShift = 160;
+inline constexpr size_t kSizing = 168;
 inline constexpr size_t kFlushedBelow = 192;
 inline constexpr size_t kFlushAt = 200;
 inline constexpr size_t kRegions = 208;

@@ -30,9 +30,9 @@ struct Pin {
 
 // In the order of kModes. A failure prints the new lines.
 constexpr Pin kPins[] = {
-    {0x83714d644e437f5d, 0x6efd83292fcc6884},  // segmented
-    {0xce4e4f4b043df36f, 0x5f0e7dbece950243},  // lru
-    {0xf8e754678fd45931, 0xd790980ed12b0484},  // none
+    {0x77b3305a94ec9a0f, 0x31df25d47178c310},  // segmented
+    {0x8d768914637585b5, 0x0e7efcd77d5e2b44},  // lru
+    {0xf8c13ace87ca1a4f, 0x22a481addeed3783},  // none
 };
 
 // The policy's state holds floats. Where the compiler may fuse a multiplication
@@ -50,10 +50,7 @@ void CreateFixed(const CachePath& file, Eviction mode, Clock& clock) {
             &clock);
   const auto image = MapCache(file.path());
   internal::Core& core = image->core;
-  internal::Plan plan = {core.settings, {}, core.regions};
-  for (internal::ClassId id = 1; id <= core.classes().count(); ++id) {
-    plan.chunk_sizes.push_back(core.classes()[id].chunk_size);
-  }
+  internal::Plan plan = ReadMappedCache(core)->plan;
   plan.settings.hash_seed = 0x5eed;
   core.header().settings = plan.settings;
   core.header().plan_checksum = HeaderFor(plan).plan_checksum;

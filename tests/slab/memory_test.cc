@@ -50,6 +50,25 @@ TEST_CASE("resident memory grows by at most the limit and 2 MiB") {
   }
 }
 
+TEST_CASE("resident memory follows the limit up and down, and a flush") {
+  for (const std::string& mode : kEvictingModes) {
+    CAPTURE(mode);
+    const int64_t before = ResidentBytes();
+    TestCache cache(mode + " -m 16");
+    for (const int limit : {64, 12, 40, 96, 20}) {
+      CAPTURE(limit);
+      REQUIRE(cache.Resize(limit * kMiB));
+      cache.Fill('a' + limit % 26, 1000);
+      const double growth = InMebibytes(ResidentBytes() - before);
+      CHECK(growth <= limit + 2);
+      CHECK(growth > limit * 0.9);
+    }
+    REQUIRE(cache.FlushAll());
+    CHECK(InMebibytes(ResidentBytes() - before) < 6);
+    CHECK(cache.Fill('k', 1000) > 17'000);
+  }
+}
+
 TEST_CASE("an empty cache holds almost none of its limit") {
   for (const char* limit : {"4g", "32g"}) {
     const int64_t before = ResidentBytes();

@@ -23,7 +23,7 @@ class Allocator : public Locker, public WritersStopped {
   static constexpr Geometry kGeometry = {4096, 16, 2};
   static constexpr uint32_t kUsablePages = 14;
 
-  Allocator() : Locker(1) { slabs.Reset(*this); }
+  Allocator() : Locker(1) { slabs.Reset(*this, kGeometry.page_count); }
 
   void CheckHolder(const LockWord&, const Backoff&) override { Require(false); }
   [[noreturn]] void AbandonAsInconsistent(std::source_location) override {
@@ -46,18 +46,19 @@ class Allocator : public Locker, public WritersStopped {
   PageRecord records_[kPages] = {};
   uint16_t page_classes_[kPages] = {};
   PageId draining_ = kNoPage;
+  Slabs::Usable usable_ = {};
   Slabs::Pool pool_ = {};
   std::vector<Slabs::Class> class_states_{classes_.table_size()};
   Slabs::Page pages_[kPages] = {};
-  PageLinks partial_links_[kPages] = {};
+  PageLinks links_[kPages] = {};
 
  public:
   Slabs slabs{mapping_.base(),
               kGeometry,
               records_,
               classes_,
-              {page_classes_, &draining_, &pool_, class_states_.data(), pages_,
-               partial_links_}};
+              {page_classes_, &draining_, &usable_, &pool_,
+               class_states_.data(), pages_, links_}};
 };
 
 TEST_CASE("chunks never overlap, and an empty page returns to the pool") {

@@ -1,4 +1,6 @@
 // A kill inside each change that takes more than one store; see injection.h.
+#include <sys/syscall.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -128,7 +130,14 @@ Experiment Opening(const std::optional<std::string>& start,
     const Cache cache = OpenFrozen(path, options);
     Tracee::Checkpoint();
   };
-  return {start, options, victim, /*alone=*/true, contents, contents};
+  // Parsing the options is long, and comes before the first lock on the file.
+  return {.start = start,
+          .options = options,
+          .victim = victim,
+          .alone = true,
+          .first_system_call = SYS_fcntl,
+          .before = contents,
+          .after = contents};
 }
 
 Coverage Inject(const std::string& name, Eviction mode,
@@ -230,6 +239,62 @@ TEST_CASE("the index splits and merges") {
                           .Set(1000, 1200, 300));
 }
 
+TEST_CASE("a -M file on disk, which must outlast a reboot as well") {
+  std::vector<std::pair<const char*, Script>> cases = {
+      {"on disk: replace", Replacement()},
+      {"on disk: delete", Few().Delete(3, 4)},
+      {"on disk: flush", Few().Flush()},
+      {"on disk: insert", Few().Set(11, 12, 300)},
+      {"on disk: journal", Journaled()},
+      {"on disk: move", Script()
+                            .Set(0, 700, 1400)
+                            .Delete(0, 700, 2)
+                            .Until("slab_reassign_rescues")
+                            .Set(1000, 3000, 300)}};
+  if (!IsLongRun()) cases.resize(2);
+  for (const auto& [name, script] : cases) {
+    Experiment experiment = Writing(Eviction::kNone, script);
+    experiment.reboots = true;
+    Inject(name, Eviction::kNone, experiment);
+  }
+}
+
+// A few items in each of the last pages, with room for them in earlier ones.
+Experiment Resizing(Eviction mode, uint64_t from, uint64_t to) {
+  const CachePath file;
+  Options options = Coarse(mode);
+  options.memory_limit = from;
+  OpenFrozen(file, options);
+  const Script script =
+      Script().Set(0, 20, 40).Set(20, 270, 3500).Delete(20, 262);
+  const Contents contents = ContentsOf(Replay(file, script.writes));
+  auto victim = [to](const CachePath& path) {
+    Cache cache = OpenFrozen(path);
+    Tracee::Checkpoint();
+    Must(cache.Resize(to));
+    Tracee::Checkpoint();
+  };
+  return {.start = file.Read(),
+          .victim = victim,
+          .before = contents,
+          .after = contents};
+}
+
+TEST_CASE("resizing, and opening with other settings") {
+  for (const Eviction mode : Modes()) {
+    Experiment growing = Resizing(mode, kMiB, kMiB + 64 * kKiB);
+    growing.first_system_call = SYS_ftruncate;
+    Inject("grow", mode, growing);
+    Inject("shrink", mode, Resizing(mode, kMiB + 32 * kKiB, kMiB));
+    if (!IsLongRun()) continue;
+
+    Experiment copying =
+        Opening(growing.start, growing.before, {.growth_factor = 3});
+    copying.first_system_call = SYS_fchown;
+    Inject("new settings", mode, copying);
+  }
+}
+
 TEST_CASE("creating, reopening and closing") {
   for (const Eviction mode : Modes()) {
     Inject("create", mode, Opening(std::nullopt, {}, Coarse(mode)));
@@ -262,6 +327,7 @@ TEST_CASE("recovery, from a death just after a change was committed") {
 
     experiment.start = first.start;
     experiment.alone = false;
+    experiment.first_system_call.reset();
     experiment.victim = [&state](const CachePath& path) {
       Cache cache = OpenFrozen(path);
       path.Patch(0, state);

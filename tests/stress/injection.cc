@@ -13,6 +13,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "tests/sharing/layout.h"
 #include "tests/stress/scale.h"
 #include "tests/stress/tracee.h"
 #include "tests/support/manual_clock.h"
@@ -20,7 +21,7 @@
 namespace slabcache::testing {
 namespace {
 
-// A cache of 1 MiB, whose file may grow when it is migrated.
+// A cache of 1 MiB, whose file may grow a little.
 constexpr size_t kLargestFile = 2 * kMiB;
 
 // A view of a file that may not exist yet.
@@ -61,7 +62,9 @@ std::optional<std::string_view> Find(const Contents& contents,
 
 class Injector {
  public:
-  explicit Injector(const Experiment& experiment) : experiment_(experiment) {
+  explicit Injector(const Experiment& experiment)
+      : experiment_(experiment),
+        file_(experiment.reboots ? CachePath::kOnDisk : CachePath::kInMemory) {
     for (const Contents* contents : {&experiment.before, &experiment.after}) {
       for (const auto& [key, value] : *contents) {
         if (contents == &experiment.before || !Find(experiment.before, key)) {
@@ -82,12 +85,15 @@ class Injector {
   }
 
  private:
-  void Begin(std::optional<Tracee>& tracee) {
+  // With `survivor`, the file gets another user too.
+  void Begin(std::optional<Tracee>& tracee, std::optional<Cache>* survivor = nullptr) {
     std::filesystem::remove(file_.path());
     if (experiment_.start) file_.Write(*experiment_.start);
     tracee.emplace([this] { experiment_.victim(file_); });
-    // Parsing the options is long, and comes before the first lock on the file.
-    if (experiment_.alone) tracee->RunToSystemCall(SYS_fcntl);
+    if (survivor != nullptr) *survivor = OpenFrozen(file_);
+    if (experiment_.first_system_call) {
+      tracee->RunToSystemCall(*experiment_.first_system_call);
+    }
     position_ = 0;
   }
 
@@ -121,6 +127,12 @@ class Injector {
     copy_.Write(state);
     const bool is_after = Judge(OpenFrozen(copy_, experiment_.options));
     if (is_after && coverage_.committed.empty()) coverage_.committed = state;
+    if (experiment_.reboots) {
+      method_ = "in a copy that was opened after a reboot";
+      copy_.Write(state);
+      copy_.Patch(layout::kBoot, "old boot");
+      Judge(OpenFrozen(copy_));
+    }
     if (experiment_.alone) return;
     method_ = "in a copy that was open";
     Cache survivor = OpenFrozen(copy_);
@@ -147,9 +159,8 @@ class Injector {
   void KillOnce(uint64_t point, bool with_survivor) {
     method_ = with_survivor ? "killed beside a survivor" : "killed alone";
     std::optional<Tracee> tracee;
-    Begin(tracee);
     std::optional<Cache> survivor;
-    if (with_survivor) survivor = OpenFrozen(file_);
+    Begin(tracee, with_survivor ? &survivor : nullptr);
     while (position_ < point && tracee->Step()) ++position_;
     tracee->Kill();
     Judge(survivor ? std::move(*survivor)

@@ -30,6 +30,10 @@ struct Experiment {
   std::function<void(const CachePath&)> victim;
   // The change opens or closes the file, which only its sole user does.
   bool alone = false;
+  // If set, single-stepping starts at the change's first such system call.
+  std::optional<long> first_system_call;
+  // The file is on disk, and each state must outlast a reboot too.
+  bool reboots = false;
 
   // Each key must end as in one of these; with `atomic`, all as in the same.
   Contents before, after;

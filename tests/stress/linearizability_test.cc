@@ -1,6 +1,6 @@
 // Records what threads and processes see of a few contended keys, while the
-// cache evicts, moves pages and resizes its index, and checks each key's
-// history.
+// cache evicts, moves pages, and resizes itself and its index. It then checks
+// each key's history.
 #include <atomic>
 #include <cstdio>
 #include <functional>
@@ -47,10 +47,17 @@ class Caller {
           static_cast<int>(random_() % (random_() % 4 != 0 ? kHotKeys : kKeys));
       call = Make(key);
       recording_.churn.Step(cache_);
+      if (random_() % 1000 == 0) Resize();
     }
   }
 
  private:
+  // By little, so that the cache stays full.
+  void Resize() {
+    const Status status = cache_.Resize(kMiB + random_() % (256 * kKiB));
+    if (status != SLABCACHE_NO_MEMORY) Must(status);
+  }
+
   Call Make(int number) {
     const std::string key = "key" + std::to_string(number);
     const uint64_t choice = random_() % 12;

@@ -8,17 +8,22 @@
 
 namespace slabcache::tools {
 
+CLI::Option* DeclareCacheOption(CLI::App& command, const char* name,
+                                Options& options) {
+  const internal::OptionDefinition& option = *internal::FindOption(name);
+  auto set = [name, &options](const std::string& value) {
+    SetCacheOption(name, value, options);
+  };
+  if (option.is_flag()) {
+    return command.add_flag_callback(name, [set] { set(""); }, option.help);
+  }
+  return command.add_option_function<std::string>(name, set, option.help)
+      ->type_name(option.value_name);
+}
+
 void DeclareCacheOptions(CLI::App& command, Options& options) {
   for (const internal::OptionDefinition& option : internal::OptionTable()) {
-    auto set = [name = option.name, &options](const std::string& value) {
-      SetCacheOption(name, value, options);
-    };
-    if (option.is_flag()) {
-      command.add_flag_callback(option.name, [set] { set(""); }, option.help);
-    } else {
-      command.add_option_function<std::string>(option.name, set, option.help)
-          ->type_name(option.value_name);
-    }
+    DeclareCacheOption(command, option.name, options);
   }
 }
 

@@ -8,11 +8,14 @@
 
 namespace CLI {
 class App;
-}
+class Option;
+}  // namespace CLI
 
 namespace slabcache::tools {
 
-// Declares them all. Parsing the command line fills `options`.
+// These declare one of them, or all. Parsing the command line fills `options`.
+CLI::Option* DeclareCacheOption(CLI::App& command, const char* name,
+                                Options& options);
 void DeclareCacheOptions(CLI::App& command, Options& options);
 
 // Sets the option called `name`, which must exist. A bad value throws the error

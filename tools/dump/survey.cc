@@ -1,5 +1,6 @@
 #include "tools/dump/survey.h"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -25,8 +26,16 @@ class Surveyor {
     SLABCACHE_RETURN_IF_ERROR(
         inspector_.ScanPages({.id = scope_.only_class},
                              [this](const PageInfo& page) { AddPage(page); }));
-    survey_.total.memory[kUnusedPages] +=
-        settings_.memory_limit % settings_.page_size;
+    // After a resize, the bookkeeping is no longer whole pages.
+    const uint64_t rest =
+        settings_.memory_limit -
+        std::min(settings_.memory_limit,
+                 uint64_t{settings_.usable_pages} * settings_.page_size);
+    const uint64_t leftover =
+        std::min(rest, settings_.memory_limit % settings_.page_size);
+    survey_.total.memory[kUnusedPages] += leftover;
+    survey_.total.memory[UseOf(inspection::PageKind::kBookkeeping)] =
+        rest - leftover;
     if (const auto counters = inspector_.ReadCounters()) AddCounters(*counters);
     for (ClassId id = 1; id <= settings_.last_class(); ++id) {
       if (scope_.only_class ? id != scope_.only_class

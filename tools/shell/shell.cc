@@ -26,6 +26,11 @@ absl::Status RunShell(const ShellArguments& arguments, Output& output) {
   if (cache->origin() == SLABCACHE_EMPTIED) {
     Warn("the cache was open when its machine stopped, so it has been emptied");
   }
+  if ((cache->changes() & SLABCACHE_OPTIONS_UNMET) != 0) {
+    Warn(
+        "the cache has kept some of its own settings; 'stats settings' shows "
+        "them");
+  }
   LineReader input("-", kLongestCommand);
   return RunSession(*cache, input, output, Warn);
 }

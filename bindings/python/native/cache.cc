@@ -29,6 +29,12 @@ int Origin(const Handle& handle) {
   return origin;
 }
 
+uint32_t Changes(const Handle& handle) {
+  uint32_t changes = 0;
+  Check(slabcache_get_changes(handle.engine(), &changes));
+  return changes;
+}
+
 // ---- Reading ----
 
 nb::tuple Gets(const Handle& handle, nb::handle key, nb::handle fallback) {
@@ -294,6 +300,11 @@ void Snapshot(const Handle& handle, nb::handle path) {
       [&](slabcache_t* cache) { return slabcache_snapshot(cache, name); }));
 }
 
+void Resize(const Handle& handle, uint64_t bytes) {
+  Check(handle.RunLong(
+      [bytes](slabcache_t* cache) { return slabcache_resize(cache, bytes); }));
+}
+
 template <auto kCall>
 void RunLong(const Handle& handle) {
   Check(handle.RunLong(kCall));
@@ -368,6 +379,8 @@ void BindCache(nb::module_& module) {
       .def("check", RunLong<slabcache_check>,
            "Verify the cache's structure, or raise BadFileError.")
       .def("_origin", Origin)
+      .def("_changes", Changes)
+      .def("_resize", Resize)
       .def("_get_item", GetItem, key, "raw"_a)
       .def("_load_begin", LoadBegin)
       .def("_load_finish", LoadFinish, key, value, "ttl"_a.none(), "lease"_a)

@@ -1,6 +1,6 @@
 """memcached's engine as a library: one fast cache for all of a host's workers."""
 
-from ._cache import Cache, Item, Origin, Serializer
+from ._cache import Cache, Change, Item, Origin, Serializer
 from ._decorator import CachedFunction, cached
 from ._errors import (
     BadFileError,
@@ -28,6 +28,7 @@ __all__ = [
     "CacheFullError",
     "CacheWarning",
     "CachedFunction",
+    "Change",
     "ClosedError",
     "ConflictError",
     "Error",

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 from . import _native
-from ._errors import CacheWarning
+from ._errors import CacheWarning, InvalidArgumentError
 from ._loading import DEFAULT_TIMEOUT, Load
 from ._types import ABSENT, Duration, Key
 
@@ -24,6 +24,8 @@ _Self = TypeVar("_Self", bound="Cache")
 # Keys for each release of the GIL. Ctrl-C is noticed between batches.
 _LISTING_BATCH = 4096
 _COUNTING_BATCH = 262144
+
+_MIB_IN_64_BITS = 2**44
 
 
 class Serializer(Protocol):
@@ -41,6 +43,16 @@ class Origin(enum.Enum):
     REOPENED = 2  # The file was closed cleanly, or is a snapshot.
     RECOVERED = 3  # Its last user died; the items were kept.
     EMPTIED = 4  # It was open when the machine stopped; the items were dropped.
+
+
+class Change(enum.Flag):
+    """What opening a cache did to its settings, and what has happened since."""
+
+    GREW = 1  # The open raised the file's limit.
+    SHRANK = 2  # The open lowered it.
+    RECONFIGURED = 4  # The open changed another setting.
+    OPTIONS_UNMET = 8  # The file kept a setting against an option.
+    MOVED = 16  # Another cache has since taken the path, and is now in use.
 
 
 class Item(NamedTuple):
@@ -129,6 +141,11 @@ class Cache(_native.Handle):
     def origin(self) -> Origin:
         """What opening the cache found."""
         return Origin(self._origin())
+
+    @property
+    def changes(self) -> Change:
+        """What was done about options that were not the file's."""
+        return Change(self._changes())
 
     def __enter__(self: _Self) -> _Self:
         return self
@@ -279,6 +296,15 @@ class Cache(_native.Handle):
         """Return statistics under memcached's names, with numbers as numbers."""
         lines = (line.partition(" ") for line in self._stats(group).splitlines())
         return {name: _number_or_text(value) for name, _, value in lines}
+
+    def resize(self, memory_mb: float) -> None:
+        """Change the memory limit, for every user of the cache.
+
+        With eviction="none", it raises CacheFullError if the items would not fit.
+        """
+        if not 0 <= memory_mb < _MIB_IN_64_BITS:
+            raise InvalidArgumentError(f"memory_mb is {memory_mb}, which is no size")
+        self._resize(int(memory_mb * 2**20))
 
     def snapshot(
         self, path: str | bytes | os.PathLike[str] | os.PathLike[bytes]

@@ -42,9 +42,33 @@ def test_a_path_may_be_in_new_folders_under_home(tmp_path, monkeypatch):
     assert (tmp_path / "saved" / "app.cache").is_file()
 
 
+def test_a_new_limit_is_applied_and_reported(path):
+    with Cache(path, memory_mb=2) as old:
+        old["key"] = "value"
+        with Cache(path, memory_mb=4, eviction="lru") as new:
+            assert new.changes == slabcache.Change.GREW | slabcache.Change.OPTIONS_UNMET
+        assert old.stats()["limit_maxbytes"] == 4 << 20
+        assert not old.changes
+    with Cache(path, memory_mb=1) as alone:
+        assert alone.changes == slabcache.Change.SHRANK
+        assert alone["key"] == "value"
+
+
+def test_resize_takes_megabytes_and_names_what_it_refuses():
+    with Cache(memory_mb=1, eviction="none") as cache:
+        cache.resize(2.5)
+        assert cache.stats()["limit_maxbytes"] == 5 << 19
+        cache["large"] = bytes(1 << 20)
+        with pytest.raises(slabcache.CacheFullError):
+            cache.resize(1)
+        for size in (0, -1, 1e6, float("inf"), float("nan")):
+            with pytest.raises(slabcache.InvalidArgumentError):
+                cache.resize(size)
+
+
 def test_refusals_are_named(shared, path, tmp_path):
     with pytest.raises(slabcache.ConflictError):
-        Cache(path, memory_mb=32)
+        Cache(path, eviction="none")
     with pytest.raises(slabcache.FileError, match="Not a directory"):
         Cache(path / "absent\udcff" / "cache")
     (tmp_path / "notes").write_text("not a cache")

@@ -93,6 +93,12 @@ class Cache {
     slabcache_get_origin(handle(), &origin);
     return origin;
   }
+  // The slabcache_change bits that apply.
+  uint32_t changes() const {
+    uint32_t changes = 0;
+    slabcache_get_changes(handle(), &changes);
+    return changes;
+  }
 
   Result<Item> Get(std::string_view key) const {
     return Fetch([&](char* buffer, size_t capacity, slabcache_item* item) {
@@ -204,6 +210,9 @@ class Cache {
     return value;
   }
   Status ResetStats() { return Status(slabcache_stats_reset(handle())); }
+  Status Resize(uint64_t memory_limit) {
+    return Status(slabcache_resize(handle(), memory_limit));
+  }
   Status Snapshot(const std::filesystem::path& path) const {
     return Status(slabcache_snapshot(handle(), path.c_str()));
   }

@@ -1,7 +1,7 @@
 /* slabcache: memcached's engine as a library. This is the C99 interface.
  *
  * Rules that hold for every call:
- *  - Any number of threads may use one handle at once. Close it after the last.
+ *  - Any number of threads may use one handle at once.
  *  - Keys are 1 to 250 bytes of any value. A pointer may be NULL where its size
  *    is 0, and wherever a comment says so.
  *  - A TTL is in milliseconds: 0 is never, negative is already expired, and a
@@ -49,10 +49,10 @@ typedef enum {
   SLABCACHE_IO_ERROR = 11,        /* The operating system refused. */
   SLABCACHE_BAD_FILE = 12,        /* Foreign, truncated, damaged or too new. */
   SLABCACHE_UNSAFE_FILE = 13,     /* Another user owns it or can write to it. */
-  SLABCACHE_CONFLICT = 14,        /* The file has other settings. */
+  SLABCACHE_CONFLICT = 14,        /* It cannot be shared as was asked. */
   SLABCACHE_LOAD_FAILED = 15,     /* For a loader to return. */
   SLABCACHE_REENTERED = 16,       /* A signal handler interrupted a call. */
-  SLABCACHE_CLOSED = 17           /* The handle was closed during the call. */
+  SLABCACHE_CLOSED = 17           /* The handle has been closed. */
 } slabcache_status;
 
 typedef struct slabcache_t slabcache_t;
@@ -79,7 +79,8 @@ void slabcache_free(void* memory);
 /* path NULL: private memory. Otherwise the cache lives in that file, which is
  * created if need be and which other processes may open too.
  * options: "-m 512 -f 1.25 -M", or NULL. One left out is the file's, or the
- * default. */
+ * default. If a file has other settings, an opener that is alone applies its
+ * own, and any other only raises the limit; see slabcache_get_changes(). */
 slabcache_status slabcache_open(const char* path, const char* options,
                                 slabcache_t** cache);
 
@@ -119,10 +120,9 @@ slabcache_status slabcache_open_with_options(const char* path,
                                              const slabcache_options* options,
                                              slabcache_t** cache);
 
-/* NULL is allowed. Other threads may still be in calls on the handle, as when
- * exit() destroys a static cache: each call finishes, misses, or returns
- * SLABCACHE_CLOSED. That holds until the closing thread next opens a cache, or
- * another thread does so more than a second later. */
+/* NULL is allowed. Other threads may still be using the handle, as when exit()
+ * destroys a static cache: each call finishes or returns SLABCACHE_CLOSED, as
+ * every later one does. */
 void slabcache_close(slabcache_t* cache);
 
 typedef enum {
@@ -138,8 +138,28 @@ typedef enum {
 slabcache_status slabcache_get_origin(slabcache_t* cache,
                                       slabcache_origin* origin);
 
+/* The numbers never change. */
+typedef enum {
+  SLABCACHE_GREW = 1,          /* The open raised the file's limit. */
+  SLABCACHE_SHRANK = 2,        /* The open lowered it. */
+  SLABCACHE_RECONFIGURED = 4,  /* The open changed another setting. */
+  SLABCACHE_OPTIONS_UNMET = 8, /* The file kept a setting against an option. */
+  SLABCACHE_MOVED = 16         /* The handle has since moved to another cache,
+                                  which took the path. */
+} slabcache_change;
+
+/* The slabcache_change bits that apply. slabcache_get_settings() gives the
+ * settings that are in effect. */
+slabcache_status slabcache_get_changes(slabcache_t* cache, uint32_t* changes);
+
+/* Changes the memory limit, for every user of the cache, while they carry on.
+ * Growing keeps every item. Shrinking evicts the least valuable ones, or with
+ * -M returns SLABCACHE_NO_MEMORY if the items would not fit. After a failure,
+ * the limit is as it was. */
+slabcache_status slabcache_resize(slabcache_t* cache, uint64_t bytes);
+
 /* The clock by which items expire, in milliseconds since the cache was created.
- * It never goes back, and all the users of a file agree on it. */
+ * It never goes back in one cache, and all the users of a file agree on it. */
 slabcache_status slabcache_get_time(slabcache_t* cache, int64_t* now_ms);
 
 /* ---- Reading ---- */
@@ -305,7 +325,7 @@ typedef struct {
 
 /* Lists the keys that start with the prefix, in no particular order. A key that
  * is present throughout appears exactly once, whatever else is written. One
- * thread at a time uses a listing, and only while its cache is open. */
+ * thread at a time uses a listing. */
 slabcache_status slabcache_keys_open(slabcache_t* cache, const void* prefix,
                                      size_t prefix_size,
                                      slabcache_keys_t** keys);

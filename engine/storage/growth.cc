@@ -1,0 +1,101 @@
+#include "engine/storage/growth.h"
+
+#include <cstring>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "engine/operations/transaction.h"
+#include "engine/status_macros.h"
+#include "engine/storage/plan.h"
+#include "engine/storage/space.h"
+#include "engine/storage/stored_cache.h"
+#include "sync/racy.h"
+
+namespace slabcache::internal {
+namespace {
+
+// Maps and reserves what the larger plan adds. Nothing uses it yet.
+absl::StatusOr<std::unique_ptr<Image>> Extend(const Image& image,
+                                              const Plan& present,
+                                              const Plan& larger) {
+  const Core& core = image.core;
+  const File& file = core.participant.file();
+  const uint64_t size = larger.file_size();
+  if (file.is_open()) SLABCACHE_RETURN_IF_ERROR(file.Resize(size));
+  SLABCACHE_ASSIGN_OR_RETURN(
+      Mapping mapping,
+      file.is_open() ? image.mapping.Lengthened(size) : Mapping::Private(size));
+  auto next = std::make_unique<Image>(std::move(mapping), larger,
+                                      core.participant, core.clock.source());
+  const uint64_t start =
+      uint64_t{FirstPageAfter(present)} * present.settings.geometry.page_size;
+  SLABCACHE_RETURN_IF_ERROR(Reserve(file, *next, {{{start, size - start}}}));
+  MarkGaps(core, present, next->core);
+  // After a power loss, the header on disk must not name what is not there.
+  if (file.is_open()) SLABCACHE_RETURN_IF_ERROR(file.Sync());
+  return next;
+}
+
+// Requires that the writers of both views are stopped.
+absl::Status MoveTables(const WritersStopped& stopped, Image& from, Image& to,
+                        const Plan& larger) {
+  Core& core = from.core;
+  Core& next = to.core;
+  const RacyReads racy;
+  auto copy = [&](const Region& source, const Region& destination) {
+    std::memcpy(next.At(destination), core.At(source), source.size);
+  };
+  // Readers carry on during the largest part.
+  copy(core.MarksOfPages(0, core.slabs.untouched()), next.MarksOfPages(0, 0));
+  copy(core.regions.page_records, next.regions.page_records);
+  core.index.SetBroken(true);
+  RuntimeLayout::CopyAllButMarks(core.At(core.regions.runtime), core.settings,
+                                 next.At(next.regions.runtime), next.settings,
+                                 next.classes());
+  next.index.SetBroken(false);
+  next.read_counters.FreeAllRows();
+  next.slabs.SetEnd(stopped, larger.sizing.end_page);
+  if (core.participant.is_private()) to.mapping.TakeContentsOf(from.mapping);
+  absl::Status status = WritePlan(stopped, next, larger);
+  if (!status.ok()) core.index.SetBroken(false);
+  return status;
+}
+
+}  // namespace
+
+absl::Status MoveToLargerPlan(Connection& connection,
+                              const Participant::OpenLock& open_lock,
+                              const Plan& present, Plan larger,
+                              uint64_t limit) {
+  SLABCACHE_ASSIGN_OR_RETURN(std::unique_ptr<Image> image,
+                             Extend(connection.image(), present, larger));
+  Core& core = connection.core();
+  Core& next = image->core;
+  const Geometry& geometry = larger.settings.geometry;
+  SetLimits(larger, limit,
+            next.CountPages(geometry.first_page, geometry.page_count));
+  // Read now, since the caller's clock must run with no lock held.
+  const Time now = core.clock.Now();
+  {
+    // Private memory moves, which a fork must not find half done.
+    std::optional<ProcessLock> process_lock;
+    if (core.participant.is_private()) process_lock.emplace();
+    const AllSlotsLock next_slots(next.writer_slots);
+    next.expiry.SetAll(next_slots, kNever);
+    SLABCACHE_RETURN_IF_ERROR(
+        StopWritersAndRun(core, now, open_lock, [&](ExclusiveSession& session) {
+          return MoveTables(session, connection.image(), *image, larger);
+        }));
+    if (!process_lock) process_lock.emplace();
+    image = connection.Switch(*process_lock, std::move(image));
+  }
+  const Region old = present.regions.runtime;
+  const uint64_t kept = core.runtime_layout.kept_size;
+  Release(core.participant.file(), connection.image(),
+          {{{old.offset + kept, old.size - kept}}});
+  Retirable::Retire(std::move(image));
+  return absl::OkStatus();
+}
+
+}  // namespace slabcache::internal

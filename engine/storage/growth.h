@@ -1,0 +1,27 @@
+// Gives a cache that is in use more pages than it has ever had.
+//
+// They are added at the end of its file, with larger tables after them, so no
+// item moves. The old tables stay behind with their index marked broken, which
+// is how each other user learns that it must map the file again. Until then it
+// may still write there, so their pages become a gap.
+#ifndef SLABCACHE_ENGINE_STORAGE_GROWTH_H_
+#define SLABCACHE_ENGINE_STORAGE_GROWTH_H_
+
+#include <cstdint>
+
+#include "absl/status/status.h"
+#include "engine/format/header.h"
+#include "engine/storage/connection.h"
+#include "sync/participant.h"
+
+namespace slabcache::internal {
+
+// `larger` is an EnlargedPlan() of `present`, all of whose pages must be
+// reserved. A failure may leave the file longer than `present` needs.
+absl::Status MoveToLargerPlan(Connection& connection,
+                              const Participant::OpenLock& open_lock,
+                              const Plan& present, Plan larger, uint64_t limit);
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_ENGINE_STORAGE_GROWTH_H_

@@ -1,0 +1,95 @@
+#include "engine/storage/space.h"
+
+#include <algorithm>
+
+#include "engine/status_macros.h"
+#include "engine/storage/plan.h"
+#include "platform/fork.h"
+
+namespace slabcache::internal {
+namespace {
+
+// Huge pages are quicker both to allocate and to use. The kernel makes one only
+// where a page is allocated already.
+void MakeHugePages(const File& file, const Mapping& mapping, Region region) {
+  for (uint64_t offset = RoundUp(region.offset, kHugePage);
+       offset + kHugePage <= region.end(); offset += kHugePage) {
+    if (!file.Reserve(offset, 1).ok()) return;
+  }
+  mapping.MakeHugePages(region.offset, region.size);
+}
+
+}  // namespace
+
+std::vector<Region> SpaceOfTables(const Core& core) {
+  const RegionTable& regions = core.regions;
+  const Region marks = core.MarksOfPages(0, core.settings.geometry.first_page);
+  return {{0, sizeof(Header) + core.classes().count() * sizeof(uint32_t)},
+          regions.page_records,
+          regions.journal,
+          {regions.runtime.offset, marks.end() - regions.runtime.offset}};
+}
+
+std::vector<Region> SpaceOfPages(const Core& core, PageId first, PageId end) {
+  std::vector<Region> regions = core.RegionsOfPages(first, end);
+  regions.push_back(core.MarksOfPages(first, end));
+  return regions;
+}
+
+absl::Status Reserve(const File& file, Image& image,
+                     std::span<const Region> regions) {
+  for (const Region& region : regions) {
+    if (!file.is_open()) {
+      const ProcessLock lock;
+      image.mapping.PreferHugePages(region.offset, region.size, true);
+      continue;
+    }
+    if (file.IsInMemory()) MakeHugePages(file, image.mapping, region);
+    SLABCACHE_RETURN_IF_ERROR(file.Reserve(region.offset, region.size));
+  }
+  return absl::OkStatus();
+}
+
+void Release(const File& file, Image& image, std::span<const Region> regions) {
+  for (const Region& region : regions) {
+    if (region.size == 0) continue;
+    if (file.is_open()) {
+      file.Release(region.offset, region.size);
+      continue;
+    }
+    {
+      const ProcessLock lock;
+      // Or the kernel would fill the hole again, to make a huge page.
+      image.mapping.PreferHugePages(region.offset, region.size, false);
+    }
+    DiscardMemory(image.core.At(region), region.size);
+  }
+}
+
+void MarkGaps(const Core& source, const Plan& plan, Core& target) {
+  const Geometry& geometry = plan.settings.geometry;
+  const PageId end =
+      std::min(FirstPageAfter(plan), target.settings.geometry.page_count);
+  for (PageId page = geometry.first_page; page < end; ++page) {
+    if (page >= geometry.page_count || source.slabs.IsGap(page)) {
+      target.slabs.MarkGap(page);
+    }
+  }
+}
+
+void Preload(const Core& core) {
+  const Geometry& geometry = core.settings.geometry;
+  Preload(core.At(core.regions.page_records), core.regions.page_records.size);
+  // The index's pages have no record, but a seal covers them.
+  PageId end = geometry.page_count;
+  while (end > std::max(geometry.first_page, core.header().sealed_end) &&
+         core.slabs.RecordedClass(end - 1) == kNoClass) {
+    --end;
+  }
+  for (const auto& regions :
+       {SpaceOfTables(core), SpaceOfPages(core, geometry.first_page, end)}) {
+    for (const Region& region : regions) Preload(core.At(region), region.size);
+  }
+}
+
+}  // namespace slabcache::internal

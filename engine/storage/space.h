@@ -1,0 +1,36 @@
+// The memory or disk space behind a cache. A file's is reserved before it is
+// used, so that no store can raise SIGBUS. Private memory is taken as it is
+// touched.
+#ifndef SLABCACHE_ENGINE_STORAGE_SPACE_H_
+#define SLABCACHE_ENGINE_STORAGE_SPACE_H_
+
+#include <span>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "engine/storage/image.h"
+#include "platform/file.h"
+
+namespace slabcache::internal {
+
+// The regions that a cache needs however few pages it has.
+std::vector<Region> SpaceOfTables(const Core& core);
+// Those that the pages from `first` up to `end` need.
+std::vector<Region> SpaceOfPages(const Core& core, PageId first, PageId end);
+
+// `file` is the image's, and is not open if the memory is private. A failure
+// may leave some of the regions reserved.
+absl::Status Reserve(const File& file, Image& image,
+                     std::span<const Region> regions);
+void Release(const File& file, Image& image, std::span<const Region> regions);
+
+// Marks the gaps in `target`, which has the source's plan or an EnlargedPlan()
+// of it.
+void MarkGaps(const Core& source, const Plan& plan, Core& target);
+
+// Starts to read a file's tables and used pages from disk.
+void Preload(const Core& core);
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_ENGINE_STORAGE_SPACE_H_

@@ -1,0 +1,87 @@
+// Epoch-based reclamation: frees an object once no thread can still be using
+// it, at the cost of two plain stores in each call.
+//
+// A thread announces the current epoch when it enters the library, and
+// withdraws that when it leaves. An object that has been made unreachable is
+// retired, which starts a new epoch. It is freed when no thread announces an
+// earlier one.
+#ifndef SLABCACHE_PLATFORM_EPOCH_H_
+#define SLABCACHE_PLATFORM_EPOCH_H_
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "platform/atomic.h"
+#include "platform/fork.h"
+#include "platform/thread.h"
+
+namespace slabcache::internal {
+
+inline constinit uint64_t current_epoch = 1;
+
+// Whether this thread is running the library's code, where a signal handler
+// must not enter again.
+inline bool IsInCall() {
+  return this_thread.announcement != &no_announcement &&
+         this_thread.announcement->call != 0;
+}
+
+// Marks a scope as the library's code.
+class LibraryCall {
+ public:
+  // False if IsInCall(), or if a thread's first call finds no memory.
+  static bool CanBegin() {
+    return this_thread.announcement->call == 0 || RegisterThread();
+  }
+
+  LibraryCall() { Announce(LoadAcquire(current_epoch)); }
+  LibraryCall(const LibraryCall&) = delete;
+  LibraryCall& operator=(const LibraryCall&) = delete;
+  ~LibraryCall() { Announce(0); }
+
+ private:
+  friend class CallerCode;
+
+  [[gnu::cold]] static bool RegisterThread();
+  static void Announce(uint64_t epoch) {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    StoreRelease(this_thread.announcement->call, epoch);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+};
+
+// Within a LibraryCall: a stretch that holds no lock, and in which the caller's
+// code may call the library again. What the outer call is using stays valid.
+class CallerCode {
+ public:
+  CallerCode();
+  CallerCode(const CallerCode&) = delete;
+  CallerCode& operator=(const CallerCode&) = delete;
+  ~CallerCode();
+
+ private:
+  const Announcement before_;
+};
+
+class Retirable {
+ public:
+  virtual ~Retirable() = default;
+
+  // Requires that no call which begins from now on can reach the object.
+  static void Retire(std::unique_ptr<Retirable> object);
+  // Frees what no other call can be using. The present call must be using none
+  // of the retired objects.
+  static void FreeRetired();
+
+ private:
+  Retirable* next_ = nullptr;
+  uint64_t last_epoch_ = 0;
+};
+
+// For a forked child, where no other thread exists.
+void ForgetOtherThreads(const ProcessLocked&);
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_PLATFORM_EPOCH_H_

@@ -25,11 +25,12 @@ Policy::Policy(Kind kind, const Regions& regions, Slabs& slabs)
     : kind_(kind),
       marks_(regions.marks, slabs, evicts()),
       clock_(regions.clock, slabs.geometry()),
+      active_(regions.active_classes, slabs),
       segmented_(regions.segmented, slabs, marks_, clock_),
       lru_(regions.lru, slabs, marks_, clock_),
       slabs_(slabs),
       comparison_(regions.comparison) {
-  if (kind == Kind::kSegmented) slabs.set_observer(segmented_);
+  if (evicts()) slabs.set_observer(*this);
 }
 
 void Policy::NoteAllocation(Locker& locker, uint64_t bytes) {
@@ -42,6 +43,10 @@ void Policy::NoteAllocation(Locker& locker, uint64_t bytes) {
 }
 
 ClassId Policy::ChooseClass(ClassId needy, Chunk protected_item) {
+  if (active_.is_overcrowded()) [[unlikely]] {
+    const ClassId id = ClassToRetire(needy, protected_item);
+    if (id != kNoClass) return id;
+  }
   Comparison last = {Load(comparison_->made_at), Load(comparison_->staleness),
                      Load(comparison_->stalest)};
   auto is_due = [&](ClassId id, double extra_pages) {
@@ -60,7 +65,7 @@ void Policy::FindVictims(Locker& locker, ClassId id, Victims& victims) {
   if (kind_ == Kind::kLru) {
     lru_.FindVictims(locker, id, victims);
   } else {
-    segmented_.FindVictims(locker, id, victims);
+    segmented_.FindVictims(locker, id, active_.IsRetiring(id), victims);
   }
 }
 
@@ -73,6 +78,7 @@ void Policy::Reset(const WritersStopped& stopped) {
   }
   clock_.Restart();
   *comparison_ = {};
+  active_.Reset(stopped);
   if (kind_ == Kind::kSegmented) segmented_.Reset(stopped);
   if (kind_ == Kind::kLru) lru_.Reset(stopped);
 }
@@ -81,6 +87,32 @@ const char* Policy::FindFault(ClassId id, uint64_t items,
                               absl::FunctionRef<bool(Chunk)> is_item) const {
   if (kind_ == Kind::kSegmented) return segmented_.FindFault(id);
   return kind_ == Kind::kLru ? lru_.FindFault(id, items, is_item) : nullptr;
+}
+
+void Policy::AddPage(const ClassLock& lock, PageId page) {
+  active_.AddPage(lock);
+  if (kind_ == Kind::kSegmented) segmented_.AddPage(lock, page);
+}
+
+void Policy::RemovePage(const ClassLock& lock, PageId page) {
+  active_.RemovePage(lock);
+  if (kind_ == Kind::kSegmented) segmented_.RemovePage(lock, page);
+}
+
+// The one with the fewest items, of those that the caller can empty.
+ClassId Policy::ClassToRetire(ClassId needy, Chunk protected_item) const {
+  const ClassId protected_class = slabs_.ClassOf(protected_item);
+  ClassId chosen = kNoClass;
+  uint32_t fewest = UINT32_MAX;
+  for (ClassId id = 1; id <= slabs_.classes().count(); ++id) {
+    const uint32_t chunks = slabs_.allocated_chunks(id);
+    if (chunks < fewest && id != needy && id != protected_class &&
+        active_.IsRetiring(id)) {
+      chosen = id;
+      fewest = chunks;
+    }
+  }
+  return chosen;
 }
 
 // As it would be with some more pages. 0 for a class that has nothing to give.

@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "absl/functional/function_ref.h"
+#include "lru/active_classes.h"
 #include "lru/allocation_clock.h"
 #include "lru/lru.h"
 #include "lru/marks.h"
@@ -20,7 +21,7 @@
 
 namespace slabcache::internal {
 
-class Policy {
+class Policy final : private PageObserver {
  public:
   enum class Kind { kSegmented, kLru, kNone };
 
@@ -36,6 +37,7 @@ class Policy {
   struct Regions {
     AllocationClock::State* clock;
     Comparison* comparison;
+    uint32_t* active_classes;
     Segmented::Regions segmented;
     Lru::Regions lru;
     uint8_t* marks;
@@ -58,6 +60,11 @@ class Policy {
   Policy& operator=(const Policy&) = delete;
 
   bool evicts() const { return kind_ != Kind::kNone; }
+
+  // The class to store an item in, if `id` is the best fit for it.
+  ClassId ClassToUse(ClassId id) const {
+    return active_.is_limited() && evicts() ? active_.RoundUp(id) : id;
+  }
 
   // ---- With no lock. These are safe even if the chunk has since been freed.
 
@@ -136,12 +143,17 @@ class Policy {
                         absl::FunctionRef<bool(Chunk)> is_item) const;
 
  private:
+  void AddPage(const ClassLock& lock, PageId page) override;
+  void RemovePage(const ClassLock& lock, PageId page) override;
+
+  ClassId ClassToRetire(ClassId needy, Chunk protected_item) const;
   double Staleness(ClassId id, double extra_pages, Chunk protected_item) const;
   Comparison Compare(Chunk protected_item);
 
   Kind kind_;
   Marks marks_;
   AllocationClock clock_;
+  ActiveClasses active_;
   Segmented segmented_;
   Lru lru_;
   const Slabs& slabs_;

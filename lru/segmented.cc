@@ -23,7 +23,8 @@ static_assert(std::endian::native == std::endian::little);
 // One move of a class's hand, which stays within a page.
 class Segmented::Sweep {
  public:
-  Sweep(Segmented& policy, const ClassLock& lock, Victims& victims)
+  Sweep(Segmented& policy, const ClassLock& lock, bool is_retiring,
+        Victims& victims)
       : policy_(policy),
         lock_(lock),
         hand_(policy.state_.hands[lock.id()]),
@@ -31,7 +32,8 @@ class Segmented::Sweep {
         page_(policy.state_.pages[page_id_]),
         cut_(policy.slabs_.CutChunks(page_id_)),
         position_(page_.position),
-        aging_share_(policy.tuning_.aging_share()),
+        is_retiring_(is_retiring),
+        aging_share_(is_retiring ? UINT32_MAX : policy.tuning_.aging_share()),
         victims_(victims) {}
 
   void Run() {
@@ -89,7 +91,7 @@ class Segmented::Sweep {
   void Judge(uint8_t& place, uint8_t mark, Chunk chunk) {
     if (chunk == victims_.protected_item()) return;
     if (mark == kNewProbation || mark == kRenewedProbation ||
-        mark == kColdMain) {
+        mark == kColdMain || is_retiring_) {
       return victims_.Add(chunk);
     }
     victims_.NoteKept();
@@ -124,6 +126,7 @@ class Segmented::Sweep {
   Page& page_;
   const uint32_t cut_;
   uint32_t position_;
+  const bool is_retiring_;
   const uint32_t aging_share_;
   Victims& victims_;
   uint32_t items_passed_ = 0;
@@ -139,10 +142,12 @@ void Segmented::Reset(const WritersStopped& stopped) {
 }
 
 [[gnu::flatten]] void Segmented::FindVictims(Locker& locker, ClassId id,
+                                             bool is_retiring,
                                              Victims& victims) {
   const ClassLock lock(locker, slabs_, id);
-  if (state_.hands[id].pages.first != kNoPage)
-    Sweep(*this, lock, victims).Run();
+  if (state_.hands[id].pages.first != kNoPage) {
+    Sweep(*this, lock, is_retiring, victims).Run();
+  }
   // Time must pass even if nothing can be allocated yet. Otherwise every hand
   // would soon be of the same age, and one of them would take all the turns.
   if (victims.chunks().empty()) clock_.Nudge();

@@ -26,7 +26,7 @@
 
 namespace slabcache::internal {
 
-class Segmented final : public PageObserver {
+class Segmented {
  public:
   // When the hand began and ended a visit to a page, on the AllocationClock.
   struct Visit {
@@ -89,15 +89,17 @@ class Segmented final : public PageObserver {
     Store(marks_.Of(to, to_id), Load(mark) | ExtraLapFor(to, to_id));
     Store(mark, kNone);
   }
-  void FindVictims(Locker& locker, ClassId id, Victims& victims);
+  // The hand of a class that is retiring spares no item for its hits.
+  void FindVictims(Locker& locker, ClassId id, bool is_retiring,
+                   Victims& victims);
   const char* FindFault(ClassId id) const;
   double Staleness(ClassId id) const {
     return tuning_.Staleness(
         id, 1 + clock_.Since(Load(state_.hands[id].passed_at)));
   }
 
-  void AddPage(const ClassLock& lock, PageId page) override;
-  void RemovePage(const ClassLock& lock, PageId page) override;
+  void AddPage(const ClassLock& lock, PageId page);
+  void RemovePage(const ClassLock& lock, PageId page);
 
  private:
   // The bits of a mark.

@@ -63,6 +63,7 @@ void ForEachRegion(RuntimeRegions& at, const Settings& settings,
   Segmented::Regions& segmented = at.policy.segmented;
   region("allocation clock", at.policy.clock, 1);
   region("comparison", at.policy.comparison, 1);
+  region("active classes", at.policy.active_classes, 1);
   region("tuning", segmented.tuning.state, if_segmented);
   region("class tuning", segmented.tuning.classes, if_segmented * classes);
   segmented.tuning.row_count = slots;

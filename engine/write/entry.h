@@ -66,7 +66,13 @@ class Entry {
 
   // Stores the draft, with a new CAS token, in place of whatever was found.
   Attempt Put(const Draft& draft, Shortage& shortage) {
-    const Fit fit = core_.items.FitFor(draft);
+    Fit fit = core_.items.FitFor(draft);
+    // A retry keeps to the class that room was made in.
+    const ClassId id =
+        shortage.fit.id >= fit.id && core_.classes().HoldsItems(shortage.fit.id)
+            ? shortage.fit.id
+            : core_.policy.ClassToUse(fit.id);
+    if (id != fit.id) fit = {id, core_.items.ChunksIn(draft, id)};
     return PutInPlace(draft, fit) ? SLABCACHE_OK
                                   : PutElsewhere(draft, fit, shortage);
   }

@@ -1,10 +1,14 @@
 // Items in constant use outlive those that are never read, whatever the sizes.
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <random>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "engine/operations/transaction.h"
+#include "engine/storage/handle.h"
 #include "tests/engine/test_cache.h"
 
 namespace slabcache::testing {
@@ -25,17 +29,31 @@ SizeRange AnyRange(std::mt19937_64& random, uint64_t limit) {
   return {least, static_cast<double>(SizeRange{least, limit / 16.0}(random))};
 }
 
-// Each class in use takes a page, so the pages must outnumber the classes.
+// Hot items take a quarter of the pages, and more where few classes make for
+// loose chunks. With fewer pages than this, what the index and the part-filled
+// pages leave may not hold what is written between two reads of a hot item.
+constexpr uint64_t kFewestPages = 32;
+
+std::string AnyClasses(std::mt19937_64& random) {
+  const double factor = 1.04 + SizeRange{1, 1000}(random) / 1000.0;
+  return " -f " + std::to_string(factor) + " -n " +
+         std::to_string(SizeRange{24, 200}(random));
+}
+
+// lru keeps all that is written between two reads as long as a hot item, so it
+// can spare fewer pages for part-filled classes.
 std::string AnyOptions(std::mt19937_64& random, uint64_t limit) {
   for (;;) {
-    const std::string options =
-        kEvictingModes[random() % 2] + " -m " + std::to_string(limit) +
-        "b -f " + std::to_string(1.04 + SizeRange{1, 1000}(random) / 1000.0) +
-        " -n " + std::to_string(SizeRange{24, 200}(random)) + " --page-size " +
-        std::to_string(4 << random() % 5) + "k";
+    const std::string& mode = kEvictingModes[random() % 2];
+    std::string options = mode + " -m " + std::to_string(limit) + "b";
+    options += AnyClasses(random);
+    options += " --page-size " + std::to_string(4 << random() % 5) + "k";
     const slabcache_settings settings = *TestCache(options).GetSettings();
-    if (limit / settings.page_size >= uint64_t{3} * settings.class_count)
+    const uint64_t pages = limit / settings.page_size;
+    if (pages >= uint64_t{3} * settings.class_count ||
+        (pages >= kFewestPages && mode == "--eviction=segmented")) {
       return options;
+    }
   }
 }
 
@@ -62,6 +80,42 @@ class Stream {
   uint64_t count_ = 0;
 };
 
+// A quarter of the cache, counting each item as at least the smallest chunk.
+std::vector<size_t> HotSizes(const TestCache& cache, std::mt19937_64& random,
+                             SizeRange range) {
+  const slabcache_settings settings = *cache.GetSettings();
+  std::vector<size_t> sizes;
+  for (uint64_t bytes = 0;;) {
+    const size_t size = range(random);
+    bytes +=
+        std::max<size_t>(size + Stream::kOverhead, settings.min_chunk_size);
+    if (bytes > settings.memory_limit / 4) return sizes;
+    sizes.push_back(size);
+  }
+}
+
+// The misses of hot keys once they are warm. Each is read once while an eighth
+// of the cache is overwritten.
+uint64_t HotMisses(TestCache& cache, const std::vector<size_t>& hot,
+                   SizeRange stream_sizes, int rounds_to_warm = 8) {
+  const uint64_t limit = cache.GetSettings()->memory_limit;
+  Stream stream(cache, stream_sizes);
+  uint64_t misses = 0;
+  for (int round = 0; round < rounds_to_warm + 32; ++round) {
+    for (size_t i = 0; i < hot.size(); ++i) {
+      const bool hit = cache.Fetch(Key('h', i), hot[i]);
+      if (!hit && round >= rounds_to_warm) ++misses;
+      stream.Write(limit / 8.0 / hot.size());
+    }
+  }
+  CHECK(cache.Count("evictions") > 0);
+  return misses;
+}
+
+uint64_t ActiveClasses(const TestCache& cache) {
+  return std::stoull(cache.Group("slabs")["active_slabs"]);
+}
+
 TEST_CASE("a hot quarter of the cache loses nothing to a stream once warm") {
   for (uint64_t seed = 0; seed < Scaled(64); ++seed) {
     std::mt19937_64 random(seed);
@@ -70,27 +124,85 @@ TEST_CASE("a hot quarter of the cache loses nothing to a stream once warm") {
     CAPTURE(seed);
     CAPTURE(options);
     TestCache cache(options);
+    const auto hot = HotSizes(cache, random, AnyRange(random, limit));
+    CHECK(HotMisses(cache, hot, AnyRange(random, limit)) == 0);
+  }
+}
 
-    const SizeRange hot_sizes = AnyRange(random, limit);
-    std::vector<size_t> hot;
-    for (uint64_t bytes = 0;;) {
-      const size_t size = hot_sizes(random);
-      if ((bytes += size + Stream::kOverhead) > limit / 4) break;
-      hot.push_back(size);
+TEST_CASE("hot items of every size survive in a cache with few pages") {
+  for (uint64_t seed = 0; seed < Scaled(64); ++seed) {
+    std::mt19937_64 random(seed);
+    const uint64_t page_size = 32 * kKiB << random() % 3;
+    const uint64_t limit = (kFewestPages + random() % 48) * page_size;
+    const std::string options = "-m " + std::to_string(limit) +
+                                "b --page-size " + std::to_string(page_size) +
+                                "b" + AnyClasses(random);
+    CAPTURE(seed);
+    CAPTURE(options);
+    TestCache cache(options);
+    const SizeRange sizes = {8, limit / 32.0};
+    CHECK(HotMisses(cache, HotSizes(cache, random, sizes), sizes) == 0);
+  }
+}
+
+TEST_CASE("a working set of every size fits in fewer pages than classes") {
+  for (const std::string& mode : kEvictingModes) {
+    CAPTURE(mode);
+    TestCache cache(mode + " -m 64 --page-size 1m");
+    REQUIRE(cache.GetSettings()->class_count > 64);
+    std::mt19937_64 random(1);
+    const auto sizes = HotSizes(cache, random, {8, 200'000});
+    for (size_t i = 0; i < sizes.size(); ++i) {
+      REQUIRE(cache.Put(Key('k', i), sizes[i]));
     }
-    // Each hot key is read once while an eighth of the cache is overwritten.
-    constexpr int kRoundsToWarm = 8;
-    Stream stream(cache, AnyRange(random, limit));
-    uint64_t lost = 0;
-    for (int round = 0; round < 40; ++round) {
-      for (size_t i = 0; i < hot.size(); ++i) {
-        const bool hit = cache.Fetch(Key('h', i), hot[i]);
-        if (!hit && round >= kRoundsToWarm) ++lost;
-        stream.Write(limit / 8.0 / hot.size());
+    CHECK(cache.CountHeld('k', sizes.size()) == sizes.size());
+  }
+}
+
+TEST_CASE("a few sizes have their best classes however few the pages") {
+  for (size_t size = 100; size < 8000; size += size / 8) {
+    CAPTURE(size);
+    // A cache that may not evict always prefers the best class.
+    std::set<std::string> statistics[2];
+    for (const bool evicts : {false, true}) {
+      TestCache cache(std::string("-m 4 --page-size 64k") +
+                      (evicts ? "" : " -M"));
+      for (size_t i = 1; i <= 4; ++i) REQUIRE(cache.Put(Key('k', i), size / i));
+      for (const auto& [name, value] : cache.Group("slabs")) {
+        statistics[evicts ? 1 : 0].insert(name);
       }
     }
-    CHECK(lost == 0);
-    CHECK(cache.Count("evictions") > 0);
+    CHECK(statistics[0] == statistics[1]);
+  }
+}
+
+// Stores an item in the class that fits it best, as if pages were plentiful.
+void PutInBestClass(TestCache& cache, const std::string& key, size_t size) {
+  internal::Core& core =
+      reinterpret_cast<internal::Handle*>(cache.handle())->core();
+  const std::string value = MakeValue(key, 0, size);
+  const internal::Draft draft = {key, value};
+  auto put = [&](internal::Entry& entry, internal::Shortage& shortage) {
+    shortage.fit = core.items.FitFor(draft);
+    return entry.Put(draft, shortage);
+  };
+  const internal::LibraryCall call;
+  REQUIRE(internal::Mutate(core, key, core.clock.Now(), put) == SLABCACHE_OK);
+}
+
+TEST_CASE("a cache that starts with a class for nearly every page recovers") {
+  for (const std::string& mode : kEvictingModes) {
+    CAPTURE(mode);
+    TestCache cache(mode + " -m 8 --page-size 128k -f 1.06");
+    std::mt19937_64 random(1);
+    std::vector<size_t> hot = HotSizes(cache, random, {8, 16'000});
+    hot.resize(hot.size() / 2);
+    for (size_t i = 0; i < hot.size() && ActiveClasses(cache) < 56; ++i) {
+      PutInBestClass(cache, Key('h', i), hot[i]);
+    }
+    REQUIRE(ActiveClasses(cache) == 56);
+    CHECK(HotMisses(cache, hot, {8, 200'000}, 16) == 0);
+    CHECK(ActiveClasses(cache) <= 32);
   }
 }
 

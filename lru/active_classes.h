@@ -1,0 +1,69 @@
+// Limits how many classes hold pages, in a cache that has few pages.
+//
+// A class with one item takes a whole page. If there were as many such classes
+// as pages, a new one could get a page only by evicting all of another's items,
+// however much they were in use. So only some classes, evenly spaced by size,
+// are permanent. Any other may start only while few are active, which is enough
+// for a workload of a few sizes. Otherwise its items go to a larger class.
+#ifndef SLABCACHE_LRU_ACTIVE_CLASSES_H_
+#define SLABCACHE_LRU_ACTIVE_CLASSES_H_
+
+#include <cstdint>
+
+#include "platform/atomic.h"
+#include "slab/slabs.h"
+#include "sync/lock.h"
+
+namespace slabcache::internal {
+
+class ActiveClasses {
+ public:
+  ActiveClasses(uint32_t* count, const Slabs& slabs)
+      : count_(count), slabs_(slabs) {}
+
+  void Reset(const WritersStopped&);
+  // Call while the class's count of pages includes the page.
+  void AddPage(const ClassLock& lock) {
+    if (slabs_.pages(lock.id()) == 1) FetchAdd(*count_, 1);
+  }
+  void RemovePage(const ClassLock& lock) {
+    if (slabs_.pages(lock.id()) == 1) FetchAdd(*count_, -1);
+  }
+
+  // False if there are pages enough for every class to be permanent.
+  bool is_limited() const {
+    return PageLimit() < kPagesPerPermanentClass * slabs_.classes().count();
+  }
+  // The class that takes the items for which `id` is the best fit.
+  ClassId RoundUp(ClassId id) const;
+
+  // Whether so many classes are active that some must go, with all of their
+  // items: otherwise the rest would lose items in use for good. RoundUp() stops
+  // short of that, but a cache may have been filled when it had more pages.
+  bool is_overcrowded() const {
+    return is_limited() && Load(*count_) > PageLimit() / 2;
+  }
+  // Whether the class is one of those that may go. It takes no new items.
+  bool IsRetiring(ClassId id) const {
+    return is_overcrowded() && slabs_.pages(id) == 1 && !IsPermanent(id);
+  }
+
+ private:
+  // Fewer classes waste more in each chunk, and more in part-filled pages.
+  // Together these leave over half of the pages free to follow demand.
+  static constexpr uint32_t kPagesPerPermanentClass = 3;
+  static constexpr uint32_t kPagesPerOtherClass = 8;
+
+  // The pages that the cache may use, for items and the index.
+  uint32_t PageLimit() const {
+    return slabs_.geometry().page_count - slabs_.geometry().first_page;
+  }
+  bool IsPermanent(ClassId id) const;
+
+  uint32_t* count_;
+  const Slabs& slabs_;
+};
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_LRU_ACTIVE_CLASSES_H_

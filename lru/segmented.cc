@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "platform/prefetch.h"
+
 namespace slabcache::internal {
 namespace {
 
@@ -49,7 +51,7 @@ class Segmented::Sweep {
     if (position_ < cut_) {
       const auto [began, ended] = hand_.last_visit;
       Store(hand_.passed_at, began + (ended - began) / cut_ * position_);
-      return;
+      return PrefetchNextVictims();
     }
     page_.phase += aging_share_;
     hand_.pages.Remove(policy_.state_.links, page_id_);
@@ -58,6 +60,20 @@ class Segmented::Sweep {
   }
 
  private:
+  // A class of large items gives too few victims at a time to hide each other's
+  // cache misses, so the likely ones are fetched a turn ahead.
+  void PrefetchNextVictims() const {
+    const uint8_t* marks = policy_.marks_.OfPage(page_id_);
+    const uint32_t end =
+        std::min<uint32_t>(position_ + victims_.chunks().size() * 3 / 2, cut_);
+    Prefetch(marks + end + kMarksPerWord);
+    for (uint32_t position = position_; position < end; ++position) {
+      if (Load(marks[position]) != kNewProbation) continue;
+      PrefetchForWrite(policy_.slabs_.Address(
+          policy_.slabs_.ChunkAt(page_id_, lock_.id(), position)));
+    }
+  }
+
   // The word's marks from the hand up to `end`, and zeros for the rest.
   uint64_t Ahead(uint64_t word, uint32_t first, uint32_t end) const {
     return word & ~uint64_t{0} << 8 * (position_ - first) &

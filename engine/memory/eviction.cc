@@ -7,9 +7,12 @@
 namespace slabcache::internal {
 
 uint32_t BatchFor(const Core& core, ClassId id) {
-  constexpr uint32_t kChunksPerBatchMember = 128;
+  constexpr uint32_t kChunksPerBatchMember = 64;
+  // Session::Trim() would give back any more.
+  const uint32_t most =
+      std::min<uint32_t>(2 * core.classes()[id].batch, kMostInBatch);
   return std::clamp(core.slabs.allocated_chunks(id) / kChunksPerBatchMember, 1U,
-                    core.classes()[id].batch);
+                    most);
 }
 
 void LocateAll(const Core& core, std::span<const Chunk> chunks, Probe* probes) {

@@ -50,8 +50,11 @@ class Comparison {
     auto percent = [&](const Misses& misses) {
       return FormatPercent(1.0 * misses.requests / trace.requests.size(), 2);
     };
-    Slabcache cache({.memory_limit = limit});
-    const Misses ours = Replay(trace, cache);
+    auto replay = [&](uint64_t memory_limit) {
+      Slabcache cache({.memory_limit = memory_limit});
+      return Replay(trace, cache);
+    };
+    const Misses ours = replay(limit);
     const Misses lru = ByteBoundedLruMisses(trace, limit);
     lru_rows_.push_back({name, absl::StrCat(limit / kMiB), percent(ours),
                          percent(lru),
@@ -62,7 +65,9 @@ class Comparison {
     memcached_rows_.push_back(
         {name, absl::StrCat(limit / kMiB), percent(ours), percent(theirs),
          memcached_requests_.Add(ours.requests, theirs.requests),
-         FormatBytes(item_memory)});
+         FormatBytes(item_memory),
+         same_memory_requests_.Add(replay(item_memory).requests,
+                                   theirs.requests)});
   }
 
   void Print() const {
@@ -84,8 +89,12 @@ class Comparison {
       PrintParagraph(
           "The same against memcached with the same `-m`. slabcache stays "
           "within it. memcached gives each size class a first page even past "
-          "it, and keeps its hash table outside it.");
+          "it, and keeps its hash table outside it. For the last column, "
+          "slabcache's `-m` is memcached's item memory.");
       PrintTable(memcached_rows_);
+      PrintParagraph(
+          absl::StrFormat("The last column's geometric mean is %.3f.",
+                          GeometricMean(same_memory_requests_.values)));
       targets.AtMost("Missed requests against memcached: geometric mean (aim)",
                      GeometricMean(memcached_requests_.values), 0.667, 3);
     }
@@ -96,12 +105,13 @@ class Comparison {
   const bool with_memcached_;
   std::vector<Row> lru_rows_ = {
       {"Trace", "`-m`", "slabcache", "LRU", "Missed requests", "Missed bytes"}};
-  std::vector<Row> memcached_rows_ = {{"Trace", "`-m`", "slabcache",
-                                       "memcached", "Missed requests",
-                                       "memcached's item memory"}};
+  std::vector<Row> memcached_rows_ = {
+      {"Trace", "`-m`", "slabcache", "memcached", "Missed requests",
+       "memcached's item memory", "With that memory"}};
   Ratios lru_requests_;
   Ratios lru_bytes_;
   Ratios memcached_requests_;
+  Ratios same_memory_requests_;
 };
 
 }  // namespace

@@ -16,26 +16,6 @@ constexpr uint32_t kBucketsPerUpkeep = 32;
 // this rate both are done before the class has used up its last page.
 constexpr uint64_t kWorkPerByteAllocated = 3;
 
-// The chunks that the write is about to use must not be given back meanwhile.
-class SetAside {
- public:
-  SetAside(Session& session, ClassId id)
-      : session_(session), id_(id), chunks_(session.free(id)) {
-    Store(session.free(id).count, 0);
-  }
-
-  void Restore() {
-    session_.ReturnAll(id_);
-    session_.free(id_).head = chunks_.head;
-    Store(session_.free(id_).count, chunks_.count);
-  }
-
- private:
-  Session& session_;
-  ClassId id_;
-  ChunkList chunks_;
-};
-
 void WorkTowardsFreePage(Session& session, ClassId needy, uint64_t bytes) {
   Core& core = session.core();
   for (uint64_t done = 0; done < bytes && core.index.usable_pages() == 0;) {
@@ -66,11 +46,16 @@ void DoUpkeep(Session& session, ClassId id, uint32_t chunks) {
   if (core.policy.evicts()) core.policy.NoteAllocation(session, bytes);
   PayForSweep(core, chunks);
   const bool index_needs_page = !ResizeIndex(session, kBucketsPerUpkeep);
-  SetAside gathered(session, id);
+  // The chunks that the write is about to use must not be given back meanwhile.
+  ChunkList& free = session.free(id);
+  const ChunkList gathered = free;
+  Store(free.count, 0);
   WorkTowardsFreePage(session,
                       index_needs_page ? core.classes().index_page_class() : id,
                       kWorkPerByteAllocated * bytes);
-  gathered.Restore();
+  session.ReturnAll(id);
+  free.head = gathered.head;
+  Store(free.count, gathered.count);
   // The index takes the freed page now, before another class can.
   if (index_needs_page) ResizeIndex(session, kBucketsPerUpkeep);
 }

@@ -176,6 +176,24 @@ TEST_CASE("a few sizes have their best classes however few the pages") {
   }
 }
 
+TEST_CASE("threads store every legal size however few the pages") {
+  for (const std::string& mode : kEvictingModes) {
+    for (const std::string page_size : {"128k", "64k", "16k"}) {
+      CAPTURE(mode);
+      CAPTURE(page_size);
+      TestCache cache(mode + " -m 1 --page-size " + page_size);
+      const SizeRange sizes = {
+          1, static_cast<double>(cache.GetSettings()->max_value_size)};
+      OnThreads(4, [&](int thread) {
+        std::mt19937_64 random(thread);
+        for (uint64_t i = 0; i < Scaled(2000); ++i) {
+          CHECK(cache.Put(Key('k', random() % 100), sizes(random)));
+        }
+      });
+    }
+  }
+}
+
 // Stores an item in the class that fits it best, as if pages were plentiful.
 void PutInBestClass(TestCache& cache, const std::string& key, size_t size) {
   internal::Core& core =

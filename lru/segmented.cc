@@ -63,6 +63,7 @@ class Segmented::Sweep {
   // A class of large items gives too few victims at a time to hide each other's
   // cache misses, so the likely ones are fetched a turn ahead.
   void PrefetchNextVictims() const {
+    if (victims_.chunks().size() == Victims::kMost) return;
     const uint8_t* marks = policy_.marks_.OfPage(page_id_);
     const uint32_t end =
         std::min<uint32_t>(position_ + victims_.chunks().size() * 3 / 2, cut_);

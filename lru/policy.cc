@@ -25,11 +25,12 @@ Policy::Policy(Kind kind, const Regions& regions, Slabs& slabs)
     : kind_(kind),
       marks_(regions.marks, slabs, evicts()),
       clock_(regions.clock, slabs),
+      active_(regions.active_classes, slabs),
       segmented_(regions.segmented, slabs, marks_, clock_),
       lru_(regions.lru, slabs, marks_, clock_),
       slabs_(slabs),
       comparison_(regions.comparison) {
-  if (kind == Kind::kSegmented) slabs.set_observer(segmented_);
+  if (evicts()) slabs.set_observer(*this);
 }
 
 void Policy::NoteAllocation(Locker& locker, uint64_t bytes) {
@@ -73,6 +74,7 @@ void Policy::Reset(const WritersStopped& stopped) {
   }
   clock_.Restart();
   *comparison_ = {};
+  active_.Reset(stopped);
   if (kind_ == Kind::kSegmented) segmented_.Reset(stopped);
   if (kind_ == Kind::kLru) lru_.Reset(stopped);
 }
@@ -81,6 +83,16 @@ const char* Policy::FindFault(ClassId id, uint64_t items,
                               absl::FunctionRef<bool(Chunk)> is_item) const {
   if (kind_ == Kind::kSegmented) return segmented_.FindFault(id);
   return kind_ == Kind::kLru ? lru_.FindFault(id, items, is_item) : nullptr;
+}
+
+void Policy::AddPage(const ClassLock& lock, PageId page) {
+  active_.AddPage(lock);
+  if (kind_ == Kind::kSegmented) segmented_.AddPage(lock, page);
+}
+
+void Policy::RemovePage(const ClassLock& lock, PageId page) {
+  active_.RemovePage(lock);
+  if (kind_ == Kind::kSegmented) segmented_.RemovePage(lock, page);
 }
 
 // As it would be with some more pages. 0 for a class that has nothing to give.

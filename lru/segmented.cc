@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "platform/prefetch.h"
+
 namespace slabcache::internal {
 namespace {
 
@@ -47,7 +49,7 @@ class Segmented::Sweep {
     if (position_ < cut_) {
       const auto [began, ended] = hand_.last_visit;
       Store(hand_.passed_at, began + (ended - began) / cut_ * position_);
-      return;
+      return PrefetchNextVictims();
     }
     page_.phase += aging_share_;
     hand_.pages.Remove(policy_.state_.links, page_id_);
@@ -56,6 +58,21 @@ class Segmented::Sweep {
   }
 
  private:
+  // A class of large items gives too few victims at a time to hide each other's
+  // cache misses, so the likely ones are fetched a turn ahead.
+  void PrefetchNextVictims() const {
+    if (victims_.chunks().size() == Victims::kMost) return;
+    const uint8_t* marks = policy_.marks_.OfPage(page_id_);
+    const uint32_t end =
+        std::min<uint32_t>(position_ + victims_.chunks().size() * 3 / 2, cut_);
+    Prefetch(marks + end + kMarksPerWord);
+    for (uint32_t position = position_; position < end; ++position) {
+      if (Load(marks[position]) != kNewProbation) continue;
+      PrefetchForWrite(policy_.slabs_.Address(
+          policy_.slabs_.ChunkAt(page_id_, lock_.id(), position)));
+    }
+  }
+
   // The word's marks from the hand up to `end`, and zeros for the rest.
   uint64_t Ahead(uint64_t word, uint32_t first, uint32_t end) const {
     return word & ~uint64_t{0} << 8 * (position_ - first) &
@@ -141,8 +158,9 @@ void Segmented::Reset(const WritersStopped& stopped) {
 [[gnu::flatten]] void Segmented::FindVictims(Locker& locker, ClassId id,
                                              Victims& victims) {
   const ClassLock lock(locker, slabs_, id);
-  if (state_.hands[id].pages.first != kNoPage)
+  if (state_.hands[id].pages.first != kNoPage) {
     Sweep(*this, lock, victims).Run();
+  }
   // Time must pass even if nothing can be allocated yet. Otherwise every hand
   // would soon be of the same age, and one of them would take all the turns.
   if (victims.chunks().empty()) clock_.Nudge();

@@ -26,7 +26,7 @@
 
 namespace slabcache::internal {
 
-class Segmented final : public PageObserver {
+class Segmented {
  public:
   // When the hand began and ended a visit to a page, on the AllocationClock.
   struct Visit {
@@ -96,8 +96,8 @@ class Segmented final : public PageObserver {
         id, 1 + clock_.Since(Load(state_.hands[id].passed_at)));
   }
 
-  void AddPage(const ClassLock& lock, PageId page) override;
-  void RemovePage(const ClassLock& lock, PageId page) override;
+  void AddPage(const ClassLock& lock, PageId page);
+  void RemovePage(const ClassLock& lock, PageId page);
 
  private:
   // The bits of a mark.

@@ -32,16 +32,17 @@ std::pair<uintptr_t, uintptr_t> WholePages(uintptr_t start, size_t size) {
   return {first, std::max(first, end)};
 }
 
-// `from` must be all one mapping to the kernel.
+// Leaves `from` mapped, as if it had never been touched. It must be all one
+// mapping to the kernel. A failure may leave `to` unmapped.
+bool MovePageTables(char* from, char* to, size_t size) {
+  // MREMAP_DONTUNMAP, from Linux 5.7, and for files from 5.13.
+  constexpr int kKeepSource = 4;
+  return mremap(from, size, size, MREMAP_MAYMOVE | MREMAP_FIXED | kKeepSource,
+                to) != MAP_FAILED;
+}
+
 void MoveMemory(char* from, char* to, size_t size) {
-  // MREMAP_DONTUNMAP, from Linux 5.7, moves only the page tables.
-  constexpr int kLeaveZeros = 4;
-  if (size == 0 ||
-      mremap(from, size, size, MREMAP_MAYMOVE | MREMAP_FIXED | kLeaveZeros,
-             to) != MAP_FAILED) {
-    return;
-  }
-  // A failed call may have unmapped its destination.
+  if (size == 0 || MovePageTables(from, to, size)) return;
   static_cast<void>(
       mmap(to, size, PROT_READ | PROT_WRITE, kZeros | MAP_FIXED, -1, 0));
   for (size_t done = 0; done < size; done += kHugePage) {
@@ -74,9 +75,10 @@ void Pin::SetInherited(bool inherited) {
   madvise(mapping_.get(), 1, inherited ? MADV_DOFORK : MADV_DONTFORK);
 }
 
-void SyncStartOfMapping(void* base) {
+bool SyncRange(void* start, size_t size) {
   const NoCancellation no_cancellation;
-  msync(base, 1, MS_SYNC);
+  const size_t skew = reinterpret_cast<uintptr_t>(start) % SystemPageSize();
+  return msync(static_cast<char*>(start) - skew, size + skew, MS_SYNC) == 0;
 }
 
 void DiscardMemory(char* start, size_t size) {
@@ -118,9 +120,15 @@ absl::StatusOr<Mapping> Mapping::Private(size_t size) {
 
 absl::StatusOr<Mapping> Mapping::Lengthened(size_t size) const {
   absl::StatusOr<Mapping> mapping = Private(size);
-  // An old size of 0 asks for a second mapping of what is shared.
-  if (mapping.ok() && mremap(base_, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED,
-                             mapping->base_) == MAP_FAILED) {
+  if (!mapping.ok()) return mapping;
+  auto map_again = [&] {
+    // An old size of 0 asks for a second mapping of what is shared.
+    return mremap(base_, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED,
+                  mapping->base_) != MAP_FAILED;
+  };
+  // Moving the page tables saves both tearing them down and filling new ones.
+  if (!map_again() ||
+      (!MovePageTables(base_, mapping->base_, size_) && !map_again())) {
     return MapError(size);
   }
   return mapping;

@@ -35,8 +35,9 @@ class Pin {
   std::unique_ptr<void, Unmap> mapping_;
 };
 
-// Waits until the first bytes of a mapping are on disk, if it is of a file.
-void SyncStartOfMapping(void* base);
+// Waits until a range of a mapped file, and the file's size, are on disk.
+// False, with errno set, on failure. It does nothing to private memory.
+bool SyncRange(void* start, size_t size);
 
 // Zeroes a range of private memory, and gives its pages back to the system.
 void DiscardMemory(char* start, size_t size);

@@ -18,15 +18,6 @@ enum class Phase {
 // Passing a free chunk costs about this much less than moving an item.
 constexpr int64_t kSkipsPerMove = 8;
 
-// The first chunk of the item that the chunk seems to be part of, or kNoChunk.
-Chunk HeadOf(const Core& core, Chunk chunk) {
-  const RacyReads racy;
-  const Item item = core.items.At(chunk);
-  if (item.kind() == Kind::kFree) return kNoChunk;
-  if (item.kind() != Kind::kPiece) return chunk;
-  return core.slabs.InBounds(item.head()) ? item.head() : kNoChunk;
-}
-
 // Holds the rebalancer's lock, under which no other thread starts a drain.
 class RebalanceStep {
  public:
@@ -117,6 +108,14 @@ class RebalanceStep {
 };
 
 }  // namespace
+
+Chunk HeadOf(const Core& core, Chunk chunk) {
+  const RacyReads racy;
+  const Item item = core.items.At(chunk);
+  if (item.kind() == Kind::kFree) return kNoChunk;
+  if (item.kind() != Kind::kPiece) return chunk;
+  return core.slabs.InBounds(item.head()) ? item.head() : kNoChunk;
+}
 
 uint32_t MoveChunks(Session& session, PageId page, ClassId id, uint32_t first,
                     uint32_t most) {

@@ -23,6 +23,9 @@ namespace slabcache::internal {
 // it.
 enum class Urgency { kAheadOfNeed, kNeededNow };
 
+// The first chunk of the item that the chunk seems to be part of, or kNoChunk.
+Chunk HeadOf(const Core& core, Chunk chunk);
+
 // Moves the items in some chunks of a draining page, from `first` on, to the
 // session's free chunks. Returns how many chunks it passed: at most `most`.
 uint32_t MoveChunks(Session& session, PageId page, ClassId id, uint32_t first,

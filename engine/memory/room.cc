@@ -76,7 +76,7 @@ class ChunkSearch {
     const uint64_t bytes =
         uint64_t{fit_.chunks} * core_.classes()[fit_.id].chunk_size;
     return fit_.chunks > 1 &&
-           bytes * core_.writer_slots.count() > core_.settings.size() / 8;
+           bytes * core_.writer_slots.count() > core_.slabs.usable_bytes() / 8;
   }
 
   // Whether any chunk is allocated beside the protected item's and those

@@ -66,7 +66,9 @@ absl::StatusOr<double> Copy::Fill(Core& source) {
       continue;
     }
     const ClassId id =
-        keeps_classes ? listed->id : core.items.FitFor(listed->draft).id;
+        keeps_classes
+            ? listed->id
+            : core.policy.ClassToUse(core.items.FitFor(listed->draft).id);
     SLABCACHE_ASSIGN_OR_RETURN(const bool fits, Add(session, *listed, id));
     if (!fits) return std::min(listing.progress(), 0.99);
   }

@@ -10,6 +10,7 @@
 #include "engine/storage/plan.h"
 #include "engine/storage/space.h"
 #include "engine/storage/stored_cache.h"
+#include "platform/system_error.h"
 #include "sync/racy.h"
 
 namespace slabcache::internal {
@@ -33,7 +34,13 @@ absl::StatusOr<std::unique_ptr<Image>> Extend(const Image& image,
   SLABCACHE_RETURN_IF_ERROR(Reserve(file, *next, {{{start, size - start}}}));
   MarkGaps(core, present, next->core);
   // After a power loss, the header on disk must not name what is not there.
-  if (file.is_open()) SLABCACHE_RETURN_IF_ERROR(file.Sync());
+  const Region& records = larger.regions.page_records;
+  if (!SyncRange(next->core.At(records), records.size))
+    return SystemError("write the file to disk");
+  // Writers must not wait for the page faults of filling the tables.
+  const uint64_t tables = larger.regions.runtime.offset;
+  const uint64_t end = next->core.MarksOfPages(0, core.slabs.untouched()).end();
+  std::memset(next->core.At({tables}), 0, end - tables);
   return next;
 }
 
@@ -55,6 +62,7 @@ absl::Status MoveTables(const WritersStopped& stopped, Image& from, Image& to,
                                  next.classes());
   next.index.SetBroken(false);
   next.read_counters.FreeAllRows();
+  next.policy.PlanToShrink(stopped, 0);
   next.slabs.SetEnd(stopped, larger.sizing.end_page);
   if (core.participant.is_private()) to.mapping.TakeContentsOf(from.mapping);
   absl::Status status = WritePlan(stopped, next, larger);

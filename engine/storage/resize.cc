@@ -129,6 +129,7 @@ class Resizer {
     absl::Status status = WritePlan(session, core(), plan);
     if (status.ok()) plan_ = std::move(plan);
     core().slabs.SetEnd(session, plan_.sizing.end_page);
+    if (limit == limit_) core().policy.PlanToShrink(session, 0);
     return status;
   }
 
@@ -173,8 +174,10 @@ class Resizer {
         WithWritersStopped([&](ExclusiveSession& session) {
           stop_at_us_ = MonotonicMicroseconds() + kStepMicroseconds;
           GatherRoom(session);
-          return ShouldRemoveItems(pages) ? RemoveItems(session, pages)
-                                          : WithdrawPages(session, end);
+          core().policy.PlanToShrink(session, pages);
+          if (ShouldRemoveItems(pages)) return RemoveItems(session, pages);
+          return MergeOnePage(session) ? absl::OkStatus()
+                                       : WithdrawPages(session, end);
         }));
     if (plan_.sizing.end_page != before) ReleaseUnusablePages();
     return plan_.sizing.end_page == end;

@@ -98,21 +98,26 @@ void Entry::Insert(const Draft& draft, ClassId id) {
   core_.policy.Insert(session_, chunk, id, ghost);
 }
 
-// At every step, recovery finds exactly one of the two values to be the key's.
 [[gnu::noinline, gnu::flatten]] void Entry::Replace(const Draft& draft,
                                                     ClassId id) {
+  const bool had_value = has_value();
+  stored_cas_ = session_.NextCas();
+  Rewrite(draft, id, stored_cas_);
+  if (had_value) MarkUsed();
+}
+
+// At every step, recovery finds exactly one of the two values to be the key's.
+void Entry::Rewrite(const Draft& draft, ClassId id, uint64_t cas) {
   MutableItem old = item_;
   const Chunk old_chunk = chunk_;
   const ClassId old_id = id_;
-  const bool had_value = has_value();
 
   ItemSum::Change change;
   BeginChange(change, &draft);
-  if (had_value) old.SetKind(Kind::kReplaced);
-  stored_cas_ = session_.NextCas();
+  if (has_value()) old.SetKind(Kind::kReplaced);
   const Chunk chunk =
-      core_.items.Write(session_, draft, stored_cas_, id, session_.free(id));
-  session_.SetCommitted(SLABCACHE_OK);
+      core_.items.Write(session_, draft, cas, id, session_.free(id));
+  if (stored_cas_ != 0) session_.SetCommitted(SLABCACHE_OK);
   core_.index.Repoint(slot_, chunk);
   chunk_ = chunk;
   id_ = id;
@@ -120,7 +125,6 @@ void Entry::Insert(const Draft& draft, ClassId id) {
   MarkFree(old, old_id);
   core_.policy.Replace(session_, old_chunk, old_id, chunk, id);
   ReleaseChunks(old, old_chunk, old_id);
-  if (had_value) MarkUsed();
   session_.Trim(old_id);
 }
 

@@ -66,7 +66,13 @@ class Entry {
 
   // Stores the draft, with a new CAS token, in place of whatever was found.
   Attempt Put(const Draft& draft, Shortage& shortage) {
-    const Fit fit = core_.items.FitFor(draft);
+    Fit fit = core_.items.FitFor(draft);
+    // A retry keeps to the class that room was made in.
+    const ClassId id =
+        shortage.fit.id >= fit.id && core_.classes().HoldsItems(shortage.fit.id)
+            ? shortage.fit.id
+            : core_.policy.ClassToUse(fit.id);
+    if (id != fit.id) fit = {id, core_.items.ChunksIn(draft, id)};
     return PutInPlace(draft, fit) ? SLABCACHE_OK
                                   : PutElsewhere(draft, fit, shortage);
   }
@@ -112,6 +118,11 @@ class Entry {
   // Moves one chunk of the item, first or not, to a free one of the session's.
   // Does nothing if the chunk is not the item's.
   void Relocate(Chunk from);
+  // Moves the item, of which `draft` is a copy, to free chunks of the session's
+  // in another class. It keeps its token.
+  void MoveToClass(const Draft& draft, ClassId id) {
+    Rewrite(draft, id, item_.cas());
+  }
 
  private:
   template <typename Accept>
@@ -156,7 +167,7 @@ class Entry {
     ChunkCache& cache = session_.chunk_cache(id_);
     if (old_bytes == 0) AddAsOwner(cache.items, 1);
     AddAsOwner(cache.bytes, Item::Footprint(draft) - old_bytes);
-    cache.events.Count(ClassEvent::kStore);
+    if (stored_cas_ != 0) cache.events.Count(ClassEvent::kStore);
   }
   // A flush has already zeroed the counts of the items that it covers.
   void Uncount(const Item& item, ClassId id) {
@@ -196,6 +207,7 @@ class Entry {
   void OverwriteViaJournal(const Draft& draft);
   void Insert(const Draft& draft, ClassId id);
   void Replace(const Draft& draft, ClassId id);
+  void Rewrite(const Draft& draft, ClassId id, uint64_t cas);
   void ReclaimOnLookup();
   static void FreePieces(Session& session, Item head, ClassId id);
 
@@ -209,7 +221,7 @@ class Entry {
   MutableItem item_;
   ClassId id_ = kNoClass;
   std::optional<Event> cause_of_death_;
-  uint64_t stored_cas_ = 0;
+  uint64_t stored_cas_ = 0;  // Until it stores a new value.
 };
 
 }  // namespace slabcache::internal

@@ -64,7 +64,8 @@ void Session::TakeTokens() {
   Header& header = core_.header();
   const uint64_t first = FetchAdd(header.cas_ceiling, kTokensPerBlock);
   if (first >= kLastTokenCeiling) Abandon(RecoveryReason::kTokensExhausted);
-  if (first % kTokensPerSync < kTokensPerBlock) SyncStartOfMapping(&header);
+  if (first % kTokensPerSync < kTokensPerBlock)
+    SyncRange(&header, sizeof header);
   slot_.next_cas = first;
   slot_.cas_end = first + kTokensPerBlock;
 }

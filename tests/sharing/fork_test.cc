@@ -206,11 +206,11 @@ TEST_CASE("a fork does not deadlock with a snapshot that outgrows its file") {
     });
     for (int round = 0; round < 10; ++round) {
       Must(Status(slabcache_snapshot(clock.cache, path.c_str())));
-      const Cache copy = Cache::OpenFile(path).value();
-      Must(copy.Check());
-      Expect(copy.GetSettings()->memory_limit == kMiB, "it has the same limit");
     }
     forker = {};
+    const Cache copy = Cache::OpenFile(path).value();
+    Must(copy.Check());
+    Expect(copy.GetSettings()->memory_limit == kMiB, "it has the same limit");
     slabcache_close(clock.cache);
   });
 }

@@ -30,9 +30,9 @@ struct Pin {
 
 // In the order of kModes. A failure prints the new lines.
 constexpr Pin kPins[] = {
-    {0x77b3305a94ec9a0f, 0x31df25d47178c310},  // segmented
-    {0x8d768914637585b5, 0x0e7efcd77d5e2b44},  // lru
-    {0xf8c13ace87ca1a4f, 0x22a481addeed3783},  // none
+    {0xbcd04fe17f515659, 0x82e428a53895f763},  // segmented
+    {0xeab7198a42e92dff, 0x63bd4900dd2d56b9},  // lru
+    {0x4049c4780848332f, 0x6c73cffddce1eb54},  // none
 };
 
 // The policy's state holds floats. Where the compiler may fuse a multiplication

@@ -222,10 +222,15 @@ absl::Status File::Reserve(uint64_t offset, uint64_t size) const {
 }
 
 void File::Release(uint64_t offset, uint64_t size) const {
-  RetryIfInterrupted([&] {
-    return fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                     static_cast<off_t>(offset), static_cast<off_t>(size));
-  });
+  // In slices, since on a disk each call holds up the file's page faults.
+  const uint64_t slice = IsInMemory() ? size : uint64_t{1} << 20;
+  for (uint64_t done = 0; done < size; done += slice) {
+    RetryIfInterrupted([&] {
+      return fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                       static_cast<off_t>(offset + done),
+                       static_cast<off_t>(std::min(slice, size - done)));
+    });
+  }
 }
 
 void File::ReleaseUnwritten() const {

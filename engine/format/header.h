@@ -70,8 +70,9 @@ struct Region {
   uint64_t end() const { return offset + size; }
 };
 
-// Each lies before the first page of items or after the last. So one can be
-// moved, when the file or the runtime state grows, without moving any item.
+// Each lies before the first page of items or, except for the journal, after
+// the last. So one can be moved, when the file or the runtime state grows,
+// without moving any item.
 struct RegionTable {
   Region page_records;
   Region journal;  // Empty unless eviction is off.

@@ -135,7 +135,8 @@ bool AreRegionsSound(const Plan& plan) {
     end = region.end();
   }
   return table.page_records.size == PageRecordsSize(plan) &&
-         table.journal.size == JournalSize(plan);
+         table.journal.size == JournalSize(plan) &&
+         (table.journal.size == 0 || table.journal.end() <= items_start);
 }
 
 }  // namespace

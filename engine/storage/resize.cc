@@ -133,7 +133,7 @@ class Resizer {
     return status;
   }
 
-  // These two give back what the plan does not use, such as what a resize that
+  // These give back what the plan does not use, such as what a resize that
   // failed or was killed had reserved.
   absl::Status TrimFile() {
     if (!file_.is_open()) return absl::OkStatus();
@@ -141,10 +141,12 @@ class Resizer {
     return facts.size > plan_.file_size() ? file_.Resize(plan_.file_size())
                                           : absl::OkStatus();
   }
-  void ReleaseUnusablePages() {
+  void ReleasePagesUpTo(PageId end) {
     Release(file_, connection_.image(),
-            SpaceOfPages(core(), plan_.sizing.end_page,
-                         plan_.settings.geometry.page_count));
+            SpaceOfPages(core(), plan_.sizing.end_page, end));
+  }
+  void ReleaseUnusablePages() {
+    ReleasePagesUpTo(plan_.settings.geometry.page_count);
   }
 
   // Fails early, so that a hopeless resize does not fill the disk meanwhile.
@@ -179,8 +181,10 @@ class Resizer {
           return MergeOnePage(session) ? absl::OkStatus()
                                        : WithdrawPages(session, end);
         }));
-    if (plan_.sizing.end_page != before) ReleaseUnusablePages();
-    return plan_.sizing.end_page == end;
+    const bool is_done = plan_.sizing.end_page == end;
+    // The last step also frees the huge pages that earlier ones only divided.
+    ReleasePagesUpTo(is_done ? plan_.settings.geometry.page_count : before);
+    return is_done;
   }
 
   bool HasTime() const { return MonotonicMicroseconds() < stop_at_us_; }

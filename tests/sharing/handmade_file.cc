@@ -38,9 +38,11 @@ File::File(Eviction mode, const Design& design)
     : mode_(mode),
       design_(design),
       records_(design.has_tables_last ? kMiB : kPageRecords),
-      journal_(records_ + kPageRecordsSize),
+      journal_(kPageRecords + kPageRecordsSize),
       journal_size_(mode == Eviction::kNone ? kJournalSize : 0),
-      runtime_((journal_ + journal_size_ + 63) / 64 * 64),
+      runtime_(design.has_tables_last
+                   ? records_ + kPageRecordsSize
+                   : (journal_ + journal_size_ + 63) / 64 * 64),
       bytes_(std::max<size_t>(kMiB, runtime_), '\0') {
   const std::string sizes = Bytes(48U, 128U, 1024U, 4096U);
   const std::string settings = Bytes(kMiB, 100 * kKiB, 4.0, uint64_t{0x5eed},

@@ -67,6 +67,8 @@ std::vector<Suite> Suites() {
        RunManyThreads},
       {"sharing", "Two processes on a file, against two threads", RunSharing},
       {"restart", "Reopening a file, and recovering one", RunRestart},
+      {"upkeep", "Resizing, snapshots and verifying, beside other users",
+       RunUpkeep},
       {"dump", "Time and heap of `slabcache dump`", RunDump},
       {"cluster", "Routing and the near cache, against libmemcached",
        RunCluster},

@@ -50,6 +50,7 @@ void RunSmallCache(const Settings& settings);
 void RunManyThreads(const Settings& settings);
 void RunSharing(const Settings& settings);
 void RunRestart(const Settings& settings);
+void RunUpkeep(const Settings& settings);
 void RunDump(const Settings& settings);
 
 }  // namespace slabcache::tools

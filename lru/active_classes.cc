@@ -13,12 +13,16 @@ void ActiveClasses::Reset(const WritersStopped&) {
   Store(state_->planned_pages, 0);
 }
 
-ClassId ActiveClasses::RoundUp(ClassId id) const {
-  if (Load(state_->count) < std::max(PageLimit() / kPagesPerOtherClass, 1U)) {
-    return id;
-  }
+ClassId ActiveClasses::ClassFor(ClassId id) const {
+  const bool are_few =
+      Load(state_->count) < std::max(PageLimit() / kPagesPerOtherClass, 1U);
+  // While the cache shrinks, a class that has been merged must not start again.
   const bool is_shrinking = Load(state_->planned_pages) != 0;
-  while ((slabs_.pages(id) == 0 || is_shrinking) && !IsPermanent(id)) ++id;
+  auto may_use = [&](ClassId other) {
+    const bool is_active = slabs_.pages(other) > 0;
+    return is_shrinking ? are_few && is_active : are_few || is_active;
+  };
+  while (!may_use(id) && !IsPermanent(id)) ++id;
   return id;
 }
 

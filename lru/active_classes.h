@@ -40,15 +40,16 @@ class ActiveClasses {
     return PageLimit() < kPagesPerPermanentClass * slabs_.classes().count();
   }
   // The class that takes the items for which `id` is the best fit.
-  ClassId RoundUp(ClassId id) const;
+  ClassId ClassFor(ClassId id) const;
 
-  void PlanToShrink(const WritersStopped&, uint32_t pages) {
-    Store(state_->planned_pages, pages);
+  void PlanToShrink(uint32_t pages) {
+    if (Load(state_->planned_pages) != pages)
+      Store(state_->planned_pages, pages);
   }
 
  private:
-  // Fewer classes waste more in each chunk, and more in part-filled pages.
-  // Together these leave over half of the pages free to follow demand.
+  // Fewer classes waste more in each chunk; more waste more in part-filled
+  // pages. Together these leave over half of the pages free to follow demand.
   static constexpr uint32_t kPagesPerPermanentClass = 3;
   static constexpr uint32_t kPagesPerOtherClass = 8;
 

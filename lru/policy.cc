@@ -35,6 +35,7 @@ Policy::Policy(Kind kind, const Regions& regions, Slabs& slabs)
 
 void Policy::NoteAllocation(Locker& locker, uint64_t bytes) {
   const bool ticked = clock_.Advance(bytes);
+  if (ticked) active_.PlanToShrink(0);
   if (kind_ == Kind::kLru) {
     lru_.OnClockAdvanced(locker, ticked);
   } else if (ticked) {

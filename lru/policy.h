@@ -63,13 +63,12 @@ class Policy final : private PageObserver {
 
   // The class to store an item in, if `id` is the best fit for it.
   ClassId ClassToUse(ClassId id) const {
-    return active_.is_limited() && evicts() ? active_.RoundUp(id) : id;
+    return active_.is_limited() && evicts() ? active_.ClassFor(id) : id;
   }
   // ClassToUse() then names only classes that the cache can keep when it has
-  // that many pages. 0 ends that.
-  void PlanToShrink(const WritersStopped& stopped, uint32_t pages) {
-    active_.PlanToShrink(stopped, pages);
-  }
+  // that many pages. 0 ends that. So does the clock's next tick, since whoever
+  // is shrinking the cache may be killed.
+  void PlanToShrink(uint32_t pages) { active_.PlanToShrink(pages); }
 
   // ---- With no lock. These are safe even if the chunk has since been freed.
 

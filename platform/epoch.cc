@@ -55,7 +55,8 @@ void GiveAnnouncementBack(void*) {
 }
 
 // Makes every running thread pass a memory barrier, which is what lets them
-// announce without one.
+// announce without one. Where a sandbox forbids it, the system calls since the
+// retirement have still outlasted any store that a processor holds back.
 void FenceOtherThreads() {
   auto run = [](int command) { return syscall(SYS_membarrier, command, 0, 0); };
   if (run(MEMBARRIER_CMD_PRIVATE_EXPEDITED) != 0) {

@@ -151,8 +151,10 @@ void Slabs::Reset(const WritersStopped&, PageId end) {
       Store(state_.classes[id].pages, pages(id) + 1);
       AddAllocated(id, state_.pages[page].allocated);
       if (SpareIn(page, id) > 0) AddToPartial(id, page);
-    } else if (usable) {
-      Store(records_[page].chunk_size, 0);
+      continue;
+    }
+    if (!IsGap(page)) Store(records_[page].chunk_size, 0);
+    if (usable) {
       Store(pool.free_pages, free_pages() + 1);
       if (page < untouched()) pool.free.Append(state_.links, page);
     }

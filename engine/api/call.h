@@ -113,17 +113,22 @@ slabcache_status Call(slabcache_t* cache, Body body, Arguments... arguments) {
                  Required{"the cache", cache != nullptr}, arguments...);
 }
 
-// Call() for a body that only reads, and neither looks a key up nor takes a
-// slot, which is how the others learn that their view is out of date.
-template <typename Body, typename... Arguments>
-slabcache_status CallToRead(slabcache_t* cache, Body body,
-                            Arguments... arguments) {
-  auto read = [&](Core& core) {
+// RunOnLatestView() for a body that only reads, and neither looks a key up nor
+// takes a slot, which is how the others learn that their view is out of date.
+template <typename Body>
+slabcache_status ReadLatestView(slabcache_t* cache, Body body) {
+  return RunOnLatestView(cache, [&](Core& core) {
     if (!core.IsCurrent()) return SLABCACHE_CLOSED;
     const slabcache_status status = body(core);
     return core.IsCurrent() ? status : SLABCACHE_CLOSED;
-  };
-  return Call(cache, read, arguments...);
+  });
+}
+
+template <typename Body, typename... Arguments>
+slabcache_status CallToRead(slabcache_t* cache, Body body,
+                            Arguments... arguments) {
+  return Checked([&] { return ReadLatestView(cache, body); },
+                 Required{"the cache", cache != nullptr}, arguments...);
 }
 
 // Checked() for body(Handle&).

@@ -10,10 +10,10 @@
 namespace slabcache::internal {
 namespace {
 
-// These change under the ProcessLock. The numbers lie above every address, so
+// It changes under the ProcessLock. The numbers lie above every address, so
 // that no language's runtime takes one for a pointer of its own.
 constinit uintptr_t next_number = uintptr_t{1} << 48;
-constinit NumberedHandle* handles_to_close = nullptr;
+constinit std::atomic<NumberedHandle*> handles_to_close = nullptr;
 
 // False if the table is full.
 bool Register(NumberedHandle& handle) {
@@ -28,10 +28,12 @@ bool Register(NumberedHandle& handle) {
 }
 
 // Null if someone else has closed it.
-NumberedHandle* Unregister(const ProcessLocked&, slabcache_t* cache) {
+NumberedHandle* Unregister(slabcache_t* cache) {
   NumberedHandle* handle = FindHandle(cache);
-  if (handle != nullptr) open_handles[handle->number % kMostHandles] = nullptr;
-  return handle;
+  return handle != nullptr && open_handles[handle->number % kMostHandles]
+                                  .compare_exchange_strong(handle, nullptr)
+             ? handle
+             : nullptr;
 }
 
 void CloseAndRetire(NumberedHandle* handle, Connection::Marking marking) {
@@ -40,12 +42,8 @@ void CloseAndRetire(NumberedHandle* handle, Connection::Marking marking) {
 }
 
 void FinishEarlierCloses() {
-  NumberedHandle* next = nullptr;
-  {
-    const ProcessLock lock;
-    next = std::exchange(handles_to_close, nullptr);
-  }
-  while (next != nullptr) {
+  for (NumberedHandle* next = handles_to_close.exchange(nullptr);
+       next != nullptr;) {
     NumberedHandle* const handle = std::exchange(next, next->next_to_close);
     // The caller's clock may be gone by now.
     CloseAndRetire(handle, handle->core().clock.source().function == nullptr
@@ -100,17 +98,18 @@ slabcache_status OpenHandle(const char* path, const Options& options,
 }
 
 void CloseHandle(slabcache_t* cache) {
-  NumberedHandle* const handle = Unregister(ProcessLock(), cache);
+  NumberedHandle* const handle = Unregister(cache);
   if (handle != nullptr) CloseAndRetire(handle, Connection::Marking::kIfLast);
   FinishEarlierCloses();
 }
 
+// It takes no lock, whose holder could be waiting for the interrupted call.
 void CloseHandleLater(slabcache_t* cache) {
-  const ProcessLock lock;
-  if (NumberedHandle* handle = Unregister(lock, cache)) {
-    handle->BeginClosing();
-    handle->next_to_close = std::exchange(handles_to_close, handle);
-  }
+  NumberedHandle* const handle = Unregister(cache);
+  if (handle == nullptr) return;
+  handle->BeginClosing();
+  while (!handles_to_close.compare_exchange_weak(handle->next_to_close, handle))
+    continue;
 }
 
 }  // namespace slabcache::internal

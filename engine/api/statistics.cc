@@ -48,21 +48,18 @@ slabcache_status slabcache_get_settings(slabcache_t* cache,
 
 slabcache_status slabcache_stats(slabcache_t* cache, const char* group,
                                  char** text) {
-  auto write = [&](const Core& core) {
+  auto write = [&] {
     std::string lines;
     const slabcache_status status =
-        WriteStatistics(core, group != nullptr ? group : "", lines);
-    if (status != SLABCACHE_OK) return status;
-    if (!core.IsCurrent()) return SLABCACHE_CLOSED;
-    *text = CopyToHeap(lines).release();
+        ReadLatestView(cache, [&](const Core& core) {
+          lines.clear();
+          return WriteStatistics(core, group != nullptr ? group : "", lines);
+        });
+    if (status == SLABCACHE_OK) *text = CopyToHeap(lines).release();
     return status;
   };
-  return Call(
-      cache,
-      [&](const Core& core) {
-        return core.IsCurrent() ? write(core) : SLABCACHE_CLOSED;
-      },
-      Output("the place for the text", text));
+  return Checked(write, Required{"the cache", cache != nullptr},
+                 Output("the place for the text", text));
 }
 
 slabcache_status slabcache_stat(slabcache_t* cache, const char* name,

@@ -249,6 +249,13 @@ class Index {
   // Starts again, empty, just after Slabs::Reset(). False if pages ran out.
   bool Reset(Locker& locker, const WritersStopped&, uint32_t buckets);
 
+  // For an index that has been copied elsewhere. It stays broken, and leads to
+  // none of the pages, whose space may later be released.
+  void Retire() {
+    Store(*directory_, kNoChunk);
+    StoreRelease(*state_, 0);
+  }
+
   // Anyone may set it. While it is set, no read validates.
   void SetBroken(bool broken) {
     Update(*state_, [broken](uint64_t word) {

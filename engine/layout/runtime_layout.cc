@@ -19,8 +19,9 @@ namespace {
 // fails if the bytes of a cache change while its signature does not.
 constexpr uint64_t kRevision = 1;
 
-constexpr std::string_view kFirstRegionNotKept = "index resize lock";
-constexpr std::string_view kMarks = "marks";
+// Two empty regions that mark places.
+constexpr std::string_view kEndOfKept = "end of what is kept after a move";
+constexpr std::string_view kStartOfMarks = "start of the marks";
 
 // Calls region(name, pointer, count) for each region, in the order of their
 // addresses. Each starts on a cache line of its own.
@@ -34,6 +35,7 @@ void ForEachRegion(RuntimeRegions& at, const Settings& settings,
   const size_t if_segmented = settings.eviction == Eviction::kSegmented;
   const size_t if_lru = settings.eviction == Eviction::kLru;
   const size_t if_evicting = if_segmented + if_lru;
+  char* nothing = nullptr;
 
   region("index state", at.index.state, 1);
   region("latest time", at.latest_time, 1);
@@ -43,7 +45,8 @@ void ForEachRegion(RuntimeRegions& at, const Settings& settings,
   region("index directory", at.index.directory, pages);
   region("page classes", at.slabs.page_classes, pages);
 
-  region(kFirstRegionNotKept, at.index.resize_lock, 1);
+  region(kEndOfKept, nothing, 0);
+  region("index resize lock", at.index.resize_lock, 1);
   region("draining page", at.slabs.draining, 1);
   region("usable pages", at.slabs.usable, 1);
   region("page pool", at.slabs.pool, 1);
@@ -81,7 +84,8 @@ void ForEachRegion(RuntimeRegions& at, const Settings& settings,
   region("lru lists", at.policy.lru.lists, if_lru * classes);
   region("lru pages capped", at.policy.lru.pages_capped, if_lru);
   // Last, so that those of unused pages can be left out.
-  region(kMarks, at.policy.marks,
+  region(kStartOfMarks, nothing, 0);
+  region("marks", at.policy.marks,
          if_evicting * pages * Marks::BytesPerPage(size_classes));
 }
 
@@ -99,8 +103,8 @@ RuntimeLayout::RuntimeLayout(const Settings& settings,
   RuntimeRegions regions;
   ForEachRegion(regions, settings, classes,
                 [this]<typename T>(std::string_view name, T*&, size_t count) {
-                  if (name == kFirstRegionNotKept) kept_size = size;
-                  if (name == kMarks) marks_offset = size;
+                  if (name == kEndOfKept) kept_size = size;
+                  if (name == kStartOfMarks) marks_offset = size;
                   size += SizeOfRegion<T>(count);
                   const uint64_t numbers[] = {signature, sizeof(T), count};
                   signature = XXH3_64bits_withSeed(
@@ -136,9 +140,11 @@ void RuntimeLayout::CopyAllButMarks(const char* from, const Settings& smaller,
                   to += SizeOfRegion<T>(count);
                 });
   auto next = destinations.begin();
+  bool is_at_marks = false;
   ForEachRegion(regions, smaller, classes,
                 [&]<typename T>(std::string_view name, T*&, size_t count) {
-                  if (name != kMarks)
+                  is_at_marks |= name == kStartOfMarks;
+                  if (!is_at_marks)
                     std::memcpy(*next++, from, count * sizeof(T));
                   from += SizeOfRegion<T>(count);
                 });

@@ -1,5 +1,7 @@
 #include "engine/operations/listing.h"
 
+#include <utility>
+
 #include "engine/operations/hash_order.h"
 #include "engine/operations/read.h"
 #include "engine/operations/transaction.h"
@@ -15,6 +17,12 @@ constexpr size_t kBytesPerBatch = 64 * kKiB;
 }  // namespace
 
 slabcache_status Listing::Next(Core& core, const Listed*& listed) {
+  // Another cache has taken the path, and has its own order.
+  if (std::exchange(hash_seed_, core.settings.hash_seed) !=
+      core.settings.hash_seed) {
+    position_ = 0;
+    next_ = batch_.size();
+  }
   while (next_ == batch_.size()) {
     if (position_ == kEnd) return SLABCACHE_NOT_FOUND;
     const slabcache_status status =

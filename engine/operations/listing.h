@@ -46,6 +46,7 @@ class Listing {
 
   const std::string prefix_;
   const Contents contents_;
+  uint64_t hash_seed_ = 0;
   uint64_t position_ = 0;  // The lowest reversed hash that is not yet listed.
   std::vector<Listed> batch_;
   std::string bytes_;  // The batch's keys and values, in order.

@@ -41,7 +41,7 @@ slabcache_status TransactExclusively(
 }
 
 absl::Status StopWritersAndRun(
-    Core& core, Time now, const Participant::OpenLock& open_lock,
+    Core& core, const Participant::OpenLock& open_lock,
     absl::FunctionRef<absl::Status(ExclusiveSession&)> body) {
   absl::Status result;
   auto run = [&](ExclusiveSession& session) {
@@ -49,7 +49,7 @@ absl::Status StopWritersAndRun(
     return Attempt(SLABCACHE_OK);
   };
   const slabcache_status status =
-      TransactExclusively(core, now, run, &open_lock);
+      TransactExclusively(core, core.clock.Latest(), run, &open_lock);
   return status == SLABCACHE_OK ? result : FromStatus(status);
 }
 

@@ -51,7 +51,7 @@ Attempt TryShared(Core& core, Time now, Body body) {
 
 // The same, for a job that holds the open lock and reports through abseil.
 absl::Status StopWritersAndRun(
-    Core& core, Time now, const Participant::OpenLock& open_lock,
+    Core& core, const Participant::OpenLock& open_lock,
     absl::FunctionRef<absl::Status(ExclusiveSession&)> body);
 
 // TryShared(), and if that has no result TransactExclusively().

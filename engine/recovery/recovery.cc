@@ -254,7 +254,7 @@ void Rebuild(ExclusiveSession& session) {
   if (core.header().cas_ceiling >= kLastTokenCeiling) RenumberTokens(core);
   RebuildIndex(session, items);
   if (AdmitItems(session)) FreeOrphanPieces(session);
-  ResetItemSum(session);
+  core.item_sum.Reset(session, core.item_sum.is_kept() ? SumOfItems(core) : 0);
   core.recovery_log.DropPending(session);
   core.index.SetBroken(false);
 }
@@ -263,11 +263,6 @@ void Recover(ExclusiveSession& session, RecoveryReason reason) {
   AddAsOwner(session.core().header().recoveries, 1);
   session.core().recovery_log.Record(session, reason);
   Rebuild(session);
-}
-
-void ResetItemSum(ExclusiveSession& session) {
-  Core& core = session.core();
-  core.item_sum.Reset(session, core.item_sum.is_kept() ? SumOfItems(core) : 0);
 }
 
 void FlushNow(ExclusiveSession& session) {

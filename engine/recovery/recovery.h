@@ -37,9 +37,6 @@ void Rebuild(ExclusiveSession& session);
 // Rebuild(), counted in the statistics and logged with the reason for it.
 [[gnu::cold]] void Recover(ExclusiveSession& session, RecoveryReason reason);
 
-// Works the sum of the items out afresh.
-void ResetItemSum(ExclusiveSession& session);
-
 // One store drops every item, by making all the CAS tokens so far too low.
 void FlushNow(ExclusiveSession& session);
 

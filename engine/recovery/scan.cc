@@ -37,8 +37,12 @@ uint64_t SumOfItems(const Core& core) {
 }
 
 bool IsPageDamaged(const Core& core, PageId page) {
+  // The inspector reads a header of format 1 in place, where this is 0.
+  const PageId end = Load(core.header().sizing.end_page);
+  const bool is_beyond_end = end != 0 && page >= end;
   return Load(core.page_record(page).chunk_size) != 0 &&
-         !core.slabs.IsGap(page) && core.slabs.RecordedClass(page) == kNoClass;
+         !core.slabs.IsGap(page) &&
+         (is_beyond_end || core.slabs.RecordedClass(page) == kNoClass);
 }
 
 ClassId RecordedClassOfChunk(const Core& core, Chunk chunk) {

@@ -43,7 +43,7 @@ void ScanChunks(AnyCore& core, Visit visit) {
 // The sum of the items' hashes. Requires that none has a fault.
 uint64_t SumOfItems(const Core& core);
 
-// Whether the page's record is neither empty nor valid.
+// Whether the page's record is neither empty nor valid for that page.
 bool IsPageDamaged(const Core& core, PageId page);
 
 // The class of which this is a cut chunk, or kNoClass.

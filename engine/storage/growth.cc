@@ -1,5 +1,6 @@
 #include "engine/storage/growth.h"
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
 #include <optional>
@@ -62,15 +63,25 @@ absl::Status MoveTables(const WritersStopped& stopped, Image& from, Image& to,
                                  next.classes());
   next.index.SetBroken(false);
   next.read_counters.FreeAllRows();
-  next.policy.PlanToShrink(stopped, 0);
   next.slabs.SetEnd(stopped, larger.sizing.end_page);
   if (core.participant.is_private()) to.mapping.TakeContentsOf(from.mapping);
   absl::Status status = WritePlan(stopped, next, larger);
-  if (!status.ok()) core.index.SetBroken(false);
+  status.ok() ? core.index.Retire() : core.index.SetBroken(false);
   return status;
 }
 
 }  // namespace
+
+void MarkGaps(const Core& source, const Plan& plan, Core& target) {
+  const Geometry& geometry = plan.settings.geometry;
+  const PageId end =
+      std::min(FirstPageAfter(plan), target.settings.geometry.page_count);
+  for (PageId page = geometry.first_page; page < end; ++page) {
+    if (page >= geometry.page_count || source.slabs.IsGap(page)) {
+      target.slabs.MarkGap(page);
+    }
+  }
+}
 
 absl::Status MoveToLargerPlan(Connection& connection,
                               const Participant::OpenLock& open_lock,
@@ -83,8 +94,6 @@ absl::Status MoveToLargerPlan(Connection& connection,
   const Geometry& geometry = larger.settings.geometry;
   SetLimits(larger, limit,
             next.CountPages(geometry.first_page, geometry.page_count));
-  // Read now, since the caller's clock must run with no lock held.
-  const Time now = core.clock.Now();
   {
     // Private memory moves, which a fork must not find half done.
     std::optional<ProcessLock> process_lock;
@@ -92,7 +101,7 @@ absl::Status MoveToLargerPlan(Connection& connection,
     const AllSlotsLock next_slots(next.writer_slots);
     next.expiry.SetAll(next_slots, kNever);
     SLABCACHE_RETURN_IF_ERROR(
-        StopWritersAndRun(core, now, open_lock, [&](ExclusiveSession& session) {
+        StopWritersAndRun(core, open_lock, [&](ExclusiveSession& session) {
           return MoveTables(session, connection.image(), *image, larger);
         }));
     if (!process_lock) process_lock.emplace();

@@ -16,6 +16,10 @@
 
 namespace slabcache::internal {
 
+// Marks the gaps in `target`, which has the source's plan or an EnlargedPlan()
+// of it.
+void MarkGaps(const Core& source, const Plan& plan, Core& target);
+
 // `larger` is an EnlargedPlan() of `present`, all of whose pages must be
 // reserved. A failure may leave the file longer than `present` needs.
 absl::Status MoveToLargerPlan(Connection& connection,

@@ -33,6 +33,8 @@ absl::Status Handle::Renew(const Core& view) {
 }
 
 absl::Status Handle::Resize(uint64_t limit) {
+  // This may move to another cache, and must hold no lock.
+  core().clock.Precise();
   const std::lock_guard lock(mutex_);
   return internal::Resize(*connection_, limit);
 }

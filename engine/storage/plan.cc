@@ -214,6 +214,14 @@ absl::StatusOr<Plan> MakePlan(const Options& options, const Plan& present) {
   merged.memory_limit =
       options.memory_limit.value_or(present.limits.memory_limit);
   merged.eviction = options.eviction.value_or(present.settings.eviction);
+  uint64_t page_size = present.sizing.chosen_page_size;
+  if (!options.memory_limit) {
+    // A resize may have left a limit that these two no longer suit.
+    if (options.max_value_size > 0) merged.max_value_size.reset();
+    if (!MakePlan(merged).ok() && IsPageSize(options.page_size.value_or(0)))
+      merged.page_size.reset();
+    page_size = present.settings.geometry.page_size;
+  }
   SLABCACHE_ASSIGN_OR_RETURN(Plan plan, MakePlan(merged));
   // A setting of the file that does not suit the others yields to its default.
   auto inherit = [&]<typename T>(std::optional<T>& option, Same<T> value) {
@@ -225,9 +233,11 @@ absl::StatusOr<Plan> MakePlan(const Options& options, const Plan& present) {
       option.reset();
     }
   };
-  inherit(merged.page_size, present.sizing.chosen_page_size);
+  inherit(merged.page_size, page_size);
   inherit(merged.growth_factor, present.settings.growth_factor);
   inherit(merged.min_chunk_size, present.settings.min_chunk_size);
+  if (!options.page_size && present.sizing.chosen_page_size == 0)
+    plan.sizing.chosen_page_size = 0;
   plan.sizing.chosen_max_value_size =
       options.max_value_size.value_or(present.sizing.chosen_max_value_size);
   const Geometry& geometry = plan.settings.geometry;

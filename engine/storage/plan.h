@@ -24,7 +24,8 @@ absl::Status RefuseLimitBelow(uint64_t least, uint64_t limit);
 
 // Fills in the defaults, or names the option that cannot be met.
 absl::StatusOr<Plan> MakePlan(const Options& options);
-// The same, but an option that is left out is as it was chosen for `present`.
+// The same, but an option that is left out is as in `present`. A page size that
+// was never chosen follows a limit that is given.
 absl::StatusOr<Plan> MakePlan(const Options& options, const Plan& present);
 
 // Sets the memory limit, and the largest value that follows from it.

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "engine/layout/tally.h"
 #include "engine/memory/shrink.h"
 #include "engine/operations/transaction.h"
 #include "engine/status_macros.h"
@@ -25,6 +26,10 @@ bool HaveSameLayout(const Settings& left, const Settings& right) {
          left.min_chunk_size == right.min_chunk_size &&
          left.eviction == right.eviction &&
          left.geometry.page_size == right.geometry.page_size;
+}
+
+absl::Status DoNotFit() {
+  return absl::ResourceExhaustedError("the items do not fit");
 }
 
 class Reconfiguration {
@@ -47,6 +52,7 @@ class Reconfiguration {
     if (limit > present.limits.memory_limit) SLABCACHE_RETURN_IF_ERROR(resized);
     SLABCACHE_RETURN_IF_ERROR(
         ChooseMaxValueSize(wanted.sizing.chosen_max_value_size));
+    ReleaseLeftovers(connection_.participant().file(), connection_.image());
     if (!needs_copy || limit >= present.limits.memory_limit) return false;
 
     // It has either shrunk, which left more space, or kept its size.
@@ -57,19 +63,13 @@ class Reconfiguration {
   }
 
  private:
-  template <typename Body>
-  absl::Status WithWritersStopped(Body body) {
-    Core& core = connection_.core();
-    return StopWritersAndRun(core, core.clock.Now(), open_lock_, body);
-  }
-
   absl::Status ChooseMaxValueSize(uint64_t size) {
     Core& core = connection_.core();
     if (size == core.header().sizing.chosen_max_value_size)
       return absl::OkStatus();
     SLABCACHE_ASSIGN_OR_RETURN(StoredCache stored, ReadMappedCache(core));
     stored.plan.sizing.chosen_max_value_size = size;
-    return WithWritersStopped([&](ExclusiveSession& session) {
+    return StopWritersAndRun(core, open_lock_, [&](ExclusiveSession& session) {
       SetLimits(stored.plan, core.memory_limit(), core.slabs.usable_pages());
       return WritePlan(session, core, stored.plan);
     });
@@ -83,6 +83,13 @@ class Reconfiguration {
     SLABCACHE_ASSIGN_OR_RETURN(const std::unique_ptr<Copy> copy,
                                Copy::Create(wanted, path));
     const File& file = copy->file();
+    // Each open would fail in these ways, and should find that out quickly.
+    if (file.id().device != source.participant.file().id().device) {
+      return absl::UnavailableError("the file is a mount point");
+    }
+    if (!source.policy.evicts() &&
+        AddUp(source).total.bytes > wanted.limits.memory_limit)
+      return DoNotFit();
     SLABCACHE_RETURN_IF_ERROR(file.SetOwner(facts.owner, facts.group));
     SLABCACHE_RETURN_IF_ERROR(file.SetPermissions(facts.permissions));
     // All of it, so that the new file is sure to open once the old has gone.
@@ -93,11 +100,9 @@ class Reconfiguration {
     for (;;) {
       SLABCACHE_ASSIGN_OR_RETURN(const double share, copy->Fill(source));
       if (share == 1 && copy->HasRoomForIndex()) break;
-      if (!source.policy.evicts()) {
-        return absl::ResourceExhaustedError("the items do not fit");
-      }
+      if (!source.policy.evicts()) return DoNotFit();
       SLABCACHE_RETURN_IF_ERROR(
-          WithWritersStopped([&](ExclusiveSession& session) {
+          StopWritersAndRun(source, open_lock_, [&](ExclusiveSession& session) {
             GatherRoom(session);
             // A little fewer, to leave room for the index.
             const double wanted = ItemBytes(source) * share * 0.98;

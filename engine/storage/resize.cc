@@ -22,58 +22,62 @@ namespace {
 // A step of shrinking starts on no further page after this long.
 constexpr int64_t kStepMicroseconds = 500;
 
-uint64_t CostOfPage(const Core& core) {
-  return core.settings.geometry.page_size + core.policy.mark_bytes_per_page();
-}
+// Relates the memory that a cache takes to the number of its usable pages.
+class Budget {
+ public:
+  Budget() = default;
+  Budget(const Core& core, const Plan& plan)
+      : capacity_(plan.sizing.capacity),
+        page_cost_(plan.settings.geometry.page_size +
+                   core.policy.mark_bytes_per_page()),
+        all_pages_(core.CountPages(plan.settings.geometry.first_page,
+                                   plan.settings.geometry.page_count)) {}
 
-// The memory that the cache takes if its usable pages end there.
-uint64_t MemoryWithEnd(const Core& core, const Plan& plan, PageId end) {
-  const uint64_t saved =
-      CostOfPage(core) *
-      core.CountPages(end, core.settings.geometry.page_count);
-  return plan.sizing.capacity - std::min(saved, plan.sizing.capacity);
-}
-
-// Where the usable pages must end, for the cache to be within the limit.
-PageId EndWithin(const Core& core, const Plan& plan, uint64_t limit) {
-  const Geometry& geometry = core.settings.geometry;
-  PageId end = geometry.page_count;
-  for (uint64_t saved = 0;
-       plan.sizing.capacity > limit + saved && end > geometry.first_page;) {
-    if (!core.slabs.IsGap(--end)) saved += CostOfPage(core);
+  uint64_t MemoryWith(uint32_t pages) const {
+    return std::max<int64_t>(capacity_ - (all_pages_ - pages) * page_cost_, 0);
   }
-  return end;
-}
+  uint32_t PagesWithin(uint64_t limit) const {
+    const int64_t excess = std::max<int64_t>(capacity_ - limit, 0);
+    return std::max<int64_t>(
+        all_pages_ - (excess + page_cost_ - 1) / page_cost_, 0);
+  }
 
-absl::Status ItemsDoNotFit(uint64_t limit) {
-  return absl::ResourceExhaustedError(
-      absl::StrCat("the items would not fit in ", limit,
-                   " bytes (-m), and -M forbids eviction"));
-}
+ private:
+  int64_t capacity_ = 0;
+  int64_t page_cost_ = 0;
+  int64_t all_pages_ = 0;
+};
 
 class Resizer {
  public:
   // `held` is null unless the caller has the open lock.
-  Resizer(Connection& connection, const Participant::OpenLock* held)
+  Resizer(Connection& connection, const Participant::OpenLock* held,
+          uint64_t limit)
       : connection_(connection),
         file_(connection.participant().file()),
-        held_(held) {}
+        held_(held),
+        limit_(limit) {}
 
-  absl::Status Run(uint64_t limit) {
-    limit_ = limit;
+  absl::Status Run() {
     for (;;) {
       const int64_t start = MonotonicMicroseconds();
       SLABCACHE_ASSIGN_OR_RETURN(const bool is_done, Step());
       if (is_done) return absl::OkStatus();
-      // A waiting writer sleeps for at most half as long as it has waited.
+      // Long enough for every waiting writer to wake, since one sleeps for at
+      // most half as long as it has waited.
       if (held_ == nullptr) {
         Sleep(std::chrono::microseconds((MonotonicMicroseconds() - start) / 2));
       }
     }
   }
 
-  // The limit that the cache had at first, or 0 if that was never learnt.
-  uint64_t first_limit() const { return first_limit_; }
+  // After a failure, raises the limit to what it was.
+  void Undo() {
+    if (first_limit_ <= limit_) return;
+    limit_ = first_limit_;
+    is_undoing_ = true;
+    Run().IgnoreError();
+  }
 
  private:
   Core& core() { return connection_.core(); }
@@ -88,15 +92,17 @@ class Resizer {
     open_lock_ = taken ? &*taken : held_;
     SLABCACHE_RETURN_IF_ERROR(ReadPlan());
     SLABCACHE_RETURN_IF_ERROR(TrimFile());
+    // Someone else may have raised it meanwhile.
+    if (is_undoing_) limit_ = std::max(limit_, plan_.limits.memory_limit);
     if (limit_ > plan_.limits.memory_limit) {
       if (std::optional<Plan> larger = EnlargedPlan(plan_, limit_)) {
         SLABCACHE_RETURN_IF_ERROR(Enlarge(*std::move(larger)));
         return true;
       }
     }
-    const PageId end = EndWithin(core(), plan_, limit_);
-    if (end < plan_.sizing.end_page) return ShrinkTowards(end);
-    SLABCACHE_RETURN_IF_ERROR(TakePagesBack(end));
+    const uint32_t wanted = budget_.PagesWithin(limit_);
+    if (wanted < pages_) return ShrinkTowards(wanted);
+    SLABCACHE_RETURN_IF_ERROR(TakePagesBack(wanted - pages_));
     return true;
   }
 
@@ -104,32 +110,34 @@ class Resizer {
     if (connection_.participant().is_closing()) return absl::CancelledError();
     SLABCACHE_RETURN_IF_ERROR(connection_.FollowGrowth());
     SLABCACHE_ASSIGN_OR_RETURN(StoredCache stored, ReadMappedCache(core()));
-    plan_ = std::move(stored.plan);
+    const Plan before = std::exchange(plan_, std::move(stored.plan));
+    const PageId end = plan_.sizing.end_page;
+    if (end == before.sizing.end_page &&
+        plan_.sizing.capacity == before.sizing.capacity) {
+      return absl::OkStatus();
+    }
+    budget_ = Budget(core(), plan_);
+    pages_ = core().CountPages(plan_.settings.geometry.first_page, end);
     // A snapshot may hold more than its limit.
     if (first_limit_ == 0) {
-      first_limit_ = std::max(plan_.limits.memory_limit, MemoryInUse());
+      first_limit_ =
+          std::max(plan_.limits.memory_limit, budget_.MemoryWith(pages_));
     }
     return absl::OkStatus();
   }
 
-  uint64_t MemoryInUse() {
-    return MemoryWithEnd(core(), plan_, plan_.sizing.end_page);
-  }
-
-  absl::Status WithWritersStopped(
-      absl::FunctionRef<absl::Status(ExclusiveSession&)> body) {
-    return StopWritersAndRun(core(), core().clock.Now(), *open_lock_, body);
-  }
-
-  absl::Status Commit(ExclusiveSession& session, PageId end, uint64_t limit) {
+  // Makes the allocator's end the stored one, or on failure the reverse.
+  absl::Status Commit(ExclusiveSession& session) {
+    Slabs& slabs = core().slabs;
     Plan plan = plan_;
-    plan.sizing.end_page = end;
-    SetLimits(plan, limit,
-              core().CountPages(plan.settings.geometry.first_page, end));
+    plan.sizing.end_page = slabs.end();
+    SetLimits(plan, std::max(limit_, budget_.MemoryWith(slabs.usable_pages())),
+              slabs.usable_pages());
     absl::Status status = WritePlan(session, core(), plan);
     if (status.ok()) plan_ = std::move(plan);
-    core().slabs.SetEnd(session, plan_.sizing.end_page);
-    if (limit == limit_) core().policy.PlanToShrink(session, 0);
+    slabs.SetEnd(session, plan_.sizing.end_page);
+    pages_ = slabs.usable_pages();
+    if (plan_.limits.memory_limit == limit_) core().policy.PlanToShrink(0);
     return status;
   }
 
@@ -149,39 +157,31 @@ class Resizer {
     ReleasePagesUpTo(plan_.settings.geometry.page_count);
   }
 
-  // Fails early, so that a hopeless resize does not fill the disk meanwhile.
-  absl::Status CheckFreeSpace() {
-    const uint64_t surely_reserved = MemoryInUse() + CostOfPage(core());
-    return file_.is_open() && limit_ > surely_reserved
-               ? file_.CheckFreeSpace(limit_ - surely_reserved)
-               : absl::OkStatus();
-  }
-
   absl::Status ReserveUpTo(PageId end) {
-    SLABCACHE_RETURN_IF_ERROR(CheckFreeSpace());
+    // A hopeless resize must not fill the disk before it fails.
+    const uint64_t reserved = budget_.MemoryWith(pages_ + 1);
+    if (file_.is_open() && limit_ > reserved) {
+      SLABCACHE_RETURN_IF_ERROR(file_.CheckFreeSpace(limit_ - reserved));
+    }
     return Reserve(file_, connection_.image(),
                    SpaceOfPages(core(), plan_.sizing.end_page, end));
   }
 
-  absl::StatusOr<bool> ShrinkTowards(PageId end) {
-    const PageId first = plan_.settings.geometry.first_page;
-    const uint32_t pages = core().CountPages(first, end);
+  absl::StatusOr<bool> ShrinkTowards(uint32_t pages) {
     if (pages < kFewestPages) {
-      return RefuseLimitBelow(MemoryWithEnd(core(), plan_, first) +
-                                  kFewestPages * CostOfPage(core()),
-                              limit_);
+      return RefuseLimitBelow(budget_.MemoryWith(kFewestPages), limit_);
     }
     const PageId before = plan_.sizing.end_page;
     SLABCACHE_RETURN_IF_ERROR(
-        WithWritersStopped([&](ExclusiveSession& session) {
+        StopWritersAndRun(core(), *open_lock_, [&](ExclusiveSession& session) {
           stop_at_us_ = MonotonicMicroseconds() + kStepMicroseconds;
           GatherRoom(session);
-          core().policy.PlanToShrink(session, pages);
+          core().policy.PlanToShrink(pages);
           if (ShouldRemoveItems(pages)) return RemoveItems(session, pages);
           return MergeOnePage(session) ? absl::OkStatus()
-                                       : WithdrawPages(session, end);
+                                       : WithdrawPages(session, pages);
         }));
-    const bool is_done = plan_.sizing.end_page == end;
+    const bool is_done = pages_ == pages;
     // The last step also frees the huge pages that earlier ones only divided.
     ReleasePagesUpTo(is_done ? plan_.settings.geometry.page_count : before);
     return is_done;
@@ -189,9 +189,9 @@ class Resizer {
 
   bool HasTime() const { return MonotonicMicroseconds() < stop_at_us_; }
 
-  // Items go before any is moved, since a move would make a cold one seem new.
-  // With -M, this also spares writers a shrinking that could not succeed. It
-  // ends even if writers fill each hole again.
+  // It evicts before it moves anything, since a move makes a cold item look
+  // new. It stops at the difference between the limits, or writers could keep
+  // it going for ever. With -M, it finds out here if the items cannot fit.
   bool ShouldRemoveItems(uint32_t pages) {
     return PagesNeeded(core(), pages) > pages &&
            (!core().policy.evicts() || bytes_removed_ + limit_ < first_limit_);
@@ -200,34 +200,42 @@ class Resizer {
   absl::Status RemoveItems(ExclusiveSession& session, uint32_t pages) {
     const uint64_t before = ItemBytes(core());
     do {
-      if (!RemoveLeastValuable(session)) return ItemsDoNotFit(limit_);
+      if (!RemoveLeastValuable(session)) return ItemsDoNotFit();
+      // Evicting may have made the policy's clock tick.
+      core().policy.PlanToShrink(pages);
     } while (HasTime() && PagesNeeded(core(), pages) > pages);
     bytes_removed_ += before - ItemBytes(core());
     return absl::OkStatus();
   }
 
-  absl::Status WithdrawPages(ExclusiveSession& session, PageId end) {
-    const Slabs& slabs = core().slabs;
+  absl::Status WithdrawPages(ExclusiveSession& session, uint32_t pages) {
     bool fits = true;
     do {
       fits = WithdrawLastPage(session);
-    } while (fits && slabs.end() > end && HasTime());
-    const uint64_t limit =
-        std::max(limit_, MemoryWithEnd(core(), plan_, slabs.end()));
-    SLABCACHE_RETURN_IF_ERROR(Commit(session, slabs.end(), limit));
-    return fits ? absl::OkStatus() : ItemsDoNotFit(limit_);
+    } while (fits && core().slabs.usable_pages() > pages && HasTime());
+    SLABCACHE_RETURN_IF_ERROR(Commit(session));
+    return fits ? absl::OkStatus() : ItemsDoNotFit();
   }
 
-  absl::Status TakePagesBack(PageId end) {
+  absl::Status ItemsDoNotFit() const {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the items would not fit in ", limit_,
+                     " bytes (-m), and -M forbids eviction"));
+  }
+
+  absl::Status TakePagesBack(uint32_t count) {
     const absl::Cleanup release = [this] { ReleaseUnusablePages(); };
-    if (end > plan_.sizing.end_page) {
-      SLABCACHE_RETURN_IF_ERROR(ReserveUpTo(end));
-    } else if (limit_ == plan_.limits.memory_limit) {
+    if (count == 0 && limit_ == plan_.limits.memory_limit)
       return absl::OkStatus();
-    }
-    return WithWritersStopped([&](ExclusiveSession& session) {
-      return Commit(session, end, limit_);
-    });
+    PageId end = plan_.sizing.end_page;
+    for (; count > 0; ++end) count -= core().slabs.IsGap(end) ? 0 : 1;
+    if (end > plan_.sizing.end_page)
+      SLABCACHE_RETURN_IF_ERROR(ReserveUpTo(end));
+    return StopWritersAndRun(core(), *open_lock_,
+                             [&](ExclusiveSession& session) {
+                               core().slabs.SetEnd(session, end);
+                               return Commit(session);
+                             });
   }
 
   absl::Status Enlarge(Plan larger) {
@@ -246,13 +254,16 @@ class Resizer {
   Connection& connection_;
   const File& file_;  // Not open if the cache is private.
   const Participant::OpenLock* const held_;
-  uint64_t limit_ = 0;
+  uint64_t limit_;
   uint64_t first_limit_ = 0;
+  bool is_undoing_ = false;
   uint64_t bytes_removed_ = 0;
 
-  // Of the present step.
+  // As of the present step.
   const Participant::OpenLock* open_lock_ = nullptr;
-  Plan plan_;
+  Plan plan_ = {};
+  Budget budget_;
+  uint32_t pages_ = 0;  // The usable ones.
   int64_t stop_at_us_ = 0;
 };
 
@@ -262,11 +273,9 @@ absl::Status Resize(Connection& connection, uint64_t limit,
                     const Participant::OpenLock* open_lock) {
   SLABCACHE_RETURN_IF_ERROR(CheckLimit(limit));
   const NoCancellation no_cancellation;
-  Resizer resizer(connection, open_lock);
-  absl::Status status = resizer.Run(limit);
-  if (!status.ok() && resizer.first_limit() > limit) {
-    resizer.Run(resizer.first_limit()).IgnoreError();
-  }
+  Resizer resizer(connection, open_lock, limit);
+  absl::Status status = resizer.Run();
+  if (!status.ok()) resizer.Undo();
   return status;
 }
 

@@ -19,7 +19,8 @@ uint64_t Hash(const Core& core, const Region& region, uint64_t seed) {
 
 uint64_t HashOfHeader(const Core& core) {
   constexpr size_t kStart = offsetof(Header, anchor_time);
-  return Hash(core, {kStart, sizeof(Header) - kStart}, 0);
+  return Hash(core, {kStart, sizeof(Header) - kStart},
+              core.header().clock_offset);
 }
 
 uint64_t StoredChecksum(const Core& core, PageId end) {

@@ -9,8 +9,8 @@
 #include "engine/status_macros.h"
 #include "engine/storage/cache_file.h"
 #include "engine/storage/copy.h"
+#include "engine/storage/growth.h"
 #include "engine/storage/plan.h"
-#include "engine/storage/space.h"
 #include "engine/storage/stored_cache.h"
 
 namespace slabcache::internal {

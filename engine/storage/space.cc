@@ -1,9 +1,9 @@
 #include "engine/storage/space.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "engine/status_macros.h"
-#include "engine/storage/plan.h"
 #include "platform/fork.h"
 
 namespace slabcache::internal {
@@ -66,14 +66,22 @@ void Release(const File& file, Image& image, std::span<const Region> regions) {
   }
 }
 
-void MarkGaps(const Core& source, const Plan& plan, Core& target) {
-  const Geometry& geometry = plan.settings.geometry;
-  const PageId end =
-      std::min(FirstPageAfter(plan), target.settings.geometry.page_count);
-  for (PageId page = geometry.first_page; page < end; ++page) {
-    if (page >= geometry.page_count || source.slabs.IsGap(page)) {
-      target.slabs.MarkGap(page);
-    }
+void ReleaseLeftovers(const File& file, Image& image) {
+  const Core& core = image.core;
+  const absl::StatusOr<File::Facts> facts = file.Examine();
+  // The file system has some bookkeeping of its own.
+  if (!facts.ok() || facts->allocated <= core.memory_limit() / 256 * 257)
+    return;
+  std::vector<Region> needed = SpaceOfTables(core);
+  std::ranges::copy(
+      SpaceOfPages(core, core.settings.geometry.first_page, core.slabs.end()),
+      std::back_inserter(needed));
+  needed.push_back({facts->size, 0});
+  std::ranges::sort(needed, {}, &Region::offset);
+  uint64_t end = 0;
+  for (const Region& region : needed) {
+    if (region.offset > end) file.Release(end, region.offset - end);
+    end = std::max(end, region.end());
   }
 }
 

@@ -1,6 +1,7 @@
 // The memory or disk space behind a cache. A file's is reserved before it is
 // used, so that no store can raise SIGBUS. Private memory is taken as it is
-// touched.
+// touched. A get that is under way when space is released may take a page of it
+// again, which fails only if the file system has filled up in that moment.
 #ifndef SLABCACHE_ENGINE_STORAGE_SPACE_H_
 #define SLABCACHE_ENGINE_STORAGE_SPACE_H_
 
@@ -24,9 +25,9 @@ absl::Status Reserve(const File& file, Image& image,
                      std::span<const Region> regions);
 void Release(const File& file, Image& image, std::span<const Region> regions);
 
-// Marks the gaps in `target`, which has the source's plan or an EnlargedPlan()
-// of it.
-void MarkGaps(const Core& source, const Plan& plan, Core& target);
+// For a file's only user: if it takes more than its limit, as after a kill
+// during a resize, releases all that the cache does not use.
+void ReleaseLeftovers(const File& file, Image& image);
 
 // Starts to read a file's tables and used pages from disk.
 void Preload(const Core& core);

@@ -6,6 +6,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "engine/recovery/recovery.h"
+#include "engine/recovery/scan.h"
 #include "engine/status_macros.h"
 #include "engine/storage/seal.h"
 #include "engine/storage/space.h"
@@ -69,16 +70,10 @@ absl::Status TakeOver(Core& core, Header header, uint64_t boot, Time now,
   core.clock.Restart(now);
   core.writer_slots.ReleaseAll();
   core.read_counters.FreeAllRows();
-  // A file that has been in memory has no sum, and one that is there now keeps
-  // none.
-  const bool has_wrong_sum =
-      core.item_sum.is_kept() == core.item_sum.Matches(0);
-  if (runtime == Runtime::kKept && !has_wrong_sum) return absl::OkStatus();
+  if (runtime == Runtime::kKept) return absl::OkStatus();
   try {
     ExclusiveSession session(core, now);
-    if (runtime == Runtime::kKept) {
-      ResetItemSum(session);
-    } else if (reason == RecoveryReason::kNone) {
+    if (reason == RecoveryReason::kNone) {
       Rebuild(session);
     } else {
       Recover(session, reason);
@@ -188,6 +183,12 @@ absl::StatusOr<slabcache_origin> Resume(Image& image, StoredCache stored,
     core.slabs.ClearRecords();
     Clear(core, core.regions.journal);
     SLABCACHE_RETURN_IF_ERROR(file.Sync());
+  }
+  // A file has no sum if it is a snapshot, or has been in memory.
+  if (!core.item_sum.is_kept()) {
+    header.item_sums = {};
+  } else if (found.item_sum.Matches(0)) {
+    header.item_sums.fill(SumOfItems(found));
   }
   const Time now = EstimateTime(header, core.clock.source(), boot);
   SLABCACHE_RETURN_IF_ERROR(

@@ -76,6 +76,8 @@ class Clock {
     return Load(*latest_);
   }
   Time Precise() const;
+  // The last reading that anyone took. This one needs no care with locks.
+  Time Latest() const { return Load(*latest_); }
 
   // A deadline may have been counted from a lagging Now(), so it passes only
   // once that lag has too. Items expire a little late, and never early.

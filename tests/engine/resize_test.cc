@@ -25,9 +25,10 @@ void ForEachKindOfCache(const std::string& options, Test test) {
 
 TEST_CASE("growing keeps every item, and the new memory is used") {
   ForEachKindOfCache("-m 2", [](TestCache& cache, bool) {
+    REQUIRE(cache.Set("timed", "first", {.flags = 1}));
+    const uint64_t filled = cache.Fill('a', 200);
     REQUIRE(cache.Set("timed", "value", {.ttl = 1h, .flags = 7}));
     const uint64_t token = cache.Get("timed")->cas;
-    const uint64_t filled = cache.Fill('a', 200);
     const std::map<std::string, int> before = cache.Listed();
     const uint64_t sets = cache.Count("cmd_set");
 
@@ -35,12 +36,9 @@ TEST_CASE("growing keeps every item, and the new memory is used") {
     CHECK(cache.Count("limit_maxbytes") == 8 * kMiB);
     CHECK(cache.Count("cmd_set") == sets);
     CHECK(cache.Listed() == before);
-    if (const Result<Item> timed = cache.Get("timed");
-        before.contains("timed")) {
-      CHECK(timed->ttl == 1h);
-      CHECK(timed->flags == 7);
-      CHECK(timed->cas == token);
-    }
+    CHECK(cache.Get("timed")->ttl == 1h);
+    CHECK(cache.Get("timed")->flags == 7);
+    CHECK(cache.Get("timed")->cas == token);
     CHECK(cache.Fill('b', 200) > filled * 29 / 10);
   });
 }
@@ -193,6 +191,20 @@ TEST_CASE("threads lose no increment, and miss no key, while it is resized") {
     });
     CHECK(cache.Value("count") == std::to_string(increments));
   }
+}
+
+TEST_CASE("writers cannot keep a shrink from ending") {
+  TestCache cache("-m 64 --page-size 128k");
+  std::atomic<bool> is_done = false;
+  OnThreads(2, [&](int thread) {
+    std::mt19937_64 random(1);
+    for (uint64_t i = 0; !is_done; ++i) {
+      if (!cache.Put(Key('a' + thread, i), 200 + random() % 600)) FAIL_CHECK(i);
+      if (thread != 0 || i < 50'000) continue;
+      CHECK(cache.Resize(8 * kMiB));
+      is_done = true;
+    }
+  });
 }
 
 TEST_CASE("a listing and a load carry on after the cache has grown") {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/api/handles.h"
 #include "tests/engine/test_cache.h"
 
 namespace slabcache::testing {
@@ -217,6 +218,15 @@ TEST_CASE(
     CHECK(HotMisses(cache, hot, sizes, /*rounds_to_warm=*/0) == 0);
     CHECK(kept > cache.Count("bytes") * 0.8);
   }
+}
+
+TEST_CASE(
+    "a shrink that is given up leaves the cache with all of its classes") {
+  TestCache cache("-m 8");
+  cache.Fill('a', 1000);
+  internal::FindHandle(cache.handle())->core().policy.PlanToShrink(6);
+  Stream(cache, {20, 2000}).Write(8 * kMiB);
+  CHECK(cache.Count("bytes") > 6 * kMiB);
 }
 
 TEST_CASE("counters in a class that allocates nothing are not evicted") {

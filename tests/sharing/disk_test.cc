@@ -25,7 +25,7 @@ std::string Reboot(std::string bytes) {
   return bytes.replace(layout::kBoot, 8, "old boot");
 }
 
-TEST_CASE("one changed bit anywhere in a large closed file is never served") {
+TEST_CASE("a changed bit near the end of a large closed file is never served") {
   const CachePath file(CachePath::kOnDisk);
   const CachePath snapshot;
   const std::string value(4000, 'v');
@@ -107,6 +107,21 @@ TEST_CASE("a -M file whose last user was killed outlasts a reboot") {
   CHECK(*cache.Stat("slab_reassign_rescues") > 0);
 }
 
+TEST_CASE("a power loss during a shrink leaves no item beyond the end") {
+  const CachePath file(CachePath::kOnDisk);
+  Cache cache =
+      file.Open({.memory_limit = 2 * kMiB, .eviction = Eviction::kNone});
+  for (int i = 0; i < 1500; ++i)
+    Must(cache.Set(std::to_string(i), std::string(1000, 'x')));
+  for (int i = 0; i < 1000; ++i) Must(cache.Delete(std::to_string(i)));
+  std::string disk = file.Read();
+  Must(cache.Resize(kMiB));
+  disk.replace(0, layout::kChunkSizes, file.Read(), 0, layout::kChunkSizes);
+  const CachePath rebooted;
+  rebooted.Write(Reboot(disk));
+  CHECK(rebooted.Open().origin() == SLABCACHE_EMPTIED);
+}
+
 TEST_CASE("the sum is right in a file that has been in memory meanwhile") {
   const CachePath in_memory;
   const CachePath on_disk(CachePath::kOnDisk);
@@ -175,6 +190,7 @@ TEST_CASE("a file on disk writes in proportion to its changes") {
     for (int i = 0; i < kKeys; i += kKeys / 100) {
       Must(cache.Set(std::to_string(i), std::string(1000, 'y')));
     }
+    CHECK(BytesDirtied() > before);
     CHECK(BytesDirtied() - before < 100 * 50 * kKiB);
   };
   Cache cache = file.Open({.memory_limit = 40 * kMiB});

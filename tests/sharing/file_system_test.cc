@@ -102,6 +102,25 @@ TEST_CASE("a resize or an open that lacks space loses nothing, and keeps none" *
   });
 }
 
+TEST_CASE(
+    "an idle user follows a resize on a file system that has since filled" *
+    doctest::skip(!CanMountTmpfs())) {
+  const CachePath file;
+  OnOwnFileSystem(file, 0, [&] {
+    Cache idle = file.Open({.memory_limit = 2 * kMiB});
+    Cache busy = file.Open();
+    // The index has pages all over the cache.
+    for (int i = 0; i < 50'000; ++i) Must(busy.Set(std::to_string(i), ""));
+    Must(busy.Resize(2 * kMiB + 256 * kKiB));
+    Must(busy.Resize(kMiB));
+    std::ofstream(file.folder() + "hog") << std::string(3 * kMiB, 'x');
+    // Each child starts from the old view.
+    for (int i = 0; i < 20; ++i) {
+      InProcesses(1, [&](int) { Must(idle.Set(std::to_string(i), "")); });
+    }
+  });
+}
+
 TEST_CASE("a snapshot that is too large to open keeps its size" *
           doctest::skip(!CanMountTmpfs())) {
   const CachePath file;

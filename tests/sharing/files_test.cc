@@ -267,8 +267,9 @@ TEST_CASE("a closed file with a changed byte is refused and left alone") {
   for (const size_t offset :
        {layout::kState, layout::kSettings, layout::kSeal, layout::kFlushedBelow,
         layout::kCasCeiling, layout::kChunkSizes, layout::kFeatures,
-        layout::kChunkShift, layout::kSizing, layout::kRegions + 32,
-        sound.find("key77"), sound.find(Sample()["key77"])}) {
+        layout::kChunkShift, layout::kSizing, layout::kClockOffset,
+        layout::kAnchor, layout::kRegions + 32, sound.find("key77"),
+        sound.find(Sample()["key77"])}) {
     CAPTURE(offset);
     file.Write(sound);
     file.Patch(offset, std::string(1, static_cast<char>(sound[offset] ^ 1)));

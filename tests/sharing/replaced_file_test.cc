@@ -39,6 +39,31 @@ TEST_CASE("users of a removed file carry on, and then move to the next cache") {
   CHECK(*writer.Stat("limit_maxbytes") == 2 * kMiB);
 }
 
+TEST_CASE("a resize and a listing go to the cache that has taken the path") {
+  const CachePath file;
+  ManualClock clock;
+  Cache resizer = file.Open(Small(), &clock);
+  const Cache lister = file.Open(Small(), &clock);
+  for (int i = 0; i < 1000; ++i)
+    Must(resizer.Set("old" + std::to_string(i), ""));
+  fs::remove(file.path());
+  Cache newcomer = file.Open(Small(), &clock);
+  for (int i = 0; i < 1000; ++i)
+    Must(newcomer.Set("new" + std::to_string(i), ""));
+
+  int old_keys = 0;
+  int new_keys = 0;
+  Must(lister.ForEachKey("", [&](const KeyInfo& info) {
+    if (info.key.starts_with("new"))
+      ++new_keys;
+    else if (++old_keys == 500)
+      clock.Advance(1s);
+  }));
+  CHECK(new_keys == 1000);
+  Must(resizer.Resize(2 * kMiB));
+  CHECK(*newcomer.Stat("limit_maxbytes") == 2 * kMiB);
+}
+
 TEST_CASE("they move to a snapshot that is renamed to the path") {
   const CachePath file;
   ManualClock clock;

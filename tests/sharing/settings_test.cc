@@ -146,6 +146,17 @@ TEST_CASE("a -M cache whose items would not fit keeps its size") {
   CHECK((ContentsOf(*cache) == contents));
 }
 
+TEST_CASE(
+    "after a resize, a worker with no -m opens as before, and copies nothing") {
+  const CachePath file;
+  const Options options = {.max_value_size = 16 * kMiB};
+  Must(file.Open(options).Resize(8 * kMiB));
+  const Cache cache = file.Open(options);
+  CHECK(cache.changes() == SLABCACHE_OPTIONS_UNMET);
+  CHECK(cache.GetSettings()->page_size == 64 * kKiB);
+  CHECK(cache.GetSettings()->max_value_size == 4 * kMiB);
+}
+
 TEST_CASE("a new file has the old one's permissions, and its link") {
   const CachePath file;
   const CachePath link;

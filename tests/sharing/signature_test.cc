@@ -30,9 +30,9 @@ struct Pin {
 
 // In the order of kModes. A failure prints the new lines.
 constexpr Pin kPins[] = {
-    {0xbcd04fe17f515659, 0x82e428a53895f763},  // segmented
-    {0xeab7198a42e92dff, 0x63bd4900dd2d56b9},  // lru
-    {0x4049c4780848332f, 0x6c73cffddce1eb54},  // none
+    {0xa7921bee273ae7ad, 0x82e428a53895f763},  // segmented
+    {0xb2c5c34ea5f69479, 0x63bd4900dd2d56b9},  // lru
+    {0x48f5673f44c35865, 0x6c73cffddce1eb54},  // none
 };
 
 // The policy's state holds floats. Where the compiler may fuse a multiplication

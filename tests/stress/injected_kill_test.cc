@@ -257,6 +257,16 @@ TEST_CASE("a -M file on disk, which must outlast a reboot as well") {
     experiment.reboots = true;
     Inject(name, Eviction::kNone, experiment);
   }
+
+  const CachePath file;
+  const CachePath snapshot;
+  OpenFrozen(file, Coarse(Eviction::kNone));
+  const Cache cache = Replay(file, Few().writes);
+  Must(cache.Snapshot(snapshot.path()));
+  Experiment opening = Opening(snapshot.Read(), ContentsOf(cache), {});
+  opening.first_system_call = SYS_pwrite64;
+  opening.reboots = true;
+  Inject("on disk: first open", Eviction::kNone, opening);
 }
 
 // A few items in each of the last pages, with room for them in earlier ones.
@@ -276,6 +286,7 @@ Experiment Resizing(Eviction mode, uint64_t from, uint64_t to) {
   };
   return {.start = file.Read(),
           .victim = victim,
+          .reboots = mode == Eviction::kNone,
           .before = contents,
           .after = contents};
 }

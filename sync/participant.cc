@@ -15,6 +15,7 @@ namespace {
 constexpr uint64_t kOpenLockByte = 0;
 constexpr ByteRange kUserBytes = {1, uint64_t{UINT32_MAX} + 1};
 constexpr uint64_t kTrialByte = kUserBytes.last + 1;
+constexpr uint64_t kResizeLockByte = kTrialByte + 1;
 
 // A lockless participant's id has no kHasLock. It has the family bits of the id
 // whose lock it shares, and then its process id.
@@ -46,26 +47,43 @@ absl::StatusOr<Participant::OpenLock> Participant::OpenLock::Take(
     Participant& participant) {
   participant.open_mutex_.lock();
   OpenLock open_lock(participant);
-  if (participant.is_private()) return open_lock;
-  {
-    const ProcessLock lock;
-    if (participant.stage_ == Stage::kLeft) return absl::CancelledError();
-    if (!participant.RestoreDescriptors(lock)) {
-      return SystemError("open the file again");
-    }
-  }
-  if (!participant.lock_file().Lock(kOpenLockByte, participant.owner_)) {
-    return SystemError("lock the file");
-  }
+  absl::Status status = participant.LockByte(kOpenLockByte);
+  if (!status.ok()) return status;
   return open_lock;
 }
 
 void Participant::OpenLock::Release::operator()(
     Participant* participant) const {
-  const ProcessLock lock;
-  const File& file = participant->lock_file();
-  if (file.IsIntact()) file.Unlock(kOpenLockByte, participant->owner_);
+  participant->UnlockByte(kOpenLockByte);
   participant->open_mutex_.unlock();
+}
+
+absl::StatusOr<Participant::ResizeLock> Participant::ResizeLock::Take(
+    Participant& participant) {
+  absl::Status status = participant.LockByte(kResizeLockByte);
+  if (!status.ok()) return status;
+  return ResizeLock(participant);
+}
+
+void Participant::ResizeLock::Release::operator()(
+    Participant* participant) const {
+  participant->UnlockByte(kResizeLockByte);
+}
+
+absl::Status Participant::LockByte(uint64_t byte) {
+  if (is_private()) return absl::OkStatus();
+  {
+    const ProcessLock lock;
+    if (stage_ == Stage::kLeft) return absl::CancelledError();
+    if (!RestoreDescriptors(lock)) return SystemError("open the file again");
+  }
+  return lock_file().Lock(byte, owner_) ? absl::OkStatus()
+                                        : SystemError("lock the file");
+}
+
+void Participant::UnlockByte(uint64_t byte) {
+  const ProcessLock lock;
+  if (lock_file().IsIntact()) lock_file().Unlock(byte, owner_);
 }
 
 Participant::Participant() : Participant(File(), "") {}
@@ -115,6 +133,10 @@ Liveness Participant::LivenessOf(ParticipantId other) {
   return is_locked == true && has_lock ? Liveness::kAlive : Liveness::kUnknown;
 }
 
+bool Participant::IsAnotherResizing() const {
+  return file_.IsLocked({kResizeLockByte, kResizeLockByte}) == true;
+}
+
 absl::StatusOr<bool> Participant::IsAlone(const OpenLock&) const {
   if (is_lockless()) return false;
   const std::optional<bool> below = file_.IsLocked({kUserBytes.first, id_ - 1});
@@ -160,10 +182,8 @@ absl::Status Participant::Verify() {
   if (HoldsLock() && is_known_alive_) return absl::OkStatus();
   const NoCancellation no_cancellation;
   const absl::StatusOr<OpenLock> open_lock = OpenLock::Take(*this);
-  return open_lock.ok() ? Verify(*open_lock) : open_lock.status();
-}
-
-absl::Status Participant::Verify(const OpenLock&) {
+  if (!open_lock.ok()) return open_lock.status();
+  // Another thread may have done it meanwhile.
   if (HoldsLock() && is_known_alive_) return absl::OkStatus();
   if (is_closing_) return absl::CancelledError();
   is_known_alive_ = false;

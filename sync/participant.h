@@ -51,7 +51,7 @@ enum class Liveness {
 class Participant final : private ForkListener {
  public:
   // Holds the file's open lock, which lets one thread on the host at a time
-  // open, resize or close the cache. The lock ends with its holder's death.
+  // open or close the cache. The lock ends with its holder's death.
   class OpenLock {
    public:
     static absl::StatusOr<OpenLock> Take(Participant& participant);
@@ -61,6 +61,22 @@ class Participant final : private ForkListener {
       void operator()(Participant* participant) const;
     };
     explicit OpenLock(Participant& participant) : participant_(&participant) {}
+
+    std::unique_ptr<Participant, Release> participant_;
+  };
+
+  // The same for resizing, among participants. It may be taken with the open
+  // lock held, and holds up no other open.
+  class ResizeLock {
+   public:
+    static absl::StatusOr<ResizeLock> Take(Participant& participant);
+
+   private:
+    struct Release {
+      void operator()(Participant* participant) const;
+    };
+    explicit ResizeLock(Participant& participant)
+        : participant_(&participant) {}
 
     std::unique_ptr<Participant, Release> participant_;
   };
@@ -83,11 +99,12 @@ class Participant final : private ForkListener {
   const std::string& path() const { return path_; }
   // Whether the path now leads to some other file.
   bool IsReplaced() const;
-  // Its descriptor is intact just after OpenLock::Take().
+  // Its descriptor is intact just after either lock is taken.
   const File& file() const { return file_; }
 
   Liveness LivenessOf(ParticipantId other);
 
+  bool IsAnotherResizing() const;
   // Whether no other participant has joined.
   absl::StatusOr<bool> IsAlone(const OpenLock&) const;
   // `rejoin` is called if others may have taken this participant for dead. It
@@ -105,7 +122,6 @@ class Participant final : private ForkListener {
     return is_fragile_.load(std::memory_order_relaxed);
   }
   absl::Status Verify();
-  absl::Status Verify(const OpenLock&);
 
   // Once it is closing, its threads must start no change to the cache.
   bool is_closing() const { return is_closing_; }
@@ -122,6 +138,8 @@ class Participant final : private ForkListener {
   void AfterForkInParent(const ProcessLocked&) override;
   void AfterForkInChild(const ProcessLocked&) override;
 
+  absl::Status LockByte(uint64_t byte);
+  void UnlockByte(uint64_t byte);
   bool RestoreDescriptors(const ProcessLocked&);
   bool DoesPinKeepLock(const ProcessLocked&) const;
   void PinLock(const ProcessLocked&);

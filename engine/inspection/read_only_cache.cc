@@ -26,10 +26,8 @@ absl::StatusOr<std::unique_ptr<const ReadOnlyCache>> ReadOnlyCache::Open(
   Header first_header = {};
   SLABCACHE_RETURN_IF_ERROR(
       file.Read(0, &first_header, sizeof first_header).status());
-  absl::StatusOr<StoredCache> read = ReadStoredCache(file, boot);
-  // A resize may have been writing the header at that moment.
-  if (!read.ok()) read = ReadStoredCache(file, boot);
-  SLABCACHE_ASSIGN_OR_RETURN(const StoredCache stored, std::move(read));
+  SLABCACHE_ASSIGN_OR_RETURN(const StoredCache stored,
+                             ReadStoredCache(file, boot));
 
   // The plan may put the runtime region past the file's end. A read that strays
   // there must meet the mapping's margin, and not raise SIGBUS.

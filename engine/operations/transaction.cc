@@ -5,26 +5,20 @@
 
 namespace slabcache::internal {
 
-slabcache_status VerifyParticipant(Participant& participant,
-                                   const Participant::OpenLock* open_lock) {
-  absl::Status status;
-  if (participant.is_fragile()) {
-    status = open_lock != nullptr ? participant.Verify(*open_lock)
-                                  : participant.Verify();
-  }
+slabcache_status VerifyParticipant(Participant& participant) {
+  const absl::Status status =
+      participant.is_fragile() ? participant.Verify() : absl::OkStatus();
   return participant.is_closing() ? SLABCACHE_CLOSED : ToStatus(status);
 }
 
 slabcache_status TransactExclusively(
-    Core& core, Time now, absl::FunctionRef<Attempt(ExclusiveSession&)> body,
-    const Participant::OpenLock* open_lock) {
+    Core& core, Time now, absl::FunctionRef<Attempt(ExclusiveSession&)> body) {
   // With the others stopped, a try fails only on damage. The next try recovers
   // first, and a recovery may itself have to start again once.
   constexpr int kMostTries = 3;
   for (int tries = 0; tries < kMostTries; ++tries) {
     if (core.IsSuperseded()) return SLABCACHE_CLOSED;
-    const slabcache_status verified =
-        VerifyParticipant(core.participant, open_lock);
+    const slabcache_status verified = VerifyParticipant(core.participant);
     if (verified != SLABCACHE_OK) return verified;
     Attempt result;
     try {
@@ -41,15 +35,14 @@ slabcache_status TransactExclusively(
 }
 
 absl::Status StopWritersAndRun(
-    Core& core, const Participant::OpenLock& open_lock,
-    absl::FunctionRef<absl::Status(ExclusiveSession&)> body) {
+    Core& core, absl::FunctionRef<absl::Status(ExclusiveSession&)> body) {
   absl::Status result;
   auto run = [&](ExclusiveSession& session) {
     result = body(session);
     return Attempt(SLABCACHE_OK);
   };
   const slabcache_status status =
-      TransactExclusively(core, core.clock.Latest(), run, &open_lock);
+      TransactExclusively(core, core.clock.Latest(), run);
   return status == SLABCACHE_OK ? result : FromStatus(status);
 }
 

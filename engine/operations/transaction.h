@@ -16,8 +16,7 @@
 namespace slabcache::internal {
 
 // Whether the participant may take locks: SLABCACHE_OK, or else an error.
-[[gnu::cold]] slabcache_status VerifyParticipant(
-    Participant& participant, const Participant::OpenLock* open_lock = nullptr);
+[[gnu::cold]] slabcache_status VerifyParticipant(Participant& participant);
 
 // Calls body(Session&), which returns an Attempt, with one writer slot held.
 // kTryAgain if the cache first needs what only an exclusive session can do, or
@@ -43,16 +42,14 @@ Attempt TryShared(Core& core, Time now, Body body) {
 
 // Calls `body` with every other writer stopped, until it has a result. Recovery
 // and a flush that has come due are seen to first. SLABCACHE_CLOSED means that
-// nothing was done, since the view is closed or superseded. A caller that holds
-// the open lock must pass it.
+// nothing was done, since the view is closed or superseded.
 [[gnu::cold]] slabcache_status TransactExclusively(
-    Core& core, Time now, absl::FunctionRef<Attempt(ExclusiveSession&)> body,
-    const Participant::OpenLock* open_lock = nullptr);
+    Core& core, Time now, absl::FunctionRef<Attempt(ExclusiveSession&)> body);
 
-// The same, for a job that holds the open lock and reports through abseil.
+// The same, for a job that holds other locks, and so must not read the clock.
+// It reports through abseil.
 absl::Status StopWritersAndRun(
-    Core& core, const Participant::OpenLock& open_lock,
-    absl::FunctionRef<absl::Status(ExclusiveSession&)> body);
+    Core& core, absl::FunctionRef<absl::Status(ExclusiveSession&)> body);
 
 // TryShared(), and if that has no result TransactExclusively().
 template <typename Body>

@@ -229,8 +229,11 @@ absl::Status FindStoredFault(const Core& core) {
 }
 
 bool IsProvenWhole(const Core& core) {
-  return core.settings.eviction == Eviction::kNone &&
-         FindStoredFault(core).ok() && core.item_sum.Matches(SumOfItems(core));
+  if (core.settings.eviction != Eviction::kNone || !FindStoredFault(core).ok())
+    return false;
+  // With no items, it is more likely that nothing reached the disk.
+  const uint64_t sum = SumOfItems(core);
+  return sum != 0 && core.item_sum.Matches(sum);
 }
 
 absl::Status PageDamage(PageId page) {

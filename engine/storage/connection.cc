@@ -26,6 +26,13 @@ void Detach(Image& image) {
   image.mapping.Detach();
 }
 
+absl::Status MarkOpen(Core& core) {
+  FileState& state = core.header().state;
+  if (Load(state) == FileState::kOpen) return absl::OkStatus();
+  StoreRelease(state, FileState::kOpen);
+  return core.participant.file().Sync();
+}
+
 absl::Status MarkClosed(Core& core) {
   Header& header = core.header();
   const File& file = core.participant.file();
@@ -83,7 +90,7 @@ absl::Status Connection::Join(const Participant::OpenLock& open_lock) {
       participant_->Join(open_lock, [this] { return Rejoin(); }));
   // The file may be marked closed although it has a user: one that had lost its
   // lock, and has since forked a child with a new one.
-  SLABCACHE_RETURN_IF_ERROR(Rejoin());
+  SLABCACHE_RETURN_IF_ERROR(MarkOpen(core()));
   // A restarted worker need not wait for a write to meet its old locks.
   core().writer_slots.ReleaseDeadHolders();
   return absl::OkStatus();
@@ -95,15 +102,12 @@ absl::Status Connection::Rejoin() {
     const ProcessLock lock;
     return core();
   }();
-  Header& header = latest.header();
   // FollowGrowth() makes the same check, before the cache can be used again.
   if (!latest.IsSuperseded()) {
-    SLABCACHE_RETURN_IF_ERROR(CheckCanShare(latest, header, boot_));
+    SLABCACHE_RETURN_IF_ERROR(CheckCanShare(latest, latest.header(), boot_));
   }
   latest.read_counters.ForgetOwnRows();
-  if (Load(header.state) == FileState::kOpen) return absl::OkStatus();
-  StoreRelease(header.state, FileState::kOpen);
-  return participant_->file().Sync();
+  return MarkOpen(latest);
 }
 
 void Connection::Publish(const ProcessLocked&, std::atomic<Core*>& place,

@@ -30,9 +30,14 @@ absl::StatusOr<std::unique_ptr<Image>> Extend(const Image& image,
       file.is_open() ? image.mapping.Lengthened(size) : Mapping::Private(size));
   auto next = std::make_unique<Image>(std::move(mapping), larger,
                                       core.participant, core.clock.source());
-  const uint64_t start =
-      uint64_t{FirstPageAfter(present)} * present.settings.geometry.page_size;
-  SLABCACHE_RETURN_IF_ERROR(Reserve(file, *next, {{{start, size - start}}}));
+  const PageId first = FirstPageAfter(present);
+  const PageId end_page = larger.sizing.end_page;
+  const uint64_t page_size = present.settings.geometry.page_size;
+  const uint64_t start = larger.regions.page_records.offset;
+  SLABCACHE_RETURN_IF_ERROR(
+      Reserve(file, *next,
+              {{{first * page_size, (end_page - first) * page_size},
+                {start, next->core.MarksOfPages(0, end_page).end() - start}}}));
   MarkGaps(core, present, next->core);
   // After a power loss, the header on disk must not name what is not there.
   const Region& records = larger.regions.page_records;
@@ -83,17 +88,12 @@ void MarkGaps(const Core& source, const Plan& plan, Core& target) {
   }
 }
 
-absl::Status MoveToLargerPlan(Connection& connection,
-                              const Participant::OpenLock& open_lock,
-                              const Plan& present, Plan larger,
-                              uint64_t limit) {
+absl::Status MoveToLargerPlan(Connection& connection, const Plan& present,
+                              const Plan& larger) {
   SLABCACHE_ASSIGN_OR_RETURN(std::unique_ptr<Image> image,
                              Extend(connection.image(), present, larger));
   Core& core = connection.core();
   Core& next = image->core;
-  const Geometry& geometry = larger.settings.geometry;
-  SetLimits(larger, limit,
-            next.CountPages(geometry.first_page, geometry.page_count));
   {
     // Private memory moves, which a fork must not find half done.
     std::optional<ProcessLock> process_lock;
@@ -101,7 +101,7 @@ absl::Status MoveToLargerPlan(Connection& connection,
     const AllSlotsLock next_slots(next.writer_slots);
     next.expiry.SetAll(next_slots, kNever);
     SLABCACHE_RETURN_IF_ERROR(
-        StopWritersAndRun(core, open_lock, [&](ExclusiveSession& session) {
+        StopWritersAndRun(core, [&](ExclusiveSession& session) {
           return MoveTables(session, connection.image(), *image, larger);
         }));
     if (!process_lock) process_lock.emplace();

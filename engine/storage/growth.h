@@ -7,12 +7,9 @@
 #ifndef SLABCACHE_ENGINE_STORAGE_GROWTH_H_
 #define SLABCACHE_ENGINE_STORAGE_GROWTH_H_
 
-#include <cstdint>
-
 #include "absl/status/status.h"
 #include "engine/format/header.h"
 #include "engine/storage/connection.h"
-#include "sync/participant.h"
 
 namespace slabcache::internal {
 
@@ -21,10 +18,10 @@ namespace slabcache::internal {
 void MarkGaps(const Core& source, const Plan& plan, Core& target);
 
 // `larger` is an EnlargedPlan() of `present`, all of whose pages must be
-// reserved. A failure may leave the file longer than `present` needs.
-absl::Status MoveToLargerPlan(Connection& connection,
-                              const Participant::OpenLock& open_lock,
-                              const Plan& present, Plan larger, uint64_t limit);
+// reserved. It requires the resize lock. A failure may leave the file longer
+// than `present` needs.
+absl::Status MoveToLargerPlan(Connection& connection, const Plan& present,
+                              const Plan& larger);
 
 }  // namespace slabcache::internal
 

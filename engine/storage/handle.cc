@@ -36,7 +36,7 @@ absl::Status Handle::Resize(uint64_t limit) {
   // This may move to another cache, and must hold no lock.
   core().clock.Precise();
   const std::lock_guard lock(mutex_);
-  return internal::Resize(*connection_, limit);
+  return internal::Resize(*connection_, limit, Resizing::kInUse);
 }
 
 void Handle::Close(Connection::Marking marking) {

@@ -19,7 +19,7 @@
 namespace slabcache::internal {
 namespace {
 
-// One open of a file. It holds the open lock for as long as it lives.
+// One open of a file. From Connect() on, it holds the open lock.
 class Opener {
  public:
   Opener(const std::string& path, const Options& options,
@@ -53,15 +53,23 @@ class Opener {
       return ReconfigureAlone(*connection_, locked_->open_lock, options_,
                               boot_);
     }
-    if (options_.memory_limit > found_.limits.memory_limit) {
-      SLABCACHE_RETURN_IF_ERROR(
-          Resize(*connection_, *options_.memory_limit, &locked_->open_lock));
+    // Reserving space is slow, and need not hold up other opens.
+    locked_.reset();
+    if (options_.memory_limit > found_.limits.memory_limit ||
+        (HasLeftovers(core()) && !core().participant.IsAnotherResizing())) {
+      // If the file system is full, the cache serves as it is.
+      Resize(*connection_, options_.memory_limit.value_or(kSmallestLimit),
+             Resizing::kOnlyUp)
+          .IgnoreError();
     }
     return false;
   }
 
   const Core& core() const { return connection_->core(); }
   const Plan& found() const { return found_; }
+  uint32_t changes() const {
+    return was_open_at_reboot_ ? SLABCACHE_REBOOTED : 0;
+  }
   slabcache_origin origin() const { return origin_; }
   Opened Take() { return {std::move(connection_), origin_}; }
 
@@ -77,6 +85,8 @@ class Opener {
           "; stop those users first, and the next open will migrate it"));
     }
     found_ = stored.plan;
+    was_open_at_reboot_ =
+        stored.header.state == FileState::kOpen && stored.header.boot != boot_;
     SLABCACHE_RETURN_IF_ERROR(CheckOptions(options_, found_));
     SLABCACHE_RETURN_IF_ERROR(Map(file));
     if (!is_alone_) {
@@ -126,6 +136,7 @@ class Opener {
   uint64_t boot_ = 0;
   std::optional<LockedFile> locked_;
   bool is_alone_ = false;
+  bool was_open_at_reboot_ = false;
   Plan found_;
   slabcache_origin origin_ = SLABCACHE_CREATED;
   std::unique_ptr<Image> image_;  // Until there is a connection.
@@ -158,6 +169,7 @@ absl::StatusOr<Opened> OpenShared(const std::string& path,
   SLABCACHE_RETURN_IF_ERROR(opener->Connect(/*may_create=*/true));
   const Plan before = opener->found();
   const slabcache_origin origin = opener->origin();
+  const uint32_t changes = opener->changes();
   SLABCACHE_ASSIGN_OR_RETURN(const bool is_replaced, opener->ApplyOptions());
   if (is_replaced) {
     opener.emplace(path, options, clock);
@@ -166,7 +178,7 @@ absl::StatusOr<Opened> OpenShared(const std::string& path,
   SLABCACHE_ASSIGN_OR_RETURN(const StoredCache after,
                              ReadMappedCache(opener->core()));
   return Opened{opener->Take().connection, origin,
-                ChangesBetween(before, after.plan, options)};
+                changes | ChangesBetween(before, after.plan, options)};
 }
 
 absl::StatusOr<Opened> OpenAsItIs(const std::string& path,

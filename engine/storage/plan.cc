@@ -149,7 +149,8 @@ absl::Status CheckLimit(uint64_t limit) {
 
 absl::Status RefuseLimitBelow(uint64_t least, uint64_t limit) {
   return Refuse("-m", limit, "at least ", Show(RoundUp(least, kMiB)),
-                " while the cache is in use, since it keeps its page size");
+                " while the cache is in use, since it keeps the size of its "
+                "pages and tables");
 }
 
 absl::StatusOr<Plan> MakePlan(const Options& options) {
@@ -269,6 +270,26 @@ std::optional<Plan> EnlargedPlan(const Plan& plan, uint64_t limit) {
   }
   if (fits == 0) return std::nullopt;
   return WithPagesAdded(plan, fits);
+}
+
+Budget::Budget(const Plan& plan, uint32_t all_pages)
+    : capacity_(static_cast<int64_t>(plan.sizing.capacity)),
+      all_pages_(all_pages) {
+  const RuntimeLayout layout(plan);
+  const Geometry& geometry = plan.settings.geometry;
+  const uint64_t marks =
+      (layout.size - layout.marks_offset) / geometry.page_count;
+  page_cost_ = static_cast<int64_t>(geometry.page_size + marks);
+}
+
+uint64_t Budget::MemoryWith(uint32_t pages) const {
+  return std::max<int64_t>(capacity_ - (all_pages_ - pages) * page_cost_, 0);
+}
+
+uint32_t Budget::PagesWithin(uint64_t limit) const {
+  const int64_t excess = std::max<int64_t>(capacity_ - limit, 0);
+  return std::max<int64_t>(all_pages_ - (excess + page_cost_ - 1) / page_cost_,
+                           0);
 }
 
 bool IsSound(const Plan& plan) {

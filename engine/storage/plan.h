@@ -36,6 +36,21 @@ void SetLimits(Plan& plan, uint64_t limit, uint32_t usable_pages);
 std::optional<Plan> EnlargedPlan(const Plan& plan, uint64_t limit);
 PageId FirstPageAfter(const Plan& plan);
 
+// Relates the memory that a cache takes to the number of its usable pages.
+class Budget {
+ public:
+  // `all_pages` could be usable: it leaves out only the tables and the gaps.
+  Budget(const Plan& plan, uint32_t all_pages);
+
+  uint64_t MemoryWith(uint32_t pages) const;
+  uint32_t PagesWithin(uint64_t limit) const;
+
+ private:
+  int64_t capacity_;
+  int64_t page_cost_;
+  int64_t all_pages_;
+};
+
 // Whether a plan that was read from a file is one that the format allows.
 bool IsSound(const Plan& plan);
 

@@ -34,9 +34,8 @@ absl::Status DoNotFit() {
 
 class Reconfiguration {
  public:
-  Reconfiguration(Connection& connection,
-                  const Participant::OpenLock& open_lock, uint64_t boot)
-      : connection_(connection), open_lock_(open_lock), boot_(boot) {}
+  Reconfiguration(Connection& connection, uint64_t boot)
+      : connection_(connection), boot_(boot) {}
 
   absl::StatusOr<bool> Run(Options options) {
     SLABCACHE_ASSIGN_OR_RETURN(const StoredCache stored,
@@ -48,14 +47,15 @@ class Reconfiguration {
     if (needs_copy && Replace(wanted).ok()) return true;
 
     const uint64_t limit = wanted.limits.memory_limit;
-    const absl::Status resized = Resize(connection_, limit, &open_lock_);
-    if (limit > present.limits.memory_limit) SLABCACHE_RETURN_IF_ERROR(resized);
+    // The items may not fit, or the file system may be full.
+    Resize(connection_, limit, Resizing::kAlone).IgnoreError();
     SLABCACHE_RETURN_IF_ERROR(
         ChooseMaxValueSize(wanted.sizing.chosen_max_value_size));
-    ReleaseLeftovers(connection_.participant().file(), connection_.image());
-    if (!needs_copy || limit >= present.limits.memory_limit) return false;
+    if (HasLeftovers(connection_.core())) ReleaseLeftovers(connection_.core());
+    if (!needs_copy || limit == present.limits.memory_limit) return false;
 
-    // It has either shrunk, which left more space, or kept its size.
+    // Shrinking may have made room for the copy, or the old limit may allow
+    // one.
     options.memory_limit = connection_.core().memory_limit();
     const absl::StatusOr<Plan> second = MakePlan(options, present);
     return second.ok() && !HaveSameLayout(second->settings, present.settings) &&
@@ -69,7 +69,7 @@ class Reconfiguration {
       return absl::OkStatus();
     SLABCACHE_ASSIGN_OR_RETURN(StoredCache stored, ReadMappedCache(core));
     stored.plan.sizing.chosen_max_value_size = size;
-    return StopWritersAndRun(core, open_lock_, [&](ExclusiveSession& session) {
+    return StopWritersAndRun(core, [&](ExclusiveSession& session) {
       SetLimits(stored.plan, core.memory_limit(), core.slabs.usable_pages());
       return WritePlan(session, core, stored.plan);
     });
@@ -80,16 +80,16 @@ class Reconfiguration {
     const std::string path = RealPath(source.participant.path());
     SLABCACHE_ASSIGN_OR_RETURN(const File::Facts facts,
                                source.participant.file().Examine());
-    SLABCACHE_ASSIGN_OR_RETURN(const std::unique_ptr<Copy> copy,
-                               Copy::Create(wanted, path));
-    const File& file = copy->file();
-    // Each open would fail in these ways, and should find that out quickly.
-    if (file.id().device != source.participant.file().id().device) {
-      return absl::UnavailableError("the file is a mount point");
-    }
+    // Each open may try again, so the usual failure must be quick.
     if (!source.policy.evicts() &&
         AddUp(source).total.bytes > wanted.limits.memory_limit)
       return DoNotFit();
+    SLABCACHE_ASSIGN_OR_RETURN(const std::unique_ptr<Copy> copy,
+                               Copy::Create(wanted, path));
+    const File& file = copy->file();
+    if (file.id().device != source.participant.file().id().device) {
+      return absl::UnavailableError("the file is a mount point");
+    }
     SLABCACHE_RETURN_IF_ERROR(file.SetOwner(facts.owner, facts.group));
     SLABCACHE_RETURN_IF_ERROR(file.SetPermissions(facts.permissions));
     // All of it, so that the new file is sure to open once the old has gone.
@@ -102,7 +102,7 @@ class Reconfiguration {
       if (share == 1 && copy->HasRoomForIndex()) break;
       if (!source.policy.evicts()) return DoNotFit();
       SLABCACHE_RETURN_IF_ERROR(
-          StopWritersAndRun(source, open_lock_, [&](ExclusiveSession& session) {
+          StopWritersAndRun(source, [&](ExclusiveSession& session) {
             GatherRoom(session);
             // A little fewer, to leave room for the index.
             const double wanted = ItemBytes(source) * share * 0.98;
@@ -116,7 +116,6 @@ class Reconfiguration {
   }
 
   Connection& connection_;
-  const Participant::OpenLock& open_lock_;
   const uint64_t boot_;
 };
 
@@ -137,9 +136,9 @@ absl::Status CheckOptions(const Options& options, const Plan& present) {
 }
 
 absl::StatusOr<bool> ReconfigureAlone(Connection& connection,
-                                      const Participant::OpenLock& open_lock,
+                                      const Participant::OpenLock&,
                                       const Options& options, uint64_t boot) {
-  return Reconfiguration(connection, open_lock, boot).Run(options);
+  return Reconfiguration(connection, boot).Run(options);
 }
 
 uint32_t ChangesBetween(const Plan& before, const Plan& after,

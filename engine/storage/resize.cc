@@ -22,108 +22,61 @@ namespace {
 // A step of shrinking starts on no further page after this long.
 constexpr int64_t kStepMicroseconds = 500;
 
-// Relates the memory that a cache takes to the number of its usable pages.
-class Budget {
- public:
-  Budget() = default;
-  Budget(const Core& core, const Plan& plan)
-      : capacity_(plan.sizing.capacity),
-        page_cost_(plan.settings.geometry.page_size +
-                   core.policy.mark_bytes_per_page()),
-        all_pages_(core.CountPages(plan.settings.geometry.first_page,
-                                   plan.settings.geometry.page_count)) {}
+// A cache that grows is laid out for at least this many times its capacity.
+// Each move of the tables leaves a gap, so small steps must not each need one.
+constexpr double kLeastGrowth = 1.5;
 
-  uint64_t MemoryWith(uint32_t pages) const {
-    return std::max<int64_t>(capacity_ - (all_pages_ - pages) * page_cost_, 0);
-  }
-  uint32_t PagesWithin(uint64_t limit) const {
-    const int64_t excess = std::max<int64_t>(capacity_ - limit, 0);
-    return std::max<int64_t>(
-        all_pages_ - (excess + page_cost_ - 1) / page_cost_, 0);
-  }
-
- private:
-  int64_t capacity_ = 0;
-  int64_t page_cost_ = 0;
-  int64_t all_pages_ = 0;
-};
-
+// Requires the resize lock, so that no one else changes the plan.
 class Resizer {
  public:
-  // `held` is null unless the caller has the open lock.
-  Resizer(Connection& connection, const Participant::OpenLock* held,
-          uint64_t limit)
+  Resizer(Connection& connection, Plan plan, bool has_company)
       : connection_(connection),
         file_(connection.participant().file()),
-        held_(held),
-        limit_(limit) {}
+        has_company_(has_company),
+        plan_(std::move(plan)),
+        budget_(plan_, CountPagesUpTo(plan_.settings.geometry.page_count)),
+        pages_(CountPagesUpTo(plan_.sizing.end_page)),
+        // A snapshot may hold more than its limit.
+        first_limit_(
+            std::max(plan_.limits.memory_limit, budget_.MemoryWith(pages_))) {}
 
-  absl::Status Run() {
-    for (;;) {
-      const int64_t start = MonotonicMicroseconds();
-      SLABCACHE_ASSIGN_OR_RETURN(const bool is_done, Step());
-      if (is_done) return absl::OkStatus();
-      // Long enough for every waiting writer to wake, since one sleeps for at
-      // most half as long as it has waited.
-      if (held_ == nullptr) {
-        Sleep(std::chrono::microseconds((MonotonicMicroseconds() - start) / 2));
-      }
-    }
-  }
-
-  // After a failure, raises the limit to what it was.
-  void Undo() {
-    if (first_limit_ <= limit_) return;
-    limit_ = first_limit_;
-    is_undoing_ = true;
-    Run().IgnoreError();
+  // If it fails, it raises the limit to what it was.
+  absl::Status Run(uint64_t limit) {
+    SLABCACHE_RETURN_IF_ERROR(TrimFile());
+    absl::Status status = MoveTo(limit);
+    if (!status.ok() && limit < first_limit_)
+      MoveTo(first_limit_).IgnoreError();
+    return status;
   }
 
  private:
   Core& core() { return connection_.core(); }
-
-  // Returns whether the limit has been reached.
-  absl::StatusOr<bool> Step() {
-    std::optional<Participant::OpenLock> taken;
-    if (held_ == nullptr) {
-      SLABCACHE_ASSIGN_OR_RETURN(
-          taken, Participant::OpenLock::Take(connection_.participant()));
-    }
-    open_lock_ = taken ? &*taken : held_;
-    SLABCACHE_RETURN_IF_ERROR(ReadPlan());
-    SLABCACHE_RETURN_IF_ERROR(TrimFile());
-    // Someone else may have raised it meanwhile.
-    if (is_undoing_) limit_ = std::max(limit_, plan_.limits.memory_limit);
-    if (limit_ > plan_.limits.memory_limit) {
-      if (std::optional<Plan> larger = EnlargedPlan(plan_, limit_)) {
-        SLABCACHE_RETURN_IF_ERROR(Enlarge(*std::move(larger)));
-        return true;
-      }
-    }
-    const uint32_t wanted = budget_.PagesWithin(limit_);
-    if (wanted < pages_) return ShrinkTowards(wanted);
-    SLABCACHE_RETURN_IF_ERROR(TakePagesBack(wanted - pages_));
-    return true;
+  uint32_t CountPagesUpTo(PageId end) {
+    return core().CountPages(plan_.settings.geometry.first_page, end);
   }
 
-  absl::Status ReadPlan() {
-    if (connection_.participant().is_closing()) return absl::CancelledError();
-    SLABCACHE_RETURN_IF_ERROR(connection_.FollowGrowth());
-    SLABCACHE_ASSIGN_OR_RETURN(StoredCache stored, ReadMappedCache(core()));
-    const Plan before = std::exchange(plan_, std::move(stored.plan));
-    const PageId end = plan_.sizing.end_page;
-    if (end == before.sizing.end_page &&
-        plan_.sizing.capacity == before.sizing.capacity) {
-      return absl::OkStatus();
+  absl::Status MoveTo(uint64_t limit) {
+    limit_ = limit;
+    const uint32_t wanted = budget_.PagesWithin(limit);
+    if (wanted < pages_) return Shrink(wanted);
+    if (limit > std::max(plan_.limits.memory_limit, plan_.sizing.capacity)) {
+      const auto least =
+          static_cast<uint64_t>(kLeastGrowth * plan_.sizing.capacity);
+      if (std::optional<Plan> larger =
+              EnlargedPlan(plan_, std::max(limit, least))) {
+        const uint32_t added =
+            larger->settings.geometry.page_count - FirstPageAfter(plan_);
+        const uint32_t pages =
+            Budget(*larger, wanted + added).PagesWithin(limit);
+        // The larger tables may take all that there is to gain.
+        if (pages > wanted) {
+          larger->sizing.end_page = FirstPageAfter(plan_) + pages - wanted;
+          SetLimits(*larger, limit, pages);
+          return Enlarge(*larger);
+        }
+      }
     }
-    budget_ = Budget(core(), plan_);
-    pages_ = core().CountPages(plan_.settings.geometry.first_page, end);
-    // A snapshot may hold more than its limit.
-    if (first_limit_ == 0) {
-      first_limit_ =
-          std::max(plan_.limits.memory_limit, budget_.MemoryWith(pages_));
-    }
-    return absl::OkStatus();
+    return TakePagesBack(wanted - pages_);
   }
 
   // Makes the allocator's end the stored one, or on failure the reverse.
@@ -167,24 +120,32 @@ class Resizer {
                    SpaceOfPages(core(), plan_.sizing.end_page, end));
   }
 
-  absl::StatusOr<bool> ShrinkTowards(uint32_t pages) {
+  absl::Status Shrink(uint32_t pages) {
     if (pages < kFewestPages) {
       return RefuseLimitBelow(budget_.MemoryWith(kFewestPages), limit_);
     }
-    const PageId before = plan_.sizing.end_page;
-    SLABCACHE_RETURN_IF_ERROR(
-        StopWritersAndRun(core(), *open_lock_, [&](ExclusiveSession& session) {
-          stop_at_us_ = MonotonicMicroseconds() + kStepMicroseconds;
-          GatherRoom(session);
-          core().policy.PlanToShrink(pages);
-          if (ShouldRemoveItems(pages)) return RemoveItems(session, pages);
-          return MergeOnePage(session) ? absl::OkStatus()
-                                       : WithdrawPages(session, pages);
-        }));
-    const bool is_done = pages_ == pages;
-    // The last step also frees the huge pages that earlier ones only divided.
-    ReleasePagesUpTo(is_done ? plan_.settings.geometry.page_count : before);
-    return is_done;
+    auto step = [&](ExclusiveSession& session) {
+      stop_at_us_ = MonotonicMicroseconds() + kStepMicroseconds;
+      GatherRoom(session);
+      core().policy.PlanToShrink(pages);
+      if (ShouldRemoveItems(pages)) return RemoveItems(session, pages);
+      return MergeOnePage(session) ? absl::OkStatus()
+                                   : WithdrawPages(session, pages);
+    };
+    while (pages_ > pages) {
+      const int64_t start = MonotonicMicroseconds();
+      const PageId before = plan_.sizing.end_page;
+      SLABCACHE_RETURN_IF_ERROR(StopWritersAndRun(core(), step));
+      // Long enough for every waiting writer to wake, since one sleeps for at
+      // most half as long as it has waited.
+      const std::chrono::microseconds pause((MonotonicMicroseconds() - start) /
+                                            2);
+      ReleasePagesUpTo(before);
+      if (has_company_) Sleep(pause);
+    }
+    // This also frees the huge pages that the steps only divided.
+    ReleaseUnusablePages();
+    return absl::OkStatus();
   }
 
   bool HasTime() const { return MonotonicMicroseconds() < stop_at_us_; }
@@ -218,9 +179,10 @@ class Resizer {
   }
 
   absl::Status ItemsDoNotFit() const {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("the items would not fit in ", limit_,
-                     " bytes (-m), and -M forbids eviction"));
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "the items would not fit in ", limit_,
+        " bytes (-m), where each size class takes pages of ",
+        plan_.settings.geometry.page_size, " bytes, and -M forbids eviction"));
   }
 
   absl::Status TakePagesBack(uint32_t count) {
@@ -231,19 +193,15 @@ class Resizer {
     for (; count > 0; ++end) count -= core().slabs.IsGap(end) ? 0 : 1;
     if (end > plan_.sizing.end_page)
       SLABCACHE_RETURN_IF_ERROR(ReserveUpTo(end));
-    return StopWritersAndRun(core(), *open_lock_,
-                             [&](ExclusiveSession& session) {
-                               core().slabs.SetEnd(session, end);
-                               return Commit(session);
-                             });
+    return StopWritersAndRun(core(), [&](ExclusiveSession& session) {
+      core().slabs.SetEnd(session, end);
+      return Commit(session);
+    });
   }
 
-  absl::Status Enlarge(Plan larger) {
+  absl::Status Enlarge(const Plan& larger) {
     absl::Status status = ReserveUpTo(plan_.settings.geometry.page_count);
-    if (status.ok()) {
-      status = MoveToLargerPlan(connection_, *open_lock_, plan_,
-                                std::move(larger), limit_);
-    }
+    if (status.ok()) status = MoveToLargerPlan(connection_, plan_, larger);
     if (!status.ok()) {
       TrimFile().IgnoreError();
       ReleaseUnusablePages();
@@ -253,30 +211,32 @@ class Resizer {
 
   Connection& connection_;
   const File& file_;  // Not open if the cache is private.
-  const Participant::OpenLock* const held_;
-  uint64_t limit_;
-  uint64_t first_limit_ = 0;
-  bool is_undoing_ = false;
+  const bool has_company_;
+  Plan plan_;
+  const Budget budget_;
+  uint32_t pages_;  // The usable ones.
+  const uint64_t first_limit_;
+  uint64_t limit_ = 0;
   uint64_t bytes_removed_ = 0;
-
-  // As of the present step.
-  const Participant::OpenLock* open_lock_ = nullptr;
-  Plan plan_ = {};
-  Budget budget_;
-  uint32_t pages_ = 0;  // The usable ones.
-  int64_t stop_at_us_ = 0;
+  int64_t stop_at_us_ = 0;  // When the present step should end.
 };
 
 }  // namespace
 
-absl::Status Resize(Connection& connection, uint64_t limit,
-                    const Participant::OpenLock* open_lock) {
+absl::Status Resize(Connection& connection, uint64_t limit, Resizing how) {
   SLABCACHE_RETURN_IF_ERROR(CheckLimit(limit));
   const NoCancellation no_cancellation;
-  Resizer resizer(connection, open_lock, limit);
-  absl::Status status = resizer.Run();
-  if (!status.ok()) resizer.Undo();
-  return status;
+  SLABCACHE_ASSIGN_OR_RETURN(
+      const Participant::ResizeLock lock,
+      Participant::ResizeLock::Take(connection.participant()));
+  if (connection.participant().is_closing()) return absl::CancelledError();
+  SLABCACHE_RETURN_IF_ERROR(connection.FollowGrowth());
+  SLABCACHE_ASSIGN_OR_RETURN(StoredCache stored,
+                             ReadMappedCache(connection.core()));
+  if (how == Resizing::kOnlyUp)
+    limit = std::max(limit, stored.plan.limits.memory_limit);
+  return Resizer(connection, std::move(stored.plan), how != Resizing::kAlone)
+      .Run(limit);
 }
 
 }  // namespace slabcache::internal

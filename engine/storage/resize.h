@@ -13,14 +13,18 @@
 
 #include "absl/status/status.h"
 #include "engine/storage/connection.h"
-#include "sync/participant.h"
 
 namespace slabcache::internal {
 
-// A caller that holds the open lock must pass it. After a failure, the limit is
-// as it was. Cancelled means that the view is closed or superseded.
-absl::Status Resize(Connection& connection, uint64_t limit,
-                    const Participant::OpenLock* open_lock = nullptr);
+enum class Resizing {
+  kInUse,
+  kOnlyUp,  // The same, but a limit that is higher already stays.
+  kAlone,   // No one else can be waiting.
+};
+
+// After a failure, the limit is as it was. Cancelled means that the connection
+// is closing.
+absl::Status Resize(Connection& connection, uint64_t limit, Resizing how);
 
 }  // namespace slabcache::internal
 

@@ -66,17 +66,18 @@ void Release(const File& file, Image& image, std::span<const Region> regions) {
   }
 }
 
-void ReleaseLeftovers(const File& file, Image& image) {
-  const Core& core = image.core;
-  const absl::StatusOr<File::Facts> facts = file.Examine();
+bool HasLeftovers(const Core& core) {
+  const absl::StatusOr<File::Facts> facts = core.participant.file().Examine();
   // The file system has some bookkeeping of its own.
-  if (!facts.ok() || facts->allocated <= core.memory_limit() / 256 * 257)
-    return;
+  return facts.ok() && facts->allocated > core.memory_limit() / 256 * 257;
+}
+
+void ReleaseLeftovers(const Core& core) {
+  const File& file = core.participant.file();
   std::vector<Region> needed = SpaceOfTables(core);
   std::ranges::copy(
       SpaceOfPages(core, core.settings.geometry.first_page, core.slabs.end()),
       std::back_inserter(needed));
-  needed.push_back({facts->size, 0});
   std::ranges::sort(needed, {}, &Region::offset);
   uint64_t end = 0;
   for (const Region& region : needed) {

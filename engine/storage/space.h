@@ -25,9 +25,10 @@ absl::Status Reserve(const File& file, Image& image,
                      std::span<const Region> regions);
 void Release(const File& file, Image& image, std::span<const Region> regions);
 
-// For a file's only user: if it takes more than its limit, as after a kill
-// during a resize, releases all that the cache does not use.
-void ReleaseLeftovers(const File& file, Image& image);
+// Whether a file takes more than its limit, as after a kill during a resize.
+bool HasLeftovers(const Core& core);
+// For a file's only user: releases the space between the parts that it uses.
+void ReleaseLeftovers(const Core& core);
 
 // Starts to read a file's tables and used pages from disk.
 void Preload(const Core& core);

@@ -90,24 +90,7 @@ std::optional<Header> InTodaysFormat(const Header& header,
   return header;
 }
 
-}  // namespace
-
-absl::StatusOr<uint64_t> ThisBoot() {
-  SLABCACHE_ASSIGN_OR_RETURN(const std::string id, BootId());
-  ReadBootClockOffset();
-  return XXH3_64bits(id.data(), id.size());
-}
-
-absl::StatusOr<bool> IsUnfinished(const File& file) {
-  Header header = {};
-  SLABCACHE_ASSIGN_OR_RETURN(const size_t size,
-                             file.Read(0, &header, sizeof header));
-  return size == 0 || (header.magic == kMagic && header.format_version != 0 &&
-                       header.format_version <= kFormatVersion &&
-                       header.state == FileState::kCreating);
-}
-
-absl::StatusOr<StoredCache> ReadStoredCache(const File& file, uint64_t boot) {
+absl::StatusOr<StoredCache> ReadOnce(const File& file, uint64_t boot) {
   SLABCACHE_ASSIGN_OR_RETURN(const Header found, ReadHeader(file));
   SLABCACHE_ASSIGN_OR_RETURN(const File::Facts facts, file.Examine());
   std::vector<uint32_t> sizes(found.settings.class_count);
@@ -134,6 +117,34 @@ absl::StatusOr<StoredCache> ReadStoredCache(const File& file, uint64_t boot) {
   if (EnlargeRuntimeRegion(plan)) header->runtime_signature = 0;
   SetPlan(*header, plan);
   return StoredCache{*header, std::move(plan), found.format_version};
+}
+
+}  // namespace
+
+absl::StatusOr<uint64_t> ThisBoot() {
+  SLABCACHE_ASSIGN_OR_RETURN(const std::string id, BootId());
+  ReadBootClockOffset();
+  return XXH3_64bits(id.data(), id.size());
+}
+
+absl::StatusOr<bool> IsUnfinished(const File& file) {
+  Header header = {};
+  SLABCACHE_ASSIGN_OR_RETURN(const size_t size,
+                             file.Read(0, &header, sizeof header));
+  return size == 0 || (header.magic == kMagic && header.format_version != 0 &&
+                       header.format_version <= kFormatVersion &&
+                       header.state == FileState::kCreating);
+}
+
+absl::StatusOr<StoredCache> ReadStoredCache(const File& file, uint64_t boot) {
+  // A user that is resizing the cache may be writing the header at this moment.
+  constexpr std::chrono::milliseconds kPatience(50);
+  for (Backoff backoff;; backoff.Wait()) {
+    absl::StatusOr<StoredCache> stored = ReadOnce(file, boot);
+    if (stored.status() != Damaged() || backoff.slept() > kPatience ||
+        !Participant::HasUsers(file))
+      return stored;
+  }
 }
 
 absl::StatusOr<StoredCache> ReadMappedCache(const Core& core) {

@@ -35,7 +35,7 @@ absl::StatusOr<StoredCache> ReadStoredCache(const File& file, uint64_t boot);
 absl::StatusOr<StoredCache> ReadMappedCache(const Core& core);
 
 // Puts the plan in an open cache's header, in one step that a kill cannot
-// divide. A file needs its open lock too.
+// divide. A file needs its resize lock too, or to have no other user.
 absl::Status WritePlan(const WritersStopped&, Core& core, const Plan& plan);
 
 // Checks the parts of the header that change with use. Safe beside writers.

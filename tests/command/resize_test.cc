@@ -28,6 +28,15 @@ TEST_CASE("resize changes the limit of a cache that is in use") {
   CHECK(*cache.Stat("limit_maxbytes") == 8 * kMiB);
 }
 
+TEST_CASE("resize gives a closed cache pages that suit its limit") {
+  const ScratchFolder folder("/dev/shm");
+  const std::string path = folder.Path("cache");
+  REQUIRE(Cache::OpenFile(path)->Set("key", "value"));
+  CHECK(RunSlabcache({"resize", path, "-m", "2"}).output ==
+        "limit: 64 MiB -> 2 MiB\nitems: 1 -> 1\n");
+  CHECK(Cache::OpenFile(path)->GetSettings()->page_size == 8 * kKiB);
+}
+
 TEST_CASE("resize makes no cache of a mistyped path") {
   const ScratchFolder folder;
   CheckFails(RunSlabcache({"resize", folder.Path("typo"), "-m", "8"}),

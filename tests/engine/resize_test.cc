@@ -49,7 +49,7 @@ TEST_CASE("a cache that was resized holds about as much as a new one") {
     CAPTURE(start);
     TestCache cache(start);
     // Small steps must not add up to a loss.
-    for (uint64_t limit = 12 * kMiB; limit <= 16 * kMiB; limit += kMiB / 2) {
+    for (uint64_t limit = 2 * kMiB; limit <= 16 * kMiB; limit += kMiB / 16) {
       REQUIRE(cache.Resize(limit));
     }
     const uint64_t held = cache.Fill('k', 200);

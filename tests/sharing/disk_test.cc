@@ -100,6 +100,7 @@ TEST_CASE("a -M file whose last user was killed outlasts a reboot") {
     rebooted.Write(Reboot(file.Read()));
     Cache after = rebooted.Open({}, &clock);
     CHECK(after.origin() == SLABCACHE_RECOVERED);
+    CHECK(after.changes() == SLABCACHE_REBOOTED);
     CHECK((ContentsOf(after) == ContentsOf(cache)));
     CHECK(after.Check());
   }

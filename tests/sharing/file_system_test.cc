@@ -90,10 +90,10 @@ TEST_CASE("a resize or an open that lacks space loses nothing, and keeps none" *
     cache.reset();
 
     const uint64_t before = file.allocated();
-    Expect(IsIoError(file.TryOpen({.memory_limit = 64 * kMiB}).status(),
-                     "No space left") &&
+    Expect(file.Open({.memory_limit = 64 * kMiB}).changes() ==
+                   SLABCACHE_OPTIONS_UNMET &&
                file.allocated() == before,
-           "an open that asks for too much fails");
+           "an open that asks for too much gets what there is");
     Expect(file.Open({.growth_factor = 2}).changes() == SLABCACHE_OPTIONS_UNMET,
            "with no room for a second file, the settings stay");
     Expect(file.Open({.memory_limit = kMiB, .growth_factor = 2}).changes() ==

@@ -170,6 +170,15 @@ TEST_CASE("a new file has the old one's permissions, and its link") {
         2);
 }
 
+TEST_CASE("any open gives back the space that a killed resize had reserved") {
+  const CachePath file;
+  const Cache cache = file.Open(Small());
+  file.Patch(kMiB, std::string(kMiB, 'x'));
+  REQUIRE(file.allocated() == 2 * kMiB);
+  file.Open(Small());
+  CHECK(file.allocated() == kMiB);
+}
+
 TEST_CASE("openers that race with new settings get one cache") {
   const CachePath file;
   Must(file.Open(kFirst).Set("count", "0"));

@@ -26,11 +26,17 @@ absl::Status RunResize(const ResizeArguments& arguments, Output& output) {
     return absl::NotFoundError(absl::StrCat(
         arguments.path, ": ", error ? error.message() : "the file is empty"));
   }
-  Result<Cache> cache = Cache::OpenFile(
-      arguments.path,
-      {.allow_other_users = arguments.options.allow_other_users});
+  const Options options = {.allow_other_users =
+                               arguments.options.allow_other_users};
+  Result<Cache> cache = Cache::OpenFile(arguments.path, options);
   if (!cache) return ToStatus(cache.status());
   const slabcache_statistics before = *cache->GetStatistics();
+  if (cache->origin() != SLABCACHE_JOINED) {
+    // An open that is alone can also give it pages to suit the new limit.
+    cache = Cache(nullptr);
+    cache = Cache::OpenFile(arguments.path, arguments.options);
+    if (!cache) return ToStatus(cache.status());
+  }
   if (const Status status = cache->Resize(*arguments.options.memory_limit);
       !status) {
     return ToStatus(status);

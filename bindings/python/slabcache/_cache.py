@@ -53,6 +53,7 @@ class Change(enum.Flag):
     RECONFIGURED = 4  # The open changed another setting.
     OPTIONS_UNMET = 8  # The file kept a setting against an option.
     MOVED = 16  # Another cache has since taken the path, and is now in use.
+    REBOOTED = 32  # It was left open before a reboot; a power loss loses changes.
 
 
 class Item(NamedTuple):
@@ -124,6 +125,15 @@ class Cache(_native.Handle):
             "serializer": dumps and SimpleNamespace(dumps=dumps, loads=loads),
             "clock": clock,
         }
+        if isinstance(memory_mb, (int, float)) and Change.OPTIONS_UNMET in self.changes:
+            limit_mb = self.stats()["limit_maxbytes"] / 2**20
+            if limit_mb + 1 <= memory_mb:
+                warnings.warn(
+                    f"{self._path} could not grow to {memory_mb} MiB, so it has "
+                    f"{limit_mb:g}; is its file system full?",
+                    CacheWarning,
+                    stacklevel=2,
+                )
         if self.origin is Origin.EMPTIED:
             warnings.warn(
                 f"{self._path} was open when the machine stopped, so its items "
@@ -302,6 +312,8 @@ class Cache(_native.Handle):
 
         With eviction="none", it raises CacheFullError if the items would not fit.
         """
+        if isinstance(memory_mb, bool) or not hasattr(memory_mb, "__float__"):
+            raise TypeError(f"memory_mb must be a number, not {memory_mb!r}")
         if not 0 <= memory_mb < _MIB_IN_64_BITS:
             raise InvalidArgumentError(f"memory_mb is {memory_mb}, which is no size")
         self._resize(int(memory_mb * 2**20))

@@ -144,8 +144,10 @@ typedef enum {
   SLABCACHE_SHRANK = 2,        /* The open lowered it. */
   SLABCACHE_RECONFIGURED = 4,  /* The open changed another setting. */
   SLABCACHE_OPTIONS_UNMET = 8, /* The file kept a setting against an option. */
-  SLABCACHE_MOVED = 16         /* The handle has since moved to another cache,
+  SLABCACHE_MOVED = 16,        /* The handle has since moved to another cache,
                                   which took the path. */
+  SLABCACHE_REBOOTED = 32      /* The file was left open before a reboot. If the
+                                  power was lost, so were its last changes. */
 } slabcache_change;
 
 /* The slabcache_change bits that apply. slabcache_get_settings() gives the

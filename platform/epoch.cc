@@ -54,6 +54,14 @@ void GiveAnnouncementBack(void*) {
   *std::exchange(this_thread.announcement, &no_announcement) = {};
 }
 
+constinit pthread_key_t key = {};
+constinit bool has_key = false;
+
+// Early, as platform/thread.cc explains.
+[[gnu::constructor(101)]] void CreateKey() {
+  has_key = pthread_key_create(&key, GiveAnnouncementBack) == 0;
+}
+
 // Makes every running thread pass a memory barrier, which is what lets them
 // announce without one. Where a sandbox forbids it, the system calls since the
 // retirement have still outlasted any store that a processor holds back.
@@ -95,9 +103,6 @@ bool LibraryCall::RegisterThread() {
   Announcement* const announcement = TakeAnnouncement(lock);
   if (announcement == nullptr) return false;
   this_thread.announcement = announcement;
-  static constinit pthread_key_t key = {};
-  static constinit bool has_key = false;
-  if (!has_key) has_key = pthread_key_create(&key, GiveAnnouncementBack) == 0;
   if (has_key) pthread_setspecific(key, this_thread.announcement);
   return true;
 }

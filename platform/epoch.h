@@ -42,6 +42,7 @@ class LibraryCall {
 
  private:
   friend class CallerCode;
+  friend class Intermission;
 
   [[gnu::cold]] static bool RegisterThread();
   static void Announce(uint64_t epoch) {
@@ -62,6 +63,16 @@ class CallerCode {
 
  private:
   const Announcement before_;
+};
+
+// The same for a stretch that may be long. It holds up no freeing, so the outer
+// call must be using nothing that could be retired.
+class Intermission {
+ public:
+  Intermission() { LibraryCall::Announce(0); }
+  Intermission(const Intermission&) = delete;
+  Intermission& operator=(const Intermission&) = delete;
+  ~Intermission() { LibraryCall::Announce(LoadAcquire(current_epoch)); }
 };
 
 class Retirable {

@@ -3,8 +3,6 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-#include <mutex>
-#include <new>
 #include <utility>
 
 #include "platform/atomic.h"
@@ -41,31 +39,26 @@ void UnlockProcess(sigset_t signal_mask) {
 
 class ForkHandlers {
  public:
-  static void Install() {
-    // glibc's pthread_once, unlike a static's guard, survives a fork halfway.
-    // It then runs again in the child, which has the handlers already.
-    static std::once_flag once;
-    std::call_once(once, [] {
-      if (!have_run_ && pthread_atfork(Before, InParent, InChild) != 0) {
-        throw std::bad_alloc();
-      }
-    });
-  }
+  static void Install() { pthread_atfork(Before, InParent, InChild); }
 
  private:
   static void Before() {
     signal_mask_before_fork = LockProcess();
     Tell(&ForkListener::BeforeFork);
     parents_boot_time_ = BootTimeOnWallClock();
+    // Handlers that are older still run now, and their calls must not wait for
+    // the locks that this thread holds.
+    announcement_ = std::exchange(this_thread.announcement, &refuses_calls_);
   }
 
   static void InParent() {
+    this_thread.announcement = announcement_;
     Tell(&ForkListener::AfterForkInParent);
     UnlockProcess(signal_mask_before_fork);
   }
 
   static void InChild() {
-    have_run_ = true;
+    this_thread.announcement = announcement_;
     ++fork_depth;
     this_thread.StartAfresh();
     ForgetOtherThreads(ProcessLocked());
@@ -85,16 +78,19 @@ class ForkHandlers {
     }
   }
 
-  static constinit inline bool have_run_ = false;
+  static constinit inline Announcement refuses_calls_ = {.call = 1};
+  static constinit inline Announcement* announcement_ = nullptr;
   static constinit inline int64_t parents_boot_time_ = 0;
 };
 
+// As early as possible, so that the program's own handlers run outside these.
+[[gnu::constructor(101)]] static void InstallForkHandlers() {
+  ForkHandlers::Install();
+}
+
 uint32_t ForkDepth() { return fork_depth; }
 
-ProcessLock::ProcessLock() {
-  ForkHandlers::Install();
-  signal_mask_ = LockProcess();
-}
+ProcessLock::ProcessLock() { signal_mask_ = LockProcess(); }
 
 ProcessLock::~ProcessLock() { UnlockProcess(signal_mask_); }
 

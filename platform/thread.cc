@@ -28,16 +28,13 @@ struct Keys {
   bool exist;
   pthread_key_t number, buffer;
 };
+constinit Keys keys = {};
 
-const Keys& TheKeys() {
-  static constinit Keys keys = {};
-  // glibc's pthread_once, unlike a static's guard, survives a fork halfway.
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, [] {
-    keys.exist = pthread_key_create(&keys.number, GiveNumberBack) == 0 &&
-                 pthread_key_create(&keys.buffer, std::free) == 0;
-  });
-  return keys;
+// As early as possible, since the C library takes heap memory to set a later
+// key, which a signal handler must not.
+[[gnu::constructor(101)]] void CreateKeys() {
+  keys.exist = pthread_key_create(&keys.number, GiveNumberBack) == 0 &&
+               pthread_key_create(&keys.buffer, std::free) == 0;
 }
 
 }  // namespace
@@ -48,12 +45,12 @@ void ThisThread::Identify() {
     next_token.compare_exchange_strong(unset, RandomNumber());
     token = next_token++;
   }
-  if (number != 0 || !TheKeys().exist) return;
+  if (number != 0 || !keys.exist) return;
   for (uint32_t candidate = 1; candidate < kNumbers; ++candidate) {
     std::atomic<bool>& is_taken = number_is_taken[candidate];
     if (is_taken || is_taken.exchange(true)) continue;
     number = candidate;
-    if (pthread_setspecific(TheKeys().number, this) != 0) GiveNumberBack(this);
+    if (pthread_setspecific(keys.number, this) != 0) GiveNumberBack(this);
     return;
   }
 }
@@ -73,11 +70,11 @@ NoCancellation::~NoCancellation() {
 }
 
 void* ThreadBuffer(bool create) {
-  if (!TheKeys().exist) return nullptr;
-  void* buffer = pthread_getspecific(TheKeys().buffer);
+  if (!keys.exist) return nullptr;
+  void* buffer = pthread_getspecific(keys.buffer);
   if (buffer != nullptr || !create) return buffer;
   buffer = std::malloc(kThreadBufferSize);
-  if (pthread_setspecific(TheKeys().buffer, buffer) == 0) return buffer;
+  if (pthread_setspecific(keys.buffer, buffer) == 0) return buffer;
   std::free(buffer);
   return nullptr;
 }

@@ -75,7 +75,9 @@ absl::Status Participant::LockByte(uint64_t byte) {
   {
     const ProcessLock lock;
     if (stage_ == Stage::kLeft) return absl::CancelledError();
-    if (!RestoreDescriptors(lock)) return SystemError("open the file again");
+    if (!RestoreDescriptors(lock))
+      return SystemError(
+          "open the file again, after its descriptors were closed");
   }
   return lock_file().Lock(byte, owner_) ? absl::OkStatus()
                                         : SystemError("lock the file");

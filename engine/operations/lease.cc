@@ -145,7 +145,7 @@ slabcache_status GetOrLoad(RunOnCache run, std::string_view key,
   slabcache_item loaded = {};
   const void* bytes = nullptr;
   const slabcache_status status = [&] {
-    const CallerCode caller_code;
+    const Intermission intermission;
     return loader(context, &bytes, &loaded);
   }();
   if (status != SLABCACHE_OK) return status;

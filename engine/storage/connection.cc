@@ -37,12 +37,12 @@ absl::Status MarkClosed(Core& core) {
   Header& header = core.header();
   const File& file = core.participant.file();
   SLABCACHE_ASSIGN_OR_RETURN(const File::Facts facts, file.Examine());
-  // If this participant lost its lock, the others may have closed the file, and
-  // another build may have used it since.
-  if (!facts.has_name || header.state != FileState::kOpen ||
-      header.runtime_signature != core.runtime_layout.signature) {
+  // If this participant lost its lock, the others may have closed the file.
+  if (!facts.has_name || header.state != FileState::kOpen)
     return absl::OkStatus();
-  }
+  // A late writer of this process may have lost the file with its slot held.
+  core.writer_slots.ReleaseDeadHolders();
+  core.writer_slots.ReleaseAll();
   const Time now = core.clock.Precise();
   try {
     // Another user may have died in the middle of a change.
@@ -125,14 +125,19 @@ std::unique_ptr<Image> Connection::Switch(const ProcessLocked& lock,
   return image;
 }
 
-absl::Status Connection::FollowGrowth() {
-  if (!core().IsSuperseded()) return absl::OkStatus();
+absl::StatusOr<std::unique_ptr<Image>> Connection::MapAgain() {
   SLABCACHE_ASSIGN_OR_RETURN(const StoredCache stored, ReadMappedCache(core()));
   SLABCACHE_ASSIGN_OR_RETURN(
       Mapping mapping, image_->mapping.Lengthened(stored.plan.file_size()));
   auto image = std::make_unique<Image>(std::move(mapping), stored.plan,
                                        *participant_, core().clock.source());
   SLABCACHE_RETURN_IF_ERROR(CheckCanShare(image->core, stored.header, boot_));
+  return image;
+}
+
+absl::Status Connection::FollowGrowth() {
+  if (!core().IsSuperseded()) return absl::OkStatus();
+  SLABCACHE_ASSIGN_OR_RETURN(std::unique_ptr<Image> image, MapAgain());
   image = Switch(ProcessLock(), std::move(image));
   Retire(std::move(image));
   return absl::OkStatus();
@@ -160,11 +165,24 @@ void Connection::Close(Marking marking) {
   if (participant_->is_private() || marking == Marking::kNever) return;
   if (auto taken = Participant::OpenLock::Take(*participant_); taken.ok()) {
     open_lock = *std::move(taken);
-    if (participant_->IsAlone(*open_lock).value_or(false) &&
-        FollowGrowth().ok()) {
-      MarkClosed(core()).IgnoreError();
-    }
+    if (participant_->IsAlone(*open_lock).value_or(false))
+      CloseFile().IgnoreError();
   }
+}
+
+// Other threads may still be reading, and so counting. That would break the
+// seal, so they lose their way to the file first.
+absl::Status Connection::CloseFile() {
+  const absl::StatusOr<std::unique_ptr<Image>> image = MapAgain();
+  // With no address space for that, a broken seal costs only a rebuild.
+  if (!image.ok() && !core().IsSuperseded()) {
+    SLABCACHE_RETURN_IF_ERROR(CheckCanShare(core(), core().header(), boot_));
+    return MarkClosed(core());
+  }
+  SLABCACHE_RETURN_IF_ERROR(image.status());
+  core().writer_slots.AwaitOwnWriters();
+  Detach(*image_);
+  return MarkClosed((*image)->core);
 }
 
 // A private cache is copied into the child, where the other threads do not

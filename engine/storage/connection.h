@@ -58,6 +58,9 @@ class Connection final : public Retirable, private ForkListener {
 
  private:
   absl::Status Rejoin();
+  // A second image of the file, as it now is.
+  absl::StatusOr<std::unique_ptr<Image>> MapAgain();
+  absl::Status CloseFile();
 
   void BeforeFork(const ProcessLocked&) override;
   void AfterForkInParent(const ProcessLocked&) override;

@@ -159,6 +159,21 @@ TEST_CASE("a close beside writing threads is not taken for a death") {
   });
 }
 
+TEST_CASE(
+    "a close beside reading threads leaves a file that passes its checksums") {
+  Play(
+      [](const std::string& path) {
+        for (int round = 0; round < 10; ++round) {
+          Child worker([&] { ExitBesideThreads(path); });
+          Expect(worker.Wait() == Child::kSucceeded,
+                 "the worker's status is 0");
+        }
+        Expect(Open(path).GetStatistics()->recoveries == 0,
+               "no open had to rebuild it");
+      },
+      FileSystem::kDisk);
+}
+
 TEST_CASE("a closed handle says so, and does not report an empty cache") {
   PlayWithFileAndPrivate([](const std::string& path) {
     slabcache_t* cache = Open(path).handle();

@@ -215,6 +215,27 @@ TEST_CASE("a fork does not deadlock with a snapshot that outgrows its file") {
   });
 }
 
+std::function<void()> in_fork_handler;
+void RunForkHandler() {
+  if (in_fork_handler) in_fork_handler();
+}
+
+// Before any cache is opened.
+const int kRegistered =
+    pthread_atfork(RunForkHandler, RunForkHandler, RunForkHandler);
+
+TEST_CASE("the program's own fork handlers may use, open and close caches") {
+  REQUIRE(kRegistered == 0);
+  PlayWithFileAndPrivate([](const std::string& path) {
+    Cache cache = Open(path);
+    in_fork_handler = [&] {
+      Must(cache.Set("key", "value"));
+      Must(Open(path).Check());
+    };
+    Expect(Child([] {}).Wait() == Child::kSucceeded, "the fork completes");
+  });
+}
+
 TEST_CASE("a child forked during an open or close blocks no later open") {
   std::mt19937 random(1);
   for (int round = 0; round < 30; ++round) {

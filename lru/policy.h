@@ -86,6 +86,10 @@ class Policy final : private PageObserver {
     }
     return kind_ != Kind::kLru || lru_.Hit(use.chunk, use.id);
   }
+  // For a caller that cannot apply hits. The next one that can will.
+  void HitWithoutApplying(Chunk chunk) {
+    static_cast<void>(Hit(PrepareHit(chunk, slabs_.ClassOf(chunk))));
+  }
   // A key was asked for and was absent. `ghost` is what the index had of it.
   void Miss(Ghost ghost) {
     if (ghost != kNoGhost) segmented_.tuning().NoteMiss(ghost);

@@ -19,7 +19,7 @@
 namespace slabcache::internal {
 
 Status CheckKey(std::string_view key) {
-  if (key.empty() || key.size() > SLABCACHE_MAX_KEY_SIZE) {
+  if (key.empty() || key.size() > SLABCACHE_MAX_MEMCACHED_KEY_SIZE) {
     return {SLABCACHE_INVALID_ARGUMENT, "a key must be 1 to 250 bytes"};
   }
   if (std::ranges::any_of(

@@ -4,15 +4,16 @@
 #include <string>
 #include <string_view>
 
+#include "absl/container/inlined_vector.h"
 #include "engine/api/call.h"
 #include "engine/api/handles.h"
 #include "engine/error.h"
 #include "engine/operations/heap.h"
-#include "engine/operations/lease.h"
 #include "engine/operations/listing.h"
 #include "engine/operations/read.h"
 #include "engine/operations/transaction.h"
 #include "engine/operations/write.h"
+#include "engine/options/size_prefixed.h"
 #include "engine/recovery/check.h"
 #include "engine/storage/snapshot.h"
 #include "slabcache/slabcache.h"
@@ -54,13 +55,60 @@ slabcache_status ConcatenateAt(End end, slabcache_t* cache, const void* key,
 
 [[gnu::flatten]] slabcache_status IncrementOrDecrement(
     Direction direction, slabcache_t* cache, const void* key, size_t key_size,
-    uint64_t delta, uint64_t* result) {
+    uint64_t delta, uint64_t* result, const CounterStart* start = nullptr) {
   return Call(
       cache,
       [&](Core& core) {
-        return Adjust(core, View(key, key_size), delta, direction, result);
+        return Adjust(core, View(key, key_size), delta, direction, result,
+                      start);
       },
       Key{key, key_size});
+}
+
+template <typename... Arguments>
+slabcache_status ReadRange(slabcache_t* cache, const void* key, size_t key_size,
+                           Reading reading, size_t* copied,
+                           Arguments... arguments) {
+  slabcache_item own;
+  if (reading.to.item == nullptr) reading.to.item = &own;
+  auto read = [&](Core& core) {
+    const slabcache_status status = Read(core, View(key, key_size), reading);
+    if (status != SLABCACHE_OK) return status;
+    const uint64_t size = reading.to.item->size;
+    *copied = std::min(reading.size, size - std::min(size, reading.offset));
+    return status;
+  };
+  return Call(cache, read, Output("the place for the count", copied),
+              Key{key, key_size}, arguments...);
+}
+
+slabcache_status StoreParts(Core& core, std::string_view key,
+                            const slabcache_write& write) {
+  if (write.condition > SLABCACHE_IF_SAME_CAS)
+    return RejectNumber("the condition", write.condition, "0 to 3");
+  if (write.parts == nullptr && write.part_count != 0)
+    return RejectNull("the array of parts");
+  const slabcache_status status = CheckTags(write.tags, write.tag_count);
+  if (status != SLABCACHE_OK) return status;
+  absl::InlinedVector<std::string_view, 16> parts;
+  uint64_t size = 0;
+  for (const slabcache_bytes& part : std::span(write.parts, write.part_count)) {
+    if (part.data == nullptr && part.size != 0) return RejectNull("a part");
+    parts.push_back(View(part.data, part.size));
+    if (__builtin_add_overflow(size, part.size, &size))
+      return RejectNumber("a part's size", part.size, "smaller");
+  }
+  const StoreRequest request = {key,
+                                {},
+                                write.flags,
+                                write.ttl_ms,
+                                static_cast<Condition>(write.condition),
+                                write.cas,
+                                parts,
+                                size};
+  return write.tag_count == 0
+             ? StoreValue(core, request)
+             : StoreTagged(core, request, {write.tags, write.tag_count});
 }
 
 [[gnu::flatten]] slabcache_status DeleteIf(std::optional<uint64_t> cas,
@@ -152,9 +200,38 @@ slabcache_status slabcache_get_allocated(slabcache_t* cache, const void* key,
   return Call(
       cache,
       [&](Core& core) {
-        return GetAllocated(core, View(key, key_size), value, item);
+        HeapBytes bytes;
+        slabcache_item found;
+        const slabcache_status status =
+            GetAllocated(core, View(key, key_size), bytes, found);
+        if (status == SLABCACHE_OK && item != nullptr) *item = found;
+        *value = bytes.release();
+        return status;
       },
       Key{key, key_size}, Output("the place for the value", value));
+}
+
+slabcache_status slabcache_get_range(slabcache_t* cache, const void* key,
+                                     size_t key_size, uint64_t offset,
+                                     void* buffer, size_t size, size_t* copied,
+                                     slabcache_item* item) {
+  return ReadRange(cache, key, key_size,
+                   {{static_cast<char*>(buffer), size, item}, offset, size},
+                   copied, Bytes("the buffer", buffer, size));
+}
+
+slabcache_status slabcache_get_into(slabcache_t* cache, const void* key,
+                                    size_t key_size, uint64_t offset,
+                                    size_t size, slabcache_allocator allocator,
+                                    void* context, size_t* copied,
+                                    slabcache_item* item) {
+  auto allocate = [&](uint64_t bytes, const slabcache_item& found) {
+    const CallerCode caller_code;
+    return static_cast<char*>(allocator(context, bytes, &found));
+  };
+  return ReadRange(cache, key, key_size,
+                   {{.item = item}, offset, size, allocate}, copied,
+                   Required{"the allocator", allocator != nullptr});
 }
 
 slabcache_status slabcache_get_many(slabcache_t* cache,
@@ -221,6 +298,42 @@ slabcache_status slabcache_cas(slabcache_t* cache, const void* key,
                  ttl_ms, cas);
 }
 
+slabcache_status slabcache_store(slabcache_t* cache, const void* key,
+                                 size_t key_size,
+                                 const slabcache_write* write) {
+  auto store = [&](Core& core) {
+    const absl::StatusOr<slabcache_write> given = CopyFromCaller(write);
+    return given.ok() ? StoreParts(core, View(key, key_size), *given)
+                      : ToStatus(given.status());
+  };
+  return Call(cache, store, Key{key, key_size},
+              Required{"the write", write != nullptr});
+}
+
+slabcache_status slabcache_set_many(slabcache_t* cache,
+                                    slabcache_assignment* assignments,
+                                    size_t count) {
+  size_t done = 0;
+  auto set = [&](Core& core) {
+    const std::span all(assignments, count);
+    for (const slabcache_assignment& assignment : all) {
+      const Key key = {assignment.key, assignment.key_size};
+      const Required value =
+          Bytes("a value", assignment.value, assignment.size);
+      if (!key.valid()) return key.Reject();
+      if (!value.valid()) return value.Reject();
+    }
+    slabcache_status status = SetMany(core, all, done);
+    if (status != SLABCACHE_OK) return status;
+    for (const slabcache_assignment& assignment : all) {
+      if (assignment.status != SLABCACHE_OK) status = assignment.status;
+    }
+    return status;
+  };
+  return Call(cache, set,
+              Bytes("the array of assignments", assignments, count));
+}
+
 slabcache_status slabcache_append(slabcache_t* cache, const void* key,
                                   size_t key_size, const void* value,
                                   size_t size) {
@@ -247,6 +360,24 @@ slabcache_status slabcache_decr(slabcache_t* cache, const void* key,
                               result);
 }
 
+slabcache_status slabcache_incr_from(slabcache_t* cache, const void* key,
+                                     size_t key_size, uint64_t delta,
+                                     uint64_t initial, uint32_t flags,
+                                     int64_t ttl_ms, uint64_t* result) {
+  const CounterStart start = {initial, flags, ttl_ms};
+  return IncrementOrDecrement(Direction::kUp, cache, key, key_size, delta,
+                              result, &start);
+}
+
+slabcache_status slabcache_decr_from(slabcache_t* cache, const void* key,
+                                     size_t key_size, uint64_t delta,
+                                     uint64_t initial, uint32_t flags,
+                                     int64_t ttl_ms, uint64_t* result) {
+  const CounterStart start = {initial, flags, ttl_ms};
+  return IncrementOrDecrement(Direction::kDown, cache, key, key_size, delta,
+                              result, &start);
+}
+
 [[gnu::flatten]] slabcache_status slabcache_touch(slabcache_t* cache,
                                                   const void* key,
                                                   size_t key_size,
@@ -267,6 +398,13 @@ slabcache_status slabcache_delete_cas(slabcache_t* cache, const void* key,
   return DeleteIf(cas, cache, key, key_size);
 }
 
+slabcache_status slabcache_invalidate(slabcache_t* cache, const void* tag,
+                                      size_t tag_size) {
+  return Call(
+      cache, [&](Core& core) { return Invalidate(core, View(tag, tag_size)); },
+      Key{tag, tag_size, "the tag"});
+}
+
 slabcache_status slabcache_delete_prefix(slabcache_t* cache, const void* prefix,
                                          size_t prefix_size,
                                          uint64_t* deleted) {
@@ -284,59 +422,6 @@ slabcache_status slabcache_delete_prefix(slabcache_t* cache, const void* prefix,
 
 slabcache_status slabcache_flush_all(slabcache_t* cache, int64_t delay_ms) {
   return Call(cache, [&](Core& core) { return FlushAll(core, delay_ms); });
-}
-
-slabcache_status slabcache_load_begin(slabcache_t* cache, const void* key,
-                                      size_t key_size, int64_t lease_ms,
-                                      int64_t wait_ms, void** value,
-                                      slabcache_item* item, uint64_t* lease) {
-  return Call(
-      cache,
-      [&](Core& core) {
-        return BeginLoad(core, View(key, key_size), lease_ms, wait_ms, value,
-                         item, lease);
-      },
-      Key{key, key_size}, Positive{"the lease time", lease_ms},
-      Output("the place for the value", value),
-      Output("the place for the lease", lease));
-}
-
-int64_t slabcache_load_pause_us(int64_t waited_us, int64_t wait_ms) {
-  return PauseForLease(waited_us, wait_ms);
-}
-
-slabcache_status slabcache_load_finish(slabcache_t* cache, const void* key,
-                                       size_t key_size, const void* value,
-                                       size_t size, uint32_t flags,
-                                       int64_t ttl_ms, uint64_t lease) {
-  return StoreIf(Condition::kLeaseHeld, cache, key, key_size, value, size,
-                 flags, ttl_ms, lease);
-}
-
-slabcache_status slabcache_load_abandon(slabcache_t* cache, const void* key,
-                                        size_t key_size, uint64_t lease) {
-  return Call(
-      cache,
-      [&](Core& core) { return AbandonLoad(core, View(key, key_size), lease); },
-      Key{key, key_size});
-}
-
-slabcache_status slabcache_get_or_load(slabcache_t* cache, const void* key,
-                                       size_t key_size, int64_t limit_ms,
-                                       slabcache_loader loader, void* context,
-                                       void** value, slabcache_item* item) {
-  auto run = [cache](absl::FunctionRef<slabcache_status(Core&)> operation) {
-    return RunOnLatestView(cache, operation);
-  };
-  return Checked(
-      [&] {
-        return GetOrLoad(run, View(key, key_size), limit_ms, loader, context,
-                         value, item);
-      },
-      Required{"the cache", cache != nullptr}, Key{key, key_size},
-      Positive{"the time limit", limit_ms},
-      Required{"the loader", loader != nullptr},
-      Output("the place for the value", value));
 }
 
 slabcache_status slabcache_keys_open(slabcache_t* cache, const void* prefix,

@@ -3,6 +3,7 @@
 #ifndef SLABCACHE_ENGINE_API_CALL_H_
 #define SLABCACHE_ENGINE_API_CALL_H_
 
+#include <span>
 #include <string_view>
 
 #include "absl/numeric/int128.h"
@@ -29,19 +30,23 @@ inline std::string_view View(const void* bytes, size_t size) {
               absl::StrCat(name, " is ", number, ", but must be ", rule));
 }
 
+[[gnu::cold, gnu::noinline]] inline slabcache_status RejectKey(const char* name,
+                                                               size_t size) {
+  if (size - 1 < SLABCACHE_MAX_KEY_SIZE) return RejectNull(name);
+  return RejectNumber(absl::StrCat(name, "'s size").c_str(), size,
+                      "1 to 8192 bytes");
+}
+
 // Each kind of argument knows whether it is valid, and if not, why.
 struct Key {
   const void* bytes;
   size_t size;
+  const char* name = "the key";
 
   bool valid() const {
     return bytes != nullptr && size - 1 < SLABCACHE_MAX_KEY_SIZE;
   }
-  slabcache_status Reject() const {
-    return bytes == nullptr && size != 0
-               ? RejectNull("the key")
-               : RejectNumber("the key's size", size, "1 to 250 bytes");
-  }
+  slabcache_status Reject() const { return RejectKey(name, size); }
 };
 
 struct Required {
@@ -56,15 +61,16 @@ inline Required Bytes(const char* name, const void* bytes, size_t size) {
   return {name, bytes != nullptr || size == 0};
 }
 
-struct Positive {
-  const char* name;
-  int64_t value;
-
-  bool valid() const { return value > 0; }
-  slabcache_status Reject() const {
-    return RejectNumber(name, value, "positive");
+inline slabcache_status CheckTags(const slabcache_bytes* tags, size_t count) {
+  if (count > SLABCACHE_MAX_TAGS)
+    return RejectNumber("the number of tags", count, "at most 16");
+  if (tags == nullptr && count != 0) return RejectNull("the array of tags");
+  for (const slabcache_bytes& tag : std::span(tags, count)) {
+    const Key name = {tag.data, tag.size, "a tag"};
+    if (!name.valid()) return name.Reject();
   }
-};
+  return SLABCACHE_OK;
+}
 
 // Runs body() if every argument is valid.
 template <typename Body, typename... Arguments>

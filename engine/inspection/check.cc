@@ -21,14 +21,15 @@ constexpr char kRuntime[] = "the index, free lists, eviction order and counts";
 absl::Status CheckIndexed(const Core& core, const ChunkView& view) {
   absl::Status status;
   const bool is_lost = IsPersistent([&] {
-    const uint64_t hash = core.items.Hash(view.item.key());
+    const uint64_t hash = core.items.HashOfKey(view.item);
     bool is_missing = false;
     const absl::StatusOr<BucketReading> reading = ReadBucket(
         core, hash, WaitForWriter::kNo, [&](const internal::Bucket& home) {
-          is_missing =
-              FindInBucket(core, home, hash, view.item.key()) != view.chunk &&
-              RecordedClassOfChunk(core, view.chunk) == view.id &&
-              core.items.At(view.chunk) == view.item;
+          is_missing = !core.index.Find(
+                           home, hash,
+                           [&](Chunk chunk) { return chunk == view.chunk; }) &&
+                       RecordedClassOfChunk(core, view.chunk) == view.id &&
+                       core.items.At(view.chunk) == view.item;
         });
     status = reading.status();
     return reading.ok() && !reading->was_held && is_missing;

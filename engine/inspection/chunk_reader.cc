@@ -1,11 +1,13 @@
 #include "engine/inspection/chunk_reader.h"
 
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "engine/inspection/live_index.h"
 #include "engine/recovery/recovery.h"
 
 namespace slabcache::inspection {
@@ -34,7 +36,7 @@ absl::flat_hash_set<uint64_t> PossibleDuplicates(const ReadOnlyCache& cache) {
   };
   absl::flat_hash_set<uint64_t> hashes;
   ScanChunks(core, [&](Chunk chunk, const internal::Item& item, ClassId) {
-    if (item.kind() == Kind::kReplaced ||
+    if (IsReplaced(item.kind()) ||
         (item.has_key() && may_be_moving(chunk, item.key()))) {
       hashes.insert(core.items.Hash(item.key()));
     }
@@ -101,9 +103,33 @@ ChunkState ChunkReader::StateOfHead(Chunk chunk,
   }
   if (item.kind() == Kind::kLease) return ChunkState::kLease;
   if (is_flush_due_ || core_.IsFlushed(item)) return ChunkState::kFlushed;
-  return core_.clock.HasPassed(item.deadline(), cache_.now())
-             ? ChunkState::kExpired
-             : ChunkState::kLive;
+  if (item.kind() == Kind::kTag) return ChunkState::kTag;
+  const internal::Standing standing = StandingOf(
+      core_, item, cache_.now(),
+      [this](const internal::TagDigest& digest) { return FindTag(digest); });
+  // If a tag's bucket is busy, the item is more likely to be live than not.
+  return standing == internal::Standing::kFresh ||
+                 standing == internal::Standing::kUnknown
+             ? ChunkState::kLive
+             : ChunkState::kExpired;
+}
+
+internal::TagRecord ChunkReader::FindTag(
+    const internal::TagDigest& digest) const {
+  if (HasLiveIndex(cache_)) return internal::FindTag(core_, digest);
+  if (!tags_) {
+    tags_.emplace();
+    ScanChunks(core_, [this](Chunk chunk, const internal::Item& item, ClassId) {
+      if (item.kind() != Kind::kTag || core_.IsFlushed(item)) return;
+      internal::TagDigest found;
+      internal::TagRecord record = {chunk};
+      std::memcpy(&found, item.key().data(), sizeof found);
+      std::memcpy(&record.token, item.value().data(), sizeof record.token);
+      (*tags_)[found] = record;
+    });
+  }
+  const auto found = tags_->find(digest);
+  return found != tags_->end() ? found->second : internal::TagRecord{};
 }
 
 ChunkState ChunkReader::StateOfFaulty(const ChunkView& view,

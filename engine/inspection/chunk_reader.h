@@ -5,10 +5,12 @@
 #include <chrono>
 #include <cstdint>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "engine/inspection/read_only_cache.h"
 #include "engine/items/item.h"
+#include "engine/layout/standing.h"
 #include "engine/recovery/scan.h"
 #include "platform/thread.h"
 
@@ -70,6 +72,7 @@ class ChunkReader {
  private:
   void FindDuplicates();
   ChunkState StateOfHead(Chunk chunk, const internal::Item& item) const;
+  internal::TagRecord FindTag(const internal::TagDigest& digest) const;
   ChunkState StateOfFaulty(const ChunkView& view, const char* fault);
 
   const ReadOnlyCache& cache_;
@@ -78,6 +81,10 @@ class ChunkReader {
   // What a crash left for recovery: a write to redo, and items to drop.
   Chunk journaled_ = internal::kNoChunk;
   absl::flat_hash_set<Chunk> superseded_;
+  // With no index, the tags are collected when the first is needed.
+  mutable std::optional<
+      absl::flat_hash_map<internal::TagDigest, internal::TagRecord>>
+      tags_;
   absl::Status damage_;
 };
 

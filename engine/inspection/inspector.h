@@ -99,7 +99,15 @@ struct Recoveries {
 // ---- Pages and chunks. ----
 
 // As the cache's next user would find it.
-enum class ChunkState { kFree, kLive, kExpired, kFlushed, kLease, kDamaged };
+enum class ChunkState {
+  kFree,
+  kLive,
+  kExpired,
+  kFlushed,
+  kLease,
+  kTag,
+  kDamaged
+};
 
 struct ChunkInfo {
   ChunkState state = ChunkState::kFree;

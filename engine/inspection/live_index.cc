@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "engine/index/optimistic_read.h"
+#include "engine/items/extension.h"
 #include "platform/thread.h"
 
 namespace slabcache::inspection {
@@ -52,7 +53,8 @@ Chunk FindInBucket(const Core& core, const internal::Bucket& home,
                    uint64_t hash, std::string_view key) {
   Chunk found = internal::kNoChunk;
   core.index.Find(home, hash, [&](Chunk chunk) {
-    if (core.items.At(chunk).key() == key) found = chunk;
+    if (!key.empty() && HasKey(core.items, core.items.At(chunk), key))
+      found = chunk;
     return found != internal::kNoChunk;
   });
   return found;

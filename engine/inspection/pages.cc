@@ -31,7 +31,7 @@ void DescribeChunk(const ReadOnlyCache& cache, const ChunkView& view,
   info.payload_bytes = std::min<uint64_t>(PayloadOf(item), info.used_bytes);
   if (info.is_continuation) return;
   info.item_bytes = std::min(item.footprint(), core.settings.size());
-  info.ttl_ms = Describe(item, /*size=*/0, /*flags=*/0, cache.now()).ttl_ms;
+  info.ttl_ms = Describe(item, internal::Extension(item), cache.now()).ttl_ms;
 }
 
 PageKind KindOf(const ReadOnlyCache& cache, PageId page, ClassId recorded) {

@@ -85,19 +85,23 @@ class Copier {
 
   std::optional<Record> Copy(const ChunkView& view) const {
     const internal::Item& item = view.item;
+    std::string key;
     if (view.state != ChunkState::kLive || !item.has_key() ||
-        !item.key().starts_with(prefix_)) {
+        !item.key().starts_with(prefix_.substr(0, internal::kLongKeyStart)) ||
+        !AppendKey(core_.items, item, key) || !key.starts_with(prefix_)) {
       return std::nullopt;
     }
-    const uint64_t size = std::min(item.value_size(), core_.settings.size());
-    Record record = {std::string(item.key()),
-                     Describe(item, size, item.flags(), cache_.now()),
+    const internal::Extension extension(item);
+    const slabcache_item found = Describe(item, extension, cache_.now());
+    const uint64_t size = std::min(found.size, core_.settings.size());
+    Record record = {std::move(key),
+                     found,
                      view.id,
                      core_.classes()[view.id].chunk_size,
                      core_.slabs.PageOf(view.chunk),
                      core_.slabs.PositionOf(view.chunk, view.id)};
     if (values_ == Values::kIncluded &&
-        !core_.items.CopyValue(item, size,
+        !core_.items.CopyRange(item, extension.size(), size,
                                record.value.emplace(size, '\0').data())) {
       return std::nullopt;
     }

@@ -29,7 +29,7 @@ class Fitter {
     return prefix_ + Item::Footprint(draft) <= classes_[id].chunk_size;
   }
   Fit FitFor(const Draft& draft) const {
-    return FitFor(Item::Lead(draft), draft.value.size());
+    return FitFor(Item::Lead(draft), draft.size());
   }
   // `lead` is Item::Lead().
   Fit FitFor(size_t lead, uint64_t value_size) const {
@@ -41,7 +41,7 @@ class Fitter {
   }
   // The chunks that the draft takes in a class of the caller's choosing.
   uint32_t ChunksIn(const Draft& draft, ClassId id) const;
-  // The largest value that `pages` pages can hold, with any key.
+  // The largest value that `pages` pages can hold, with any key and tags.
   uint64_t LargestValueIn(uint32_t pages) const;
 
  protected:

@@ -8,13 +8,17 @@
 //   identity = cas:56 key_size:8          links = head:32 next:32
 //   state    = deadline:44 size:16 has_flags:1 kind:3
 //
+// A piece has no deadline. In its place is a later piece to skip to.
+//
 // The state is stored last, so that one store commits an item.
 #ifndef SLABCACHE_ENGINE_ITEMS_ITEM_H_
 #define SLABCACHE_ENGINE_ITEMS_ITEM_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <span>
 #include <string_view>
 
 #include "engine/format/header.h"
@@ -28,10 +32,39 @@ namespace slabcache::internal {
 enum class Kind : uint8_t {
   kFree = 0,
   kLive = 1,
-  kReplaced = 2,  // Live, unless a kLive item has the same key.
+  kReplaced = 2,  // Live, unless a live item has the same key.
   kLease = 3,     // Stands in for a value that someone is loading.
   kPiece = 4,
+  // The first two again, with an extension; see engine/items/extension.h.
+  kExtended = 5,
+  kExtendedReplaced = 6,
+  kTag = 7,
 };
+
+inline bool IsExtended(Kind kind) {
+  return kind == Kind::kExtended || kind == Kind::kExtendedReplaced ||
+         kind == Kind::kLease;
+}
+// Whether it has a user's value, and so counts in the statistics.
+inline bool IsLive(Kind kind) {
+  return kind == Kind::kLive || kind == Kind::kExtended;
+}
+inline bool IsReplaced(Kind kind) {
+  return kind == Kind::kReplaced || kind == Kind::kExtendedReplaced;
+}
+// These two go between a live kind and the same kind replaced.
+inline Kind Replaced(Kind kind) {
+  return kind == Kind::kLive ? Kind::kReplaced : Kind::kExtendedReplaced;
+}
+inline Kind Restored(Kind kind) {
+  return kind == Kind::kReplaced ? Kind::kLive : Kind::kExtended;
+}
+
+// A longer key is stored as its start and its hash, which together have a size
+// that no short key has. The rest of it is in the extension.
+inline constexpr size_t kLongestShortKey = 250;
+inline constexpr size_t kStoredLongKeySize = kLongestShortKey + 1;
+inline constexpr size_t kLongKeyStart = kStoredLongKeySize - sizeof(uint64_t);
 
 // An item that is yet to be written.
 struct Draft {
@@ -40,6 +73,11 @@ struct Draft {
   uint32_t flags = 0;
   Time deadline = kNever;
   Kind kind = Kind::kLive;
+  // Further parts of the value, and their total size.
+  std::span<const std::string_view> more = {};
+  uint64_t more_size = 0;
+
+  uint64_t size() const { return value.size() + more_size; }
 };
 
 struct Chain {
@@ -66,7 +104,7 @@ class Item {
   const char* start() const { return start_; }
   Kind kind() const { return static_cast<Kind>(state_ & kKindMask); }
   bool has_key() const {
-    return kind() != Kind::kFree && kind() < Kind::kPiece;
+    return kind() != Kind::kFree && kind() != Kind::kPiece;
   }
 
   uint64_t cas() const { return identity_ >> 8; }
@@ -93,6 +131,12 @@ class Item {
   const Chain& chain() const {
     return *reinterpret_cast<const Chain*>(start_ + ChainOffset(lead()));
   }
+  // As much of the value as is in this chunk.
+  std::string_view first_part() const {
+    if (!chained()) return value();
+    return {reinterpret_cast<const char*>(&chain() + 1),
+            std::min(Load(chain().size), kMaxChunkSize)};
+  }
   // The bytes that the statistics count: as if it were in one chunk.
   uint64_t footprint() const { return lead() + value_size(); }
   // The bytes that it uses of this chunk, after the prefix.
@@ -102,9 +146,10 @@ class Item {
                      : footprint();
   }
 
-  // A piece's. Only `next` is stored truth; recovery rewrites `head`.
+  // A piece's. Only `next` is stored truth; recovery rewrites the other two.
   Chunk next() const { return static_cast<Chunk>(identity_); }
   Chunk head() const { return identity_ >> 32; }
+  Chunk skip() const { return static_cast<Chunk>(deadline()); }
   std::string_view part() const { return {start_ + kHeaderSize, size_field()}; }
 
   // Copies this chunk's contents to a free one, and commits the copy.
@@ -116,7 +161,7 @@ class Item {
            (draft.flags != 0 ? sizeof draft.flags : 0);
   }
   static size_t Footprint(const Draft& draft) {
-    return Lead(draft) + draft.value.size();
+    return Lead(draft) + draft.size();
   }
 
   // Writes and commits an item that fits in one free chunk.
@@ -151,8 +196,14 @@ class Item {
   }
 
   static void WriteAroundKey(char* start, const Draft& draft, uint64_t cas) {
-    CopyBytes(start + Lead(draft), draft.value.data(), draft.value.size());
-    Commit(start, draft, cas, draft.value.size());
+    char* place = start + Lead(draft);
+    CopyBytes(place, draft.value.data(), draft.value.size());
+    place += draft.value.size();
+    for (const std::string_view part : draft.more) {
+      CopyBytes(place, part.data(), part.size());
+      place += part.size();
+    }
+    Commit(start, draft, cas, draft.size());
   }
   static void Commit(char* start, const Draft& draft, uint64_t cas,
                      size_t size_field) {
@@ -197,6 +248,7 @@ class MutableItem : public Item {
     identity_ = uint64_t{head} << 32 | next;
     StoreRelease(words()[0], identity_);
   }
+  void SetSkip(Chunk piece) { SetDeadline(piece); }
   void SetFirstPiece(Chunk piece) {
     StoreRelease(const_cast<Chain&>(chain()).next, piece);
   }
@@ -211,6 +263,13 @@ class MutableItem : public Item {
  private:
   friend class Items;
 
+  void SetSize(size_t size) {
+    SetState((state_ & ~(kChained << kSizeShift)) | size << kSizeShift);
+  }
+  void SetValueSize(uint64_t size) {
+    chained() ? StoreRelease(const_cast<Chain&>(chain()).value_size, size)
+              : SetSize(size);
+  }
   uint64_t* words() { return reinterpret_cast<uint64_t*>(start()); }
   void SetState(uint64_t state) {
     state_ = state;

@@ -22,8 +22,9 @@ namespace slabcache::internal {
 // An item's share of the sum. It covers the key, value, flags and deadline, and
 // is 0 for a lease.
 uint64_t HashOf(const Draft& draft);
-// The same, as if the item had that deadline.
-uint64_t HashOf(const Items& items, const Item& item, Time deadline);
+// The same, as if the item had that deadline, and `more` after its value.
+uint64_t HashOf(const Items& items, const Item& item, Time deadline,
+                std::string_view more = {});
 
 class ItemSum {
  public:

@@ -2,9 +2,11 @@
 #ifndef SLABCACHE_ENGINE_ITEMS_ITEMS_H_
 #define SLABCACHE_ENGINE_ITEMS_ITEMS_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <string_view>
 
 #include "engine/format/header.h"
@@ -40,10 +42,18 @@ class Items : public Fitter {
     return XXH3_64bits_withSecret(key.data(), key.size(), secret_,
                                   sizeof secret_);
   }
+  uint64_t HashOfKey(const Item& item) const {
+    if (item.key().size() != kStoredLongKeySize) [[likely]] {
+      return Hash(item.key());
+    }
+    uint64_t hash = 0;
+    std::memcpy(&hash, item.key().data() + kLongKeyStart, sizeof hash);
+    return hash;
+  }
   // The hash of whatever key the chunk seems to hold.
   uint64_t HashAt(Chunk chunk) const {
     const RacyReads racy;
-    return Hash(At(chunk).key());
+    return HashOfKey(At(chunk));
   }
   // A short key may still straddle two cache lines.
   void PrefetchKey(Chunk chunk) const {
@@ -96,26 +106,67 @@ class Items : public Fitter {
       if (chunk == kNoChunk || !arena_.InBounds(chunk)) return false;
       const Item piece = At(chunk);
       done += piece.part().size();
-      const bool plausible =
-          done == value_size ||
-          (done < value_size && piece.part().size() >= kSmallestInnerPiece);
-      if (piece.kind() != Kind::kPiece || !plausible) return false;
+      if (piece.kind() != Kind::kPiece ||
+          (done < value_size && piece.part().size() < kSmallestInnerPiece)) {
+        return false;
+      }
       Prefetch(Start(arena_.InBounds(piece.next()) ? piece.next() : 0));
       visit(chunk, piece);
       chunk = piece.next();
     }
-    return done == value_size;
-  }
-
-  // Copies `size` bytes, which is what item.value_size() returned. False as
-  // ForEachPiece() is.
-  bool CopyValue(const Item& item, uint64_t size, char* buffer) const {
-    if (item.chained()) [[unlikely]] {
-      return CopyChain(item, size, buffer);
-    }
-    CopyBytes(buffer, item.value().data(), size);
     return true;
   }
+
+  // Calls visit(std::string_view) on a range of the value, part by part. False
+  // as ForEachPiece() is.
+  template <typename Visit>
+  bool ForEachPart(const Item& item, uint64_t offset, uint64_t size,
+                   Visit visit) const {
+    // Each size is checked where it is used, since a writer may be changing it.
+    auto take = [&](std::string_view part, uint64_t start) {
+      if (offset - start >= part.size()) return;
+      part = part.substr(offset - start, size);
+      visit(part);
+      offset += part.size();
+      size -= part.size();
+    };
+    take(item.first_part(), 0);
+    if (size == 0 || !item.chained() ||
+        std::max(offset, size) > most_value_bytes_)
+      return size == 0;
+    const Place place = Seek(item, offset, [](const Place&) {});
+    uint64_t start = place.offset;
+    for (Chunk chunk = place.chunk;
+         chunk != kNoChunk && arena_.InBounds(chunk);) {
+      const Item piece = At(chunk);
+      if (piece.kind() != Kind::kPiece) return false;
+      chunk = piece.next();
+      Prefetch(Start(arena_.InBounds(chunk) ? chunk : 0));
+      take(piece.part(), start);
+      if (size == 0) return true;
+      if (piece.part().size() < kSmallestInnerPiece) return false;
+      start += piece.part().size();
+    }
+    return false;
+  }
+  bool CopyRange(const Item& item, uint64_t offset, uint64_t size,
+                 char* buffer) const;
+
+  uint32_t CountChunks(const Item& item) const {
+    return item.chained() ? 1 + LastPiece(item).number : 1;
+  }
+
+  // How many more chunks of its class the item needs, to grow by `size` bytes
+  // where it is. Empty if it cannot.
+  std::optional<uint32_t> ChunksToAppend(const Item& item, ClassId id,
+                                         uint64_t size) const;
+  // Its last store commits the longer value.
+  void Append(Locker& locker, Chunk head, std::string_view more, uint64_t cas,
+              ChunkList& free);
+
+  // For recovery: rewrites the runtime state of a whole chain's pieces, whose
+  // heads have been cleared. False if another head has claimed one of them.
+  bool ClaimPieces(Chunk head);
 
  private:
   // Three prefetches cover most of an item of this size.
@@ -126,7 +177,40 @@ class Items : public Fitter {
 
   void WriteChain(Locker& locker, const Draft& draft, uint64_t cas, Chunk head,
                   ChunkList& free);
-  bool CopyChain(Item head, uint64_t size, char* buffer) const;
+
+  // Pieces are numbered from 1. Each can skip ahead by the lowest bit of its
+  // number, so any of them is found in a few dozen steps.
+  struct Place {
+    Chunk chunk = kNoChunk;
+    uint32_t number = 0;
+    uint64_t offset = 0;  // In the value.
+  };
+  class ChainBuilder;
+
+  // The piece that holds that byte, which must lie past the head's part. It has
+  // no chunk if the chain is not whole. Calls visit(Place) on the way.
+  template <typename Visit>
+  Place Seek(const Item& head, uint64_t offset, Visit visit) const {
+    Place place = {Load(head.chain().next), 1, Load(head.chain().size)};
+    while (place.chunk != kNoChunk && arena_.InBounds(place.chunk) &&
+           place.offset <= offset) {
+      const Item piece = At(place.chunk);
+      const uint64_t size = piece.part().size();
+      if (piece.kind() != Kind::kPiece) break;
+      visit(place);
+      if (offset < place.offset + size) return place;
+      if (size < kSmallestInnerPiece) break;
+      uint32_t step = place.number & -place.number;
+      if (piece.skip() == kNoChunk || offset < place.offset + step * size)
+        step = 1;
+      place = {step == 1 ? piece.next() : piece.skip(), place.number + step,
+               place.offset + step * size};
+    }
+    return {};
+  }
+  Place LastPiece(const Item& head) const {
+    return Seek(head, head.value_size() - 1, [](const Place&) {});
+  }
 
   Arena arena_;
   Slabs& slabs_;

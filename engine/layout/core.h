@@ -79,9 +79,6 @@ class Core {
   bool IsFlushed(const Item& item) const {
     return item.cas() < Load(header_->flushed_below);
   }
-  bool IsDead(const Item& item, Time now) const {
-    return IsFlushed(item) || clock.HasPassed(item.deadline(), now);
-  }
   bool IsFlushDue(Time now) const {
     return now >= LoadAcquire(header_->flush_at);
   }

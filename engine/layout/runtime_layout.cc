@@ -66,6 +66,7 @@ void ForEachRegion(RuntimeRegions& at, const Settings& settings,
   region("class baselines", at.class_baselines, classes);
 
   region("expiry hints", at.expiry.of_page, pages);
+  region("pages with tags", at.expiry.has_tags, pages);
   region("earliest expiry", at.expiry.earliest, 1);
   region("expiry sweep", at.expiry.sweep, 1);
 

@@ -35,11 +35,14 @@ void LocateAll(const Core& core, std::span<const Chunk> chunks, Probe* probes) {
   uint32_t removed = 0;
   for (size_t i = 0; i < chunks.size(); ++i) {
     Entry entry(session, probes[i]);
-    if (entry.FindChunk(chunks[i]) &&
-        (removal == Removal::kAny ||
-         core.IsDead(entry.item(), session.now()))) {
+    if (!entry.FindChunk(chunks[i])) continue;
+    if (removal == Removal::kOnlyDead && !entry.IsReclaimable()) continue;
+    ++removed;
+    // Without its lease, a slow load could not be stored.
+    if (entry.IsBeingLoaded() && session.MaySpareLoad()) [[unlikely]] {
+      entry.MarkUsed();
+    } else {
       entry.Evict();
-      ++removed;
     }
   }
   session.Trim(core.classes().overflow_class());

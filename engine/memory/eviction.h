@@ -25,8 +25,8 @@ void LocateAll(const Core& core, std::span<const Chunk> chunks, Probe* probes);
 enum class Removal { kAny, kOnlyDead };
 
 // Removes the items that start in a batch of chunks. Chunks that start no item
-// are passed over. Returns how many went; their chunks pile up in the session's
-// writer slot.
+// are passed over. Returns how many it dealt with; their chunks pile up in the
+// session's writer slot.
 uint32_t RemoveItems(Session& session, std::span<const Chunk> chunks,
                      Removal removal);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/layout/standing.h"
 #include "engine/memory/eviction.h"
 #include "sync/racy.h"
 
@@ -41,14 +42,16 @@ bool HasWork(const Core& core, Time now) {
 // to renew. False if it has not found one yet.
 bool FindDuePage(Core& core, Time now) {
   ExpiryHints::Sweep& sweep = core.expiry.sweep();
-  if (sweep.page == kNoPage) core.expiry.ClearEarliest();
+  if (sweep.page == kNoPage) core.expiry.BeginLap();
   const PageId first = std::max(sweep.page, core.settings.geometry.first_page);
   const PageId end = std::min(first + kHintsPerStep, core.slabs.untouched());
   Time earliest = kNever;
   PageId page = first;
   for (; page < end; ++page) {
     const Time hint = core.expiry.of_page(page);
-    if (IsDue(core, hint, now)) break;
+    if (IsDue(core, hint, now) ||
+        (sweep.checks_tags && core.expiry.has_tags(page)))
+      break;
     earliest = std::min(earliest, hint);
   }
   core.expiry.LowerEarliest(earliest);
@@ -85,10 +88,10 @@ bool SweepExpired(Session& session, ClassId needy) {
     const Chunk chunk = core.slabs.ChunkAt(page, id, position);
     const Item item = core.items.At(chunk);
     if (!item.has_key()) continue;
-    if (core.IsDead(item, session.now())) {
+    if (IsReclaimable(core, item, session.now())) {
       dead[found++] = chunk;
     } else {
-      core.expiry.Note(page, item.deadline());
+      NoteDeadline(core, page, item);
     }
   }
   const uint32_t examined = position - sweep.position;

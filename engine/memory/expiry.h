@@ -1,5 +1,5 @@
-// Reclaims expired and flushed items when memory is wanted, by sweeping the
-// pages whose hints are due.
+// Reclaims expired, flushed and invalidated items when memory is wanted, by
+// sweeping the pages whose hints are due.
 //
 // A few expired items among many live ones cost much to find. With eviction on,
 // the sweep therefore runs on credit: it may examine about as many chunks as

@@ -137,7 +137,7 @@ uint32_t MoveChunks(Session& session, PageId page, ClassId id, uint32_t first,
     // The head of a chain may have moved earlier in this batch.
     if (!entry.FindChunk(HeadOf(core, chunks[i])) || entry.class_id() != id)
       continue;
-    if (core.IsDead(entry.item(), session.now())) {
+    if (entry.IsReclaimable()) {
       entry.Evict();
     } else {
       entry.Relocate(chunks[i]);

@@ -4,6 +4,7 @@
 #include "engine/memory/expiry.h"
 #include "engine/memory/index_size.h"
 #include "engine/memory/rebalancer.h"
+#include "engine/memory/unused_tags.h"
 #include "engine/memory/upkeep.h"
 
 namespace slabcache::internal {
@@ -41,7 +42,8 @@ class ChunkSearch {
                                            : Room::kExhausted;
       }
       session_.Require(progress != Progress::kStalled);
-      if (!FreeIndexPage(*exclusive)) return Room::kExhausted;
+      if (!FreeIndexPage(*exclusive) && !FreeUnusedTags(*exclusive))
+        return Room::kExhausted;
     }
     return Room::kMade;
   }
@@ -92,7 +94,7 @@ class ChunkSearch {
   bool CouldExclusiveSessionHelp() const {
     if (core_.policy.evicts() || core_.slabs.AnySurplus() ||
         core_.slabs.draining() != kNoPage || core_.index.usable_pages() > 0 ||
-        IsIndexOversized(core_)) {
+        IsIndexOversized(core_) || ShouldFreeUnusedTags(core_)) {
       return true;
     }
     for (uint32_t number = 0; number < core_.writer_slots.count(); ++number) {

@@ -8,6 +8,7 @@
 #include "engine/memory/index_size.h"
 #include "engine/memory/rebalancer.h"
 #include "engine/memory/room.h"
+#include "engine/memory/unused_tags.h"
 #include "engine/write/entry.h"
 
 namespace slabcache::internal {
@@ -60,14 +61,14 @@ void MoveToClass(Session& session, Chunk head, ClassId id) {
   // A copy, since finding room may move or evict the item.
   const Item item = core.items.At(head);
   const std::string key(item.key());
+  const uint64_t hash = core.items.HashOfKey(item);
   session.Require(item.value_size() <= core.settings.size());
   std::string value(item.value_size(), '\0');
-  session.Require(core.items.CopyValue(item, value.size(), value.data()));
+  session.Require(core.items.CopyRange(item, 0, value.size(), value.data()));
   const Draft draft = {key, value, item.flags(), item.deadline(), item.kind()};
   const Room room = MakeRoom(session, {id, core.items.ChunksIn(draft, id)});
-  Entry entry(session, core.index.Locate(core.items.Hash(key)));
-  entry.FindKey(key);
-  if (!entry.found()) return;
+  Entry entry(session, core.index.Locate(hash));
+  if (!entry.FindToken(item.cas(), key)) return;
   room == Room::kMade ? entry.MoveToClass(draft, id) : entry.Evict();
 }
 
@@ -148,7 +149,7 @@ uint64_t ItemBytes(const Core& core) {
 bool RemoveLeastValuable(ExclusiveSession& session) {
   Core& core = session.core();
   if (SweepExpired(session, kNoClass)) return true;
-  if (!core.policy.evicts()) return false;
+  if (!core.policy.evicts()) return FreeUnusedTags(session);
   const ClassId id = core.policy.ChooseClass(kNoClass, kNoChunk);
   if (id == kNoClass) return false;
   const uint32_t before = core.slabs.allocated_chunks(id);

@@ -1,6 +1,7 @@
-// Get-or-load. A lease is an item of its own kind under the key, so it expires,
-// is flushed, and is displaced by a store or a delete just as any item is.
-// slabcache.h gives the rules.
+// Get-or-load. The right to load a key is kept in the key's own item: a stale
+// one, or else a lease that stands in for the value. So a store, a delete, a
+// flush or an invalidation ends it, just as it would end any item. slabcache.h
+// gives the rules.
 #ifndef SLABCACHE_ENGINE_OPERATIONS_LEASE_H_
 #define SLABCACHE_ENGINE_OPERATIONS_LEASE_H_
 
@@ -9,27 +10,37 @@
 
 #include "absl/functional/function_ref.h"
 #include "engine/layout/core.h"
+#include "engine/operations/tags.h"
 #include "slabcache/slabcache.h"
 
 namespace slabcache::internal {
 
-// Returns microseconds, as slabcache_load_pause_us() does.
-int64_t PauseForLease(int64_t waited_us, int64_t wait_ms);
-
-slabcache_status BeginLoad(Core& core, std::string_view key, int64_t lease_ms,
-                           int64_t wait_ms, void** value, slabcache_item* item,
-                           uint64_t* lease);
-
-slabcache_status AbandonLoad(Core& core, std::string_view key, uint64_t lease);
-
-// Runs an operation on the cache as it is by then. A loader may take so long
-// that the cache has grown or moved meanwhile.
+// Runs an operation on the cache as it is by then. A load may take so long that
+// the cache has grown or moved meanwhile.
 using RunOnCache = absl::FunctionRef<slabcache_status(
     absl::FunctionRef<slabcache_status(Core&)>)>;
 
-slabcache_status GetOrLoad(RunOnCache run, std::string_view key,
-                           int64_t limit_ms, slabcache_loader loader,
-                           void* context, void** value, slabcache_item* item);
+struct LoadRequest {
+  std::string_view key;
+  int64_t lease_ms;
+  int64_t wait_ms;
+  int64_t stale_ms = 0;
+  TagNames tags = {};
+  uint64_t loader_thread = 0;  // As in LoadState.
+};
+
+// Returns microseconds, as slabcache_load_pause_us() does.
+int64_t PauseForLease(int64_t waited_us, int64_t wait_ms);
+
+// As slabcache_load_begin_with_options().
+slabcache_status BeginLoad(RunOnCache run, const LoadRequest& request,
+                           void** value, slabcache_item* item, uint64_t& lease);
+
+slabcache_status AbandonLoad(Core& core, std::string_view key, uint64_t lease);
+
+slabcache_status GetOrLoad(RunOnCache run, LoadRequest request,
+                           slabcache_loader loader, void* context, void** value,
+                           slabcache_item* item);
 
 }  // namespace slabcache::internal
 

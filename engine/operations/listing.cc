@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
+#include "engine/layout/standing.h"
 #include "engine/operations/hash_order.h"
 #include "engine/operations/read.h"
 #include "engine/operations/transaction.h"
@@ -27,8 +29,7 @@ slabcache_status Listing::Next(Core& core, const Listed*& listed) {
     if (position_ == kEnd) return SLABCACHE_NOT_FOUND;
     const slabcache_status status =
         Transact(core, core.clock.Now(), [this](Session& session) {
-          LoadNextBatch(session);
-          return Attempt(SLABCACHE_OK);
+          return LoadNextBatch(session) ? SLABCACHE_OK : kTryAgain;
         });
     if (status != SLABCACHE_OK) return status;
   }
@@ -36,40 +37,34 @@ slabcache_status Listing::Next(Core& core, const Listed*& listed) {
   return SLABCACHE_OK;
 }
 
-// If it throws, the listing stays where it was.
-void Listing::LoadNextBatch(Session& session) {
+// If it fails or throws, the listing stays where it was.
+bool Listing::LoadNextBatch(Session& session) {
   batch_.clear();
   bytes_.clear();
   next_ = 0;
   PrefetchBatch(session.core(), position_);
   uint64_t position = position_;
-  try {
-    for (int i = 0; i < kBucketsPerBatch && position < kEnd &&
-                    bytes_.size() < kBytesPerBatch;
-         ++i) {
-      position = CopyBucket(session, position);
-    }
-  } catch (...) {
-    batch_.clear();
-    throw;
+  absl::Cleanup discard = [this] { batch_.clear(); };
+  for (int i = 0; i < kBucketsPerBatch && position < kEnd &&
+                  bytes_.size() < kBytesPerBatch;
+       ++i) {
+    if (!CopyBucket(session, position)) return false;
   }
+  std::move(discard).Cancel();
   position_ = position;
 
-  std::string_view rest = bytes_;
-  auto take = [&rest](size_t size) {
-    const std::string_view taken = rest.substr(0, size);
-    rest.remove_prefix(size);
-    return taken;
-  };
+  // The bytes may have moved, so only the views' sizes are right so far.
+  const char* next = bytes_.data();
   for (Listed& listed : batch_) {
-    listed.draft.key = take(listed.draft.key.size());
-    if (contents_ == Contents::kKeysAndValues) {
-      listed.draft.value = take(listed.item.size);
+    for (std::string_view* view : {&listed.draft.key, &listed.draft.value}) {
+      *view = {next, view->size()};
+      next += view->size();
     }
   }
+  return true;
 }
 
-uint64_t Listing::CopyBucket(Session& session, uint64_t position) {
+bool Listing::CopyBucket(Session& session, uint64_t& position) {
   Core& core = session.core();
   Lock lock;
   const Bucket& home =
@@ -77,39 +72,57 @@ uint64_t Listing::CopyBucket(Session& session, uint64_t position) {
   const IndexState state = core.index.state();
   // After a merge, the start of the bucket's range has been listed already.
   const bool is_whole = position % RangeSize(state, position) == 0;
+  bool is_known = true;
   core.index.ForEach(home, [&](Chunk chunk) {
     if (is_whole || Reverse(core.items.HashAt(chunk)) >= position) {
-      CopyItem(session, chunk);
+      is_known &= CopyItem(session, home, chunk);
     }
   });
-  return RangeEnd(state, position);
+  position = RangeEnd(state, position);
+  return is_known;
 }
 
-void Listing::CopyItem(Session& session, Chunk chunk) {
+bool Listing::CopyItem(Session& session, const Bucket& home, Chunk chunk) {
   const Core& core = session.core();
   const Item item = core.items.At(chunk);
-  const bool is_lease = item.kind() == Kind::kLease;
-  if (!item.key().starts_with(prefix_) || core.IsDead(item, session.now()) ||
-      (is_lease && contents_ != Contents::kKeysAndLeases)) {
-    return;
-  }
-  const uint64_t size = item.value_size();
+  if (!item.key().starts_with(
+          std::string_view(prefix_).substr(0, kLongKeyStart)))
+    return true;
+  const Standing standing = StandingOf(core, item, session.now(), &home);
+  const bool is_wanted =
+      standing == Standing::kFresh ||
+      (standing == Standing::kStale && contents_ != Contents::kKeys) ||
+      (standing == Standing::kNoValue && item.kind() == Kind::kLease &&
+       contents_ == Contents::kKeysInUse);
+  if (!is_wanted) return standing != Standing::kUnknown;
+
+  const size_t start = bytes_.size();
+  const bool is_stored = contents_ == Contents::kStored;
+  const uint64_t size = is_stored ? item.value_size() : 0;
   session.Require(!item.key().empty() && size <= core.settings.size());
-  bytes_.append(item.key());
-  if (contents_ == Contents::kKeysAndValues) {
-    bytes_.resize(bytes_.size() + size);
-    session.Require(
-        core.items.CopyValue(item, size, bytes_.data() + bytes_.size() - size));
+  if (is_stored) {
+    bytes_ += item.key();
+    session.Require(core.items.ForEachPart(
+        item, 0, size, [this](std::string_view part) { bytes_ += part; }));
+  } else {
+    session.Require(AppendKey(core.items, item, bytes_));
   }
-  batch_.push_back({{item.key(), {}, item.flags(), item.deadline()},
-                    Describe(item, size, item.flags(), session.now()),
-                    item.footprint(),
+  const std::string_view copied = std::string_view(bytes_).substr(start);
+  if (!copied.starts_with(prefix_)) {
+    bytes_.resize(start);
+    return true;
+  }
+  const size_t key_size = copied.size() - size;
+  batch_.push_back({{copied.substr(0, key_size), copied.substr(key_size),
+                     item.flags(), item.deadline(), item.kind()},
+                    Describe(item, Extension(item), session.now()),
                     session.ItemClassOf(chunk)});
+  return true;
 }
 
 slabcache_status DeletePrefix(Core& core, std::string_view prefix,
                               uint64_t& deleted) {
-  Listing listing(prefix, Listing::Contents::kKeysAndLeases);
+  Listing listing(prefix, Listing::Contents::kKeysInUse);
   const Listed* listed = nullptr;
   slabcache_status status = SLABCACHE_OK;
   while ((status = listing.Next(core, listed)) == SLABCACHE_OK) {

@@ -16,15 +16,18 @@
 namespace slabcache::internal {
 
 struct Listed {
-  Draft draft;  // Its value is empty unless values were asked for.
+  Draft draft;  // Its value is empty, except with Contents::kStored.
   slabcache_item item;
-  uint64_t footprint;
   ClassId id;
 };
 
 class Listing {
  public:
-  enum class Contents { kKeys, kKeysAndLeases, kKeysAndValues };
+  enum class Contents {
+    kKeys,
+    kKeysInUse,  // Also those of leases and stale items.
+    kStored,     // Fresh and stale items, as they are stored.
+  };
 
   Listing(std::string_view prefix, Contents contents)
       : prefix_(prefix), contents_(contents) {}
@@ -39,10 +42,11 @@ class Listing {
  private:
   static constexpr uint64_t kEnd = uint64_t{1} << 32;
 
-  void LoadNextBatch(Session& session);
-  // Returns where the bucket's range ends.
-  uint64_t CopyBucket(Session& session, uint64_t position);
-  void CopyItem(Session& session, Chunk chunk);
+  // These are false if an item's standing could not be learnt.
+  bool LoadNextBatch(Session& session);
+  // Advances `position` to where the bucket's range ends.
+  bool CopyBucket(Session& session, uint64_t& position);
+  bool CopyItem(Session& session, const Bucket& home, Chunk chunk);
 
   const std::string prefix_;
   const Contents contents_;

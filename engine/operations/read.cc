@@ -1,6 +1,6 @@
 #include "engine/operations/read.h"
 
-#include "engine/operations/heap.h"
+#include "engine/layout/standing.h"
 #include "engine/operations/transaction.h"
 #include "engine/operations/write.h"
 
@@ -13,36 +13,140 @@ constexpr int kLockFreeTries = 4;
 // Enough cache misses in flight to keep the memory system busy.
 constexpr size_t kBatch = 32;
 
-// Fills the destination from a locked entry that has a value.
-slabcache_status CopyOut(const Entry& entry, const Destination& to) {
-  const Item& item = entry.item();
-  const uint64_t size = item.value_size();
-  if (to.item != nullptr) {
-    *to.item = Describe(item, size, item.flags(), entry.session().now());
-  }
-  if (size > to.capacity) return SLABCACHE_BUFFER_TOO_SMALL;
-  entry.CopyValue(to.buffer);
-  return SLABCACHE_OK;
-}
+// A get of any kind, of any item.
+class Reader {
+ public:
+  Reader(Core& core, std::string_view key, const Reading& reading)
+      : core_(core), key_(key), reading_(reading), to_(reading.to) {}
 
-[[gnu::noinline]] slabcache_status GetLocked(Core& core, std::string_view key,
-                                             const Destination& to) {
-  auto read = [&](Entry& entry, Shortage&) -> Attempt {
-    if (!entry.has_value()) {
-      if (entry.cause_of_death())
-        entry.session().Count(*entry.cause_of_death());
-      CountMiss(core, Index::FindGhost(entry.home(), entry.hash()));
+  slabcache_status Run() {
+    const uint64_t hash = core_.items.Hash(key_);
+    Backoff backoff;
+    for (int tries = 0; tries < kLockFreeTries; ++tries, backoff.Wait()) {
+      const Probe probe = core_.index.Locate(hash);
+      Prefetch(probe.home);
+      const ReadResult result = TryWithoutLock(probe, core_.clock.Now());
+      if (result == ReadResult::kNeedsLock) break;
+      if (result != ReadResult::kRetry)
+        return static_cast<slabcache_status>(result);
+    }
+    for (;;) {
+      const slabcache_status status =
+          Mutate(core_, key_, core_.clock.Now(),
+                 [this](Entry& entry, Shortage&) -> Attempt {
+                   return ReadLocked(entry);
+                 });
+      // The caller's allocator must run with no lock held.
+      if (status != SLABCACHE_BUFFER_TOO_SMALL || !Allocate()) return status;
+    }
+  }
+
+  // Requires that the entry has a value.
+  slabcache_status CopyOut(const Entry& entry) {
+    Measure(entry.item(), entry.session().now());
+    if (size_ > to_.capacity) return SLABCACHE_BUFFER_TOO_SMALL;
+    entry.session().Require(Copy(entry.item()));
+    return SLABCACHE_OK;
+  }
+
+ private:
+  ReadResult TryWithoutLock(const Probe& probe, Time now) {
+    if (core_.IsFlushDue(now)) return ReadResult::kNeedsLock;
+    if (probe.state.broken()) return ReadResult::kRetry;
+    Policy::Use use = {};
+    {
+      const RacyReads racy;
+      const OptimisticRead read(core_.index, probe);
+      if (read.is_held()) return ReadResult::kRetry;
+      Item item;
+      const BucketSlot slot =
+          core_.index.Find(*probe.home, probe.hash, [&](Chunk chunk) {
+            item = StartReading(core_, chunk, use);
+            return HasKey(core_.items, item, key_);
+          });
+      Standing standing = Standing::kNoValue;
+      if (slot) {
+        standing = item.kind() == Kind::kLive ? StandingOf(core_, item, now)
+                                              : UseTagsOf(core_, item, now);
+      }
+      if (standing == Standing::kUnknown) return ReadResult::kRetry;
+      if (standing == Standing::kDead) {
+        return read.Validate() ? ReadResult::kNeedsLock : ReadResult::kRetry;
+      }
+      if (!IsWanted(item, standing, now)) return FinishMiss(core_, probe, read);
+      is_stale_ = standing == Standing::kStale;
+      Measure(item, now);
+      if (size_ > to_.capacity ||
+          (reading_.allocate && to_.buffer == nullptr)) {
+        if (!read.Validate()) return ReadResult::kRetry;
+        if (!Allocate()) return ReadResult::kTooSmall;
+      }
+      if (!Copy(item) || !read.Validate()) return ReadResult::kRetry;
+    }
+    FinishHit(core_, use);
+    return ReadResult::kHit;
+  }
+
+  slabcache_status ReadLocked(Entry& entry) {
+    Session& session = entry.session();
+    if (!entry.found() ||
+        !IsWanted(entry.item(), entry.standing(), session.now())) {
+      if (entry.cause_of_death()) session.Count(*entry.cause_of_death());
+      CountMiss(core_, Index::FindGhost(entry.home(), entry.hash()));
       return SLABCACHE_NOT_FOUND;
     }
-    const slabcache_status status = CopyOut(entry, to);
-    if (status == SLABCACHE_OK) {
-      entry.MarkUsed();
-      core.read_counters.CountHit(entry.class_id());
+    is_stale_ = entry.standing() == Standing::kStale;
+    const slabcache_status status = CopyOut(entry);
+    if (status != SLABCACHE_OK ||
+        (reading_.allocate && to_.buffer == nullptr)) {
+      return SLABCACHE_BUFFER_TOO_SMALL;
     }
-    return status;
-  };
-  return Mutate(core, key, core.clock.Now(), read);
-}
+    entry.MarkUsed();
+    core_.read_counters.CountHit(entry.class_id());
+    return SLABCACHE_OK;
+  }
+
+  bool IsWanted(const Item& item, Standing standing, Time now) const {
+    if (standing != Standing::kStale) return standing == Standing::kFresh;
+    const Time end =
+        After(Extension(item).FreshUntil(item.deadline()), reading_.stale_ms);
+    return !core_.clock.HasPassed(std::min(end, item.deadline()), now);
+  }
+
+  void Measure(const Item& item, Time now) {
+    const Extension extension(item);
+    found_ = Describe(item, extension, now);
+    if (is_stale_) found_.ttl_ms = -1;
+    if (to_.item != nullptr) *to_.item = found_;
+    const uint64_t skipped = std::min(reading_.offset, found_.size);
+    offset_ = extension.size() + skipped;
+    size_ = std::min(reading_.size, found_.size - skipped);
+  }
+
+  bool Allocate() {
+    if (!reading_.allocate) return false;
+    to_.buffer = (*reading_.allocate)(size_, found_);
+    to_.capacity = size_;
+    return to_.buffer != nullptr;
+  }
+
+  bool Copy(const Item& item) const {
+    if (item.chained())
+      return core_.items.CopyRange(item, offset_, size_, to_.buffer);
+    CopyBytes(to_.buffer, item.value().data() + offset_, size_);
+    return true;
+  }
+
+  Core& core_;
+  const std::string_view key_;
+  const Reading& reading_;
+  Destination to_;
+  bool is_stale_ = false;
+  slabcache_item found_;
+  // What to copy, of the stored value.
+  uint64_t offset_ = 0;
+  uint64_t size_ = 0;
+};
 
 std::string_view KeyOf(const slabcache_lookup& lookup) {
   return {static_cast<const char*>(lookup.key), lookup.key_size};
@@ -90,21 +194,17 @@ void PrefetchItemForRead(const Core& core, const Probe& probe) {
   });
 }
 
-[[gnu::noinline, gnu::flatten]] slabcache_status GetSlowly(
-    Core& core, const char* key_bytes, size_t key_size, char* buffer,
-    size_t capacity, slabcache_item* item) {
-  const std::string_view key(key_bytes, key_size);
-  const Destination to = {buffer, capacity, item};
-  const uint64_t hash = core.items.Hash(key);
-  Backoff backoff;
-  for (int tries = 0; tries < kLockFreeTries; ++tries, backoff.Wait()) {
-    const ReadResult result = ReadWithoutLock<Cases::kAll>(
-        core, key, core.index.Locate(hash), core.clock.Now(), to);
-    if (result == ReadResult::kNeedsLock) break;
-    if (result != ReadResult::kRetry)
-      return static_cast<slabcache_status>(result);
-  }
-  return GetLocked(core, key, to);
+[[gnu::noinline, gnu::flatten]] slabcache_status Read(Core& core,
+                                                      std::string_view key,
+                                                      const Reading& reading) {
+  return Reader(core, key, reading).Run();
+}
+
+[[gnu::noinline]] slabcache_status GetSlowly(Core& core, const char* key,
+                                             size_t key_size, char* buffer,
+                                             size_t capacity,
+                                             slabcache_item* item) {
+  return Read(core, {key, key_size}, {{buffer, capacity, item}});
 }
 
 void GetMany(Core& core, std::span<slabcache_lookup> lookups) {
@@ -117,7 +217,8 @@ void GetMany(Core& core, std::span<slabcache_lookup> lookups) {
 slabcache_status GetAndTouch(Core& core, std::string_view key, int64_t ttl_ms,
                              const Destination& to) {
   auto read = [&](Entry& entry, Shortage&) -> Attempt {
-    if (entry.has_value() && CopyOut(entry, to) != SLABCACHE_OK) {
+    if (entry.has_value() &&
+        Reader(core, key, {to}).CopyOut(entry) != SLABCACHE_OK) {
       return SLABCACHE_BUFFER_TOO_SMALL;
     }
     if (entry.has_value() && to.item != nullptr) to.item->ttl_ms = ttl_ms;
@@ -128,27 +229,25 @@ slabcache_status GetAndTouch(Core& core, std::string_view key, int64_t ttl_ms,
 
 slabcache_status Contains(Core& core, std::string_view key, Time now) {
   return Mutate(core, key, now, [](Entry& entry, Shortage&) -> Attempt {
-    return entry.has_value() ? SLABCACHE_OK : SLABCACHE_NOT_FOUND;
+    return entry.found() ? SLABCACHE_OK : SLABCACHE_NOT_FOUND;
   });
 }
 
-[[gnu::flatten]] slabcache_status GetAllocated(Core& core, std::string_view key,
-                                               void** value,
-                                               slabcache_item* item) {
-  slabcache_item found = {};
-  char usual[1024];
-  slabcache_status status = Get(core, key, {usual, sizeof usual, &found});
-  HeapBytes copy;
-  if (status == SLABCACHE_OK) copy = CopyToHeap({usual, found.size});
-  // It goes round again only if the value has grown meanwhile.
-  while (status == SLABCACHE_BUFFER_TOO_SMALL) {
-    copy = AllocateBytes(found.size + 1);
-    status = Get(core, key, {copy.get(), found.size, &found});
-    if (status == SLABCACHE_OK) copy[found.size] = '\0';
+slabcache_status GetAllocated(Core& core, std::string_view key,
+                              HeapBytes& value, slabcache_item& item,
+                              int64_t stale_ms) {
+  auto allocate = [&value](uint64_t size, const slabcache_item&) {
+    value = AllocateBytes(size + 1);
+    return value.get();
+  };
+  const slabcache_status status =
+      Read(core, key,
+           {.to = {.item = &item}, .allocate = allocate, .stale_ms = stale_ms});
+  if (status == SLABCACHE_OK) {
+    value[item.size] = '\0';
+  } else {
+    value.reset();
   }
-  if (status != SLABCACHE_OK) return status;
-  *value = copy.release();
-  if (item != nullptr) *item = found;
   return status;
 }
 

@@ -7,11 +7,15 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "engine/index/optimistic_read.h"
+#include "engine/items/extension.h"
 #include "engine/layout/core.h"
+#include "engine/operations/heap.h"
 #include "slabcache/slabcache.h"
 #include "sync/racy.h"
 
@@ -24,12 +28,32 @@ struct Destination {
   slabcache_item* item;  // May be null.
 };
 
-inline slabcache_item Describe(const Item& item, uint64_t size, uint32_t flags,
+// A get in its most general form.
+struct Reading {
+  // Returns room for that many bytes of the item's value, or null.
+  using Allocator = absl::FunctionRef<char*(uint64_t, const slabcache_item&)>;
+
+  Destination to;
+  // The part of the value that is wanted.
+  uint64_t offset = 0;
+  uint64_t size = UINT64_MAX;
+  std::optional<Allocator> allocate = {};  // In place of the buffer.
+  // A value this far past its TTL is wanted too, with a ttl_ms of -1.
+  int64_t stale_ms = 0;
+};
+
+inline slabcache_item Describe(const Item& item, uint64_t size, Time deadline,
                                Time now) {
   // A live item's deadline may be just past, and 0 would mean never.
-  const Time left = now >= item.deadline() ? 1 : item.deadline() - now;
-  return {size, item.cas(),
-          item.deadline() == kNever ? 0 : static_cast<int64_t>(left), flags};
+  const Time left = now >= deadline ? 1 : deadline - now;
+  return {size, item.cas(), deadline == kNever ? 0 : static_cast<int64_t>(left),
+          item.flags()};
+}
+inline slabcache_item Describe(const Item& item, const Extension& extension,
+                               Time now) {
+  const uint64_t size = item.value_size();
+  return Describe(item, size - std::min<uint64_t>(size, extension.size()),
+                  extension.FreshUntil(item.deadline()), now);
 }
 
 inline void CountMiss(Core& core, Ghost ghost) {
@@ -47,80 +71,84 @@ enum class ReadResult {
   kNeedsLock,  // The item may be dead, which only a writer can settle.
 };
 
-// The usual cases are a miss, and a hit on one chunk that fits the buffer.
-enum class Cases { kUsual, kAll };
+// The steps that all lock-free reads share.
+inline Item StartReading(const Core& core, Chunk chunk, Policy::Use& use) {
+  const ClassId id = core.slabs.ClassOf(chunk);
+  core.items.PrefetchItem(chunk, core.classes()[id].chunk_size);
+  use = core.policy.PrepareHit(chunk, id);
+  return core.items.At(chunk);
+}
+inline ReadResult FinishMiss(Core& core, const Probe& probe,
+                             const OptimisticRead& read) {
+  const Ghost ghost = Index::FindGhost(*probe.home, probe.hash);
+  if (!read.Validate()) return ReadResult::kRetry;
+  CountMiss(core, ghost);
+  return ReadResult::kMiss;
+}
+inline void FinishHit(Core& core, const Policy::Use& use) {
+  core.read_counters.CountHit(use.id);
+  if (!core.policy.Hit(use)) [[unlikely]] {
+    ApplyQueuedHits(core, use.id);
+  }
+}
 
-// One lock-free try.
+// One lock-free try at the usual cases: a short key that is missing, or whose
+// item is plain, fresh, in one chunk, and fits the buffer.
 //
 // While the CPU waits for the item to arrive, it can run about 200 instructions
 // ahead. If few enough depend on the item, it reaches the caller's next get and
 // starts that one's cache miss too. So whatever does not need the item comes
 // before the first load from it.
-template <Cases kCases>
-ReadResult ReadWithoutLock(Core& core, std::string_view key, const Probe& probe,
-                           Time now, const Destination& to) {
-  if (core.IsFlushDue(now)) [[unlikely]] {
-    return ReadResult::kNeedsLock;
-  }
-  if (probe.state.broken()) [[unlikely]] {
+inline ReadResult ReadUsualCase(Core& core, std::string_view key,
+                                const Probe& probe, Time now,
+                                const Destination& to) {
+  if (core.IsFlushDue(now) || probe.state.broken() ||
+      key.size() > kLongestShortKey) [[unlikely]] {
     return ReadResult::kRetry;
   }
   Policy::Use use = {};
   {
     const RacyReads racy;
-    const Bucket& home = *probe.home;
     const OptimisticRead read(core.index, probe);
     if (read.is_held()) [[unlikely]] {
       return ReadResult::kRetry;
     }
-
     Item item;
-    const BucketSlot slot = core.index.Find(home, probe.hash, [&](Chunk chunk) {
-      const ClassId id = core.slabs.ClassOf(chunk);
-      core.items.PrefetchItem(chunk, core.classes()[id].chunk_size);
-      use = core.policy.PrepareHit(chunk, id);
-      item = core.items.At(chunk);
-      return item.HasKey(key);
-    });
-    if (!slot || item.kind() == Kind::kLease) [[unlikely]] {
-      const Ghost ghost = Index::FindGhost(home, probe.hash);
-      if (!read.Validate()) return ReadResult::kRetry;
-      CountMiss(core, ghost);
-      return ReadResult::kMiss;
+    const BucketSlot slot =
+        core.index.Find(*probe.home, probe.hash, [&](Chunk chunk) {
+          item = StartReading(core, chunk, use);
+          return item.HasKey(key);
+        });
+    if (!slot) [[unlikely]] {
+      return FinishMiss(core, probe, read);
     }
-    if (now >= item.deadline() || core.IsFlushed(item)) [[unlikely]] {
-      return read.Validate() ? ReadResult::kNeedsLock : ReadResult::kRetry;
-    }
-    if (kCases == Cases::kUsual &&
-        (item.chained() || item.value_size() > to.capacity)) [[unlikely]] {
+    if (item.kind() != Kind::kLive || now >= item.deadline() ||
+        core.IsFlushed(item) || item.chained() ||
+        item.value().size() > to.capacity) [[unlikely]] {
       return ReadResult::kRetry;
     }
-    const uint64_t size = item.value_size();
-    if (to.item != nullptr) *to.item = Describe(item, size, item.flags(), now);
-    if (size > to.capacity) {
-      return read.Validate() ? ReadResult::kTooSmall : ReadResult::kRetry;
-    }
-    if (!core.items.CopyValue(item, size, to.buffer) || !read.Validate())
-        [[unlikely]] {
+    const std::string_view value = item.value();
+    if (to.item != nullptr)
+      *to.item = Describe(item, value.size(), item.deadline(), now);
+    CopyBytes(to.buffer, value.data(), value.size());
+    if (!read.Validate()) [[unlikely]] {
       return ReadResult::kRetry;
     }
   }
-  core.read_counters.CountHit(use.id);
-  if (!core.policy.Hit(use)) [[unlikely]] {
-    ApplyQueuedHits(core, use.id);
-  }
+  FinishHit(core, use);
   return ReadResult::kHit;
 }
 
 // A get in any case, with every retry that it needs.
+slabcache_status Read(Core& core, std::string_view key, const Reading& reading);
+// The same, with all of its arguments in registers.
 slabcache_status GetSlowly(Core& core, const char* key, size_t key_size,
                            char* buffer, size_t capacity, slabcache_item* item);
 
 inline slabcache_status Get(Core& core, std::string_view key,
                             const Probe& probe, Time now,
                             const Destination& to) {
-  const ReadResult result =
-      ReadWithoutLock<Cases::kUsual>(core, key, probe, now, to);
+  const ReadResult result = ReadUsualCase(core, key, probe, now, to);
   if (result < ReadResult::kRetry) [[likely]] {
     return static_cast<slabcache_status>(result);
   }
@@ -141,12 +169,13 @@ void GetMany(Core& core, std::span<slabcache_lookup> lookups);
 slabcache_status GetAndTouch(Core& core, std::string_view key, int64_t ttl_ms,
                              const Destination& to);
 
-// SLABCACHE_OK if the key has a value. It counts as no use, hit or miss.
+// SLABCACHE_OK if the key has an item. It counts as no use, hit or miss.
 slabcache_status Contains(Core& core, std::string_view key, Time now);
 
-// As slabcache_get_allocated().
-slabcache_status GetAllocated(Core& core, std::string_view key, void** value,
-                              slabcache_item* item);
+// Adds a NUL byte. `stale_ms` is as in Reading.
+slabcache_status GetAllocated(Core& core, std::string_view key,
+                              HeapBytes& value, slabcache_item& item,
+                              int64_t stale_ms = 0);
 
 }  // namespace slabcache::internal
 

@@ -94,7 +94,9 @@ slabcache_status Mutate(Core& core, std::string_view key, Probe probe, Time now,
       Attempt result;
       {
         Entry entry(session, probe);
-        entry.FindKey(key);
+        if (!entry.FindKey(key)) [[unlikely]] {
+          return kTryAgain;
+        }
         result = decide(entry, shortage);
       }
       if (result) [[likely]] {
@@ -113,7 +115,8 @@ template <typename Decide>
 slabcache_status Mutate(Core& core, std::string_view key, Time now,
                         Decide decide) {
   const Probe probe = PrefetchBucket(core, key);
-  PrefetchItem(core, probe, Item::kHeaderSize + key.size());
+  PrefetchItem(core, probe,
+               Item::kHeaderSize + std::min(key.size(), kStoredLongKeySize));
   return Mutate(core, key, probe, now, decide);
 }
 

@@ -1,5 +1,6 @@
 #include "engine/operations/write.h"
 
+#include <algorithm>
 #include <charconv>
 #include <limits>
 
@@ -17,6 +18,11 @@ namespace {
 // Requires ttl_ms >= 0.
 Time DeadlineFor(int64_t ttl_ms, Time now) {
   return ttl_ms == 0 ? kNever : After(now, ttl_ms);
+}
+
+// A period that made the deadline saturate would leave a touch no effect.
+Time WithStalePeriod(Time fresh_until, uint64_t stale_ms) {
+  return fresh_until == kNever ? kNever : After(fresh_until, std::min(stale_ms, kNever / 4));
 }
 
 [[gnu::noinline]] slabcache_status ExplainError(const Core& core,
@@ -77,12 +83,67 @@ void CountCas(const Entry& entry, slabcache_status status) {
 // value.
 slabcache_status Refuse(Entry& entry, const StoreRequest& request,
                         slabcache_status status) {
+  if (request.condition == Condition::kLeaseHeld &&
+      entry.has_lease(request.token)) {
+    entry.FailLoad();
+  }
   const bool is_stale =
-      request.condition == Condition::kAlways
-          ? entry.session().core().policy.evicts() || !entry.has_value()
-          : request.condition == Condition::kLeaseHeld &&
-                entry.has_lease(request.token);
-  return entry.found() && is_stale ? entry.Erase(status) : status;
+      request.condition == Condition::kAlways && entry.found() &&
+      (entry.session().core().policy.evicts() || !entry.has_value());
+  return is_stale ? entry.Erase(status) : status;
+}
+
+// Stores a draft with a key of any length, and what an extension can add.
+[[gnu::noinline]] Attempt PutExtended(Entry& entry, Shortage& shortage,
+                                      const Draft& draft,
+                                      std::string_view tag_bytes,
+                                      uint64_t stale_ms) {
+  return entry.Put(
+      ExtendedDraft(entry.session().core().items, draft, tag_bytes, stale_ms)
+          .draft(),
+      shortage);
+}
+
+// Stores the draft with the entry's deadline, stale period and tags.
+Attempt PutInherited(Entry& entry, Shortage& shortage, Draft draft) {
+  const Item& item = entry.item();
+  draft.deadline = item.deadline();
+  if (item.kind() == Kind::kLive) [[likely]] {
+    return entry.Put(draft, shortage);
+  }
+  const Extension extension(item);
+  return PutExtended(entry, shortage, draft, extension.tag_bytes(),
+                     extension.stale_ms());
+}
+
+// A load's result gets the tags and the stale period that its lease has.
+[[gnu::noinline]] Attempt PutLoaded(Entry& entry, Shortage& shortage,
+                                    Draft draft) {
+  const Extension lease(entry.item());
+  const Time fresh_until = draft.deadline;
+  draft.deadline = WithStalePeriod(fresh_until, lease.load_state().next_stale_ms);
+  return PutExtended(entry, shortage, draft, lease.tag_bytes(),
+                     draft.deadline - fresh_until);
+}
+
+Attempt PutRequested(Entry& entry, Shortage& shortage,
+                     const StoreRequest& request, bool keeps_ttl) {
+  Draft draft = {request.key, request.value, request.flags,    kNever,
+                 Kind::kLive, request.more,  request.more_size};
+  if (keeps_ttl && request.tags == nullptr)
+    return PutInherited(entry, shortage, draft);
+  draft.deadline = keeps_ttl
+                       ? entry.item().deadline()
+                       : DeadlineFor(request.ttl_ms, entry.session().now());
+  if (request.condition == Condition::kLeaseHeld)
+    return PutLoaded(entry, shortage, draft);
+  if (request.tags == nullptr && request.key.size() <= kLongestShortKey)
+      [[likely]] {
+    return entry.Put(draft, shortage);
+  }
+  return PutExtended(entry, shortage, draft,
+                     request.tags != nullptr ? request.tags->bytes() : "",
+                     keeps_ttl ? Extension(entry.item()).stale_ms() : 0);
 }
 
 Attempt TryStore(Entry& entry, Shortage& shortage,
@@ -98,37 +159,61 @@ Attempt TryStore(Entry& entry, Shortage& shortage,
   if (request.ttl_ms < 0 && !keeps_ttl) [[unlikely]] {
     return entry.found() ? entry.Erase(SLABCACHE_OK) : SLABCACHE_OK;
   }
-  const Time deadline =
-      keeps_ttl ? entry.item().deadline()
-                : DeadlineFor(request.ttl_ms, entry.session().now());
-  const Attempt result = entry.Put(
-      {request.key, request.value, request.flags, deadline}, shortage);
+  const Attempt result = PutRequested(entry, shortage, request, keeps_ttl);
   if (result == SLABCACHE_NO_MEMORY) [[unlikely]] {
     return Refuse(entry, request, *result);
   }
   return result;
 }
 
-// Stores a value that is made from the entry's, with the same flags and TTL.
-Attempt PutDerived(Entry& entry, Shortage& shortage, std::string_view key,
-                   std::string_view value) {
-  if (value.size() > entry.session().core().max_value_size()) {
-    entry.session().Count(Event::kTooLarge);
-    return SLABCACHE_TOO_LARGE;
-  }
+// The size of the user's value.
+uint64_t SizeOf(const Entry& entry) {
   const Item& item = entry.item();
-  return entry.Put({key, value, item.flags(), item.deadline()}, shortage);
+  entry.session().Require(item.value_size() <=
+                          entry.session().core().settings.size());
+  return item.value_size() -
+         (item.kind() == Kind::kLive ? 0 : Extension(item).size());
 }
 
-// The entry's value, with room for `before` and `after` more bytes around it.
-absl::FixedArray<char, 1024> ValueOf(const Entry& entry, size_t before = 0,
-                                     size_t after = 0) {
-  const uint64_t size = entry.item().value_size();
+absl::FixedArray<char, 1024> ValueOf(const Entry& entry) {
+  absl::FixedArray<char, 1024> bytes(SizeOf(entry));
+  const Item& item = entry.item();
   Session& session = entry.session();
-  session.Require(size <= session.core().settings.size());
-  absl::FixedArray<char, 1024> bytes(before + size + after);
-  entry.CopyValue(bytes.data() + before);
+  session.Require(session.core().items.CopyRange(
+      item, item.value_size() - bytes.size(), bytes.size(), bytes.data()));
   return bytes;
+}
+
+Attempt RefuseTooLarge(Session& session) {
+  session.Count(Event::kTooLarge);
+  return SLABCACHE_TOO_LARGE;
+}
+
+Attempt Join(Entry& entry, Shortage& shortage, std::string_view key,
+             std::string_view more, End end) {
+  auto put = [&](std::string_view first, std::string_view second) {
+    return PutInherited(entry, shortage,
+                        {key,
+                         first,
+                         entry.item().flags(),
+                         kNever,
+                         Kind::kLive,
+                         {&second, 1},
+                         second.size()});
+  };
+  if (end == End::kBack) {
+    if (const std::optional<Attempt> result = entry.Append(more, shortage))
+      return *result;
+    // The old value stays where it is until the new one is whole, unless there
+    // is no room for both.
+    if (!entry.item().chained() && !shortage.exhausted) {
+      const std::string_view stored = entry.item().value();
+      return put(stored.substr(stored.size() - SizeOf(entry)), more);
+    }
+  }
+  const auto copy = ValueOf(entry);
+  const std::string_view old(copy.data(), copy.size());
+  return end == End::kBack ? put(old, more) : put(more, old);
 }
 
 // Accepts what memcached does: blanks, a sign, digits, then a blank or the end.
@@ -143,13 +228,19 @@ std::optional<uint64_t> ParseCounter(std::string_view text) {
   return valid ? std::optional(number) : std::nullopt;
 }
 
+// With `may_retry`, SLABCACHE_BUSY if the request's tags must be taken again.
 slabcache_status StoreAt(Core& core, const StoreRequest& request,
-                         const Probe& probe, Time now) {
+                         const Probe& probe, Time now, bool may_retry = false) {
   auto store = [&](Entry& entry, Shortage& shortage) -> Attempt {
     // The limit cannot change while a writer slot is held.
-    if (request.value.size() > core.max_value_size()) [[unlikely]] {
+    if (request.size() > core.max_value_size()) [[unlikely]] {
       entry.session().Count(Event::kTooLarge);
       return Refuse(entry, request, SLABCACHE_TOO_LARGE);
+    }
+    if (request.tags != nullptr && request.tags->HaveEnded(entry)) {
+      if (may_retry) return SLABCACHE_BUSY;
+      // The records and the item do not fit together.
+      if (request.tags->MayHaveBeenCollected(core)) return Refuse(entry, request, SLABCACHE_NO_MEMORY);
     }
     const Attempt result = TryStore(entry, shortage, request);
     if (!result) return result;
@@ -158,13 +249,43 @@ slabcache_status StoreAt(Core& core, const StoreRequest& request,
     return result;
   };
   return Explain(core, Mutate(core, request.key, probe, now, store),
-                 request.value.size());
+                 request.size());
 }
 
 [[gnu::noinline, gnu::flatten]] slabcache_status SetAt(
     Core& core, std::string_view key, std::string_view value, uint32_t flags,
     int64_t ttl_ms, Probe probe, Time now) {
   return StoreAt(core, {key, value, flags, ttl_ms}, probe, now);
+}
+
+// A set that overwrites its key in place needs none of Mutate()'s retries, and
+// without them it is short enough to overlap its cache misses with the next
+// call's, as a get does. `guess` is from PrefetchItem().
+slabcache_status SetFetched(Core& core, const StoreRequest& request,
+                            const Probe& probe, Time now, Chunk guess) {
+  const std::string_view key = request.key;
+  if (guess != kNoChunk && request.ttl_ms >= 0 &&
+      request.size() <= core.max_value_size()) [[likely]] {
+    const Draft draft = {key, request.value, request.flags,
+                         DeadlineFor(request.ttl_ms, now)};
+    const Fit fit = core.items.FitFor(draft);
+    auto overwrite = [&](Session& session) -> Attempt {
+      if (core.index.state() != probe.state) return kTryAgain;
+      Entry entry(session, probe);
+      if (!entry.FindChunk(guess) || entry.item().kind() != Kind::kLive ||
+          !entry.item().HasKey(key) || entry.IsReclaimable() ||
+          !entry.PutInPlace(draft, fit)) [[unlikely]] {
+        return kTryAgain;
+      }
+      session.Count(Event::kSetCommand);
+      return SLABCACHE_OK;
+    };
+    if (const Attempt result = TryShared(core, now, overwrite)) [[likely]] {
+      return *result;
+    }
+  }
+  return SetAt(core, key, request.value, request.flags, request.ttl_ms, probe,
+               now);
 }
 
 }  // namespace
@@ -180,9 +301,26 @@ slabcache_status StoreAt(Core& core, const StoreRequest& request,
   return StoreAt(core, request, probe, now);
 }
 
-// A set that overwrites its key in place needs none of Mutate()'s retries, and
-// without them it is short enough to overlap its cache misses with the next
-// call's, as a get does.
+slabcache_status StoreTagged(Core& core, StoreRequest request, TagNames names) {
+  // After that it is stored as if the invalidation had come just after it.
+  constexpr int kMostRetries = 3;
+  Tags tags;
+  request.tags = &tags;
+  for (int retries = 0;; ++retries) {
+    slabcache_status status = tags.Take(core, names);
+    if (status == SLABCACHE_NO_MEMORY) {
+      status = Mutate(core, request.key, core.clock.Now(), [&](Entry& entry, Shortage&) -> Attempt {
+        return Refuse(entry, request, SLABCACHE_NO_MEMORY);
+      });
+    }
+    if (status != SLABCACHE_OK) return Explain(core, status, 0);
+    status =
+        StoreAt(core, request, PrefetchBucket(core, request.key),
+                TimeForWrite(core, request.ttl_ms), retries < kMostRetries);
+    if (status != SLABCACHE_BUSY) return status;
+  }
+}
+
 [[gnu::hot, gnu::flatten]] slabcache_status Set(Core& core,
                                                 std::string_view key,
                                                 std::string_view value,
@@ -192,46 +330,59 @@ slabcache_status StoreAt(Core& core, const StoreRequest& request,
   const Time now = TimeForWrite(core, ttl_ms);
   const Chunk guess =
       PrefetchItem(core, probe, Item::Footprint({key, value, flags}));
-  if (guess != kNoChunk && ttl_ms >= 0 && value.size() <= core.max_value_size())
-      [[likely]] {
-    const Draft draft = {key, value, flags, DeadlineFor(ttl_ms, now)};
-    const Fit fit = core.items.FitFor(draft);
-    auto overwrite = [&](Session& session) -> Attempt {
-      if (core.index.state() != probe.state) return kTryAgain;
-      Entry entry(session, probe);
-      if (!entry.FindChunk(guess) || !entry.item().HasKey(key) ||
-          core.IsDead(entry.item(), now) || !entry.PutInPlace(draft, fit))
-          [[unlikely]] {
-        return kTryAgain;
-      }
-      session.Count(Event::kSetCommand);
-      return SLABCACHE_OK;
-    };
-    if (const Attempt result = TryShared(core, now, overwrite)) [[likely]] {
-      return *result;
+  return SetFetched(core, {key, value, flags, ttl_ms}, probe, now, guess);
+}
+
+// Three passes, each of which starts the cache misses that the next one needs.
+[[gnu::flatten]] slabcache_status SetMany(
+    Core& core, std::span<slabcache_assignment> assignments, size_t& done) {
+  constexpr size_t kBatch = 16;
+  auto request_of = [](const slabcache_assignment& assignment) {
+    return StoreRequest{
+        {static_cast<const char*>(assignment.key), assignment.key_size},
+        {static_cast<const char*>(assignment.value), assignment.size},
+        assignment.flags,
+        assignment.ttl_ms};
+  };
+  while (done < assignments.size()) {
+    const auto batch =
+        assignments.subspan(done, std::min(kBatch, assignments.size() - done));
+    Probe probes[kBatch];
+    Chunk guesses[kBatch];
+    for (size_t i = 0; i < batch.size(); ++i)
+      probes[i] = PrefetchBucket(core, request_of(batch[i]).key);
+    for (size_t i = 0; i < batch.size(); ++i) {
+      // A batch of long ones would not fit the CPU's cache.
+      guesses[i] = PrefetchItem(
+          core, probes[i],
+          std::min(Item::kHeaderSize + batch[i].key_size + batch[i].size,
+                   4 * kCacheLine));
+    }
+    for (size_t i = 0; i < batch.size(); ++i, ++done) {
+      batch[i].status =
+          SetFetched(core, request_of(batch[i]), probes[i],
+                     TimeForWrite(core, batch[i].ttl_ms), guesses[i]);
+      if (batch[i].status == SLABCACHE_CLOSED) return SLABCACHE_CLOSED;
     }
   }
-  return SetAt(core, key, value, flags, ttl_ms, probe, now);
+  return SLABCACHE_OK;
 }
 
 slabcache_status Concatenate(Core& core, std::string_view key,
                              std::string_view more, End end) {
   uint64_t size = 0;
   auto extend = [&](Entry& entry, Shortage& shortage) -> Attempt {
-    if (size = more.size(); size > core.max_value_size()) {
-      entry.session().Count(Event::kTooLarge);
-      return SLABCACHE_TOO_LARGE;
-    }
+    Session& session = entry.session();
+    if (size = more.size(); size > core.max_value_size())
+      return RefuseTooLarge(session);
     Attempt result = SLABCACHE_NOT_STORED;
     if (entry.has_value()) {
-      const size_t before = end == End::kFront ? more.size() : 0;
-      auto joined = ValueOf(entry, before, more.size() - before);
-      size = joined.size();
-      more.copy(joined.data() + (end == End::kFront ? 0 : size - more.size()),
-                more.size());
-      result = PutDerived(entry, shortage, key, {joined.data(), size});
+      size += SizeOf(entry);
+      result = size > core.max_value_size()
+                   ? RefuseTooLarge(session)
+                   : Join(entry, shortage, key, more, end);
     }
-    if (result) entry.session().Count(Event::kSetCommand);
+    if (result) session.Count(Event::kSetCommand);
     return result;
   };
   const slabcache_status status =
@@ -240,24 +391,39 @@ slabcache_status Concatenate(Core& core, std::string_view key,
 }
 
 slabcache_status Adjust(Core& core, std::string_view key, uint64_t delta,
-                        Direction direction, uint64_t* result) {
+                        Direction direction, uint64_t* result,
+                        const CounterStart* start) {
   const bool up = direction == Direction::kUp;
   uint64_t number = 0;
-  uint64_t size = 0;
+  char digits[std::numeric_limits<uint64_t>::digits10 + 1];
+  std::string_view text;
+  // False if the result is too large to store.
+  auto step_from = [&](uint64_t old) {
+    number = up ? old + delta : old - std::min(old, delta);
+    text = {digits, std::to_chars(digits, std::end(digits), number).ptr};
+    return text.size() <= core.max_value_size();
+  };
   auto adjust = [&](Entry& entry, Shortage& shortage) -> Attempt {
     Session& session = entry.session();
     if (!entry.has_value()) {
-      session.Count(up ? Event::kIncrementMiss : Event::kDecrementMiss);
-      return SLABCACHE_NOT_FOUND;
+      Attempt stored = SLABCACHE_NOT_FOUND;
+      if (start != nullptr) {
+        stored = step_from(start->number)
+                     ? TryStore(entry, shortage,
+                                {key, text, start->flags, start->ttl_ms})
+                     : RefuseTooLarge(session);
+      }
+      if (stored)
+        session.Count(up ? Event::kIncrementMiss : Event::kDecrementMiss);
+      return stored;
     }
-    const auto text = ValueOf(entry);
+    const auto bytes = ValueOf(entry);
     const std::optional<uint64_t> old =
-        ParseCounter({text.data(), text.size()});
+        ParseCounter({bytes.data(), bytes.size()});
     if (!old) return SLABCACHE_NOT_A_NUMBER;
-    number = up ? *old + delta : *old - std::min(*old, delta);
-    char digits[std::numeric_limits<uint64_t>::digits10 + 1];
-    size = std::to_chars(digits, std::end(digits), number).ptr - digits;
-    const Attempt stored = PutDerived(entry, shortage, key, {digits, size});
+    if (!step_from(*old)) return RefuseTooLarge(session);
+    const Attempt stored =
+        PutInherited(entry, shortage, {key, text, entry.item().flags()});
     if (stored == SLABCACHE_OK) {
       session.Count(entry.class_id(),
                     up ? ClassEvent::kIncrementHit : ClassEvent::kDecrementHit);
@@ -265,9 +431,10 @@ slabcache_status Adjust(Core& core, std::string_view key, uint64_t delta,
     return stored;
   };
   const slabcache_status status =
-      Mutate(core, key, TimeForWrite(core, 0), adjust);
+      Mutate(core, key,
+             TimeForWrite(core, start != nullptr ? start->ttl_ms : 0), adjust);
   if (status == SLABCACHE_OK && result != nullptr) *result = number;
-  return Explain(core, status, size);
+  return Explain(core, status, text.size());
 }
 
 slabcache_status TouchEntry(Entry& entry, int64_t ttl_ms) {
@@ -279,7 +446,7 @@ slabcache_status TouchEntry(Entry& entry, int64_t ttl_ms) {
   session.Count(entry.class_id(), ClassEvent::kTouchHit);
   if (ttl_ms < 0) return entry.Erase(SLABCACHE_OK);
   entry.MarkUsed();
-  entry.SetDeadline(DeadlineFor(ttl_ms, session.now()));
+  entry.SetDeadline(WithStalePeriod(DeadlineFor(ttl_ms, session.now()), Extension(entry.item()).stale_ms()));
   return SLABCACHE_OK;
 }
 

@@ -5,15 +5,23 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "engine/layout/core.h"
+#include "engine/operations/tags.h"
 #include "engine/write/entry.h"
 #include "slabcache/slabcache.h"
 
 namespace slabcache::internal {
 
-enum class Condition { kAlways, kAbsent, kPresent, kSameCas, kLeaseHeld };
+enum class Condition {
+  kAlways = SLABCACHE_ALWAYS,
+  kAbsent = SLABCACHE_IF_ABSENT,
+  kPresent = SLABCACHE_IF_PRESENT,
+  kSameCas = SLABCACHE_IF_SAME_CAS,
+  kLeaseHeld,
+};
 
 struct StoreRequest {
   std::string_view key;
@@ -22,19 +30,38 @@ struct StoreRequest {
   int64_t ttl_ms;
   Condition condition = Condition::kAlways;
   uint64_t token = 0;  // The CAS token or the lease.
+  // As in Draft.
+  std::span<const std::string_view> more = {};
+  uint64_t more_size = 0;
+  const Tags* tags = nullptr;
+
+  uint64_t size() const { return value.size() + more_size; }
 };
 
 enum class End { kFront, kBack };
 enum class Direction { kUp, kDown };
 
+// What a counter that is absent starts as.
+struct CounterStart {
+  uint64_t number;
+  uint32_t flags;
+  int64_t ttl_ms;
+};
+
 slabcache_status StoreValue(Core& core, const StoreRequest& request);
-// The same with Condition::kAlways, and quicker.
+slabcache_status StoreTagged(Core& core, StoreRequest request, TagNames names);
+// StoreValue() with Condition::kAlways, and quicker.
 slabcache_status Set(Core& core, std::string_view key, std::string_view value,
                      uint32_t flags, int64_t ttl_ms);
+// Carries on from `done`, which it advances.
+slabcache_status SetMany(Core& core,
+                         std::span<slabcache_assignment> assignments,
+                         size_t& done);
 slabcache_status Concatenate(Core& core, std::string_view key,
                              std::string_view more, End end);
 slabcache_status Adjust(Core& core, std::string_view key, uint64_t delta,
-                        Direction direction, uint64_t* result);
+                        Direction direction, uint64_t* result,
+                        const CounterStart* start = nullptr);
 slabcache_status Touch(Core& core, std::string_view key, int64_t ttl_ms);
 slabcache_status Delete(Core& core, std::string_view key,
                         std::optional<uint64_t> cas);

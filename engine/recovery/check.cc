@@ -227,10 +227,10 @@ class Checker {
     if (id == kNoClass) return ChunkFault(chunk, "is wrongly in the index");
     SLABCACHE_RETURN_IF_ERROR(Claim(chunk, id, "the index"));
     const Item item = core_.items.At(chunk);
-    if (item.kind() != Kind::kLive && item.kind() != Kind::kLease) {
+    if (!item.has_key() || IsReplaced(item.kind())) {
       return ChunkFault(chunk, "is in the index, but is not live");
     }
-    const uint64_t hash = core_.items.Hash(item.key());
+    const uint64_t hash = core_.items.HashOfKey(item);
     const BucketSlot first = core_.index.Find(
         core_.index.BucketAt(bucket), hash,
         [&](Chunk other) { return core_.items.At(other).HasKey(item.key()); });
@@ -242,7 +242,7 @@ class Checker {
       return ChunkFault(chunk, "could never be evicted");
     }
     ++heads_[id];
-    if (item.kind() == Kind::kLive && !core_.IsFlushed(item)) {
+    if (IsLive(item.kind()) && !core_.IsFlushed(item)) {
       found_[id].items += 1;
       found_[id].bytes += item.footprint();
     }

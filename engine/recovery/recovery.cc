@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "engine/layout/standing.h"
 #include "engine/memory/index_size.h"
 #include "engine/recovery/scan.h"
 #include "platform/mapping.h"
@@ -74,7 +75,7 @@ class Indexer {
   bool Run() {
     ScanChunks(core_, [this](Chunk chunk, const Item& item, ClassId) {
       if (!item.has_key() || !fits_) return;
-      const uint64_t hash = core_.items.Hash(item.key());
+      const uint64_t hash = core_.items.HashOfKey(item);
       PrefetchForWrite(&core_.index.Home(core_.index.state(), hash));
       batch_[size_++] = {hash, chunk};
       if (size_ == kBatch) InsertBatch();
@@ -147,20 +148,6 @@ void RebuildIndex(ExclusiveSession& session, uint64_t items) {
   }
 }
 
-// Gives each piece to the head that leads to it. Only damage makes two heads
-// share one; the later head is dropped, and recovery starts again.
-void ClaimPieces(Session& session, Chunk head, MutableItem item) {
-  Items& items = session.core().items;
-  bool shared = false;
-  items.ForEachPiece(item, item.value_size(),
-                     [&](Chunk chunk, const Item& piece) {
-                       shared |= piece.head() != kNoChunk;
-                       items.At(chunk).SetLinks(head, piece.next());
-                     });
-  if (shared) Discard(item);
-  session.Require(!shared);
-}
-
 // Returns whether there are any pieces.
 bool AdmitItems(Session& session) {
   Core& core = session.core();
@@ -171,11 +158,20 @@ bool AdmitItems(Session& session) {
       pieces |= item.kind() == Kind::kPiece;
       return;
     }
-    if (item.chained()) ClaimPieces(session, chunk, item);
-    if (item.kind() == Kind::kReplaced) item.SetKind(Kind::kLive);
+    // Only damage makes two heads share a piece. Recovery then starts again.
+    if (item.chained() && !core.items.ClaimPieces(chunk)) {
+      Discard(item);
+      session.Require(false);
+    }
+    if (IsReplaced(item.kind())) item.SetKind(Restored(item.kind()));
     core.policy.Insert(session, chunk, id, kNoGhost);
-    core.expiry.Note(core.slabs.PageOf(chunk), item.deadline());
-    if (item.kind() == Kind::kLease) return;
+    NoteDeadline(core, core.slabs.PageOf(chunk), item);
+    // What was known of tags that have ended, or have no items, is lost.
+    if (core.expiry.has_tags(core.slabs.PageOf(chunk)) &&
+        !Load(core.expiry.sweep().has_tag_ended))
+      core.expiry.NoteTagEnded();
+    if (item.kind() == Kind::kTag) core.expiry.NoteDoubtfulTags(1);
+    if (!IsLive(item.kind())) return;
     AddAsOwner(session.chunk_cache(id).items, 1);
     AddAsOwner(session.chunk_cache(id).bytes, item.footprint());
   });

@@ -28,7 +28,7 @@ absl::Status ItemDamage(const Core& core, Chunk chunk, ClassId id,
 // ScanChunks() visits later is the one to keep. A new value beats the kReplaced
 // one, and the two copies of an item that was being moved are alike.
 inline bool SupersedesEarlier(const Item& later) {
-  return later.kind() == Kind::kLive;
+  return IsLive(later.kind());
 }
 
 // Damaged items are dropped.

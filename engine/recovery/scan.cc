@@ -1,6 +1,6 @@
 #include "engine/recovery/scan.h"
 
-#include "slabcache/slabcache.h"
+#include "engine/items/extension.h"
 
 namespace slabcache::internal {
 namespace {
@@ -59,11 +59,20 @@ ClassId RecordedClassOfChunk(const Core& core, Chunk chunk) {
 
 const char* FindItemFault(const Core& core, const Item& item, ClassId id) {
   if (item.kind() == Kind::kFree) return nullptr;
-  if (item.kind() > Kind::kPiece) return "its kind is unknown";
   if (Overruns(core, item, id)) return "it is longer than its chunk";
   if (item.kind() == Kind::kPiece) return nullptr;
-  if (item.key().empty() || item.key().size() > SLABCACHE_MAX_KEY_SIZE) {
+  // A lease is runtime state, which another build may have written.
+  const Extension extension(item);
+  if (!extension.is_valid() && item.kind() != Kind::kLease)
+    return "its extension is invalid";
+  const bool is_long = extension.key_tail_size() > 0;
+  if (is_long ? item.key().size() != kStoredLongKeySize
+              : item.key().size() - 1 >= kLongestShortKey) {
     return "its key's size is not 1 to 250";
+  }
+  if (item.kind() == Kind::kTag && (item.key().size() != sizeof(TagDigest) ||
+                                    item.value_size() != sizeof(uint64_t))) {
+    return "it is not a tag's record";
   }
   if (item.cas() == 0 || item.cas() >= Load(core.header().cas_ceiling)) {
     return "its CAS token was never issued";

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/layout/standing.h"
 #include "engine/layout/tally.h"
 #include "engine/recovery/scan.h"
 #include "platform/clock.h"
@@ -140,8 +141,7 @@ absl::btree_map<uint64_t, uint64_t> CountItemSizes(const Core& core) {
   if (core.IsFlushDue(now)) return counts;
   const RacyReads racy;
   ScanChunks(core, [&](Chunk, const Item& item, ClassId id) {
-    if (!item.has_key() || item.kind() == Kind::kLease ||
-        core.IsDead(item, now)) {
+    if (!IsLive(item.kind()) || IsReclaimable(core, item, now)) {
       return;
     }
     // If a writer is reusing the chunk or its page, the size may be any bytes.

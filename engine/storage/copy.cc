@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_map.h"
 #include "engine/error.h"
 #include "engine/operations/read.h"
 #include "engine/recovery/scan.h"
@@ -18,6 +19,14 @@ constexpr uint64_t kReserveAhead = 4 * kMiB;
 
 // An index can be this dense, overflow included, until it has room to grow.
 constexpr uint64_t kDensestKeysPerBucket = 8;
+
+// What Fill() returns if only a little did not fit.
+constexpr double kNearlyAll = 0.99;
+
+// A tag as the latest of its items had it.
+struct TagCopy {
+  uint64_t token, cas;
+};
 
 }  // namespace
 
@@ -55,7 +64,9 @@ absl::StatusOr<double> Copy::Fill(Core& source) {
   const bool keeps_classes =
       core.items.prefix() == source.items.prefix() &&
       core.classes().chunk_sizes() == source.classes().chunk_sizes();
-  Listing listing("", Listing::Contents::kKeysAndValues);
+  // The source's own record of a tag may be made after the walk has passed it.
+  absl::flat_hash_map<TagDigest, TagCopy> tags;
+  Listing listing("", Listing::Contents::kStored);
   const Listed* listed = nullptr;
   slabcache_status status = SLABCACHE_OK;
   while ((status = listing.Next(source, listed)) == SLABCACHE_OK) {
@@ -70,9 +81,24 @@ absl::StatusOr<double> Copy::Fill(Core& source) {
             ? listed->id
             : core.policy.ClassToUse(core.items.FitFor(listed->draft).id);
     SLABCACHE_ASSIGN_OR_RETURN(const bool fits, Add(session, *listed, id));
-    if (!fits) return std::min(listing.progress(), 0.99);
+    if (!fits) return std::min(listing.progress(), kNearlyAll);
+    const Draft& draft = listed->draft;
+    const Extension extension(draft.kind, draft.value, draft.size());
+    for (size_t i = 0; i < extension.tag_count(); ++i) {
+      tags[extension.tag(i).digest] = {extension.tag(i).token,
+                                       listed->item.cas};
+    }
   }
   if (status != SLABCACHE_NOT_FOUND) return FromStatus(status);
+  for (const auto& [digest, tag] : tags) {
+    const Draft record = {BytesOf(digest), BytesOf(tag.token), 0, kNever,
+                          Kind::kTag};
+    SLABCACHE_ASSIGN_OR_RETURN(
+        const bool fits,
+        Add(session, {record, {.cas = tag.cas}},
+            core.policy.ClassToUse(core.items.FitFor(record).id)));
+    if (!fits) return kNearlyAll;
+  }
   return 1;
 }
 
@@ -116,10 +142,14 @@ bool Copy::HasRoomForIndex() const {
 
 absl::Status Copy::DropDeparted(Core& source) {
   const Time now = source.clock.Now();
+  std::string key;
   slabcache_status status = SLABCACHE_OK;
   ScanChunks(image_->core, [&](Chunk, MutableItem item, ClassId) {
-    if (!item.has_key() || status != SLABCACHE_OK) return;
-    const slabcache_status found = Contains(source, item.key(), now);
+    key.clear();
+    if (!IsLive(item.kind()) || status != SLABCACHE_OK ||
+        !AppendKey(image_->core.items, item, key))
+      return;
+    const slabcache_status found = Contains(source, key, now);
     if (found == SLABCACHE_NOT_FOUND) {
       item.SetKind(Kind::kFree);
     } else {

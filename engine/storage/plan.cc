@@ -22,7 +22,6 @@ namespace slabcache::internal {
 namespace {
 
 constexpr uint64_t kDefaultLimit = 64 * kMiB;
-constexpr uint64_t kDefaultMaxValue = kMiB;
 
 // The slack in chunks grows with it, and that in part-filled pages shrinks.
 // The smallest caches have so few pages that the second matters more.
@@ -239,6 +238,8 @@ absl::StatusOr<Plan> MakePlan(const Options& options, const Plan& present) {
   inherit(merged.min_chunk_size, present.settings.min_chunk_size);
   if (!options.page_size && present.sizing.chosen_page_size == 0)
     plan.sizing.chosen_page_size = 0;
+  // Long keys and tags are stored with their hashes.
+  plan.settings.hash_seed = present.settings.hash_seed;
   plan.sizing.chosen_max_value_size =
       options.max_value_size.value_or(present.sizing.chosen_max_value_size);
   const Geometry& geometry = plan.settings.geometry;
@@ -249,8 +250,9 @@ absl::StatusOr<Plan> MakePlan(const Options& options, const Plan& present) {
 
 void SetLimits(Plan& plan, uint64_t limit, uint32_t usable_pages) {
   const uint64_t chosen = plan.sizing.chosen_max_value_size;
-  plan.limits = {limit, std::min(chosen != 0 ? chosen : kDefaultMaxValue,
-                                 LargestValue(plan, limit, usable_pages))};
+  plan.limits = {limit,
+                 std::min(chosen != 0 ? chosen : std::max(kMiB, limit / 8),
+                          LargestValue(plan, limit, usable_pages))};
 }
 
 PageId FirstPageAfter(const Plan& plan) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "engine/layout/tally.h"
@@ -65,13 +66,16 @@ class Reconfiguration {
  private:
   absl::Status ChooseMaxValueSize(uint64_t size) {
     Core& core = connection_.core();
-    if (size == core.header().sizing.chosen_max_value_size)
-      return absl::OkStatus();
     SLABCACHE_ASSIGN_OR_RETURN(StoredCache stored, ReadMappedCache(core));
-    stored.plan.sizing.chosen_max_value_size = size;
+    Plan& plan = stored.plan;
+    const bool is_new =
+        std::exchange(plan.sizing.chosen_max_value_size, size) != size;
+    // The default may have changed since the file was written, too.
+    SetLimits(plan, core.memory_limit(), core.slabs.usable_pages());
+    if (!is_new && plan.limits.max_value_size == core.max_value_size())
+      return absl::OkStatus();
     return StopWritersAndRun(core, [&](ExclusiveSession& session) {
-      SetLimits(stored.plan, core.memory_limit(), core.slabs.usable_pages());
-      return WritePlan(session, core, stored.plan);
+      return WritePlan(session, core, plan);
     });
   }
 

@@ -1,5 +1,7 @@
 #include "engine/write/entry.h"
 
+#include <cstring>
+
 namespace slabcache::internal {
 
 [[gnu::flatten]] Attempt Entry::PutElsewhere(const Draft& draft, Fit fit,
@@ -32,13 +34,7 @@ namespace slabcache::internal {
 
 // Keeps the item from being evicted to make room for its own new value.
 [[gnu::noinline]] void Entry::Protect() {
-  Session::ProtectedItem& protected_item =
-      session_.protected_item() = {chunk_, 1};
-  if (item_.chained()) {
-    core_.items.ForEachPiece(
-        item_, item_.value_size(),
-        [&protected_item](Chunk, const Item&) { ++protected_item.chunks; });
-  }
+  session_.protected_item() = {chunk_, core_.items.CountChunks(item_)};
   // That binds only this session. A hit keeps other writers from choosing it.
   MarkUsed();
 }
@@ -100,7 +96,7 @@ void Entry::Insert(const Draft& draft, ClassId id) {
 
 [[gnu::noinline, gnu::flatten]] void Entry::Replace(const Draft& draft,
                                                     ClassId id) {
-  const bool had_value = has_value();
+  const bool had_value = holds_item();
   stored_cas_ = session_.NextCas();
   Rewrite(draft, id, stored_cas_);
   if (had_value) MarkUsed();
@@ -114,7 +110,7 @@ void Entry::Rewrite(const Draft& draft, ClassId id, uint64_t cas) {
 
   ItemSum::Change change;
   BeginChange(change, &draft);
-  if (has_value()) old.SetKind(Kind::kReplaced);
+  if (holds_item()) old.SetKind(Replaced(old.kind()));
   const Chunk chunk =
       core_.items.Write(session_, draft, cas, id, session_.free(id));
   if (stored_cas_ != 0) session_.SetCommitted(SLABCACHE_OK);
@@ -138,6 +134,61 @@ void Entry::SetDeadline(Time deadline) {
   core_.expiry.NoteStored(core_.slabs.PageOf(chunk_), deadline);
 }
 
+std::optional<Attempt> Entry::Append(std::string_view more,
+                                     Shortage& shortage) {
+  const std::optional<uint32_t> chunks =
+      core_.items.ChunksToAppend(item_, id_, more.size());
+  if (!chunks) return std::nullopt;
+  if (session_.free(id_).count < *chunks) {
+    // A class with larger chunks may yet hold the value.
+    if (shortage.exhausted) return std::nullopt;
+    Protect();
+    shortage.fit = {id_, *chunks};
+    return kTryAgain;
+  }
+  ItemSum::Change change;
+  if (core_.item_sum.is_kept()) {
+    change.Begin(session_, core_.item_sum, HashWith(item_.deadline(), more),
+                 HashWith(item_.deadline()));
+  }
+  stored_cas_ = session_.NextCas();
+  core_.items.Append(session_, chunk_, more, stored_cas_, session_.free(id_));
+  session_.SetCommitted(SLABCACHE_OK);
+  AddAsOwner(session_.chunk_cache(id_).bytes, more.size());
+  session_.Count(id_, ClassEvent::kStore);
+  MarkUsed();
+  return SLABCACHE_OK;
+}
+
+void Entry::SetLoadState(const LoadState& state) {
+  char* extension = const_cast<char*>(item_.first_part().data());
+  std::memcpy(extension + Extension::kLoadStateOffset, &state, sizeof state);
+}
+
+void Entry::FailLoad() {
+  // Long enough for every waiter to see it.
+  constexpr int64_t kFailureKeptMs = 1000;
+  LoadState state = Extension(item_).load_state();
+  state.failed_token = item_.cas();
+  state.holder = 0;
+  --state.loaders;
+  if (item_.kind() == Kind::kLease)
+    item_.SetDeadline(After(session_.now(), kFailureKeptMs));
+  SetLoadState(state);
+  core_.expiry.NoteStored(core_.slabs.PageOf(chunk_), item_.deadline());
+}
+
+[[gnu::noinline]] void Entry::NoteStartOf(Chunk chunk) {
+  const Item item = core_.items.At(chunk);
+  NoteDeadline(core_, core_.slabs.PageOf(chunk), item);
+  if (item.kind() == Kind::kTag) core_.expiry.NoteDoubtfulTags(1);
+}
+
+[[gnu::noinline]] void Entry::NoteEndOf(const Item& item) {
+  if (item.kind() == Kind::kTag) core_.expiry.NoteTagEnded();
+  core_.expiry.NoteDoubtfulTags(Extension(item).tag_count());
+}
+
 [[gnu::flatten]] slabcache_status Entry::Erase(slabcache_status result) {
   ItemSum::Change change;
   BeginChange(change, nullptr);
@@ -152,13 +203,15 @@ void Entry::Relocate(Chunk from) {
   Items& items = core_.items;
   const Chunk head = chunk_;
   Chunk previous = kNoChunk;
+  absl::InlinedVector<Chunk, 32> skipping;  // The pieces that skip to `from`.
   if (from != head) {
     Chunk last = head;
     if (!item_.chained()) return;
     items.ForEachPiece(item_, item_.value_size(),
-                       [&](Chunk piece, const Item&) {
-                         if (piece == from) previous = last;
-                         last = piece;
+                       [&](Chunk chunk, const Item& piece) {
+                         if (chunk == from) previous = last;
+                         if (piece.skip() == from) skipping.push_back(chunk);
+                         last = chunk;
                        });
     if (previous == kNoChunk) return;
   }
@@ -173,6 +226,7 @@ void Entry::Relocate(Chunk from) {
                    core_.classes()[id_].chunk_size);
   const Chunk to = core_.slabs.Pop(session_, session_.free(id_), id_);
   original.CopyTo(items.Start(to));
+  for (const Chunk piece : skipping) items.At(piece).SetSkip(to);
   if (previous == head) {
     item_.SetFirstPiece(to);
   } else if (previous != kNoChunk) {
@@ -180,6 +234,8 @@ void Entry::Relocate(Chunk from) {
   } else {
     core_.index.Repoint(slot_, to);
     core_.expiry.NoteStored(core_.slabs.PageOf(to), item_.deadline());
+    if (item_.kind() != Kind::kLive)
+      NoteDeadline(core_, core_.slabs.PageOf(to), item_);
     core_.policy.Move(session_, from, to, id_);
     if (session_.protected_item().head == from)
       session_.protected_item().head = to;
@@ -197,7 +253,7 @@ void Entry::Relocate(Chunk from) {
 }
 
 void Entry::ReclaimOnLookup() {
-  if (has_value()) {
+  if (holds_item()) {
     cause_of_death_ =
         core_.IsFlushed(item_) ? Event::kGetFlushed : Event::kGetExpired;
   }

@@ -11,6 +11,7 @@
 #include "engine/items/item.h"
 #include "engine/items/items.h"
 #include "engine/layout/core.h"
+#include "engine/layout/standing.h"
 #include "engine/write/attempt.h"
 #include "engine/write/session.h"
 #include "slabcache/slabcache.h"
@@ -33,15 +34,29 @@ class Entry {
         hash_(probe.hash),
         home_(core_.index.LockHome(session, probe, lock_)) {}
 
-  // An item that turns out to be dead is reclaimed, and not found.
-  void FindKey(std::string_view key) {
+  // An item that turns out to be dead is reclaimed, and not found. False if its
+  // standing cannot be learnt while other writers are at work.
+  [[nodiscard]] bool FindKey(std::string_view key) {
     Select([&](Chunk chunk) {
       item_ = core_.items.At(chunk);
-      return item_.HasKey(key);
+      return HasKey(core_.items, item_, key);
     });
-    if (found() && core_.IsDead(item_, session_.now())) [[unlikely]] {
+    if (!found()) return true;
+    standing_ = item_.kind() == Kind::kLive
+                    ? StandingOf(core_, item_, session_.now())
+                    : UseTagsOf(core_, item_, session_.now(), &home_);
+    if (standing_ == Standing::kDead) [[unlikely]] {
       ReclaimOnLookup();
     }
+    return standing_ != Standing::kUnknown;
+  }
+  // `stored_key` is as Item::key() gives it.
+  bool FindToken(uint64_t cas, std::string_view stored_key) {
+    Select([&](Chunk chunk) {
+      item_ = core_.items.At(chunk);
+      return item_.cas() == cas && item_.HasKey(stored_key);
+    });
+    return found();
   }
   // Whether the chunk is, right now, the first of an item with this hash.
   bool FindChunk(Chunk wanted) {
@@ -54,13 +69,23 @@ class Entry {
   uint64_t hash() const { return hash_; }
   const Bucket& home() const { return home_; }
   bool found() const { return static_cast<bool>(slot_); }
-  bool has_value() const { return found() && item_.kind() != Kind::kLease; }
+  // These three are only for FindKey().
+  Standing standing() const { return standing_; }
+  bool has_value() const { return standing_ == Standing::kFresh; }
   bool has_lease(uint64_t token) const {
-    return found() && item_.kind() == Kind::kLease && item_.cas() == token;
+    return found() && !has_value() && item_.cas() == token &&
+           Extension(item_).load_state().loaders > 0;
   }
-  // These two require found().
+  // These require found().
   const Item& item() const { return item_; }
   ClassId class_id() const { return id_; }
+  bool IsReclaimable() const {
+    return internal::IsReclaimable(core_, item_, session_.now(), &home_);
+  }
+  bool IsBeingLoaded() const {
+    return IsExtended(item_.kind()) &&
+           Extension(item_).load_state().loaders > 0 && !IsReclaimable();
+  }
   // Why FindKey() found nothing, if the key had been there.
   std::optional<Event> cause_of_death() const { return cause_of_death_; }
 
@@ -90,11 +115,17 @@ class Entry {
 
   // The rest require found().
 
-  void CopyValue(char* buffer) const {
-    session_.Require(core_.items.CopyValue(item_, item_.value_size(), buffer));
-  }
   void MarkUsed() { core_.policy.Hit(session_, chunk_, id_); }
   void SetDeadline(Time deadline);
+  // Adds to the end of the value where it lies, with a new token. Empty if that
+  // cannot be done, so that the whole value must be put.
+  std::optional<Attempt> Append(std::string_view more, Shortage& shortage);
+
+  // These three require a loadable extension.
+  void RenewToken() { item_.SetCas(session_.NextCas()); }
+  void SetLoadState(const LoadState& state);
+  // Ends one loader's share of the lease, and tells those who wait for it.
+  void FailLoad();
 
   // Removes the item as an operation's whole effect, and returns `result`.
   slabcache_status Erase(slabcache_status result);
@@ -102,9 +133,9 @@ class Entry {
   // slot.
   void Evict() {
     bool leaves_ghost = false;
-    if (core_.IsDead(item_, session_.now())) {
+    if (IsReclaimable()) {
       session_.Count(id_, ClassEvent::kReclaim);
-    } else if (has_value()) {
+    } else if (holds_item()) {
       session_.Count(id_, ClassEvent::kEviction);
       if (item_.deadline() != kNever) {
         session_.Count(id_, ClassEvent::kEvictionWithTtl);
@@ -133,6 +164,7 @@ class Entry {
     id_ = session_.ItemClassOf(chunk_);
   }
 
+  bool holds_item() const { return found() && IsLive(item_.kind()); }
   bool needs_journal() const {
     return core_.journal.exists() && !core_.participant.is_private();
   }
@@ -146,16 +178,20 @@ class Entry {
                    found() ? HashWith(item_.deadline()) : 0);
     }
   }
-  uint64_t HashWith(Time deadline) const {
-    return core_.IsFlushed(item_) ? 0 : HashOf(core_.items, item_, deadline);
+  uint64_t HashWith(Time deadline, std::string_view more = {}) const {
+    return core_.IsFlushed(item_) ? 0
+                                  : HashOf(core_.items, item_, deadline, more);
   }
 
   // Requires that the item is not flushed.
   void Overwrite(const Draft& draft) {
-    const bool had_value = has_value();
+    const bool had_value = holds_item();
     const uint64_t old_bytes = had_value ? item_.footprint() : 0;
     stored_cas_ = session_.NextCas();
     session_.SetCommitted(SLABCACHE_OK);
+    if (item_.kind() != Kind::kLive) [[unlikely]] {
+      NoteEndOf(item_);
+    }
     item_.Overwrite(draft, stored_cas_);
     CountStored(draft, chunk_, old_bytes);
     if (had_value) MarkUsed();
@@ -163,7 +199,10 @@ class Entry {
   // `old_bytes` is the footprint of a value that it has replaced in its class.
   void CountStored(const Draft& draft, Chunk chunk, uint64_t old_bytes = 0) {
     core_.expiry.NoteStored(core_.slabs.PageOf(chunk), draft.deadline);
-    if (draft.kind == Kind::kLease) return;
+    if (draft.kind != Kind::kLive) [[unlikely]] {
+      NoteStartOf(chunk);
+      if (!IsLive(draft.kind)) return;
+    }
     ChunkCache& cache = session_.chunk_cache(id_);
     if (old_bytes == 0) AddAsOwner(cache.items, 1);
     AddAsOwner(cache.bytes, Item::Footprint(draft) - old_bytes);
@@ -171,7 +210,11 @@ class Entry {
   }
   // A flush has already zeroed the counts of the items that it covers.
   void Uncount(const Item& item, ClassId id) {
-    if (item.kind() == Kind::kLease || core_.IsFlushed(item)) return;
+    if (item.kind() != Kind::kLive) [[unlikely]] {
+      NoteEndOf(item);
+      if (!IsLive(item.kind()) && !IsReplaced(item.kind())) return;
+    }
+    if (core_.IsFlushed(item)) return;
     ChunkCache& cache = session_.chunk_cache(id);
     AddAsOwner(cache.items, -1);
     AddAsOwner(cache.bytes, -item.footprint());
@@ -186,6 +229,7 @@ class Entry {
                        leaves_ghost ? ghost : kNoGhost,
                        session_.overflow_buckets());
     slot_ = {};
+    standing_ = Standing::kDead;
   }
   // The one store after which recovery would not find the item.
   void MarkFree(MutableItem item, ClassId id) {
@@ -201,6 +245,9 @@ class Entry {
   }
 
   Attempt PutElsewhere(const Draft& draft, Fit fit, Shortage& shortage);
+  // These tell the sweeps of an item that is not plain.
+  void NoteStartOf(Chunk chunk);
+  void NoteEndOf(const Item& item);
   void Protect();
   slabcache_status FreeOldThenInsert(const Draft& draft, Fit fit);
   slabcache_status PutInLargerClass(const Draft& draft, Fit fit);
@@ -220,6 +267,7 @@ class Entry {
   Chunk chunk_ = kNoChunk;
   MutableItem item_;
   ClassId id_ = kNoClass;
+  Standing standing_ = Standing::kDead;
   std::optional<Event> cause_of_death_;
   uint64_t stored_cas_ = 0;  // Until it stores a new value.
 };

@@ -47,6 +47,9 @@ class Session : public Locker {
   Time now() const { return now_; }
   ProtectedItem& protected_item() { return protected_item_; }
 
+  // Eviction passes over only so many leases, so that it always ends.
+  bool MaySpareLoad() { return ++loads_spared_ <= kMostLoadsSpared; }
+
   void CheckHolder(const LockWord& word, const Backoff& wait) final;
   // Call beside the store that makes an operation take effect, with no lock or
   // Require() between the two. If the session is abandoned after that, the
@@ -122,7 +125,10 @@ class Session : public Locker {
   [[noreturn]] void AbandonAsInconsistent(std::source_location place) final;
   void TakeTokens();
 
+  static constexpr int kMostLoadsSpared = 64;
+
   Attempt result_;
+  int loads_spared_ = 0;
   ProtectedItem protected_item_;
   Core& core_;
   ExclusiveSession* const exclusive_;

@@ -79,7 +79,7 @@ TEST_CASE("damage is named by its page and chunk, closed or live") {
     };
 
     with_flipped(item[8], [&] {
-      CheckFails(file.Run({"--check"}), place + " is damaged: its kind");
+      CheckFails(file.Run({"--check"}), place + " is damaged: it is not a tag");
       CheckFails(file.Run(), place);
       const Outcome map = file.Run({"--page", page});
       CHECK(map.exit_code == 1);

@@ -98,7 +98,7 @@ TEST_CASE("options may be written in any usual way") {
         "off");
   const TestCache defaults("");
   CHECK(defaults.Setting("maxbytes") == 64 * kMiB);
-  CHECK(defaults.Setting("item_size_max") == kMiB);
+  CHECK(defaults.Setting("item_size_max") == 8 * kMiB);
   CHECK(defaults.Setting("chunk_size") <= 48);
   CHECK(defaults.Group("settings")["eviction_policy"] == "segmented");
 }
@@ -190,14 +190,14 @@ TEST_CASE("a bad argument is named, and changes nothing") {
       if (taken == 'k') {
         check([](Arguments& with) { with.key = nullptr; }, "the key is null");
         check([](Arguments& with) { with.size = 0; },
-              "the key's size is 0, but must be 1 to 250");
+              "the key's size is 0, but must be 1 to 8192");
         check([](Arguments& with) { with.size = SIZE_MAX; }, "size is 184");
         check(
             [&](Arguments& with) {
               with.key = long_key.data();
               with.size = long_key.size();
             },
-            "the key's size is 251");
+            "the key's size is 8193");
       } else if (taken == 'b') {
         check([](Arguments& with) { with.bytes = nullptr; }, "is null");
       } else if (taken == 'v') {
@@ -240,7 +240,7 @@ TEST_CASE("the remaining calls check their arguments too") {
   uint64_t number = 0;
   CheckRejected(
       slabcache_load_begin(cache, "k", 1, 0, 0, &value, nullptr, &number),
-      "the lease time is 0, but must be positive");
+      "the time limit is 0, but must be positive");
   CheckRejected(slabcache_get_or_load(cache, "k", 1, -1, LoadNothing, nullptr,
                                       &value, nullptr),
                 "the time limit is -1");

@@ -103,9 +103,9 @@ TEST_CASE("a call that meets a full heap loses nothing") {
       return slabcache_get_allocated(cache, "n", 1, &value, nullptr);
     });
   }
-  SUBCASE("append") {
-    sweep([&] { return slabcache_append(cache, "n", 1, "x", 1); });
-    CHECK((owner.Value("n") == number + "x"));
+  SUBCASE("prepend") {
+    sweep([&] { return slabcache_prepend(cache, "n", 1, "x", 1); });
+    CHECK((owner.Value("n") == "x" + number));
   }
   SUBCASE("load, whose lease must not be left") {
     const slabcache_loader load = [](void*, const void**, slabcache_item*) {
@@ -152,6 +152,21 @@ TEST_CASE("a listing goes on from where the heap ran out") {
   slabcache_keys_close(keys);
   CHECK(failures > 0);
   CHECK((seen == cache.Listed()));
+}
+
+TEST_CASE("appends need no heap") {
+  TestCache cache("-m 16");
+  const std::string more(7000, 'v');
+  REQUIRE(cache.Set("log", ""));
+  uint64_t failures = 0;
+  allocations = first_failure = 0;
+  for (int i = 0; i < 250; ++i) {
+    failures += slabcache_append(cache.handle(), "log", 3, more.data(),
+                                 more.size()) != SLABCACHE_OK;
+  }
+  first_failure = -1;
+  CHECK(failures == 0);
+  CHECK(allocations == 0);
 }
 
 TEST_CASE("gets, sets, eviction and page moves need no heap") {

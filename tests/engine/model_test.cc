@@ -19,6 +19,7 @@ struct Expected {
   uint32_t flags = 0;
   std::optional<Duration> deadline;
   uint64_t cas = 0;  // 0 until it has been read.
+  std::vector<std::string> tags;
 };
 
 class Comparison {
@@ -54,7 +55,8 @@ class Comparison {
 
   std::string AnyKey() {
     const uint64_t number = Below(key_count_);
-    const size_t size = number % 16 == 0 ? 6 + number * 7 % 245 : 6;
+    const size_t longest = number % 64 == 0 ? SLABCACHE_MAX_KEY_SIZE : 300;
+    const size_t size = number % 16 == 0 ? 6 + number * 37 % (longest - 5) : 6;
     return Key(static_cast<char>('a' + number % 20), number, size);
   }
 
@@ -80,10 +82,15 @@ class Comparison {
     return kind < 24 ? kForever : Duration(1 + Below(2 << Below(14)));
   }
 
+  std::string AnyTag() { return Key('t', Below(30)); }
+
   void Step() {
     key_ = AnyKey();
     const uint64_t choice = Below(10'000);
-    if (choice < 5000) return Store();
+    if (choice < 4950) return Store();
+    if (choice < 4980) return SetMany();
+    if (choice < 5000) return Invalidate();
+    if (choice < 5300) return GetRange();
     if (choice < 6400) return Get();
     if (choice < 6500) return GetMany();
     if (choice < 7300) return Extend();
@@ -107,7 +114,10 @@ class Comparison {
       return nullptr;
     }
     if (present) return &found->second;
+    // One eviction, of a tag's record, may take many tagged items.
+    const bool is_tagged = !found->second.tags.empty();
     model_.erase(found);
+    if (is_tagged && evicts_ && cache_.Count("evictions") > 0) return nullptr;
     if (++lost_ > evictions_) evictions_ = cache_.Count("evictions");
     REQUIRE(evicts_);
     REQUIRE(lost_ <= evictions_);
@@ -162,6 +172,46 @@ class Comparison {
     Compare(key_, item ? &*item : nullptr);
   }
 
+  void GetRange() {
+    const uint64_t offset = Below(uint64_t{2} << Below(16)),
+                   size = Below(20'000);
+    const Result<Range> range = cache_.GetRange(key_, offset, size);
+    Expected* expected = Reconcile(key_, range.ok());
+    if (expected == nullptr) return;
+    const std::string& whole = expected->value;
+    REQUIRE(range->whole_size == whole.size());
+    REQUIRE((range->item.value ==
+             whole.substr(std::min(offset, whole.size()), size)));
+    CompareAttributes(range->item, *expected);
+  }
+
+  void SetMany() {
+    std::vector<std::pair<std::string, std::string>> pairs(Below(40));
+    std::vector<slabcache_assignment> batch;
+    for (auto& [key, value] : pairs) {
+      key = AnyKey();
+      value = AnyValue();
+      batch.push_back({key.data(), key.size(), value.data(), value.size()});
+    }
+    slabcache_set_many(cache_.handle(), batch.data(), batch.size());
+    for (size_t i = 0; i < pairs.size(); ++i) {
+      const auto& [key, value] = pairs[i];
+      if (!WasRefused(Status(batch[i].status), value.size())) {
+        model_[key] = {value};
+      } else if (evicts_) {
+        model_.erase(key);
+      }
+    }
+  }
+
+  void Invalidate() {
+    const std::string tag = AnyTag();
+    REQUIRE(cache_.Invalidate(tag));
+    std::erase_if(model_, [&tag](const auto& entry) {
+      return std::ranges::count(entry.second.tags, tag) != 0;
+    });
+  }
+
   void GetMany() {
     std::vector<std::string> keys(Below(70));
     std::ranges::generate(keys, [this] { return AnyKey(); });
@@ -190,14 +240,19 @@ class Comparison {
     enum Command { kAdd, kReplace, kCas, kSet };
     const auto command = static_cast<Command>(std::min<int>(Below(10), kSet));
     const std::string value = AnyValue();
-    const Attributes attributes = {
+    Attributes attributes = {
         AnyTtl(), Below(2) == 0 ? 0 : static_cast<uint32_t>(random_())};
+    while (Below(6) == 0) attributes.tags.push_back(AnyTag());
+    const size_t cut = Below(value.size() + 1);
     const uint64_t token = command == kCas ? AnyToken() : 0;
     const Status status =
         command == kAdd       ? cache_.Add(key_, value, attributes)
         : command == kReplace ? cache_.Replace(key_, value, attributes)
         : command == kCas
             ? cache_.CompareAndSwap(key_, value, token, attributes)
+        : Below(4) == 0
+            ? cache_.SetParts(key_, {value.substr(0, cut), value.substr(cut)},
+                              attributes)
             : cache_.Set(key_, value, attributes);
     if (WasRefused(status, value.size())) {
       if (command == kSet && evicts_) model_.erase(key_);
@@ -214,7 +269,8 @@ class Comparison {
       Reconcile(key_, status.ok() == (command == kReplace));
     }
     if (status)
-      SetTtl(model_[key_] = {value, attributes.flags}, attributes.ttl);
+      SetTtl(model_[key_] = {value, attributes.flags, {}, 0, attributes.tags},
+             attributes.ttl);
   }
 
   void Extend() {
@@ -257,8 +313,19 @@ class Comparison {
   void Adjust() {
     const uint64_t delta = random_() >> Below(64);
     const bool up = Below(2) == 0;
+    const CounterStart start = {Below(100), 1h, 7};
+    const bool starts = Below(4) == 0;
+    if (starts) Get();
+    const bool is_new = starts && !model_.contains(key_);
     const Result<uint64_t> result =
-        up ? cache_.Increment(key_, delta) : cache_.Decrement(key_, delta);
+        starts ? (up ? cache_.Increment(key_, delta, start)
+                     : cache_.Decrement(key_, delta, start))
+               : (up ? cache_.Increment(key_, delta)
+                     : cache_.Decrement(key_, delta));
+    if (is_new && WasRefused(result.status(), 0)) return;
+    if (is_new)
+      SetTtl(model_[key_] = {std::to_string(start.initial), start.flags},
+             start.ttl);
     Expected* item = Reconcile(key_, result.status() != SLABCACHE_NOT_FOUND);
     if (item == nullptr) return;
     const std::optional<uint64_t> old = NumberIn(item->value);

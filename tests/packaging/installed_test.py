@@ -57,7 +57,8 @@ def test_each_header_stands_alone():
     (include,) = pkg_config("--variable=includedir")
     headers = sorted(Path(include, "slabcache").iterdir())
     assert len(headers) >= 6
-    run("c++", "-std=c++20", *STRICT, "-fsyntax-only", "-I", include, "-xc++", *headers)
+    for dialect in (["-std=c++20"], ["-std=c++17", "-fno-exceptions"]):
+        run("c++", *dialect, *STRICT, "-fsyntax-only", "-I", include, "-xc++", *headers)
 
 
 def configure(**variables):

@@ -12,6 +12,7 @@ slabcache_status Answer(const Call& call, Version held) {
   const bool present = held != kAbsent;
   switch (call.verb) {
     case Verb::kSet:
+    case Verb::kInvalidate:
       return SLABCACHE_OK;
     case Verb::kAdd:
       return present ? SLABCACHE_NOT_STORED : SLABCACHE_OK;
@@ -40,7 +41,7 @@ std::optional<Version> Apply(const Call& call, Version held, bool evicts) {
   }
   if (answer != SLABCACHE_OK) return held;
   if (call.verb == Verb::kGet && call.version != held) return std::nullopt;
-  return call.verb == Verb::kDelete ? kAbsent : call.version;
+  return call.verb >= Verb::kDelete ? kAbsent : call.version;
 }
 
 struct State {

@@ -16,7 +16,7 @@ using Version = uint64_t;
 inline constexpr Version kAbsent = 0;
 inline constexpr Version kTorn = UINT64_MAX;
 
-enum class Verb { kGet, kSet, kAdd, kReplace, kCas, kDelete };
+enum class Verb { kGet, kSet, kAdd, kReplace, kCas, kDelete, kInvalidate };
 
 struct Call {
   Verb verb;

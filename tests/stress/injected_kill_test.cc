@@ -22,10 +22,18 @@ namespace {
 struct Write {
   std::string key;                   // Empty for a flush.
   std::optional<std::string> value;  // Empty for a delete.
+  // The item has its key as a tag, and is deleted by invalidating that.
+  bool tagged = false;
+  size_t appended = 0;  // If not 0, only that end of the value is written.
 
   void ApplyTo(Cache& cache) const {
     if (key.empty()) {
       cache.FlushAll();
+    } else if (appended != 0) {
+      cache.Append(key,
+                   std::string_view(*value).substr(value->size() - appended));
+    } else if (tagged) {
+      value ? cache.Set(key, *value, {.tags = {key}}) : cache.Invalidate(key);
     } else if (value) {
       cache.Set(key, *value);
     } else {
@@ -47,6 +55,23 @@ struct Script {
     for (int i = first; i < end; i += stride) {
       writes.push_back({"key" + std::to_string(1000 + i)});
     }
+    return *this;
+  }
+  // These three build on the last write.
+  Script& Append(size_t size) {
+    Write write = writes.back();
+    write.value->append(size, '+');
+    write.appended = size;
+    writes.push_back(write);
+    return *this;
+  }
+  Script& Invalidate() {
+    writes.push_back({.key = writes.back().key, .tagged = true});
+    return *this;
+  }
+  Script& Tagged(size_t key_size) {
+    writes.back().key.resize(key_size, 'k');
+    writes.back().tagged = true;
     return *this;
   }
   Script& Flush() {
@@ -213,6 +238,13 @@ TEST_CASE("chained values") {
   InjectInto("delete a chain", Few().Delete(10, 11));
 }
 
+TEST_CASE("appends, tags and long keys") {
+  InjectInto("append in place", Few().Set(11, 12, 9000).Append(10).Append(10));
+  InjectInto("append pieces", Few().Set(11, 12, 9000).Append(10).Append(5000));
+  InjectInto("new tag, long key", Few().Set(11, 12, 40).Tagged(300));
+  InjectInto("invalidate", Few().Set(11, 12, 40).Tagged(10).Invalidate());
+}
+
 TEST_CASE("eviction and page moves") {
   const std::vector evicting = {Eviction::kSegmented, Eviction::kLru};
   InjectInto("evict", Script().Until("evictions").Set(0, 900, 1400),
@@ -245,6 +277,8 @@ TEST_CASE("a -M file on disk, which must outlast a reboot as well") {
       {"on disk: delete", Few().Delete(3, 4)},
       {"on disk: flush", Few().Flush()},
       {"on disk: insert", Few().Set(11, 12, 300)},
+      {"on disk: append", Few().Set(11, 12, 9000).Append(10).Append(5000)},
+      {"on disk: invalidate", Few().Set(11, 12, 40).Tagged(10).Invalidate()},
       {"on disk: journal", Journaled()},
       {"on disk: move", Script()
                             .Set(0, 700, 1400)

@@ -59,7 +59,10 @@ class Caller {
   }
 
   Call Make(int number) {
-    const std::string key = "key" + std::to_string(number);
+    // One key in four is long, and has itself as a tag.
+    const bool tagged = number % 4 == 1;
+    const std::string key =
+        std::string(tagged ? 300 : 3, 'k') + std::to_string(number);
     const uint64_t choice = random_() % 12;
     Call call = {choice < 6   ? static_cast<Verb>(choice)
                  : choice < 8 ? Verb::kSet
@@ -74,12 +77,16 @@ class Caller {
       value = MakeValue(key, call.version,
                         random_() % 4 != 0 ? usual : 16 + random_() % usual);
     }
+    if (tagged && call.verb == Verb::kDelete && random_() % 2 == 0)
+      call.verb = Verb::kInvalidate;
+    Attributes attributes;
+    if (tagged) attributes.tags = {key};
     LastRead& last = last_reads_[number];
     call.expected = last.version;
     slabcache_item item = {};
 
     call.start = ++recording_.time;
-    call.status = Perform(call.verb, key, value, last.cas, item);
+    call.status = Perform(call.verb, key, value, attributes, last.cas, item);
     call.end = ++recording_.time;
 
     if (call.verb == Verb::kGet && call.status == SLABCACHE_OK) {
@@ -90,21 +97,33 @@ class Caller {
   }
 
   slabcache_status Perform(Verb verb, const std::string& key,
-                           const std::string& value, uint64_t cas,
-                           slabcache_item& item) {
+                           std::string_view value, const Attributes& attributes,
+                           uint64_t cas, slabcache_item& item) {
     switch (verb) {
       case Verb::kSet:
-        return cache_.Set(key, value).code();
+        if (value.size() % 3 == 0)
+          return cache_
+              .SetParts(key, {value.substr(0, 9), value.substr(9)}, attributes)
+              .code();
+        if (value.size() % 3 == 1 && attributes.tags.empty())
+          return cache_.SetMany({{key, value}}).code();
+        return cache_.Set(key, value, attributes).code();
       case Verb::kAdd:
-        return cache_.Add(key, value).code();
+        return cache_.Add(key, value, attributes).code();
       case Verb::kReplace:
-        return cache_.Replace(key, value).code();
+        return cache_.Replace(key, value, attributes).code();
       case Verb::kCas:
-        return cache_.CompareAndSwap(key, value, cas).code();
+        return cache_.CompareAndSwap(key, value, cas, attributes).code();
+      case Verb::kInvalidate:
+        return cache_.Invalidate(key).code();
       case Verb::kDelete:
         return cache_.Delete(key).code();
       case Verb::kGet:
         break;
+    }
+    if (size_t copied = 0; random_() % 4 == 0) {
+      return slabcache_get_range(cache_.handle(), key.data(), key.size(), 0,
+                                 buffer_, sizeof buffer_, &copied, &item);
     }
     return slabcache_get(cache_.handle(), key.data(), key.size(), buffer_,
                          sizeof buffer_, &item);

@@ -69,6 +69,8 @@ std::vector<Suite> Suites() {
       {"restart", "Reopening a file, and recovering one", RunRestart},
       {"upkeep", "Resizing, snapshots and verifying, beside other users",
        RunUpkeep},
+      {"large", "Ranges of a large value, and building one by appends",
+       RunLargeValues},
       {"dump", "Time and heap of `slabcache dump`", RunDump},
       {"cluster", "Routing and the near cache, against libmemcached",
        RunCluster},

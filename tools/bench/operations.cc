@@ -21,7 +21,9 @@ constexpr size_t kKeySize = 20;
 constexpr size_t kValueSize = 100;
 constexpr size_t kSuffixSize = 8;
 constexpr size_t kBatchSize = Driver::kBatchSize;
-constexpr Attributes kAttributes = {.ttl = Duration(kTtlMs)};
+const Attributes kAttributes = {.ttl = Duration(kTtlMs)};
+const Attributes kTagged = {.ttl = Duration(kTtlMs), .tags = {"tag"}};
+const Attributes kStale = {.ttl = Duration(kTtlMs), .stale = Duration(kTtlMs)};
 constexpr std::array kModes = {Eviction::kSegmented, Eviction::kLru,
                                Eviction::kNone};
 
@@ -64,6 +66,18 @@ struct Stage {
 // Each of these runs, untimed, before every pass.
 
 void Present(Stage& stage) { stage.StoreKeys(stage.value); }
+
+void Tagged(Stage& stage) {
+  for (std::string_view key : stage.keys)
+    RequireOk(stage.cache.Set(key, stage.value, kTagged).code());
+}
+
+// Each item has its key as a tag.
+void TaggedApart(Stage& stage) {
+  for (std::string_view key : stage.keys)
+    RequireOk(
+        stage.cache.Set(key, stage.value, {.tags = {std::string(key)}}).code());
+}
 
 void Counters(Stage& stage) { stage.StoreKeys("1000"); }
 
@@ -156,6 +170,35 @@ slabcache_status GetManyInC(Stage& s, size_t first) {
   return lookups.back().status;
 }
 
+slabcache_status SetManyInC(Stage& s, size_t first) {
+  std::array<slabcache_assignment, kBatchSize> batch;
+  for (size_t i = 0; i < kBatchSize; ++i)
+    batch[i] = {s.key(first + i), kKeySize, s.value.data(), kValueSize, kTtlMs};
+  return slabcache_set_many(s.handle, batch.data(), kBatchSize);
+}
+
+Status SetManyInCpp(Stage& s, size_t first) {
+  std::array<Assignment, kBatchSize> batch;
+  for (size_t i = 0; i < kBatchSize; ++i)
+    batch[i] = {s.keys[first + i], s.value, kAttributes.ttl};
+  return s.cache.SetMany(batch);
+}
+
+// In two parts, and with that many tags.
+template <size_t kTags>
+slabcache_status StorePartsInC(Stage& s, size_t i) {
+  const slabcache_bytes half = {s.value.data(), kValueSize / 2};
+  const slabcache_bytes parts[] = {half, half}, tag = {"tag", 3};
+  const slabcache_write write = {sizeof write, parts, 2, &tag, kTags, kTtlMs};
+  return slabcache_store(s.handle, s.key(i), kKeySize, &write);
+}
+
+Status StorePartsInCpp(Stage& s, size_t i) {
+  const Bytes half = {s.value.data(), kValueSize / 2};
+  return s.cache.SetParts(s.keys[i], {half, half}, kAttributes);
+}
+
+template <int64_t kStaleMs>
 slabcache_status GetOrLoadInC(Stage& s, size_t i) {
   const slabcache_loader load = [](void* stage, const void** value,
                                    slabcache_item* item) {
@@ -164,8 +207,10 @@ slabcache_status GetOrLoadInC(Stage& s, size_t i) {
     return SLABCACHE_OK;
   };
   void* value = nullptr;
-  const slabcache_status status = slabcache_get_or_load(
-      s.handle, s.key(i), kKeySize, kTtlMs, load, &s, &value, &s.item);
+  const slabcache_load_options options = {sizeof options, kTtlMs, kTtlMs,
+                                          kStaleMs};
+  const slabcache_status status = slabcache_get_or_load_with_options(
+      s.handle, s.key(i), kKeySize, &options, load, &s, &value, &s.item);
   slabcache_free(value);
   return status;
 }
@@ -234,8 +279,22 @@ std::vector<Operation> Operations() {
              CALL(slabcache_get_and_touch(s.handle, s.key(i), kKeySize, kTtlMs,
                                           &s.buffers[0], kValueSize, &s.item)),
              CALL(s.cache.GetAndTouch(s.keys[i], kAttributes.ttl))),
-      PerKey("get-or-load-hit", Present, GetOrLoadInC, get_or_load),
-      PerKey("get-or-load-miss", Absent, GetOrLoadInC, get_or_load),
+      PerKey("get-or-load-hit", Present, GetOrLoadInC<0>, get_or_load),
+      PerKey("get-or-load-miss", Absent, GetOrLoadInC<0>, get_or_load),
+      PerKey("get-or-load-stale-period", Absent, GetOrLoadInC<kTtlMs>,
+             CALL(s.cache.GetOrLoad(
+                 s.keys[i], [&] { return s.value; }, kStale))),
+      PerKey(
+          "get-range", Present,
+          CALL(slabcache_get_range(s.handle, s.key(i), kKeySize, 10,
+                                   &s.buffers[0], 50, &s.tokens[i], &s.item)),
+          CALL(s.cache.GetRange(s.keys[i], 10, 50))),
+      PerKey("get-tagged", Tagged, get, get_into),
+      PerKey("set-tagged", Tagged, StorePartsInC<1>,
+             CALL(s.cache.Set(s.keys[i], s.value, kTagged))),
+      PerKey("set-parts", Present, StorePartsInC<0>, StorePartsInCpp),
+      {"set-many", Present, Each(SetManyInC, SLABCACHE_OK, kBatchSize),
+       Each(SetManyInCpp, SLABCACHE_OK, kBatchSize)},
       PerKey("set-new", Absent, set_in_c, set_in_cpp),
       PerKey("set-overwrite", Present, set_in_c, set_in_cpp),
       PerKey("set-when-full", AbsentFromFullCache, set_in_c, set_in_cpp,
@@ -261,6 +320,13 @@ std::vector<Operation> Operations() {
       PerKey("incr", Counters,
              CALL(slabcache_incr(s.handle, s.key(i), kKeySize, 1, &s.item.cas)),
              CALL(s.cache.Increment(s.keys[i]))),
+      PerKey("incr-new", Absent,
+             CALL(slabcache_incr_from(s.handle, s.key(i), kKeySize, 1, 0, 0,
+                                      kTtlMs, &s.item.cas)),
+             CALL(s.cache.Increment(s.keys[i], 1, {.ttl = kAttributes.ttl}))),
+      PerKey("invalidate", TaggedApart,
+             CALL(slabcache_invalidate(s.handle, s.key(i), kKeySize)),
+             CALL(s.cache.Invalidate(s.keys[i]))),
       PerKey("touch", Present,
              CALL(slabcache_touch(s.handle, s.key(i), kKeySize, kTtlMs)),
              CALL(s.cache.Touch(s.keys[i], kAttributes.ttl))),

@@ -51,6 +51,7 @@ void RunManyThreads(const Settings& settings);
 void RunSharing(const Settings& settings);
 void RunRestart(const Settings& settings);
 void RunUpkeep(const Settings& settings);
+void RunLargeValues(const Settings& settings);
 void RunDump(const Settings& settings);
 
 }  // namespace slabcache::tools

@@ -53,7 +53,7 @@ uint64_t SizedTrace::TotalCharge() const {
 Trace ReadTrace(const std::string& path) {
   Trace trace;
   KeyNumbers numbers;
-  LineReader lines(path, SLABCACHE_MAX_KEY_SIZE);
+  LineReader lines(path, SLABCACHE_MAX_MEMCACHED_KEY_SIZE);
   while (const std::optional<std::string_view> key = lines.NextTrimmed()) {
     AddRequest(*key, numbers, trace);
   }
@@ -64,7 +64,8 @@ Trace ReadTrace(const std::string& path) {
 SizedTrace ReadSizedTrace(const std::string& path) {
   SizedTrace trace;
   KeyNumbers numbers;
-  LineReader lines(path, SLABCACHE_MAX_KEY_SIZE + sizeof ",4294967295");
+  LineReader lines(path,
+                   SLABCACHE_MAX_MEMCACHED_KEY_SIZE + sizeof ",4294967295");
   while (const std::optional<std::string_view> line = lines.NextTrimmed()) {
     const size_t comma = line->rfind(',');
     uint32_t size = 0;

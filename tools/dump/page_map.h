@@ -20,13 +20,10 @@ struct Symbol {
 
 // In the order of ChunkState, and then the pieces of live items.
 inline constexpr Symbol kSymbols[] = {
-    {'.', "free", kFreeChunks},
-    {'#', "live", kPayload},
-    {'x', "expired", kExpired},
-    {'f', "flushed", kExpired},
-    {'?', "lease", kHeaders},
-    {'!', "damaged", kExpired},
-    {'+', "more of a large item", kPayload},
+    {'.', "free", kFreeChunks}, {'#', "live", kPayload},
+    {'x', "expired", kExpired}, {'f', "flushed", kExpired},
+    {'?', "lease", kHeaders},   {'t', "tag", kHeaders},
+    {'!', "damaged", kExpired}, {'+', "more of a large item", kPayload},
 };
 
 struct PageMap {

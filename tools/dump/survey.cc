@@ -84,8 +84,9 @@ class Surveyor {
       usage.memory[kHeaders] += chunk.used_bytes - chunk.payload_bytes;
       usage.memory[kSlack] += chunk_size - chunk.used_bytes;
     } else {
-      usage.memory[chunk.state == ChunkState::kLease ? kHeaders : kExpired] +=
-          chunk_size;
+      const bool is_record =
+          chunk.state == ChunkState::kLease || chunk.state == ChunkState::kTag;
+      usage.memory[is_record ? kHeaders : kExpired] += chunk_size;
     }
     if (!chunk.is_continuation && (chunk.state == ChunkState::kLive ||
                                    chunk.state == ChunkState::kExpired)) {

@@ -24,7 +24,7 @@ size_t CountKeyHeadings(std::span<const std::string> lines) {
 
 TraceReader::TraceReader(LineReader& lines, TraceOptions options)
     : lines_(lines), options_(options) {
-  keys_.reserve(kBatchSize * SLABCACHE_MAX_KEY_SIZE);
+  keys_.reserve(kBatchSize * SLABCACHE_MAX_MEMCACHED_KEY_SIZE);
 }
 
 absl::StatusOr<std::span<const Request>> TraceReader::NextBatch() {
@@ -81,10 +81,10 @@ absl::Status TraceReader::Add(std::string_view line, uint64_t line_number) {
     request = *row;
   }
   const size_t size = request.key.size();
-  if (size == 0 || size > SLABCACHE_MAX_KEY_SIZE) {
+  if (size == 0 || size > SLABCACHE_MAX_MEMCACHED_KEY_SIZE) {
     return lines_.Error(line_number,
                         absl::StrCat("the key has ", size, " bytes, not 1 to ",
-                                     SLABCACHE_MAX_KEY_SIZE));
+                                     SLABCACHE_MAX_MEMCACHED_KEY_SIZE));
   }
   keys_.append(request.key);
   request.key = std::string_view(keys_).substr(keys_.size() - size);

@@ -35,7 +35,7 @@ constexpr uint64_t kMemcachedClasses = 63;
 constexpr int kMostExplanations = 10;
 
 bool IsKey(std::string_view word) {
-  return word.size() <= SLABCACHE_MAX_KEY_SIZE;
+  return word.size() <= SLABCACHE_MAX_MEMCACHED_KEY_SIZE;
 }
 
 class Session {

@@ -1,7 +1,11 @@
 // Binds the engine's operations. slabcache.Cache builds the rest from these.
+#include <nanobind/stl/optional.h>
+
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -55,31 +59,54 @@ nb::object GetAndTouch(const Handle& handle, nb::handle key, nb::handle ttl,
                        nb::handle fallback) {
   const std::string_view name = ViewOf(key);
   const int64_t ttl_ms = handle.TtlMs(ttl);
+  constexpr size_t kUsualSize = 4096;
+  char usual[kUsualSize];
+  std::span<char> buffer = usual;
+  nb::object larger;
   slabcache_item item;
-  nb::object value =
-      handle.Read(item, [&](slabcache_t* cache, void* buffer, size_t capacity) {
-        return slabcache_get_and_touch(cache, name.data(), name.size(), ttl_ms,
-                                       buffer, capacity, &item);
-      });
-  return value.is_valid() ? std::move(value) : nb::borrow(fallback);
+  auto get = [&](slabcache_t* cache) {
+    return slabcache_get_and_touch(cache, name.data(), name.size(), ttl_ms,
+                                   buffer.data(), buffer.size(), &item);
+  };
+  slabcache_status status = SLABCACHE_OK;
+  while ((status = Check(handle.RunCopying(buffer.size(), get))) ==
+         SLABCACHE_BUFFER_TOO_SMALL) {
+    larger = Handle::MakeUnfilledBytes(item.size);
+    buffer = {PyBytes_AS_STRING(larger.ptr()), item.size};
+  }
+  if (status != SLABCACHE_OK) return nb::borrow(fallback);
+  return handle.codec().Decode(
+      {buffer.data(), item.size}, item.flags,
+      item.size == buffer.size() ? larger : nb::object());
+}
+
+uint64_t ToUnsigned(const nb::int_& number, const char* name) {
+  uint64_t value = 0;
+  if (nb::try_cast(number, value)) return value;
+  Raise("InvalidArgumentError",
+        std::string(name) + " is unsigned: it must be from 0 to 2**64 - 1");
+}
+
+nb::object GetRange(const Handle& handle, nb::handle key,
+                    const nb::int_& offset, const nb::int_& size) {
+  slabcache_item item;
+  nb::object bytes = handle.Read(key, ToUnsigned(offset, "offset"),
+                                 ToUnsigned(size, "size"), item, /*raw=*/true);
+  return bytes.is_valid() ? std::move(bytes) : nb::none();
 }
 
 nb::dict GetMany(const Handle& handle, nb::handle iterable) {
   constexpr size_t kBatch = 32;
   constexpr size_t kBufferSize = 512;  // A larger value is read on its own.
-  if (PyUnicode_Check(iterable.ptr()) || PyBytes_Check(iterable.ptr())) {
-    throw nb::type_error("expected an iterable of keys, not one key");
-  }
-  const auto keys =
-      nb::borrow<nb::tuple>(Own(CallOrPark(PySequence_Tuple, iterable.ptr())));
+  const auto [keys, names] = Keys(iterable, "key");
   nb::dict found;
   std::array<slabcache_lookup, kBatch> lookups;
   char buffers[kBatch][kBufferSize];
   for (size_t first = 0; first < keys.size(); first += kBatch) {
     const size_t count = std::min(kBatch, keys.size() - first);
     for (size_t i = 0; i < count; ++i) {
-      const std::string_view name = ViewOf(keys[first + i]);
-      lookups[i] = {name.data(), name.size(), buffers[i], kBufferSize};
+      const auto [data, size] = names[first + i];
+      lookups[i] = {data, size, buffers[i], kBufferSize};
     }
     Check(slabcache_get_many(handle.engine(), lookups.data(), count));
     for (size_t i = 0; i < count; ++i) {
@@ -98,11 +125,39 @@ nb::dict GetMany(const Handle& handle, nb::handle iterable) {
 
 // ---- Writing ----
 
-template <auto kStore>
+template <auto kStore, uint32_t kCondition>
 bool StoreIf(const Handle& handle, nb::handle key, nb::handle value,
-             nb::handle ttl) {
-  return Succeeded(handle.Store<kStore>(key, handle.codec().Encode(value),
-                                        handle.TtlMs(ttl)));
+             nb::handle ttl, nb::handle tags) {
+  const Encoded encoded = handle.codec().Encode(value);
+  const int64_t ttl_ms = handle.TtlMs(ttl);
+  return Succeeded(
+      tags.is(nb::tuple())
+          ? handle.Store<kStore>(key, encoded, ttl_ms)
+          : handle.StoreTagged(key, encoded, ttl_ms, tags, kCondition));
+}
+
+void SetMany(const Handle& handle, const nb::list& pairs, nb::handle ttl) {
+  constexpr size_t kBatch = 32;
+  const int64_t ttl_ms = handle.TtlMs(ttl);
+  std::array<Encoded, kBatch> values;
+  std::array<slabcache_assignment, kBatch> assignments;
+  for (size_t first = 0; first < pairs.size(); first += kBatch) {
+    const size_t count = std::min(kBatch, pairs.size() - first);
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; ++i) {
+      // The caller's tuples keep these alive.
+      const auto pair = nb::cast<nb::tuple>(pairs[first + i]);
+      if (pair.size() != 2) throw nb::value_error("expected a key and a value");
+      const std::string_view name = ViewOf(pair[0]);
+      const Encoded& value = values[i] = handle.codec().Encode(pair[1]);
+      assignments[i] = {name.data(),       name.size(), value.data.data(),
+                        value.data.size(), ttl_ms,      value.flags};
+      bytes += value.data.size();
+    }
+    Check(handle.RunCopying(bytes, [&](slabcache_t* cache) {
+      return slabcache_set_many(cache, assignments.data(), count);
+    }));
+  }
 }
 
 void SetRaw(const Handle& handle, nb::handle key, const nb::bytes& data,
@@ -112,13 +167,12 @@ void SetRaw(const Handle& handle, nb::handle key, const nb::bytes& data,
 }
 
 nb::object Cas(const Handle& handle, nb::handle key, nb::handle value,
-               uint64_t cas, nb::handle ttl, bool keep_ttl) {
+               uint64_t cas, nb::handle ttl, bool keep_ttl, nb::handle tags) {
   if (keep_ttl && !ttl.is_none()) {
     Raise("InvalidArgumentError", "give ttl or keep_ttl, not both");
   }
   const int64_t ttl_ms = keep_ttl ? SLABCACHE_KEEP_TTL : handle.TtlMs(ttl);
-  const slabcache_status status = Check(handle.Store<slabcache_cas>(
-      key, handle.codec().Encode(value), ttl_ms, cas));
+  const slabcache_status status = Check(handle.StoreTagged(key, handle.codec().Encode(value), ttl_ms, tags, SLABCACHE_IF_SAME_CAS, cas));
   if (status == SLABCACHE_NOT_FOUND) return nb::none();
   return nb::bool_(status == SLABCACHE_OK);
 }
@@ -142,19 +196,23 @@ bool Join(const Handle& handle, nb::handle key, nb::handle more) {
       }));
 }
 
-template <auto kStep>
-nb::object Count(const Handle& handle, nb::handle key, const nb::int_& delta) {
-  uint64_t step = 0;
-  if (!nb::try_cast(delta, step)) {
+template <auto kStep, auto kStepFrom>
+nb::object Count(const Handle& handle, nb::handle key, const nb::int_& delta,
+                 const std::optional<nb::int_>& initial, nb::handle ttl) {
+  if (!initial && !ttl.is_none()) {
     Raise("InvalidArgumentError",
-          "counters are unsigned: delta must be from 0 to 2**64 - 1");
+          "ttl is for a counter that starts, so give initial too");
   }
+  const uint64_t step = ToUnsigned(delta, "delta");
+  const int64_t ttl_ms = handle.TtlMs(ttl);
   const std::string_view name = ViewOf(key);
   uint64_t result = 0;
-  if (!Succeeded(
-          kStep(handle.engine(), name.data(), name.size(), step, &result))) {
-    return nb::none();
-  }
+  const slabcache_status status =
+      initial ? kStepFrom(handle.engine(), name.data(), name.size(), step,
+                          ToUnsigned(*initial, "initial"), kIntegerFlags,
+                          ttl_ms, &result)
+              : kStep(handle.engine(), name.data(), name.size(), step, &result);
+  if (!Succeeded(status)) return nb::none();
   return nb::int_(result);
 }
 
@@ -178,6 +236,12 @@ bool Delete(const Handle& handle, nb::handle key, nb::handle cas) {
       slabcache_delete_cas(handle.engine(), name.data(), name.size(), token));
 }
 
+void Invalidate(const Handle& handle, const nb::args& tags) {
+  for (const auto [data, size] : Keys(tags, "tag").views) {
+    Check(slabcache_invalidate(handle.engine(), data, size));
+  }
+}
+
 uint64_t DeletePrefix(const Handle& handle, nb::handle prefix) {
   const std::string_view start = ViewOf(prefix);
   uint64_t deleted = 0;
@@ -196,24 +260,36 @@ void FlushAll(const Handle& handle, nb::handle delay) {
 
 // ---- Loading ----
 
-// Never waits. Returns (value, None) for a hit, (absent, lease) if the caller
-// should load, and (absent, None) while another caller does.
+// Never waits. Returns (value, lease, whether the lease is the caller's). The
+// value is `absent` if there is none, and is a stale one beside an own lease.
+// Another caller's lease is to be passed as `awaited` next time.
 nb::tuple LoadBegin(const Handle& handle, nb::handle key, nb::handle lease_time,
+                    nb::handle stale, nb::handle tags, uint64_t awaited,
                     nb::handle absent) {
   const std::string_view name = ViewOf(key);
-  const int64_t lease_ms = ToMilliseconds(lease_time);
-  void* value = nullptr;
+  const Keys names(tags, "tag");
+  const slabcache_load_options options = {
+      sizeof options,        ToMilliseconds(lease_time), 0,
+      ToMilliseconds(stale), names.views.data(),         names.views.size()};
+  void* bytes = nullptr;
   slabcache_item item;
-  uint64_t lease = 0;
-  const slabcache_status status =
-      Check(slabcache_load_begin(handle.engine(), name.data(), name.size(),
-                                 lease_ms, 0, &value, &item, &lease));
-  const Allocation owner(value, slabcache_free);
-  if (status == SLABCACHE_LEASED) return nb::make_tuple(absent, lease);
-  if (status == SLABCACHE_BUSY) return nb::make_tuple(absent, nb::none());
-  return nb::make_tuple(
-      handle.codec().Decode({static_cast<char*>(value), item.size}, item.flags),
-      nb::none());
+  uint64_t lease = awaited;
+  const slabcache_status status = Check(slabcache_load_begin_with_options(
+      handle.engine(), name.data(), name.size(), &options, &bytes, &item,
+      &lease));
+  const Allocation owner(bytes, slabcache_free);
+  const bool leased = status == SLABCACHE_LEASED;
+  nb::object value = nb::borrow(absent);
+  try {
+    if (owner)
+      value = handle.codec().Decode({static_cast<char*>(bytes), item.size},
+                                    item.flags);
+  } catch (const nb::python_error&) {
+    // A stale value that cannot be read is as good as none, and will be
+    // replaced.
+    if (!leased) throw;
+  }
+  return nb::make_tuple(value, lease, leased);
 }
 
 // The seconds to sleep before the next LoadBegin(), or 0 to stop waiting.
@@ -231,9 +307,9 @@ bool LoadFinish(const Handle& handle, nb::handle key, nb::handle value,
       key, handle.codec().Encode(value), handle.TtlMs(ttl), lease));
 }
 
-void LoadAbandon(const Handle& handle, nb::handle key, uint64_t lease) {
+bool LoadAbandon(const Handle& handle, nb::handle key, uint64_t lease) {
   const std::string_view name = ViewOf(key);
-  Check(
+  return Succeeded(
       slabcache_load_abandon(handle.engine(), name.data(), name.size(), lease));
 }
 
@@ -335,6 +411,8 @@ void BindCache(nb::module_& module) {
   const auto key = "key"_a.none();
   const auto value = "value"_a.none();
   const auto ttl = "ttl"_a = nb::none();
+  const auto tags = "tags"_a = nb::tuple();
+  const auto initial = "initial"_a = nb::none();
   const auto fallback = "default"_a = nb::none();
   nb::class_<Handle>(module, "Handle", nb::type_slots(kHandleSlots))
       .def("__init__", Open, "path"_a.none(), "options"_a, "clock"_a.none(),
@@ -346,26 +424,36 @@ void BindCache(nb::module_& module) {
            "Return (value, CAS token), or (default, None) for a miss.")
       .def("get_and_touch", GetAndTouch, key, ttl, fallback,
            "Return the value and replace its TTL, as one step.")
+      .def("get_range", GetRange, key, "offset"_a, "size"_a,
+           "Return up to `size` of the stored bytes from `offset` on, or None.")
       .def("get_many", GetMany, "keys"_a,
            "Return a dict of the keys that are present.")
       .def("set_raw", SetRaw, key, "data"_a, ttl, nb::kw_only(), "flags"_a = 0,
            "Store bytes with client flags of your own.")
-      .def("add", StoreIf<slabcache_add>, key, value, ttl,
+      .def("add", StoreIf<slabcache_add, SLABCACHE_IF_ABSENT>, key, value, ttl,
+           nb::kw_only(), tags,
            "Store only if the key is absent. Return whether it was.")
-      .def("replace", StoreIf<slabcache_replace>, key, value, ttl,
+      .def("replace", StoreIf<slabcache_replace, SLABCACHE_IF_PRESENT>, key,
+           value, ttl, nb::kw_only(), tags,
            "Store only if the key is present. Return whether it was.")
       .def("cas", Cas, key, value, "cas"_a, ttl, nb::kw_only(),
-           "keep_ttl"_a = false,
+           "keep_ttl"_a = false, tags,
            "Store only if the item still has this token from gets().\n\n"
            "Return True if stored, False if it changed, None if it is absent.")
       .def("append", Join<slabcache_append>, key, value,
            "Add to the end of a bytes or str value. False if it is absent.")
       .def("prepend", Join<slabcache_prepend>, key, value,
            "Add to the start of a bytes or str value. False if it is absent.")
-      .def("incr", Count<slabcache_incr>, key, "delta"_a = 1,
-           "Raise a counter, wrapping at 2**64. Return it, or None if absent.")
-      .def("decr", Count<slabcache_decr>, key, "delta"_a = 1,
-           "Lower a counter, stopping at 0. Return it, or None if absent.")
+      .def("incr", Count<slabcache_incr, slabcache_incr_from>, key,
+           "delta"_a = 1, nb::kw_only(), initial, ttl,
+           "Raise a counter, wrapping at 2**64. Return it, or None if "
+           "absent.\n\n"
+           "With `initial`, an absent counter starts from that, with the TTL.")
+      .def("decr", Count<slabcache_decr, slabcache_decr_from>, key,
+           "delta"_a = 1, nb::kw_only(), initial, ttl,
+           "Lower a counter, stopping at 0. The rest is as for incr().")
+      .def("invalidate", Invalidate,
+           "Hide every item that has any of the tags.")
       .def("touch", Touch, key, ttl, "Replace the TTL. False if it is absent.")
       .def("delete", Delete, key, nb::kw_only(), "cas"_a = nb::none(),
            "Delete the key, if given `cas` only while it has that token.\n\n"
@@ -382,6 +470,7 @@ void BindCache(nb::module_& module) {
       .def("_changes", Changes)
       .def("_resize", Resize)
       .def("_get_item", GetItem, key, "raw"_a)
+      .def("_set_many", SetMany, "pairs"_a, ttl)
       .def("_load_begin", LoadBegin)
       .def("_load_finish", LoadFinish, key, value, "ttl"_a.none(), "lease"_a)
       .def("_load_abandon", LoadAbandon)

@@ -99,6 +99,21 @@ std::string_view ViewOfWideText(nb::handle key) {
   return {data, static_cast<size_t>(size)};
 }
 
+Keys::Keys(nb::handle iterable, const char* noun) {
+  if (PyUnicode_Check(iterable.ptr()) || PyBytes_Check(iterable.ptr())) {
+    PyErr_Format(PyExc_TypeError, "expected an iterable of %ss, not one %s",
+                 noun, noun);
+    throw nb::python_error();
+  }
+  objects =
+      nb::borrow<nb::tuple>(Own(CallOrPark(PySequence_Tuple, iterable.ptr())));
+  views.reserve(objects.size());
+  for (const nb::handle object : objects) {
+    const std::string_view view = ViewOf(object);
+    views.push_back({view.data(), view.size()});
+  }
+}
+
 const char* ToCString(nb::handle text) {
   const std::string_view view = ViewOf(text);
   if (view.find('\0') != std::string_view::npos) {

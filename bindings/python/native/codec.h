@@ -5,8 +5,10 @@
 #include <cstdint>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "interpreter.h"
+#include "slabcache/slabcache.h"
 
 namespace slabcache::python {
 
@@ -36,6 +38,15 @@ inline std::string_view ViewOf(nb::handle key) {
   }
   return PyBytes_Check(text) ? ViewOfBytes(key) : ViewOfWideText(key);
 }
+
+// The keys or tags in an iterable.
+struct Keys {
+  // `noun` is for the error if the iterable is itself one of them.
+  Keys(nb::handle iterable, const char* noun);
+
+  nb::tuple objects;
+  std::vector<slabcache_bytes> views;
+};
 
 // ViewOf(), for text that the C API reads up to a NUL.
 const char* ToCString(nb::handle text);

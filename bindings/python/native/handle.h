@@ -78,30 +78,43 @@ class Handle {
     });
   }
 
-  // Returns the value, or null for a miss. get(engine, buffer, capacity) fills
-  // `item` as slabcache_get() does.
-  template <typename Get>
-  nb::object Read(const slabcache_item& item, Get get, bool raw = false) const {
-    // Most values fit, and for them one more copy is cheaper than a second
-    // lookup that follows the size.
-    char buffer[4096];
-    const slabcache_status status = get(engine(), buffer, sizeof buffer);
-    if (status == SLABCACHE_OK) [[likely]] {
-      return codec_.Decode({buffer, item.size}, raw ? kBytesFlags : item.flags);
-    }
-    if (Check(status) == SLABCACHE_NOT_FOUND) return {};
-    return ReadLarge(item, get, raw);
+  // slabcache_store(), with the tags in an iterable.
+  slabcache_status StoreTagged(nb::handle key, const Encoded& value,
+                               int64_t ttl_ms, nb::handle tags, uint32_t condition, uint64_t cas = 0) const;
+
+  // Returns the value, or null for a miss.
+  nb::object Get(nb::handle key, slabcache_item& item, bool raw = false) const {
+    return Read(key, 0, SIZE_MAX, item, raw);
   }
 
-  nb::object Get(nb::handle key, slabcache_item& item, bool raw = false) const {
+  // The same for a range of the value, which must be `raw` unless it is whole.
+  nb::object Read(nb::handle key, uint64_t offset, size_t size,
+                  slabcache_item& item, bool raw) const {
     const std::string_view name = ViewOf(key);
-    return Read(
-        item,
-        [name, &item](slabcache_t* cache, void* buffer, size_t capacity) {
-          return slabcache_get(cache, name.data(), name.size(), buffer,
-                               capacity, &item);
-        },
-        raw);
+    Destination to;
+    auto get = [&](slabcache_t* cache, slabcache_allocator allocator) {
+      return slabcache_get_into(cache, name.data(), name.size(), offset, size,
+                                allocator, &to, &to.copied, &item);
+    };
+    slabcache_status status = get(engine(), Destination::Allocate);
+    while (status == SLABCACHE_BUFFER_TOO_SMALL) [[unlikely]] {
+      to.bytes = MakeUnfilledBytes(to.needed);
+      status = RunLong(
+          [&](slabcache_t* cache) { return get(cache, Destination::Reuse); });
+    }
+    if (status != SLABCACHE_OK && !Succeeded(status)) return {};
+    const uint32_t flags = raw ? kBytesFlags : item.flags;
+    if (!to.bytes.is_valid()) return codec_.Decode({to.text, to.copied}, flags);
+    const std::string_view data = ViewOfBytes(to.bytes);
+    if (data.size() != to.copied)
+      return codec_.Decode(data.substr(0, to.copied), flags);
+    return flags == kBytesFlags ? std::move(to.bytes)
+                                : codec_.Decode(data, flags, to.bytes);
+  }
+
+  static nb::object MakeUnfilledBytes(size_t size) {
+    return Own(
+        PyBytes_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(size)));
   }
 
   // Fills `item` without copying the value. False for a miss.
@@ -121,31 +134,20 @@ class Handle {
   // takes milliseconds, so shorter calls keep it.
   static constexpr size_t kLongCopySize = size_t{256} * 1024;
 
-  // Reads straight into a bytes object. The value may change between tries.
-  template <typename Get>
-  [[gnu::noinline]] nb::object ReadLarge(const slabcache_item& item, Get get,
-                                         bool raw) const {
-    while (true) {
-      const size_t capacity = item.size;
-      const nb::object bytes = MakeUnfilledBytes(capacity);
-      char* buffer = PyBytes_AS_STRING(bytes.ptr());
-      const slabcache_status status =
-          Check(RunCopying(capacity, [&](slabcache_t* cache) {
-            return get(cache, buffer, capacity);
-          }));
-      if (status == SLABCACHE_NOT_FOUND) return {};
-      if (status == SLABCACHE_OK) {
-        return codec_.Decode({buffer, item.size},
-                             raw ? kBytesFlags : item.flags,
-                             item.size == capacity ? bytes : nb::object());
-      }
-    }
-  }
+  // Where a get copies a value: into the bytes object that is returned or
+  // deserialized, or onto the stack if it is a short text or number.
+  struct Destination {
+    // With the GIL. It declines a long copy. Making bytes runs no Python code.
+    static void* Allocate(void* context, size_t size,
+                          const slabcache_item* item);
+    // Without the GIL, when `bytes` has been made for the size that was needed.
+    static void* Reuse(void* context, size_t size, const slabcache_item* item);
 
-  static nb::object MakeUnfilledBytes(size_t size) {
-    return Own(
-        PyBytes_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(size)));
-  }
+    nb::object bytes;
+    size_t needed;
+    size_t copied;
+    char text[4096];
+  };
 
   std::shared_ptr<slabcache_t> engine_;
   const int64_t default_ttl_ms_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <new>
+#include <utility>
 
 #include "bindings.h"
 #include "handle.h"
@@ -26,26 +27,28 @@ Result Enter(PyObject* self, Result failure, Body body) {
   return failure;
 }
 
-// A method whose last parameter is optional, and None by default.
-template <size_t kCount>
+// A method with kRequired parameters, one more that is None by default, and
+// then any that are given only by name and are null by default.
+template <size_t kRequired, size_t kCount>
 struct Signature {
   using Arguments = std::array<PyObject*, kCount>;
 
   Arguments Match(PyObject* const* given, Py_ssize_t positional,
                   PyObject* keywords) const {
     if (keywords != nullptr ||
-        (positional != kCount && positional != kCount - 1)) {
+        (positional != kRequired && positional != kRequired + 1)) {
       return MatchByName(given, positional, keywords);
     }
-    Arguments arguments;
-    std::copy_n(given, kCount - 1, arguments.begin());
-    arguments.back() = positional == kCount ? given[kCount - 1] : Py_None;
+    Arguments arguments = {};
+    std::copy_n(given, kRequired, arguments.begin());
+    arguments[kRequired] = positional == kRequired ? Py_None : given[kRequired];
     return arguments;
   }
 
   Arguments MatchByName(PyObject* const* given, Py_ssize_t positional,
                         PyObject* keywords) const {
-    if (positional > std::ssize(names)) Refuse("got too many", "arguments");
+    if (std::cmp_greater(positional, kRequired + 1))
+      Refuse("got too many", "arguments");
     Arguments arguments = {};
     std::copy_n(given, positional, arguments.begin());
     const Py_ssize_t named = keywords ? PyTuple_GET_SIZE(keywords) : 0;
@@ -56,8 +59,8 @@ struct Signature {
       if (arguments[index] != nullptr) Refuse("got two values for", name);
       arguments[index] = given[positional + i];
     }
-    if (arguments.back() == nullptr) arguments.back() = Py_None;
-    for (size_t i = 0; i < kCount; ++i) {
+    if (arguments[kRequired] == nullptr) arguments[kRequired] = Py_None;
+    for (size_t i = 0; i < kRequired; ++i) {
       if (arguments[i] == nullptr) Refuse("is missing", names[i]);
     }
     return arguments;
@@ -77,7 +80,7 @@ struct Signature {
 
 PyObject* Get(PyObject* self, PyObject* const* given, Py_ssize_t positional,
               PyObject* keywords) {
-  static constexpr Signature<2> kSignature = {"get", {"key", "default"}};
+  static constexpr Signature<1, 2> kSignature = {"get", {"key", "default"}};
   return Enter<PyObject*>(self, nullptr, [&](const Handle& handle) {
     const auto [key, fallback] = kSignature.Match(given, positional, keywords);
     slabcache_item item;
@@ -88,12 +91,16 @@ PyObject* Get(PyObject* self, PyObject* const* given, Py_ssize_t positional,
 
 PyObject* Set(PyObject* self, PyObject* const* given, Py_ssize_t positional,
               PyObject* keywords) {
-  static constexpr Signature<3> kSignature = {"set", {"key", "value", "ttl"}};
+  static constexpr Signature<2, 4> kSignature = {
+      "set", {"key", "value", "ttl", "tags"}};
   return Enter<PyObject*>(self, nullptr, [&](const Handle& handle) {
-    const auto [key, value, ttl] =
+    const auto [key, value, ttl, tags] =
         kSignature.Match(given, positional, keywords);
-    Check(handle.Store<slabcache_set>(key, handle.codec().Encode(value),
-                                      handle.TtlMs(ttl)));
+    const Encoded encoded = handle.codec().Encode(value);
+    const int64_t ttl_ms = handle.TtlMs(ttl);
+    Check(tags == nullptr ? handle.Store<slabcache_set>(key, encoded, ttl_ms)
+                          : handle.StoreTagged(key, encoded, ttl_ms,
+                                               tags, SLABCACHE_ALWAYS));
     return Py_NewRef(Py_True);
   });
 }
@@ -148,7 +155,7 @@ PyMethodDef methods[] = {
      "Return the key's value, or `default` if it is absent."},
     {"set", reinterpret_cast<PyCFunction>(Erase(Set)),
      METH_FASTCALL | METH_KEYWORDS,
-     "set($self, /, key, value, ttl=None)\n--\n\n"
+     "set($self, /, key, value, ttl=None, *, tags=())\n--\n\n"
      "Store the value and return True. A refusal raises."}};
 
 }  // namespace

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import functools
+import itertools
 import os
 import pickle
 import shlex
@@ -14,7 +15,7 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 from . import _native
 from ._errors import CacheWarning, InvalidArgumentError
-from ._loading import DEFAULT_TIMEOUT, Load
+from ._loading import DEFAULT_TIMEOUT, Load, LoadOptions
 from ._types import ABSENT, Duration, Key
 
 _T = TypeVar("_T")
@@ -24,6 +25,9 @@ _Self = TypeVar("_Self", bound="Cache")
 # Keys for each release of the GIL. Ctrl-C is noticed between batches.
 _LISTING_BATCH = 4096
 _COUNTING_BATCH = 262144
+
+# Values that set_many() takes from its iterable at a time.
+_WRITING_BATCH = 256
 
 _MIB_IN_64_BITS = 2**44
 
@@ -72,7 +76,7 @@ class Cache(_native.Handle):
     An option left out is the file's, or the default. Sizes are in bytes, apart
     from memory_mb. Any number of threads may share one Cache.
 
-    Keys are str or bytes, of 1 to 250 bytes. A TTL is seconds or a timedelta:
+    Keys are str or bytes, of 1 to 8,192 bytes. A TTL is seconds or a timedelta:
     None means default_ttl, 0 is never, and a negative one has already passed.
 
     bytes, str and int values are stored plainly, and others go through the
@@ -208,9 +212,13 @@ class Cache(_native.Handle):
         values: Mapping[_K, object] | Iterable[tuple[_K, object]],
         ttl: Duration | None = None,
     ) -> None:
-        """set() each value in turn. The first refusal raises."""
-        for key, value in values.items() if hasattr(values, "items") else values:
-            self.set(key, value, ttl)
+        """set() each value in order, but faster.
+
+        A refusal raises. Values shortly before or after it may or may not be stored.
+        """
+        pairs = map(tuple, values.items() if hasattr(values, "items") else values)
+        while batch := list(itertools.islice(pairs, _WRITING_BATCH)):
+            self._set_many(batch, ttl)
 
     def delete_many(self, keys: Iterable[Key]) -> int:
         """Delete each key, and return how many were present."""
@@ -236,18 +244,20 @@ class Cache(_native.Handle):
         loader: Callable[[], _T],
         ttl: Duration | None = None,
         *,
+        stale: Duration | None = None,
+        tags: Iterable[Key] = (),
         timeout: Duration = DEFAULT_TIMEOUT,
     ) -> _T:
         """Return the key's value, storing loader()'s result if it is absent.
 
         Of the threads and processes that miss together, one loads and the rest
-        wait. `timeout` bounds both the wait and the loader's turn. A result
-        that does not fit, or whose key was written or deleted meanwhile, is
-        returned but not stored.
+        wait, for up to `timeout`. A result that does not fit, or whose key or
+        tags changed meanwhile, is returned but not stored. For `stale` seconds
+        past the TTL, callers get the old value while one reloads, or if it fails.
         """
         value: _T = self.get(key, ABSENT)
         if value is ABSENT:
-            value = self._new_load(key, ttl, timeout).run(loader)
+            value = self._new_load(key, LoadOptions(ttl, stale, tags, timeout)).run(loader)
         return value
 
     async def aget_or_load(
@@ -256,16 +266,18 @@ class Cache(_native.Handle):
         loader: Callable[[], Awaitable[_T]],
         ttl: Duration | None = None,
         *,
+        stale: Duration | None = None,
+        tags: Iterable[Key] = (),
         timeout: Duration = DEFAULT_TIMEOUT,
     ) -> _T:
         """get_or_load() for an async loader. Waiting does not block the loop."""
         value: _T = self.get(key, ABSENT)
         if value is ABSENT:
-            value = await self._new_load(key, ttl, timeout).arun(loader)
+            value = await self._new_load(key, LoadOptions(ttl, stale, tags, timeout)).arun(loader)
         return value
 
-    def _new_load(self, key: Key, ttl: Duration | None, timeout: Duration) -> Load:
-        return Load(self, self._identity, key, ttl, timeout)
+    def _new_load(self, key: Key, options: LoadOptions) -> Load:
+        return Load(self, self._identity, key, options)
 
     # ---- Listing ----
 

@@ -5,22 +5,22 @@ from __future__ import annotations
 import functools
 import inspect
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from inspect import Parameter
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overload
 
 from ._cache import Cache
 from ._errors import UnstableKeyError
 from ._fingerprint import InFull, digest, fingerprint
-from ._loading import DEFAULT_TIMEOUT, to_timeout
+from ._loading import DEFAULT_TIMEOUT, LoadOptions, to_tags, to_timeout
 from ._native import plain_text
-from ._types import ABSENT, Duration
+from ._types import ABSENT, Duration, Key
 
 _P = ParamSpec("_P")
 _Bound = ParamSpec("_Bound")
 _R = TypeVar("_R", covariant=True)
 
-# A key is LABEL:FUNCTION:ARGUMENTS. These limits keep it within 250 bytes.
+# A key is LABEL:FUNCTION:ARGUMENTS. These limits keep a large argument from making a large key.
 _LONGEST_LABEL = 80
 _LONGEST_ARGUMENTS = 128
 
@@ -63,6 +63,8 @@ def cached(
     *,
     key: Callable[..., object] | None = None,
     name: str | None = None,
+    stale: Duration | None = None,
+    tags: Iterable[Key] | Callable[..., Iterable[Key]] = (),
     timeout: Duration = DEFAULT_TIMEOUT,
 ) -> Callable[[Callable[_P, _R]], CachedFunction[_P, _R]]:
     """Keep a plain or async function's results, through Cache.get_or_load().
@@ -71,14 +73,14 @@ def cached(
     and by the types and values of the arguments. `name` stands in for the
     first, and key(*args, **kwargs) for the second. An object can stand in for
     itself with a __cache_key__() method. Where no sound key exists, a call
-    raises UnstableKeyError.
+    raises UnstableKeyError. `tags` may be a function of the arguments.
     """
     if not isinstance(cache, Cache):
         raise TypeError("cached() takes a Cache first: @cached(cache, ttl=60)")
-    to_timeout(timeout)
+    options = LoadOptions(ttl, stale, () if callable(tags) else to_tags(tags), to_timeout(timeout))
 
     def decorate(function: Callable[_P, _R]) -> CachedFunction[_P, _R]:
-        memo = _Memo(cache, function, ttl, key, name, timeout)
+        memo = _Memo(cache, function, key, name, options, tags if callable(tags) else None)
         wrapper = functools.wraps(function)(_wrap(memo))
         vars(wrapper).update(
             cache=cache,
@@ -99,7 +101,7 @@ def _wrap(memo: _Memo) -> Callable[..., Any]:
         if value is not ABSENT:
             return value
         loader = functools.partial(memo.function, *args, **kwargs)
-        return memo.cache._new_load(key, memo.ttl, memo.timeout).run(loader)
+        return memo.cache._new_load(key, memo.options_of(args, kwargs)).run(loader)
 
     async def call_async(*args: Any, **kwargs: Any) -> Any:
         key = memo.key_of(memo.bind(*args, **kwargs))
@@ -107,7 +109,7 @@ def _wrap(memo: _Memo) -> Callable[..., Any]:
         if value is not ABSENT:
             return value
         loader = functools.partial(memo.function, *args, **kwargs)
-        return await memo.cache._new_load(key, memo.ttl, memo.timeout).arun(loader)
+        return await memo.cache._new_load(key, memo.options_of(args, kwargs)).arun(loader)
 
     return call_async if inspect.iscoroutinefunction(memo.function) else call
 
@@ -119,17 +121,17 @@ class _Memo:
         self,
         cache: Cache,
         function: Callable[..., Any],
-        ttl: Duration | None,
         key: Callable[..., object] | None,
         name: str | None,
-        timeout: Duration,
+        options: LoadOptions,
+        tags_of: Callable[..., Iterable[Key]] | None,
     ) -> None:
         if isinstance(function, staticmethod | classmethod | property):
             raise TypeError(f"put @cached below @{type(function).__name__}")
         self.cache = cache
         self.function = function
-        self.ttl = ttl
-        self.timeout = timeout
+        self._options = options
+        self._tags_of = tags_of
         self._label = name or getattr(function, "__qualname__", "callable")
         self._identity = name or (InFull(function), key)
         self.bind = _binder(function) if key is None else _single(key)
@@ -146,6 +148,11 @@ class _Memo:
 
     def cache_clear(self) -> int:
         return self.cache.delete_prefix(self._prefix())
+
+    def options_of(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> LoadOptions:
+        if self._tags_of is None:
+            return self._options
+        return self._options._replace(tags=self._tags_of(*args, **kwargs))
 
     def key_of(self, values: tuple[Any, ...]) -> bytes:
         prefix = self._prefixes[0] if self._prefixes else self._prefix()

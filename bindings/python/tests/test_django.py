@@ -116,7 +116,7 @@ def test_an_unpicklable_value_raises_as_in_other_backends(backend):
 
 
 def test_long_keys_warn_and_work(backend):
-    keys = {"é" * 300 + "a": 1, "é" * 300 + "b": 2}
+    keys = {"é" * 5000 + "a": 1, "é" * 5000 + "b": 2}
     with pytest.warns(CacheKeyWarning):
         backend.set_many(keys)
     with pytest.warns(CacheKeyWarning):

@@ -155,13 +155,67 @@ def test_a_forked_copy_does_not_wait_for_the_parents_loader(cache, fork):
 
 
 def test_a_result_that_does_not_fit_is_still_returned(cache, full):
-    assert cache.get_or_load("key", lambda: bytes(2**21)) == bytes(2**21)
+    assert cache.get_or_load("key", lambda: bytes(2**22)) == bytes(2**22)
     assert full.get_or_load("key", lambda: bytes(5000)) == bytes(5000)
 
 
-def test_a_loader_that_outlasts_its_timeout_is_reported(cache, clock):
-    with pytest.warns(slabcache.CacheWarning, match="outlasted"):
-        assert cache.get_or_load("key", lambda: clock.advance(1), timeout=1e-9) is None
+def test_a_loader_that_outlasts_its_timeout_is_stored(cache, clock):
+    assert cache.get_or_load("key", lambda: clock.advance(3600) or "slow") == "slow"
+    assert cache["key"] == "slow"
+
+
+def test_a_result_that_cannot_be_stored_is_logged(cache, caplog):
+    assert len(cache.get_or_load("key", lambda: bytes(3 << 20))) == 3 << 20
+    assert "not cached" in caplog.text
+
+
+def test_a_stale_value_is_served_during_a_reload_and_after_a_failure(cache, clock, caplog):
+    def get(loader):
+        return cache.get_or_load("key", loader, 10, stale=100, tags=["tag"])
+
+    async def fail():
+        raise OSError("down")
+
+    assert get(lambda: ["old"]) == ["old"]
+    clock.advance(11)
+    assert "key" not in cache
+    assert get(lambda: 1 / 0) == ["old"]
+    assert "ZeroDivisionError" in caplog.text
+    assert asyncio.run(cache.aget_or_load("key", fail, stale=100, tags=["tag"])) == ["old"]
+    assert get(lambda: get(lambda: ["inner"]) + ["new"]) == ["old", "new"]
+    clock.advance(11)
+    with pytest.raises(ZeroDivisionError):
+        get(lambda: cache.invalidate("tag") or 1 / 0)
+
+
+def test_waiters_for_a_failed_load_do_not_take_turns(cache):
+    async def main():
+        loading = []
+
+        async def load():
+            loading.append(1)
+            if len(loading) == 1:
+                await asyncio.sleep(0)  # The others now start to wait.
+                raise OSError("down")
+            while len(loading) < 4:
+                await asyncio.sleep(0)
+            return "value"
+
+        calls = [cache.aget_or_load("key", load, timeout=FOREVER) for _ in range(4)]
+        return await asyncio.gather(*calls, return_exceptions=True)
+
+    assert asyncio.run(main())[1:] == ["value"] * 3
+
+
+def test_a_cached_function_takes_its_tags_from_its_arguments(cache):
+    @slabcache.cached(cache, tags=lambda tenant, row: [f"tenant:{tenant}"])
+    def read(tenant, row):
+        return os.urandom(8)
+
+    first, second = read(1, row=0), read(2, row=0)
+    cache.invalidate("tenant:1")
+    assert read(1, row=0) != first
+    assert read(2, row=0) == second
 
 
 def test_one_of_many_tasks_loads_while_the_loop_runs(cache):

@@ -118,15 +118,15 @@ def test_a_cycle_through_the_serializer_is_collected():
 
 
 def test_keys_are_their_utf8(cache):
-    cache.update({"é": 1, b"\xff\0 ": 2, "k" * 250: 3})
+    cache.update({"é": 1, b"\xff\0 ": 2, "k" * 8192: 3})
     assert cache["é".encode()] == 1
-    assert dict(cache) == {"é": 1, b"\xff\0 ": 2, "k" * 250: 3}
+    assert dict(cache) == {"é": 1, b"\xff\0 ": 2, "k" * 8192: 3}
 
 
 @pytest.mark.parametrize(
     ("key", "error"),
     [
-        *((key, slabcache.InvalidArgumentError) for key in ("", "k" * 251, "é" * 126)),
+        *((key, slabcache.InvalidArgumentError) for key in ("", "k" * 8193, "é" * 4097)),
         *((key, TypeError) for key in (1, None, ("a",))),
     ],
 )
@@ -390,3 +390,39 @@ def test_calls_leak_no_reference(cache):
             cache.get(key, default), cache.gat(key, 1, default)
     assert [sys.getrefcount(each) for each in (key, default, *values)] == before
     assert sys.getallocatedblocks() - blocks < 1000
+
+
+def test_tags(cache):
+    cache.set("a", 1, tags=["x", b"y"])
+    cache.add("b", 2, tags=iter(["z"]))
+    cache.set("c", 3, 60, tags=())
+    cache.replace("c", 4, tags={"z"})
+    assert cache.cas("c", 4, cache.gets("c")[1], tags=["w"])
+    assert cache.cas("c", 4, cache.gets("c")[1], keep_ttl=True)
+    cache.invalidate("y", "z")
+    assert dict(cache) == {"c": 4}
+    with pytest.raises(TypeError, match="not one tag"):
+        cache.set("c", 5, tags="tag")
+    cache.invalidate("w")
+    assert not cache
+
+
+def test_a_counter_starts_itself(cache, clock):
+    assert cache.incr("n", 2, initial=10, ttl=60) == 12
+    clock.advance(59)
+    assert cache.decr("n", initial=50, ttl=60) == 11 == cache["n"]
+    clock.advance(1)
+    assert cache.incr("n") is None
+    with pytest.raises(slabcache.InvalidArgumentError, match="initial"):
+        cache.incr("n", ttl=60)
+
+
+@pytest.mark.parametrize("size", [0, 1, 5000, 300_000, 2**63])
+def test_ranges(cache, size):
+    value = bytes(range(251)) * 4000
+    cache.set_many({"bytes": value, "text": "é!"})
+    assert cache.get_range("bytes", 70_000, size) == value[70_000:][:size]
+    assert cache.get_range("text", 1, size) == b"\xa9!"[:size]
+    assert cache.get_range("absent", 0, size) is None
+    with pytest.raises(slabcache.InvalidArgumentError, match="offset"):
+        cache.get_range("bytes", -1, size)

@@ -1,4 +1,4 @@
-// Key routing in C++20: an inline layer over router.h, whose comments give the
+// Key routing in C++: an inline layer over router.h, whose comments give the
 // exact rules.
 //
 //   auto router = slabcache::Router::Open({"a:11211", "b:11211:2"}).value();
@@ -11,7 +11,6 @@
 #include <cstdint>
 #include <memory>
 #include <new>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -78,7 +77,7 @@ class Router {
   }
 
   const slabcache_router_t* handle() const { return handle_.get(); }
-  std::span<const Node> nodes() const { return nodes_; }
+  const std::vector<Node>& nodes() const { return nodes_; }
 
   const Node& Route(std::string_view key) const {
     size_t index = 0;
@@ -93,7 +92,7 @@ class Router {
     if (slabcache_route_failover(handle(), key.data(), key.size(),
                                  indexes.data(), indexes.size(),
                                  &found) == SLABCACHE_NO_MEMORY) {
-      throw std::bad_alloc();
+      detail::Throw(std::bad_alloc());
     }
     std::vector<Node> nodes(found);
     for (size_t i = 0; i < found; ++i) nodes[i] = nodes_[indexes[i]];

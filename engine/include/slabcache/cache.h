@@ -1,5 +1,6 @@
-// slabcache's C++20 interface: an inline layer over slabcache.h, whose comments
-// give each operation's exact rules. It needs only the standard library.
+// slabcache's C++ interface: an inline layer over slabcache.h, whose comments
+// give each operation's exact rules. It needs only C++17's standard library,
+// and works with or without exceptions.
 //
 //   slabcache::Cache cache = slabcache::Cache::Open().value();
 //   cache.Set("greeting", "hello", {.ttl = 30s});
@@ -8,60 +9,25 @@
 #define SLABCACHE_CACHE_H_
 
 #include <chrono>
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <filesystem>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "slabcache/bytes.h"
+#include "slabcache/item.h"
 #include "slabcache/options.h"
 #include "slabcache/slabcache.h"
 #include "slabcache/status.h"
 
 namespace slabcache {
-
-using Duration = std::chrono::milliseconds;
-inline constexpr Duration kForever{0};
-inline constexpr Duration kKeepTtl{SLABCACHE_KEEP_TTL};  // For CompareAndSwap.
-
-struct Attributes {
-  Duration ttl = kForever;
-  uint32_t flags = 0;
-};
-
-struct Item {
-  std::string value;
-  Duration ttl = kForever;  // The time left.
-  uint32_t flags = 0;
-  uint64_t cas = 0;
-};
-
-struct KeyInfo {
-  std::string_view key;
-  uint64_t size = 0;
-  Duration ttl = kForever;
-  uint32_t flags = 0;
-  uint64_t cas = 0;
-  uint32_t slab_class = 0;
-};
-
-struct Statistic {
-  std::string name;
-  std::string value;
-};
-
-// What BeginLoad() found: the item, or else the lease on loading it.
-struct Load {
-  std::optional<Item> item;
-  uint64_t lease = 0;
-};
 
 // A source of time for tests and simulations. It never goes back.
 class Clock {
@@ -101,14 +67,23 @@ class Cache {
   }
 
   Result<Item> Get(std::string_view key) const {
-    return Fetch([&](char* buffer, size_t capacity, slabcache_item* item) {
-      return slabcache_get(handle(), key.data(), key.size(), buffer, capacity,
-                           item);
-    });
+    Result<Range> whole = GetRange(key, 0, SIZE_MAX);
+    if (!whole) return whole.status();
+    return std::move(whole->item);
   }
+  // For a value that was stored as a struct.
+  template <typename T>
+  Result<T> GetAs(std::string_view key) const {
+    const Result<Item> item = Get(key);
+    if (!item) return item.status();
+    return item->As<T>();
+  }
+  // Up to `size` bytes from `offset` on, at a cost that ignores the rest.
+  Result<Range> GetRange(std::string_view key, uint64_t offset,
+                         size_t size) const;
   // Allocates nothing. Returns the part of the buffer that the value fills.
   Result<std::string_view> GetInto(std::string_view key,
-                                   std::span<char> buffer) const {
+                                   Span<char> buffer) const {
     slabcache_item item;
     Status status(slabcache_get(handle(), key.data(), key.size(), buffer.data(),
                                 buffer.size(), &item));
@@ -117,35 +92,43 @@ class Cache {
   }
   // One entry for each key, empty where it is absent.
   Result<std::vector<std::optional<Item>>> GetMany(
-      std::span<const std::string_view> keys) const;
-  Result<Item> GetAndTouch(std::string_view key, Duration ttl) {
-    return Fetch([&](char* buffer, size_t capacity, slabcache_item* item) {
-      return slabcache_get_and_touch(handle(), key.data(), key.size(),
-                                     ttl.count(), buffer, capacity, item);
-    });
-  }
+      Span<const std::string_view> keys) const;
+  Result<Item> GetAndTouch(std::string_view key, Period ttl);
 
-  Status Set(std::string_view key, std::string_view value,
-             Attributes attributes = {}) {
-    return Store(slabcache_set, key, value, attributes);
+  Status Set(std::string_view key, Bytes value,
+             const Attributes& attributes = {}) {
+    return Store(slabcache_set, SLABCACHE_ALWAYS, key, value, attributes);
   }
-  Status Add(std::string_view key, std::string_view value,
-             Attributes attributes = {}) {
-    return Store(slabcache_add, key, value, attributes);
+  // The value is the parts, end to end.
+  Status SetParts(std::string_view key, Span<const Bytes> parts,
+                  const Attributes& attributes = {}) {
+    return Write(SLABCACHE_ALWAYS, key, parts, attributes);
   }
-  Status Replace(std::string_view key, std::string_view value,
-                 Attributes attributes = {}) {
-    return Store(slabcache_replace, key, value, attributes);
+  // It goes on after a refusal, and returns the last.
+  Status SetMany(Span<const Assignment> assignments);
+  Status Add(std::string_view key, Bytes value,
+             const Attributes& attributes = {}) {
+    return Store(slabcache_add, SLABCACHE_IF_ABSENT, key, value, attributes);
   }
-  Status CompareAndSwap(std::string_view key, std::string_view value,
-                        uint64_t cas, Attributes attributes = {}) {
-    return Store(slabcache_cas, key, value, attributes, cas);
+  Status Replace(std::string_view key, Bytes value,
+                 const Attributes& attributes = {}) {
+    return Store(slabcache_replace, SLABCACHE_IF_PRESENT, key, value,
+                 attributes);
   }
-  Status Append(std::string_view key, std::string_view value) {
-    return Call(slabcache_append, key, value.data(), value.size());
+  Status CompareAndSwap(std::string_view key, Bytes value, uint64_t cas,
+                        const Attributes& attributes = {}) {
+    return Store(slabcache_cas, SLABCACHE_IF_SAME_CAS, key, value, attributes,
+                 cas);
   }
-  Status Prepend(std::string_view key, std::string_view value) {
-    return Call(slabcache_prepend, key, value.data(), value.size());
+  // Stores change(value) unless another write came first, and then tries again.
+  // The item keeps its TTL, flags and tags. `change` may fail as a loader does.
+  template <typename Change>
+  Status Update(std::string_view key, Change change);
+  Status Append(std::string_view key, Bytes value) {
+    return Call(slabcache_append, key, value.data, value.size);
+  }
+  Status Prepend(std::string_view key, Bytes value) {
+    return Call(slabcache_prepend, key, value.data, value.size);
   }
   Result<uint64_t> Increment(std::string_view key, uint64_t delta = 1) {
     return Number(slabcache_incr, key, delta);
@@ -153,10 +136,25 @@ class Cache {
   Result<uint64_t> Decrement(std::string_view key, uint64_t delta = 1) {
     return Number(slabcache_decr, key, delta);
   }
-  Status Touch(std::string_view key, Duration ttl) {
+  // These start an absent counter in the same step.
+  Result<uint64_t> Increment(std::string_view key, uint64_t delta,
+                             CounterStart start) {
+    return Number(slabcache_incr_from, key, delta, start.initial, start.flags,
+                  start.ttl.count());
+  }
+  Result<uint64_t> Decrement(std::string_view key, uint64_t delta,
+                             CounterStart start) {
+    return Number(slabcache_decr_from, key, delta, start.initial, start.flags,
+                  start.ttl.count());
+  }
+  Status Touch(std::string_view key, Period ttl) {
     return Call(slabcache_touch, key, ttl.count());
   }
 
+  // Hides every item that has the tag.
+  Status Invalidate(std::string_view tag) {
+    return Call(slabcache_invalidate, tag);
+  }
   Status Delete(std::string_view key) { return Call(slabcache_delete, key); }
   Status Delete(std::string_view key, uint64_t cas) {
     return Call(slabcache_delete_cas, key, cas);
@@ -165,28 +163,33 @@ class Cache {
   Result<uint64_t> DeletePrefix(std::string_view prefix) {
     return Number(slabcache_delete_prefix, prefix);
   }
-  Status FlushAll(Duration delay = {}) {
+  Status FlushAll(Period delay = {}) {
     return Status(slabcache_flush_all(handle(), delay.count()));
   }
 
-  // On a miss, one caller runs `load`, which returns the value, while the rest
-  // wait for up to `limit`. An exception from `load` passes through.
-  template <std::invocable Loader>
+  // On a miss, one caller runs `load` while the rest wait for up to `limit`. It
+  // returns the value, or fails by throwing or with an empty Result or
+  // optional. The failure passes to its caller, unless there is a stale value
+  // to return.
+  template <typename Loader>
   Result<Item> GetOrLoad(std::string_view key, Loader load,
-                         Attributes attributes = {},
-                         Duration limit = std::chrono::seconds(30));
-  Result<Load> BeginLoad(std::string_view key, Duration lease_time,
-                         Duration wait = {});
-  Status FinishLoad(std::string_view key, std::string_view value,
-                    uint64_t lease, Attributes attributes = {}) {
-    return Store(slabcache_load_finish, key, value, attributes, lease);
+                         const Attributes& attributes = {},
+                         Period limit = std::chrono::seconds(30));
+  // The value gets the stale period and tags that BeginLoad() is given, and the
+  // TTL and flags that FinishLoad() is. Pass the same attributes to both.
+  Result<Load> BeginLoad(std::string_view key, Period lease_time,
+                         Period wait = {}, const Attributes& attributes = {});
+  Status FinishLoad(std::string_view key, Bytes value, uint64_t lease,
+                    const Attributes& attributes = {}) {
+    return Call(slabcache_load_finish, key, value.data, value.size,
+                attributes.flags, attributes.ttl.count(), lease);
   }
   Status AbandonLoad(std::string_view key, uint64_t lease) {
     return Call(slabcache_load_abandon, key, lease);
   }
 
   // `visit` may use the cache. The key's bytes last until it returns.
-  template <std::invocable<const KeyInfo&> Visitor>
+  template <typename Visitor>
   Status ForEachKey(std::string_view prefix, Visitor visit) const;
 
   Result<slabcache_statistics> GetStatistics() const {
@@ -241,20 +244,25 @@ class Cache {
     return MakeItem({static_cast<const char*>(value), item.size}, item);
   }
 
-  template <typename Read>
-  static Result<Item> Fetch(Read read) {
-    char buffer[kUsualValueSize];
-    slabcache_item item;
-    slabcache_status code = read(buffer, sizeof buffer, &item);
-    if (code == SLABCACHE_OK) return MakeItem({buffer, item.size}, item);
-    std::string value;
-    while (code == SLABCACHE_BUFFER_TOO_SMALL) {
-      value.resize(item.size);
-      code = read(value.data(), value.size(), &item);
-    }
-    if (code != SLABCACHE_OK) return Status(code);
-    value.resize(item.size);
-    return MakeItem(std::move(value), item);
+  static std::vector<Bytes> TagsOf(const Attributes& attributes) {
+    return std::vector<Bytes>(attributes.tags.begin(), attributes.tags.end());
+  }
+
+  // What a caller's function returned, as a value or a failure.
+  template <typename T>
+  static Result<Bytes> ValueOf(const T& value) {
+    return Bytes(value);
+  }
+  template <typename T>
+  static Result<Bytes> ValueOf(const Result<T>& result) {
+    if (result) return Bytes(*result);
+    return result.status().ok()
+               ? Status(SLABCACHE_LOAD_FAILED, "the function gave no value")
+               : result.status();
+  }
+  template <typename T>
+  static Result<Bytes> ValueOf(const std::optional<T>& value) {
+    return value ? Result<Bytes>(*value) : ValueOf(Result<Bytes>(Status()));
   }
 
   template <typename Function, typename... Rest>
@@ -262,10 +270,25 @@ class Cache {
     return Status(function(handle(), key.data(), key.size(), rest...));
   }
   template <typename Function, typename... Rest>
-  Status Store(Function function, std::string_view key, std::string_view value,
-               Attributes attributes, Rest... rest) {
-    return Call(function, key, value.data(), value.size(), attributes.flags,
-                attributes.ttl.count(), rest...);
+  Status Store(Function plain, uint32_t condition, std::string_view key,
+               Bytes value, const Attributes& attributes, Rest... cas) {
+    if (!attributes.tags.empty() || attributes.stale.count() != 0)
+      return Write(condition, key, {&value, 1}, attributes, cas...);
+    return Call(plain, key, value.data, value.size, attributes.flags,
+                attributes.ttl.count(), cas...);
+  }
+  Status Write(uint32_t condition, std::string_view key,
+               Span<const Bytes> parts, const Attributes& attributes,
+               uint64_t cas = 0) {
+    if (attributes.stale.count() != 0) {
+      return {SLABCACHE_INVALID_ARGUMENT, "only a load takes a stale period"};
+    }
+    const std::vector<Bytes> tags = TagsOf(attributes);
+    const slabcache_write write = {
+        sizeof write,     parts.data(), parts.size(),
+        tags.data(),      tags.size(),  attributes.ttl.count(),
+        attributes.flags, condition,    cas};
+    return Call(slabcache_store, key, &write);
   }
   template <typename Function, typename... Rest>
   Result<uint64_t> Number(Function function, std::string_view key,
@@ -321,8 +344,40 @@ inline Result<Cache> Cache::OpenPath(const char* path, const Options& options,
   return Cache(handle);
 }
 
+inline Result<Range> Cache::GetRange(std::string_view key, uint64_t offset,
+                                     size_t size) const {
+  const slabcache_allocator allocate = [](void* context, size_t needed,
+                                          const slabcache_item*) -> void* {
+    return (*static_cast<std::string*>(context) = std::string(needed, '\0'))
+        .data();
+  };
+  std::string value;
+  size_t copied = 0;
+  slabcache_item item;
+  const slabcache_status code =
+      slabcache_get_into(handle(), key.data(), key.size(), offset, size,
+                         allocate, &value, &copied, &item);
+  if (code != SLABCACHE_OK) return Status(code);
+  value.erase(copied);
+  return Range{MakeItem(std::move(value), item), item.size};
+}
+
+inline Result<Item> Cache::GetAndTouch(std::string_view key, Period ttl) {
+  std::string value;
+  slabcache_item item = {kUsualValueSize, 0, 0, 0};
+  Status status;
+  do {
+    value.resize(item.size);
+    status = Call(slabcache_get_and_touch, key, ttl.count(), value.data(),
+                  value.size(), &item);
+  } while (status == SLABCACHE_BUFFER_TOO_SMALL);
+  if (!status) return status;
+  value.resize(item.size);
+  return MakeItem(std::move(value), item);
+}
+
 inline Result<std::vector<std::optional<Item>>> Cache::GetMany(
-    std::span<const std::string_view> keys) const {
+    Span<const std::string_view> keys) const {
   constexpr size_t kBatch = 32;
   char buffers[kBatch][kUsualValueSize];
   slabcache_lookup lookups[kBatch];
@@ -350,50 +405,94 @@ inline Result<std::vector<std::optional<Item>>> Cache::GetMany(
   return items;
 }
 
-template <std::invocable Loader>
+inline Status Cache::SetMany(Span<const Assignment> assignments) {
+  std::vector<slabcache_assignment> given(assignments.size());
+  for (size_t i = 0; i < given.size(); ++i) {
+    const auto& [key, value, ttl, flags] = assignments[i];
+    given[i] = {key.data(),  key.size(), value.data,  value.size,
+                ttl.count(), flags,      SLABCACHE_OK};
+  }
+  return Status(slabcache_set_many(handle(), given.data(), given.size()));
+}
+
+template <typename Change>
+Status Cache::Update(std::string_view key, Change change) {
+  for (;;) {
+    Result<Item> item = Get(key);
+    if (!item) return item.status();
+    const auto& changed = change(item->value);
+    const Result<Bytes> value = ValueOf(changed);
+    if (!value) return value.status();
+    Status status =
+        CompareAndSwap(key, *value, item->cas, {kKeepTtl, item->flags});
+    if (status != SLABCACHE_EXISTS) return status;
+  }
+}
+
+template <typename Loader>
 Result<Item> Cache::GetOrLoad(std::string_view key, Loader load,
-                              Attributes attributes, Duration limit) {
-  std::string loaded;
+                              const Attributes& attributes, Period limit) {
+  std::optional<std::decay_t<decltype(load())>> loaded;
+  Status failure;
   std::exception_ptr thrown;
   auto run = [&](const void** value, slabcache_item* item) {
+#ifdef __cpp_exceptions
     try {
-      loaded = load();
+      loaded.emplace(load());
     } catch (...) {
       thrown = std::current_exception();
-      if (!thrown)
-        throw;  // The thread was cancelled, and must go on unwinding.
+      // A cancelled thread has no exception, and must go on unwinding.
+      if (!thrown) throw;
       return SLABCACHE_LOAD_FAILED;
     }
-    *value = loaded.data();
-    *item = {loaded.size(), 0, attributes.ttl.count(), attributes.flags};
+#else
+    loaded.emplace(load());
+#endif
+    const Result<Bytes> bytes = ValueOf(*loaded);
+    if (!bytes) {
+      failure = bytes.status();
+      return SLABCACHE_LOAD_FAILED;
+    }
+    *value = bytes->data;
+    *item = {bytes->size, 0, attributes.ttl.count(), attributes.flags};
     return SLABCACHE_OK;
   };
   const slabcache_loader loader = [](void* context, const void** value,
                                      slabcache_item* item) {
     return (*static_cast<decltype(run)*>(context))(value, item);
   };
+  const std::vector<Bytes> tags = TagsOf(attributes);
+  const slabcache_load_options options = {
+      sizeof options,           limit.count(), limit.count(),
+      attributes.stale.count(), tags.data(),   tags.size()};
   void* value = nullptr;
   slabcache_item item;
-  Status status = Call(slabcache_get_or_load, key, limit.count(), loader, &run,
-                       &value, &item);
+  Status status = Call(slabcache_get_or_load_with_options, key, &options,
+                       loader, &run, &value, &item);
+  if (status) return AdoptItem(value, item);
   if (thrown) std::rethrow_exception(thrown);
-  if (!status) return status;
-  return AdoptItem(value, item);
+  return failure.ok() ? status : failure;
 }
 
-inline Result<Load> Cache::BeginLoad(std::string_view key, Duration lease_time,
-                                     Duration wait) {
+inline Result<Load> Cache::BeginLoad(std::string_view key, Period lease_time,
+                                     Period wait,
+                                     const Attributes& attributes) {
+  const std::vector<Bytes> tags = TagsOf(attributes);
+  const slabcache_load_options options = {
+      sizeof options,           lease_time.count(), wait.count(),
+      attributes.stale.count(), tags.data(),        tags.size()};
   void* value = nullptr;
   slabcache_item item;
   uint64_t lease = 0;
-  Status status = Call(slabcache_load_begin, key, lease_time.count(),
-                       wait.count(), &value, &item, &lease);
-  if (status == SLABCACHE_LEASED) return Load{std::nullopt, lease};
-  if (!status) return status;
-  return Load{AdoptItem(value, item)};
+  Status status = Call(slabcache_load_begin_with_options, key, &options, &value,
+                       &item, &lease);
+  if (status) return Load{AdoptItem(value, item)};
+  if (status != SLABCACHE_LEASED) return status;
+  if (value == nullptr) return Load{std::nullopt, lease};
+  return Load{std::nullopt, lease, AdoptItem(value, item)};
 }
 
-template <std::invocable<const KeyInfo&> Visitor>
+template <typename Visitor>
 Status Cache::ForEachKey(std::string_view prefix, Visitor visit) const {
   slabcache_keys_t* keys = nullptr;
   slabcache_status code =

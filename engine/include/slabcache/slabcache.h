@@ -2,8 +2,8 @@
  *
  * Rules that hold for every call:
  *  - Any number of threads may use one handle at once.
- *  - Keys are 1 to 250 bytes of any value. A pointer may be NULL where its size
- *    is 0, and wherever a comment says so.
+ *  - Keys and tags are 1 to 8,192 bytes of any value. A pointer may be NULL
+ * where its size is 0, and wherever a comment says so.
  *  - A TTL is in milliseconds: 0 is never, negative is already expired, and a
  *    huge one saturates.
  *  - The library keeps no pointer that it is given, except a clock's. What it
@@ -27,9 +27,14 @@
 extern "C" {
 #endif
 
-#define SLABCACHE_MAX_KEY_SIZE 250
+#define SLABCACHE_MAX_KEY_SIZE 8192
+/* The longest key of memcached's protocol. Keys up to this are the quickest. */
+#define SLABCACHE_MAX_MEMCACHED_KEY_SIZE 250
+/* On one item. */
+#define SLABCACHE_MAX_TAGS 16
 
-/* As the TTL of slabcache_cas(): leave the item's deadline as it is. */
+/* As the TTL of slabcache_cas(): keep the item's deadline, stale period and
+ * tags. */
 #define SLABCACHE_KEEP_TTL INT64_MIN
 
 /* The numbers never change. Below SLABCACHE_INVALID_ARGUMENT are the ordinary
@@ -57,7 +62,13 @@ typedef enum {
 
 typedef struct slabcache_t slabcache_t;
 
-/* ttl_ms is the time left, or 0 for an item that never expires. */
+typedef struct {
+  const void* data;
+  size_t size;
+} slabcache_bytes;
+
+/* ttl_ms is the time left, or 0 for an item that never expires. It is -1 for a
+ * stale value, which only a load returns. */
 typedef struct {
   uint64_t size, cas;
   int64_t ttl_ms;
@@ -179,6 +190,29 @@ slabcache_status slabcache_get_allocated(slabcache_t* cache, const void* key,
                                          size_t key_size, void** value,
                                          slabcache_item* item);
 
+/* Copies up to `size` bytes of the value, from `offset` on, at a cost that does
+ * not depend on the rest. *copied is fewer where the value ends sooner. item
+ * may be NULL, and describes the whole value. */
+slabcache_status slabcache_get_range(slabcache_t* cache, const void* key,
+                                     size_t key_size, uint64_t offset,
+                                     void* buffer, size_t size, size_t* copied,
+                                     slabcache_item* item);
+
+/* Returns room for `size` bytes of the item's value, or NULL to end the get
+ * with SLABCACHE_BUFFER_TOO_SMALL. */
+typedef void* (*slabcache_allocator)(void* context, size_t size,
+                                     const slabcache_item* item);
+
+/* slabcache_get_range(), straight into memory of the caller's. A size of
+ * SIZE_MAX reads to the end. If the item changes meanwhile, the allocator may
+ * be called again, or its last buffer may get fewer bytes than it has room for.
+ */
+slabcache_status slabcache_get_into(slabcache_t* cache, const void* key,
+                                    size_t key_size, uint64_t offset,
+                                    size_t size, slabcache_allocator allocator,
+                                    void* context, size_t* copied,
+                                    slabcache_item* item);
+
 /* The caller fills the first four fields, and the library the last two. */
 typedef struct {
   const void* key;
@@ -226,7 +260,50 @@ slabcache_status slabcache_cas(slabcache_t* cache, const void* key,
                                size_t key_size, const void* value, size_t size,
                                uint32_t flags, int64_t ttl_ms, uint64_t cas);
 
-/* These keep the flags and TTL. SLABCACHE_NOT_STORED if the key is absent. */
+/* The conditions of a write. The numbers never change. */
+enum {
+  SLABCACHE_ALWAYS = 0,     /* As slabcache_set(). */
+  SLABCACHE_IF_ABSENT = 1,  /* As slabcache_add(). */
+  SLABCACHE_IF_PRESENT = 2, /* As slabcache_replace(). */
+  SLABCACHE_IF_SAME_CAS = 3 /* As slabcache_cas(). */
+};
+
+typedef struct {
+  uint64_t size;                /* sizeof(slabcache_write) */
+  const slabcache_bytes* parts; /* The value is all of these, end to end. */
+  size_t part_count;
+  const slabcache_bytes* tags;
+  size_t tag_count;
+  int64_t ttl_ms;
+  uint32_t flags;
+  uint32_t condition;
+  uint64_t cas;
+} slabcache_write;
+
+/* Any of the four calls above, with tags, or with a value in several parts. */
+slabcache_status slabcache_store(slabcache_t* cache, const void* key,
+                                 size_t key_size, const slabcache_write* write);
+
+/* The caller fills all but the status. */
+typedef struct {
+  const void* key;
+  size_t key_size;
+  const void* value;
+  size_t size;
+  int64_t ttl_ms;
+  uint32_t flags;
+  slabcache_status status;
+} slabcache_assignment;
+
+/* slabcache_set() for each in order, with their memory accesses overlapped. It
+ * returns the last error among them, if any, and goes on after one. A bad key
+ * or value pointer fails the whole call, with nothing stored. */
+slabcache_status slabcache_set_many(slabcache_t* cache,
+                                    slabcache_assignment* assignments,
+                                    size_t count);
+
+/* These keep the flags, TTL and tags. An append costs only what it adds.
+ * SLABCACHE_NOT_STORED if the key is absent. */
 slabcache_status slabcache_append(slabcache_t* cache, const void* key,
                                   size_t key_size, const void* value,
                                   size_t size);
@@ -235,13 +312,24 @@ slabcache_status slabcache_prepend(slabcache_t* cache, const void* key,
                                    size_t size);
 
 /* Counters are unsigned 64-bit decimal text. incr wraps, and decr stops at 0.
- * Both keep the flags and TTL. result may be NULL. */
+ * Both keep the flags, TTL and tags. result may be NULL. */
 slabcache_status slabcache_incr(slabcache_t* cache, const void* key,
                                 size_t key_size, uint64_t delta,
                                 uint64_t* result);
 slabcache_status slabcache_decr(slabcache_t* cache, const void* key,
                                 size_t key_size, uint64_t delta,
                                 uint64_t* result);
+
+/* The same, but in the same step an absent counter starts as `initial`, with
+ * the flags and TTL that are given. */
+slabcache_status slabcache_incr_from(slabcache_t* cache, const void* key,
+                                     size_t key_size, uint64_t delta,
+                                     uint64_t initial, uint32_t flags,
+                                     int64_t ttl_ms, uint64_t* result);
+slabcache_status slabcache_decr_from(slabcache_t* cache, const void* key,
+                                     size_t key_size, uint64_t delta,
+                                     uint64_t initial, uint32_t flags,
+                                     int64_t ttl_ms, uint64_t* result);
 
 /* Replaces the TTL, and keeps the CAS token. */
 slabcache_status slabcache_touch(slabcache_t* cache, const void* key,
@@ -255,6 +343,12 @@ slabcache_status slabcache_delete(slabcache_t* cache, const void* key,
 /* Deletes only if the item still has the token `cas`; else SLABCACHE_EXISTS. */
 slabcache_status slabcache_delete_cas(slabcache_t* cache, const void* key,
                                       size_t key_size, uint64_t cas);
+
+/* Hides every item that has the tag, in constant time, and revokes the leases
+ * that were taken with it. Items that are stored with it later are not hidden.
+ */
+slabcache_status slabcache_invalidate(slabcache_t* cache, const void* tag,
+                                      size_t tag_size);
 
 /* Visits every key, one at a time. deleted may be NULL. */
 slabcache_status slabcache_delete_prefix(slabcache_t* cache, const void* prefix,
@@ -272,14 +366,38 @@ slabcache_status slabcache_flush_all(slabcache_t* cache, int64_t delay_ms);
  *                     slabcache_load_finish() or slabcache_load_abandon().
  *   SLABCACHE_BUSY    Another caller still held the lease after wait_ms, which
  *                     may be 0.
- * The lease belongs to the caller, who may finish it on any thread. It lapses
- * after lease_ms, or when its handle closes or its process is gone. Storing,
- * deleting or flushing the key revokes it. A full -M cache has no room for a
- * lease, and returns SLABCACHE_NO_MEMORY. */
+ * The lease belongs to the caller, who may finish it on any thread. It ends
+ * when its handle closes or its process is gone. Storing, deleting or flushing
+ * the key revokes it. After lease_ms the next caller gets it as well, and so do
+ * all who were waiting for a load that fails; the first to finish is stored. A
+ * full -M cache has no room for a lease, and returns SLABCACHE_NO_MEMORY. */
 slabcache_status slabcache_load_begin(slabcache_t* cache, const void* key,
                                       size_t key_size, int64_t lease_ms,
                                       int64_t wait_ms, void** value,
                                       slabcache_item* item, uint64_t* lease);
+
+typedef struct {
+  uint64_t size; /* sizeof(slabcache_load_options) */
+  int64_t lease_ms, wait_ms;
+  /* For this long after its TTL, the value is kept for callers that give a
+   * stale period too. They get it at once, while one of them loads. */
+  int64_t stale_ms;
+  /* The value gets these. Invalidating one during the load revokes the lease.
+   */
+  const slabcache_bytes* tags;
+  size_t tag_count;
+} slabcache_load_options;
+
+/* slabcache_load_begin() with more options, and two differences:
+ *  - *lease must be 0, or what an earlier try left there with SLABCACHE_BUSY.
+ *    That is how a caller that waits by itself learns that a load has failed.
+ *  - With SLABCACHE_LEASED, *value is the stale value if there is one. Should
+ * the load fail, it is still good if slabcache_load_abandon() returns
+ *    SLABCACHE_OK. */
+slabcache_status slabcache_load_begin_with_options(
+    slabcache_t* cache, const void* key, size_t key_size,
+    const slabcache_load_options* options, void** value, slabcache_item* item,
+    uint64_t* lease);
 
 /* For a caller that must not block in slabcache_load_begin(), and so passes a
  * wait_ms of 0. After SLABCACHE_BUSY, this is how many microseconds to sleep
@@ -294,7 +412,7 @@ slabcache_status slabcache_load_finish(slabcache_t* cache, const void* key,
                                        size_t size, uint32_t flags,
                                        int64_t ttl_ms, uint64_t lease);
 
-/* Lets the next caller load. SLABCACHE_NOT_FOUND if the lease had ended. */
+/* Tells the waiters to load. SLABCACHE_NOT_FOUND if the lease had ended. */
 slabcache_status slabcache_load_abandon(slabcache_t* cache, const void* key,
                                         size_t key_size, uint64_t lease);
 
@@ -313,6 +431,13 @@ slabcache_status slabcache_get_or_load(slabcache_t* cache, const void* key,
                                        size_t key_size, int64_t limit_ms,
                                        slabcache_loader loader, void* context,
                                        void** value, slabcache_item* item);
+
+/* The same with more options. If the loader fails and there is a stale value,
+ * that is the result. */
+slabcache_status slabcache_get_or_load_with_options(
+    slabcache_t* cache, const void* key, size_t key_size,
+    const slabcache_load_options* options, slabcache_loader loader,
+    void* context, void** value, slabcache_item* item);
 
 /* ---- Listing ---- */
 

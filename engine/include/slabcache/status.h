@@ -1,6 +1,8 @@
 #ifndef SLABCACHE_STATUS_H_
 #define SLABCACHE_STATUS_H_
 
+#include <cstdio>
+#include <cstdlib>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -10,6 +12,20 @@
 #include "slabcache/slabcache.h"
 
 namespace slabcache {
+namespace detail {
+
+// For a failure that cannot be returned.
+template <typename Exception>
+[[noreturn]] void Throw(const Exception& exception) {
+#ifdef __cpp_exceptions
+  throw exception;
+#else
+  std::fprintf(stderr, "slabcache: %s\n", exception.what());
+  std::abort();
+#endif
+}
+
+}  // namespace detail
 
 // The outcome of a call: true only for SLABCACHE_OK. Compare it with the other
 // codes in slabcache.h to tell a miss from a refusal.
@@ -33,6 +49,13 @@ class Status {
   }
 
   bool operator==(slabcache_status code) const { return code_ == code; }
+  bool operator!=(slabcache_status code) const { return code_ != code; }
+  friend bool operator==(slabcache_status code, const Status& status) {
+    return status == code;
+  }
+  friend bool operator!=(slabcache_status code, const Status& status) {
+    return status != code;
+  }
 
  private:
   slabcache_status code_ = SLABCACHE_OK;
@@ -53,7 +76,8 @@ class [[nodiscard]] Result {
   explicit operator bool() const { return ok(); }
   const Status& status() const { return status_; }
 
-  // With no value, these throw std::runtime_error with the status's message.
+  // With no value, these throw std::runtime_error with the status's message, or
+  // abort where exceptions are off.
   T& value() & { return Checked(*this); }
   const T& value() const& { return Checked(*this); }
   T value() && { return std::move(Checked(*this)); }
@@ -67,7 +91,7 @@ class [[nodiscard]] Result {
   template <typename Self>
   static auto& Checked(Self& self) {
     if (self.value_) return *self.value_;
-    throw std::runtime_error(std::string(self.status_.message()));
+    detail::Throw(std::runtime_error(std::string(self.status_.message())));
   }
 
   Status status_;

@@ -1,4 +1,4 @@
-// A local cache in front of a fleet of memcached servers. This is the C++20
+// A local cache in front of a fleet of memcached servers. This is the C++
 // interface; it lives in a library of its own, which needs libmemcached.
 //
 //   auto cache = slabcache::NearCache::Open(slabcache::Cache::Open().value(),

@@ -1,0 +1,85 @@
+#include "engine/layout/standing.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "engine/index/optimistic_read.h"
+#include "sync/racy.h"
+
+namespace slabcache::internal {
+namespace {
+
+// A writer holds a bucket for less than this many pauses, unless it has lost
+// its CPU.
+constexpr int kTriesForTag = 64;
+
+// A caller may never end its lease, so a full cache keeps one only this long
+// after it has lapsed.
+constexpr int64_t kLongestLoadMs = int64_t{24} * 60 * 60 * 1000;
+
+}  // namespace
+
+TagRecord FindTag(const Core& core, const TagDigest& digest,
+                  const Bucket* held) {
+  const RacyReads racy;
+  const uint64_t hash = core.items.Hash(BytesOf(digest));
+  for (int tries = 0; tries < kTriesForTag; ++tries, Pause()) {
+    const IndexState state = core.index.state();
+    const Probe probe = {hash, state, core.index.CheckedHome(state, hash)};
+    if (probe.home == nullptr || state.broken()) break;
+    const OptimisticRead read(core.index, probe);
+    TagRecord record;
+    core.index.Find(*probe.home, hash, [&](Chunk chunk) {
+      const Item item = core.items.At(chunk);
+      if (item.kind() != Kind::kTag || !item.HasKey(BytesOf(digest)) ||
+          core.IsFlushed(item)) {
+        return false;
+      }
+      record.chunk = chunk;
+      std::memcpy(&record.token, item.value().data(), sizeof record.token);
+      return true;
+    });
+    if (probe.home == held || (!read.is_held() && read.Validate()))
+      return record;
+  }
+  return {.is_certain = false};
+}
+
+Standing StandingOf(const Core& core, const Item& item, Time now,
+                    TagFinder find_tag) {
+  const Extension extension(item);
+  if (core.IsFlushed(item) || !extension.is_valid()) return Standing::kDead;
+  if (item.kind() == Kind::kTag) return Standing::kNoValue;
+  if (core.clock.HasPassed(item.deadline(), now) &&
+      extension.load_state().loaders == 0) {
+    return Standing::kDead;
+  }
+  for (size_t number = 0; number < extension.tag_count(); ++number) {
+    const TagReference tag = extension.tag(number);
+    const TagRecord record = find_tag(tag.digest);
+    if (!record.is_certain) return Standing::kUnknown;
+    if (record.token != tag.token) return Standing::kDead;
+  }
+  if (item.kind() == Kind::kLease) return Standing::kNoValue;
+  return core.clock.HasPassed(extension.FreshUntil(item.deadline()), now)
+             ? Standing::kStale
+             : Standing::kFresh;
+}
+
+Standing UseTagsOf(Core& core, const Item& item, Time now, const Bucket* held) {
+  return StandingOf(core, item, now, [&](const TagDigest& digest) {
+    const TagRecord record = FindTag(core, digest, held);
+    if (record.chunk != kNoChunk) core.policy.HitWithoutApplying(record.chunk);
+    return record;
+  });
+}
+
+Time ReclaimTime(const Item& item) {
+  if (!IsExtended(item.kind())) return item.deadline();
+  const LoadState load = Extension(item).load_state();
+  if (load.loaders == 0) return item.deadline();
+  return std::max(item.deadline(),
+                  After(std::min(load.lapses_at, kNever), kLongestLoadMs));
+}
+
+}  // namespace slabcache::internal

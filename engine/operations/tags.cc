@@ -1,0 +1,80 @@
+#include "engine/operations/tags.h"
+
+#include <algorithm>
+
+#include "engine/layout/standing.h"
+#include "engine/operations/transaction.h"
+#include "xxhash.h"
+
+namespace slabcache::internal {
+namespace {
+
+// The seed is secret, so no name can be made to collide with another or with a
+// key.
+TagDigest DigestOf(const Core& core, std::string_view name) {
+  const XXH128_hash_t hash =
+      XXH3_128bits_withSeed(name.data(), name.size(), core.settings.hash_seed);
+  return {hash.low64, hash.high64};
+}
+
+slabcache_status TakeToken(Core& core, TagReference& tag) {
+  if (const TagRecord record = FindTag(core, tag.digest);
+      record.chunk != kNoChunk) {
+    core.policy.HitWithoutApplying(record.chunk);
+    tag.token = record.token;
+    return SLABCACHE_OK;
+  }
+  auto create = [&](Entry& entry, Shortage& shortage) -> Attempt {
+    tag.token = FindTag(core, tag.digest, &entry.home()).token;
+    if (tag.token != 0) return SLABCACHE_OK;
+    tag.token = entry.session().NextCas();
+    return entry.Put(
+        {BytesOf(tag.digest), BytesOf(tag.token), 0, kNever, Kind::kTag},
+        shortage);
+  };
+  return Mutate(core, BytesOf(tag.digest), core.clock.Now(), create);
+}
+
+}  // namespace
+
+slabcache_status Tags::Take(Core& core, TagNames names) {
+  count_ = 0;
+  collections_ = core.expiry.tag_collections();
+  for (const slabcache_bytes& name : names) {
+    tags_[count_++].digest =
+        DigestOf(core, {static_cast<const char*>(name.data), name.size});
+  }
+  // In one order, so that equal sets have equal bytes.
+  const std::span tags(tags_.data(), count_);
+  std::ranges::sort(tags, {}, &TagReference::digest);
+  count_ -= std::ranges::unique(tags, {}, &TagReference::digest).size();
+  for (TagReference& tag : tags.first(count_)) {
+    const slabcache_status status = TakeToken(core, tag);
+    if (status != SLABCACHE_OK) return status;
+  }
+  return SLABCACHE_OK;
+}
+
+bool Tags::HaveEnded(const Entry& entry) const {
+  return std::ranges::any_of(
+      std::span(tags_.data(), count_), [&](const TagReference& tag) {
+        const TagRecord record =
+            FindTag(entry.session().core(), tag.digest, &entry.home());
+        return record.is_certain && record.token != tag.token;
+      });
+}
+
+slabcache_status Invalidate(Core& core, std::string_view name) {
+  const TagDigest digest = DigestOf(core, name);
+  bool had_record = false;
+  auto erase = [&](Entry& entry, Shortage&) -> Attempt {
+    had_record = entry.found() && entry.item().kind() == Kind::kTag;
+    return had_record ? entry.Erase(SLABCACHE_OK) : SLABCACHE_OK;
+  };
+  const slabcache_status status = Mutate(core, BytesOf(digest), core.clock.Now(), erase);
+  // A sweep that ran while the bucket was locked could not judge the tag's items.
+  if (had_record) core.expiry.NoteTagEnded();
+  return status;
+}
+
+}  // namespace slabcache::internal

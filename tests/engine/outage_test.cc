@@ -1,0 +1,115 @@
+// Loading while the source is slow or down.
+#include <optional>
+#include <stdexcept>
+#include <string>
+
+#include "tests/engine/test_cache.h"
+
+namespace slabcache::testing {
+namespace {
+
+const Attributes kStale = {.ttl = 1min, .stale = 1h, .tags = {"tag"}};
+
+std::optional<std::string> Down() { return std::nullopt; }
+
+void MakeStale(TestCache& cache) {
+  REQUIRE(cache.GetOrLoad("key", [] { return "old"; }, kStale));
+  CHECK(cache.Get("key")->ttl == 1min);
+  cache.Advance(2min);
+}
+
+TEST_CASE("a stale value is served during a reload, and after one that fails") {
+  for (const std::string& mode : kModes) {
+    TestCache cache("-m 4 " + mode);
+    MakeStale(cache);
+    CHECK(cache.Value("key") == TestCache::kAbsent);
+    CHECK(cache.Listed().empty());
+    CHECK(cache.GetOrLoad("key", Down, kStale)->value == "old");
+    CHECK(cache
+              .GetOrLoad(
+                  "key",
+                  []() -> std::string { throw std::runtime_error("down"); },
+                  kStale)
+              ->ttl < 0ms);
+
+    const Load reload = *cache.BeginLoad("key", 1min, {}, kStale);
+    CHECK(reload.stale->value == "old");
+    CHECK(cache.GetOrLoad(
+                   "key", [] { return "not run"; }, kStale)
+              ->value == "old");
+    REQUIRE(cache.FinishLoad("key", "new", reload.lease, kStale));
+    CHECK(cache.Value("key") == "new");
+    cache.Advance(2min);
+    CHECK(cache.GetOrLoad("key", Down, kStale)->value == "new");
+    cache.Advance(1h);
+    CHECK(cache.GetOrLoad("key", Down, kStale).status() ==
+          SLABCACHE_LOAD_FAILED);
+  }
+}
+
+TEST_CASE("a delete, a flush or an invalidation ends a stale value") {
+  for (const bool during_load : {false, true}) {
+    for (int way = 0; way < 3; ++way) {
+      TestCache cache("-m 4");
+      MakeStale(cache);
+      auto end = [&] {
+        way == 0   ? cache.Delete("key")
+        : way == 1 ? cache.FlushAll()
+                   : cache.Invalidate("tag");
+        return Down();
+      };
+      if (during_load)
+        CHECK_FALSE(cache.GetOrLoad("key", end, kStale));
+      else
+        end();
+      CHECK_FALSE(cache.GetOrLoad("key", Down, kStale));
+    }
+  }
+}
+
+TEST_CASE("a touch sets the TTL however long the stale period is") {
+  TestCache cache("-m 4");
+  REQUIRE(cache.GetOrLoad("key", [] { return "value"; }, {.ttl = 1min, .stale = Duration::max()}));
+  REQUIRE(cache.Touch("key", 1h));
+  CHECK(cache.Get("key")->ttl == 1h);
+  CHECK(cache.Set("key", "", kStale) == SLABCACHE_INVALID_ARGUMENT);
+}
+
+TEST_CASE("a slow load is stored unless the key has changed") {
+  for (const std::string& mode : kModes) {
+    for (const bool changed : {false, true}) {
+      TestCache cache("-m 1 " + mode);
+      auto slow = [&] {
+        cache.Advance(10h);
+        for (int i = 0; i < 30'000; ++i) cache.Put(Key('c', i), 60, 1s);
+        cache.Advance(1min);
+        if (changed) cache.Delete("key");
+        return "slow";
+      };
+      CHECK(cache.GetOrLoad("key", slow)->value == "slow");
+      CHECK(cache.Get("key").ok() == !changed);
+    }
+  }
+}
+
+TEST_CASE("all who waited for a load that failed may load at once") {
+  TestCache cache("-m 4");
+  auto begin = [&](uint64_t& lease) {
+    const slabcache_load_options options = {sizeof options, 60'000};
+    void* value = nullptr;
+    return slabcache_load_begin_with_options(cache.handle(), "key", 3, &options,
+                                             &value, nullptr, &lease);
+  };
+  uint64_t first = 0, waiters[3] = {}, newcomer = 0;
+  REQUIRE(begin(first) == SLABCACHE_LEASED);
+  for (uint64_t& lease : waiters) REQUIRE(begin(lease) == SLABCACHE_BUSY);
+  REQUIRE(cache.AbandonLoad("key", first));
+  for (uint64_t& lease : waiters) CHECK(begin(lease) == SLABCACHE_LEASED);
+  CHECK(begin(newcomer) == SLABCACHE_BUSY);
+  CHECK(cache.FinishLoad("key", "first done", waiters[1]));
+  CHECK_FALSE(cache.FinishLoad("key", "second done", waiters[2]));
+  CHECK(cache.Value("key") == "first done");
+}
+
+}  // namespace
+}  // namespace slabcache::testing

@@ -44,6 +44,8 @@ class Segmented::Sweep {
     const uint32_t end = std::min(start + kMarksPerSweep, cut_);
     while (position_ < end && !victims_.is_full()) PassWord();
     policy_.tuning_.NoteSweep(lock_, position_ - start, items_passed_);
+    policy_.tuning_.NoteVictims(Segment::kProbation, probation_victims_);
+    policy_.tuning_.NoteVictims(Segment::kMain, main_victims_);
 
     Store(page_.position, position_ < cut_ ? position_ : 0);
     if (position_ < cut_) {
@@ -107,6 +109,7 @@ class Segmented::Sweep {
     if (chunk == victims_.protected_item()) return;
     if (mark == kNewProbation || mark == kRenewedProbation ||
         mark == kColdMain) {
+      ++(mark == kColdMain ? main_victims_ : probation_victims_);
       return victims_.Add(chunk);
     }
     victims_.NoteKept();
@@ -126,9 +129,10 @@ class Segmented::Sweep {
   // lap. If all took exactly two, items that are read once would come and go in
   // waves, and every other lap would be too short for that read. Two hits make
   // the odds four times better. They fall as main is aged faster, since that
-  // means that new items are short of room.
+  // means that new items are short of room, but only to three in five. Below
+  // even odds the waves return, and they keep the aging fast.
   bool GetsExtraLap(uint8_t mark, Chunk chunk) const {
-    const uint32_t odds = UINT32_MAX - aging_share_;
+    const uint32_t odds = UINT32_MAX - aging_share_ / 5 * 2;
     const bool had_two_hits = (mark & kUnusedHitsMask) == 0;
     return (chunk + page_.phase) * kGoldenRatio <=
            (had_two_hits ? odds : odds / 4);
@@ -144,6 +148,8 @@ class Segmented::Sweep {
   const uint32_t aging_share_;
   Victims& victims_;
   uint32_t items_passed_ = 0;
+  uint32_t probation_victims_ = 0;
+  uint32_t main_victims_ = 0;
 };
 
 void Segmented::Reset(const WritersStopped& stopped) {

@@ -30,8 +30,9 @@ constexpr double kLeastAging = kMostAging / 10;
 constexpr double kLargestStep = 0.1;
 constexpr double kNoiseShare = 0.002;
 constexpr double kDrift = 0.01;
-// Probation evicts many times as often as main, so its ghosts count for less.
-constexpr double kWorthOfMainMiss = 32;
+// A near tie goes to probation, since slow aging then gains nothing, and keeps
+// items that are falling out of use.
+constexpr double kWorthOfMainMiss = 0.75;
 
 }  // namespace
 
@@ -46,6 +47,7 @@ void Tuning::Reset(const WritersStopped&) {
   State& state = *state_.state;
   state.aging_share = static_cast<uint32_t>(kLeastAging);
   state.greatest_weight = 1;
+  std::ranges::fill(state.recent_victims, 0);
   NoteGreatestStaleness(static_cast<double>(clock_.turnover()));
   for (ClassId id = 1; id <= slabs_.classes().count(); ++id) {
     Class& tuning = state_.classes[id] = {.weight = 1, .items_per_chunk = 1};
@@ -106,17 +108,32 @@ double Tuning::TakeCount(size_t column, uint32_t& seen) {
   return std::max(growth, 0);
 }
 
+double Tuning::UpdateVictims(Segment segment) {
+  State& state = *state_.state;
+  const auto index = static_cast<size_t>(segment);
+  constexpr double kKept = 1 - 1.0 / AllocationClock::kTicksPerTurnover;
+  const double recent =
+      kKept * Load(state.recent_victims[index]) +
+      TakeCount(kVictimsColumn + index, state.victims_seen[index]);
+  Store(state.recent_victims[index], recent);
+  return recent;
+}
+
 void Tuning::TuneAging() {
   State& state = *state_.state;
   auto misses = [&](Segment segment) {
     const auto column = static_cast<size_t>(segment);
     return TakeCount(column, state.misses_seen[column]);
   };
+  // Main's misses are scaled to as many victims as probation had. No fixed
+  // scale would do: main may give almost none of the victims, or most of them.
+  const double scale = (1 + UpdateVictims(Segment::kProbation)) /
+                       (1 + UpdateVictims(Segment::kMain));
   const double faster = misses(Segment::kProbation);
-  const double slower = kWorthOfMainMiss * misses(Segment::kMain);
+  const double slower = kWorthOfMainMiss * scale * misses(Segment::kMain);
   const double noise = 1 + kNoiseShare * slabs_.allocated_item_chunks();
-  const double step =
-      kLargestStep * (faster - slower) / (faster + slower + noise) - kDrift;
+  const double step = (kLargestStep * (faster - slower) - kDrift * noise) /
+                      (faster + slower + noise);
   Store(state.aging_share,
         static_cast<uint32_t>(std::clamp(aging_share() * std::exp(step),
                                          kLeastAging, kMostAging)));

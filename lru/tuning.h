@@ -11,9 +11,9 @@
 //    other classes, so that its size neither helps it nor harms it.
 //  - They did, and have stopped: the least, since its traffic has moved on.
 //
-// How often main is aged sets the sizes of the two segments. Misses on the
-// ghosts of probation speed it up, as far as plain CLOCK, and misses on the
-// ghosts of main slow it down.
+// How often main is aged sets the sizes of the two segments. Memory should go
+// to the one whose victims are the more likely to be missed. If that is
+// probation, aging speeds up, as far as plain CLOCK. If main, it slows down.
 #ifndef SLABCACHE_LRU_TUNING_H_
 #define SLABCACHE_LRU_TUNING_H_
 
@@ -37,7 +37,10 @@ class Tuning {
     uint32_t aging_share;  // Of laps, out of 2^32.
     float greatest_weight;
     float greatest_staleness;
-    uint32_t misses_seen[2];  // By Segment.
+    // These are by Segment.
+    uint32_t misses_seen[2];
+    uint32_t victims_seen[2];
+    float recent_victims[2];
   };
 
   struct Class {
@@ -50,8 +53,8 @@ class Tuning {
   };
 
   // Threads count in rows, and may lose each other's counts if they share one.
-  // A row has the misses on each segment's ghosts, and then the keys that have
-  // returned to each class.
+  // A row has the misses on each segment's ghosts, each segment's victims, and
+  // then the keys that have returned to each class.
   static size_t RowSize(const SizeClasses& classes) {
     return RoundUp(kReturnsColumn + classes.table_size(),
                    kCacheLine / sizeof(uint32_t));
@@ -82,6 +85,9 @@ class Tuning {
   bool NoteReturn(Ghost ghost, ClassId id);
   // The hand has passed some chunks, in which that many items start.
   void NoteSweep(const ClassLock& lock, uint32_t chunks, uint32_t items);
+  void NoteVictims(Segment segment, uint32_t count) {
+    Count(kVictimsColumn + static_cast<size_t>(segment), count);
+  }
   void NoteGreatestStaleness(double staleness) {
     Store(state_.state->greatest_staleness, staleness);
   }
@@ -110,20 +116,26 @@ class Tuning {
   }
 
  private:
-  static constexpr size_t kReturnsColumn = 2;
+  static constexpr size_t kVictimsColumn = 2;
+  static constexpr size_t kReturnsColumn = 4;
 
   // No weight makes a lap shorter than this, while some other lap is as long.
-  float shortest_lap() const { return clock_.turnover() / 64; }
+  float shortest_lap() const {
+    return static_cast<float>(clock_.turnover()) / 64;
+  }
   float weight(ClassId id) const { return Load(state_.classes[id].weight); }
   float proof(ClassId id) const { return Load(state_.classes[id].proof); }
   float greatest_weight() const { return Load(state_.state->greatest_weight); }
 
-  void Count(size_t column) {
+  void Count(size_t column, uint32_t count = 1) {
     const size_t row = this_thread.token & (state_.row_count - 1);
-    AddAsOwner(state_.rows[row * row_size_ + column], 1);
+    AddAsOwner(state_.rows[row * row_size_ + column], count);
   }
   // The column's growth since it was last `seen`.
   double TakeCount(size_t column, uint32_t& seen);
+  // Returns the segment's victims of about the last turnover, which is as long
+  // as misses on their ghosts count.
+  double UpdateVictims(Segment segment);
   void TuneAging();
   void UpdateReturns(ClassId id);
   double WeightBySize(ClassId id) const;

@@ -230,6 +230,60 @@ TEST_CASE("sessions that are first read much later still hit") {
   }
 }
 
+TEST_CASE("sessions that are read twice do not crowd out the unread ones") {
+  const uint64_t capacity = TestCache("-m 4").Fill('s', 200);
+  const uint64_t delay = capacity / 3;
+  for (const uint64_t second_delay : {delay + 50, capacity / 2}) {
+    TestCache cache("-m 4");
+    MakePopular(cache, 'o', cache.Fill('o', 200));
+    constexpr uint64_t kWarmUp = 5;
+    constexpr uint64_t kTurnovers = 8;
+    uint64_t hits = 0;  // Of first reads.
+    for (uint64_t i = 0; i < (kWarmUp + kTurnovers) * capacity; ++i) {
+      REQUIRE(cache.Put(Key('s', i), 200));
+      if (i >= second_delay) cache.Holds(Key('s', i - second_delay));
+      const bool hit = i >= delay && cache.Holds(Key('s', i - delay));
+      if (hit && i >= kWarmUp * capacity) ++hits;
+    }
+    const double ratio = static_cast<double>(hits) / (kTurnovers * capacity);
+    MESSAGE("read again after ", second_delay, " sets: hit ratio ", ratio);
+    CHECK(ratio > 0.72);
+  }
+}
+
+// The miss ratio when each new item is followed by three cache-aside reads of
+// recent ones. Their ages are exponential, with a mean of `mean_age` times the
+// capacity.
+double MissRatioOfLatest(const std::string& mode, double mean_age) {
+  const std::string options = mode + " -m 2";
+  const uint64_t capacity = TestCache(options).Fill('k', 200);
+  TestCache cache(options);
+  std::mt19937_64 random(1);
+  constexpr uint64_t kReadsPerItem = 3;
+  constexpr uint64_t kTurnovers = 4;  // To warm up, and again to measure.
+  uint64_t misses = 0;
+  for (uint64_t i = 0; i < 2 * kTurnovers * capacity; ++i) {
+    REQUIRE(cache.Put(Key('k', i), 200));
+    for (uint64_t read = 0; read < kReadsPerItem; ++read) {
+      const auto age = static_cast<uint64_t>(
+          -std::log1p(-0x1p-53 * (random() >> 11)) * mean_age * capacity);
+      const bool missed = age <= i && !cache.Fetch(Key('k', i - age), 200);
+      if (missed && i >= kTurnovers * capacity) ++misses;
+    }
+  }
+  return static_cast<double>(misses) / (kReadsPerItem * kTurnovers * capacity);
+}
+
+TEST_CASE("segmented is close to lru when the latest items are read most") {
+  for (const double mean_age : {0.2, 0.3, 0.5, 1.0}) {
+    const double lru = MissRatioOfLatest("--eviction=lru", mean_age);
+    const double segmented =
+        MissRatioOfLatest("--eviction=segmented", mean_age);
+    MESSAGE("mean age ", mean_age, ": miss ratio ", segmented, ", lru ", lru);
+    CHECK(segmented < lru + 0.03);
+  }
+}
+
 // The hit ratio of a hot set that takes a quarter of the cache, while a scan
 // writes `scan_ratio` times its bytes between one read of a key and the next.
 double HotRatioDuringScan(const std::string& mode, size_t scan_size,

@@ -95,7 +95,9 @@ class ExpiryHints {
 
   bool has_tags(PageId page) const { return Load(state_.has_tags[page]); }
   uint32_t doubtful_tags() const { return Load(state_.sweep->doubtful_tags); }
-  uint32_t tag_collections() const { return Load(state_.sweep->tag_collections); }
+  uint32_t tag_collections() const {
+    return Load(state_.sweep->tag_collections);
+  }
   Time of_page(PageId page) const { return Load(state_.of_page[page]); }
   // Holds only between laps.
   Time earliest() const { return Load(*state_.earliest); }

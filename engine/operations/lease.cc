@@ -118,7 +118,8 @@ class Waiter {
     const bool is_held = state.holder != 0 &&
                          !core.clock.HasPassed(state.lapses_at, session.now());
     // Those who waited for a load that failed all load, and do not take turns.
-    const bool awaited_load_failed = lease_ != 0 && state.failed_token == lease_;
+    const bool awaited_load_failed =
+        lease_ != 0 && state.failed_token == lease_;
     if (is_held && !awaited_load_failed) {
       is_inside_loader_ =
           state.loader_thread != 0 && state.loader_thread == this_thread.token;

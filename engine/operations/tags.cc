@@ -55,12 +55,12 @@ slabcache_status Tags::Take(Core& core, TagNames names) {
   return SLABCACHE_OK;
 }
 
-bool Tags::HaveEnded(const Entry& entry) const {
+bool Tags::MayHaveEnded(const Entry& entry) const {
   return std::ranges::any_of(
       std::span(tags_.data(), count_), [&](const TagReference& tag) {
         const TagRecord record =
             FindTag(entry.session().core(), tag.digest, &entry.home());
-        return record.is_certain && record.token != tag.token;
+        return record.token != tag.token;
       });
 }
 
@@ -71,8 +71,10 @@ slabcache_status Invalidate(Core& core, std::string_view name) {
     had_record = entry.found() && entry.item().kind() == Kind::kTag;
     return had_record ? entry.Erase(SLABCACHE_OK) : SLABCACHE_OK;
   };
-  const slabcache_status status = Mutate(core, BytesOf(digest), core.clock.Now(), erase);
-  // A sweep that ran while the bucket was locked could not judge the tag's items.
+  const slabcache_status status =
+      Mutate(core, BytesOf(digest), core.clock.Now(), erase);
+  // A sweep that ran while the bucket was locked could not judge the tag's
+  // items.
   if (had_record) core.expiry.NoteTagEnded();
   return status;
 }

@@ -27,10 +27,12 @@ class Tags {
     return {reinterpret_cast<const char*>(tags_.data()),
             count_ * sizeof(TagReference)};
   }
-  // Whether one has surely been invalidated or evicted since.
-  bool HaveEnded(const Entry& entry) const;
+  // False if it is sure that none has been invalidated or evicted since.
+  bool MayHaveEnded(const Entry& entry) const;
   // Whether a full -M cache may since have freed one, as no item had it yet.
-  bool MayHaveBeenCollected(const Core& core) const { return collections_ != core.expiry.tag_collections(); }
+  bool MayHaveBeenCollected(const Core& core) const {
+    return collections_ != core.expiry.tag_collections();
+  }
 
  private:
   std::array<TagReference, SLABCACHE_MAX_TAGS> tags_;

@@ -22,7 +22,9 @@ Time DeadlineFor(int64_t ttl_ms, Time now) {
 
 // A period that made the deadline saturate would leave a touch no effect.
 Time WithStalePeriod(Time fresh_until, uint64_t stale_ms) {
-  return fresh_until == kNever ? kNever : After(fresh_until, std::min(stale_ms, kNever / 4));
+  return fresh_until == kNever
+             ? kNever
+             : After(fresh_until, std::min(stale_ms, kNever / 4));
 }
 
 [[gnu::noinline]] slabcache_status ExplainError(const Core& core,
@@ -93,6 +95,13 @@ slabcache_status Refuse(Entry& entry, const StoreRequest& request,
   return is_stale ? entry.Erase(status) : status;
 }
 
+// For want of room for the records of the request's tags.
+slabcache_status RefuseTags(Entry& entry, const StoreRequest& request) {
+  const slabcache_status allowed = Test(entry, request);
+  return allowed == SLABCACHE_OK ? Refuse(entry, request, SLABCACHE_NO_MEMORY)
+                                 : allowed;
+}
+
 // Stores a draft with a key of any length, and what an extension can add.
 [[gnu::noinline]] Attempt PutExtended(Entry& entry, Shortage& shortage,
                                       const Draft& draft,
@@ -121,7 +130,8 @@ Attempt PutInherited(Entry& entry, Shortage& shortage, Draft draft) {
                                     Draft draft) {
   const Extension lease(entry.item());
   const Time fresh_until = draft.deadline;
-  draft.deadline = WithStalePeriod(fresh_until, lease.load_state().next_stale_ms);
+  draft.deadline =
+      WithStalePeriod(fresh_until, lease.load_state().next_stale_ms);
   return PutExtended(entry, shortage, draft, lease.tag_bytes(),
                      draft.deadline - fresh_until);
 }
@@ -237,10 +247,11 @@ slabcache_status StoreAt(Core& core, const StoreRequest& request,
       entry.session().Count(Event::kTooLarge);
       return Refuse(entry, request, SLABCACHE_TOO_LARGE);
     }
-    if (request.tags != nullptr && request.tags->HaveEnded(entry)) {
+    if (request.tags != nullptr && request.tags->MayHaveEnded(entry)) {
       if (may_retry) return SLABCACHE_BUSY;
       // The records and the item do not fit together.
-      if (request.tags->MayHaveBeenCollected(core)) return Refuse(entry, request, SLABCACHE_NO_MEMORY);
+      if (request.tags->MayHaveBeenCollected(core))
+        return RefuseTags(entry, request);
     }
     const Attempt result = TryStore(entry, shortage, request);
     if (!result) return result;
@@ -309,9 +320,10 @@ slabcache_status StoreTagged(Core& core, StoreRequest request, TagNames names) {
   for (int retries = 0;; ++retries) {
     slabcache_status status = tags.Take(core, names);
     if (status == SLABCACHE_NO_MEMORY) {
-      status = Mutate(core, request.key, core.clock.Now(), [&](Entry& entry, Shortage&) -> Attempt {
-        return Refuse(entry, request, SLABCACHE_NO_MEMORY);
-      });
+      status = Mutate(core, request.key, core.clock.Now(),
+                      [&](Entry& entry, Shortage&) -> Attempt {
+                        return RefuseTags(entry, request);
+                      });
     }
     if (status != SLABCACHE_OK) return Explain(core, status, 0);
     status =
@@ -446,7 +458,8 @@ slabcache_status TouchEntry(Entry& entry, int64_t ttl_ms) {
   session.Count(entry.class_id(), ClassEvent::kTouchHit);
   if (ttl_ms < 0) return entry.Erase(SLABCACHE_OK);
   entry.MarkUsed();
-  entry.SetDeadline(WithStalePeriod(DeadlineFor(ttl_ms, session.now()), Extension(entry.item()).stale_ms()));
+  entry.SetDeadline(WithStalePeriod(DeadlineFor(ttl_ms, session.now()),
+                                    Extension(entry.item()).stale_ms()));
   return SLABCACHE_OK;
 }
 

@@ -140,6 +140,11 @@ std::optional<Attempt> Entry::Append(std::string_view more,
       core_.items.ChunksToAppend(item_, id_, more.size());
   if (!chunks) return std::nullopt;
   if (session_.free(id_).count < *chunks) {
+    // A second copy of a chain would need far more room than is lacking here.
+    if (shortage.exhausted && item_.chained() && !core_.policy.evicts()) {
+      session_.Count(id_, ClassEvent::kOutOfMemory);
+      return SLABCACHE_NO_MEMORY;
+    }
     // A class with larger chunks may yet hold the value.
     if (shortage.exhausted) return std::nullopt;
     Protect();

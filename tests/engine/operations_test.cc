@@ -14,7 +14,8 @@ constexpr std::string_view kAbsent = TestCache::kAbsent;
 TEST_CASE("keys of any bytes and length are compared in full") {
   TestCache cache("-m 16");
   auto for_each_key = [](auto visit) {
-    for (size_t size = 1; size <= SLABCACHE_MAX_MEMCACHED_KEY_SIZE + 10; ++size) {
+    for (size_t size = 1; size <= SLABCACHE_MAX_MEMCACHED_KEY_SIZE + 10;
+         ++size) {
       std::string key(size, '\0');
       visit(key);
       for (char& byte : key) {

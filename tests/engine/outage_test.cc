@@ -69,7 +69,8 @@ TEST_CASE("a delete, a flush or an invalidation ends a stale value") {
 
 TEST_CASE("a touch sets the TTL however long the stale period is") {
   TestCache cache("-m 4");
-  REQUIRE(cache.GetOrLoad("key", [] { return "value"; }, {.ttl = 1min, .stale = Duration::max()}));
+  REQUIRE(cache.GetOrLoad("key", [] { return "value"; },
+                          {.ttl = 1min, .stale = Duration::max()}));
   REQUIRE(cache.Touch("key", 1h));
   CHECK(cache.Get("key")->ttl == 1h);
   CHECK(cache.Set("key", "", kStale) == SLABCACHE_INVALID_ARGUMENT);

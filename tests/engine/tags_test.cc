@@ -82,7 +82,8 @@ TEST_CASE("a -M cache stores a tagged item whole, or keeps the old value") {
   REQUIRE(cache.Set("key", "old"));
   const uint64_t count = cache.Fill('f', 3500);
   Attributes attributes;
-  for (uint64_t i = 0; i < SLABCACHE_MAX_TAGS; ++i) attributes.tags.push_back(Key('t', i));
+  for (uint64_t i = 0; i < SLABCACHE_MAX_TAGS; ++i)
+    attributes.tags.push_back(Key('t', i));
   const std::string value(3000, 'v');
   for (uint64_t i = 0; !cache.Set("key", value, attributes); ++i) {
     REQUIRE((i < count && cache.Value("key") == "old"));

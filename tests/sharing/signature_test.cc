@@ -30,9 +30,9 @@ struct Pin {
 
 // In the order of kModes. A failure prints the new lines.
 constexpr Pin kPins[] = {
-    {0xa7921bee273ae7ad, 0x82e428a53895f763},  // segmented
-    {0xb2c5c34ea5f69479, 0x63bd4900dd2d56b9},  // lru
-    {0x48f5673f44c35865, 0x6c73cffddce1eb54},  // none
+    {0x0641d6e8a784df01, 0x090696a9e1f32be8},  // segmented
+    {0xfdc0689eecaff70b, 0xa0105c8c4ef828f6},  // lru
+    {0xf5ade82ff16eb51f, 0x879dd08a10018caa},  // none
 };
 
 // The policy's state holds floats. Where the compiler may fuse a multiplication

@@ -172,7 +172,9 @@ nb::object Cas(const Handle& handle, nb::handle key, nb::handle value,
     Raise("InvalidArgumentError", "give ttl or keep_ttl, not both");
   }
   const int64_t ttl_ms = keep_ttl ? SLABCACHE_KEEP_TTL : handle.TtlMs(ttl);
-  const slabcache_status status = Check(handle.StoreTagged(key, handle.codec().Encode(value), ttl_ms, tags, SLABCACHE_IF_SAME_CAS, cas));
+  const slabcache_status status =
+      Check(handle.StoreTagged(key, handle.codec().Encode(value), ttl_ms, tags,
+                               SLABCACHE_IF_SAME_CAS, cas));
   if (status == SLABCACHE_NOT_FOUND) return nb::none();
   return nb::bool_(status == SLABCACHE_OK);
 }

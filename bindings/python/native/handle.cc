@@ -45,13 +45,20 @@ void Handle::CloseAllAtExit() {
 }
 
 slabcache_status Handle::StoreTagged(nb::handle key, const Encoded& value,
-                                     int64_t ttl_ms, nb::handle tags, uint32_t condition, uint64_t cas) const {
+                                     int64_t ttl_ms, nb::handle tags,
+                                     uint32_t condition, uint64_t cas) const {
   const std::string_view name = ViewOf(key);
   const Keys names(tags, "tag");
   const slabcache_bytes part = {value.data.data(), value.data.size()};
-  const slabcache_write write = {
-      sizeof write,       &part,  1,           names.views.data(),
-      names.views.size(), ttl_ms, value.flags, condition, cas};
+  const slabcache_write write = {sizeof write,
+                                 &part,
+                                 1,
+                                 names.views.data(),
+                                 names.views.size(),
+                                 ttl_ms,
+                                 value.flags,
+                                 condition,
+                                 cas};
   return RunCopying(part.size, [&](slabcache_t* cache) {
     return slabcache_store(cache, name.data(), name.size(), &write);
   });

@@ -80,7 +80,8 @@ class Handle {
 
   // slabcache_store(), with the tags in an iterable.
   slabcache_status StoreTagged(nb::handle key, const Encoded& value,
-                               int64_t ttl_ms, nb::handle tags, uint32_t condition, uint64_t cas = 0) const;
+                               int64_t ttl_ms, nb::handle tags,
+                               uint32_t condition, uint64_t cas = 0) const;
 
   // Returns the value, or null for a miss.
   nb::object Get(nb::handle key, slabcache_item& item, bool raw = false) const {

@@ -99,8 +99,8 @@ PyObject* Set(PyObject* self, PyObject* const* given, Py_ssize_t positional,
     const Encoded encoded = handle.codec().Encode(value);
     const int64_t ttl_ms = handle.TtlMs(ttl);
     Check(tags == nullptr ? handle.Store<slabcache_set>(key, encoded, ttl_ms)
-                          : handle.StoreTagged(key, encoded, ttl_ms,
-                                               tags, SLABCACHE_ALWAYS));
+                          : handle.StoreTagged(key, encoded, ttl_ms, tags,
+                                               SLABCACHE_ALWAYS));
     return Py_NewRef(Py_True);
   });
 }

@@ -27,14 +27,16 @@ inline constexpr bool kIsRange<T, std::void_t<ElementOf<T>>> = true;
 template <typename T, typename = void>
 inline constexpr bool kIsIndirect = false;
 template <typename T>
-inline constexpr bool kIsIndirect<T, std::void_t<decltype(*std::declval<T&>())>> = true;
+inline constexpr bool
+    kIsIndirect<T, std::void_t<decltype(*std::declval<T&>())>> = true;
 template <typename T>
 inline constexpr bool kIsIndirect<std::reference_wrapper<T>> = true;
 
 // Views, pointers, iterators and optionals may be trivially copyable too, but
 // their bytes are not what the caller means to store.
 template <typename T>
-inline constexpr bool kIsPlain = std::is_trivially_copyable_v<T> && !kIsIndirect<T> && !kIsRange<T>;
+inline constexpr bool kIsPlain =
+    std::is_trivially_copyable_v<T> && !kIsIndirect<T> && !kIsRange<T>;
 
 template <typename T>
 inline constexpr bool kIsText =

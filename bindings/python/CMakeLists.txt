@@ -20,6 +20,7 @@ nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
   native/plain_text.cc
   native/router.cc
   native/slots.cc)
+target_compile_features(_native PRIVATE cxx_std_20)
 target_link_libraries(_native PRIVATE slabcache::static)
 target_compile_options(_native PRIVATE -Wall -Wextra -Wno-missing-field-initializers -fno-plt)
 # Calls reach this module's engine directly, whatever other copy the process has.

@@ -220,18 +220,30 @@ slabcache_status slabcache_get_range(slabcache_t* cache, const void* key,
                    copied, Bytes("the buffer", buffer, size));
 }
 
-slabcache_status slabcache_get_into(slabcache_t* cache, const void* key,
-                                    size_t key_size, uint64_t offset,
-                                    size_t size, slabcache_allocator allocator,
-                                    void* context, size_t* copied,
-                                    slabcache_item* item) {
+[[gnu::flatten]] slabcache_status slabcache_get_into(
+    slabcache_t* cache, const void* key, size_t key_size, uint64_t offset,
+    size_t size, slabcache_allocator allocator, void* context, size_t* copied,
+    slabcache_item* item) {
   auto allocate = [&](uint64_t bytes, const slabcache_item& found) {
     const CallerCode caller_code;
     return static_cast<char*>(allocator(context, bytes, &found));
   };
-  return ReadRange(cache, key, key_size,
-                   {{.item = item}, offset, size, allocate}, copied,
-                   Required{"the allocator", allocator != nullptr});
+  const Required has_allocator = {"the allocator", allocator != nullptr};
+  if (offset != 0 || size != SIZE_MAX) {
+    return ReadRange(cache, key, key_size,
+                     {{.item = item}, offset, size, allocate}, copied,
+                     has_allocator);
+  }
+  auto get = [&](Core& core) {
+    slabcache_item own;
+    slabcache_item& found = item != nullptr ? *item : own;
+    const slabcache_status status =
+        GetInto(core, View(key, key_size), allocate, found);
+    if (status == SLABCACHE_OK) *copied = found.size;
+    return status;
+  };
+  return Call(cache, get, Output("the place for the count", copied),
+              Key{key, key_size}, has_allocator);
 }
 
 slabcache_status slabcache_get_many(slabcache_t* cache,

@@ -18,7 +18,7 @@ Extension::Extension(Kind kind, std::string_view first_part,
   }
 }
 
-bool HasLongKey(const Items& items, const Item& item, std::string_view key) {
+bool HasLongKey(const Items& items, Item item, std::string_view key) {
   const Extension extension(item);
   std::string_view rest = key.substr(kLongKeyStart);
   if (item.key().size() != kStoredLongKeySize ||

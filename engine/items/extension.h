@@ -111,7 +111,7 @@ class Extension {
 };
 
 // Whether the item has this long key. It compares all of it.
-bool HasLongKey(const Items& items, const Item& item, std::string_view key);
+bool HasLongKey(const Items& items, Item item, std::string_view key);
 
 inline bool HasKey(const Items& items, const Item& item, std::string_view key) {
   return key.size() <= kLongestShortKey ? item.HasKey(key)

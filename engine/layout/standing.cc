@@ -45,8 +45,7 @@ TagRecord FindTag(const Core& core, const TagDigest& digest,
   return {.is_certain = false};
 }
 
-Standing StandingOf(const Core& core, const Item& item, Time now,
-                    TagFinder find_tag) {
+Standing StandingOf(const Core& core, Item item, Time now, TagFinder find_tag) {
   const Extension extension(item);
   if (core.IsFlushed(item) || !extension.is_valid()) return Standing::kDead;
   if (item.kind() == Kind::kTag) return Standing::kNoValue;
@@ -66,7 +65,7 @@ Standing StandingOf(const Core& core, const Item& item, Time now,
              : Standing::kFresh;
 }
 
-Standing UseTagsOf(Core& core, const Item& item, Time now, const Bucket* held) {
+Standing UseTagsOf(Core& core, Item item, Time now, const Bucket* held) {
   return StandingOf(core, item, now, [&](const TagDigest& digest) {
     const TagRecord record = FindTag(core, digest, held);
     if (record.chunk != kNoChunk) core.policy.HitWithoutApplying(record.chunk);
@@ -74,7 +73,7 @@ Standing UseTagsOf(Core& core, const Item& item, Time now, const Bucket* held) {
   });
 }
 
-Time ReclaimTime(const Item& item) {
+Time ReclaimTime(Item item) {
   if (!IsExtended(item.kind())) return item.deadline();
   const LoadState load = Extension(item).load_state();
   if (load.loaders == 0) return item.deadline();

@@ -30,8 +30,9 @@ TagRecord FindTag(const Core& core, const TagDigest& digest,
 
 using TagFinder = absl::FunctionRef<TagRecord(const TagDigest&)>;
 
-Standing StandingOf(const Core& core, const Item& item, Time now,
-                    TagFinder find_tag);
+// The functions that are not inline take the item by value, so that a caller on
+// the path of plain items can keep its own in registers.
+Standing StandingOf(const Core& core, Item item, Time now, TagFinder find_tag);
 
 inline Standing StandingOf(const Core& core, const Item& item, Time now,
                            const Bucket* held = nullptr) {
@@ -46,12 +47,12 @@ inline Standing StandingOf(const Core& core, const Item& item, Time now,
 }
 
 // The same for a lookup, which also counts as a use of the item's tags.
-Standing UseTagsOf(Core& core, const Item& item, Time now,
+Standing UseTagsOf(Core& core, Item item, Time now,
                    const Bucket* held = nullptr);
 
 // When the item's memory may be reclaimed. That is its deadline, unless its key
 // is being loaded. A lookup waits for a load however long it takes.
-Time ReclaimTime(const Item& item);
+Time ReclaimTime(Item item);
 
 // Tells the sweep for dead items of one that is in the page.
 inline void NoteDeadline(Core& core, PageId page, const Item& item) {

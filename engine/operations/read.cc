@@ -233,16 +233,15 @@ slabcache_status Contains(Core& core, std::string_view key, Time now) {
   });
 }
 
-slabcache_status GetAllocated(Core& core, std::string_view key,
-                              HeapBytes& value, slabcache_item& item,
-                              int64_t stale_ms) {
+[[gnu::flatten]] slabcache_status GetAllocated(Core& core, std::string_view key,
+                                               HeapBytes& value,
+                                               slabcache_item& item,
+                                               int64_t stale_ms) {
   auto allocate = [&value](uint64_t size, const slabcache_item&) {
     value = AllocateBytes(size + 1);
     return value.get();
   };
-  const slabcache_status status =
-      Read(core, key,
-           {.to = {.item = &item}, .allocate = allocate, .stale_ms = stale_ms});
+  const slabcache_status status = GetInto(core, key, allocate, item, stale_ms);
   if (status == SLABCACHE_OK) {
     value[item.size] = '\0';
   } else {

@@ -93,15 +93,16 @@ inline void FinishHit(Core& core, const Policy::Use& use) {
 }
 
 // One lock-free try at the usual cases: a short key that is missing, or whose
-// item is plain, fresh, in one chunk, and fits the buffer.
+// item is plain, fresh and in one chunk. copy(item, read) copies its value out,
+// or returns false to leave that to Read().
 //
 // While the CPU waits for the item to arrive, it can run about 200 instructions
 // ahead. If few enough depend on the item, it reaches the caller's next get and
 // starts that one's cache miss too. So whatever does not need the item comes
 // before the first load from it.
-inline ReadResult ReadUsualCase(Core& core, std::string_view key,
-                                const Probe& probe, Time now,
-                                const Destination& to) {
+template <typename Copy>
+ReadResult ReadUsualCase(Core& core, std::string_view key, const Probe& probe,
+                         Time now, Copy copy) {
   if (core.IsFlushDue(now) || probe.state.broken() ||
       key.size() > kLongestShortKey) [[unlikely]] {
     return ReadResult::kRetry;
@@ -123,15 +124,8 @@ inline ReadResult ReadUsualCase(Core& core, std::string_view key,
       return FinishMiss(core, probe, read);
     }
     if (item.kind() != Kind::kLive || now >= item.deadline() ||
-        core.IsFlushed(item) || item.chained() ||
-        item.value().size() > to.capacity) [[unlikely]] {
-      return ReadResult::kRetry;
-    }
-    const std::string_view value = item.value();
-    if (to.item != nullptr)
-      *to.item = Describe(item, value.size(), item.deadline(), now);
-    CopyBytes(to.buffer, value.data(), value.size());
-    if (!read.Validate()) [[unlikely]] {
+        core.IsFlushed(item) || item.chained() || !copy(item, read) ||
+        !read.Validate()) [[unlikely]] {
       return ReadResult::kRetry;
     }
   }
@@ -148,7 +142,17 @@ slabcache_status GetSlowly(Core& core, const char* key, size_t key_size,
 inline slabcache_status Get(Core& core, std::string_view key,
                             const Probe& probe, Time now,
                             const Destination& to) {
-  const ReadResult result = ReadUsualCase(core, key, probe, now, to);
+  auto copy = [&](const Item& item, const OptimisticRead&) {
+    const std::string_view value = item.value();
+    if (value.size() > to.capacity) [[unlikely]] {
+      return false;
+    }
+    if (to.item != nullptr)
+      *to.item = Describe(item, value.size(), item.deadline(), now);
+    CopyBytes(to.buffer, value.data(), value.size());
+    return true;
+  };
+  const ReadResult result = ReadUsualCase(core, key, probe, now, copy);
   if (result < ReadResult::kRetry) [[likely]] {
     return static_cast<slabcache_status>(result);
   }
@@ -162,6 +166,30 @@ inline slabcache_status Get(Core& core, std::string_view key,
   // The clock is read while the bucket arrives.
   Prefetch(probe.home);
   return Get(core, key, probe, core.clock.Now(), to);
+}
+
+// Gets a whole value. `allocate` and `stale_ms` are as in Reading.
+template <typename Allocator>
+slabcache_status GetInto(Core& core, std::string_view key, Allocator allocate,
+                         slabcache_item& found, int64_t stale_ms = 0) {
+  const Probe probe = core.index.Locate(core.items.Hash(key));
+  Prefetch(probe.home);
+  const Time now = core.clock.Now();
+  auto copy = [&](const Item& item, const OptimisticRead& read) {
+    const std::string_view value = item.value();
+    found = Describe(item, value.size(), item.deadline(), now);
+    char* const buffer =
+        read.Validate() ? allocate(value.size(), found) : nullptr;
+    if (buffer != nullptr) CopyBytes(buffer, value.data(), value.size());
+    return buffer != nullptr;
+  };
+  const ReadResult result = ReadUsualCase(core, key, probe, now, copy);
+  if (result < ReadResult::kRetry) [[likely]] {
+    return static_cast<slabcache_status>(result);
+  }
+  return Read(
+      core, key,
+      {.to = {.item = &found}, .allocate = allocate, .stale_ms = stale_ms});
 }
 
 void GetMany(Core& core, std::span<slabcache_lookup> lookups);

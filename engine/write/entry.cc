@@ -183,15 +183,15 @@ void Entry::FailLoad() {
   core_.expiry.NoteStored(core_.slabs.PageOf(chunk_), item_.deadline());
 }
 
-[[gnu::noinline]] void Entry::NoteStartOf(Chunk chunk) {
-  const Item item = core_.items.At(chunk);
-  NoteDeadline(core_, core_.slabs.PageOf(chunk), item);
-  if (item.kind() == Kind::kTag) core_.expiry.NoteDoubtfulTags(1);
+[[gnu::noinline]] void Entry::NoteStartOf(Core& core, Chunk chunk) {
+  const Item item = core.items.At(chunk);
+  NoteDeadline(core, core.slabs.PageOf(chunk), item);
+  if (item.kind() == Kind::kTag) core.expiry.NoteDoubtfulTags(1);
 }
 
-[[gnu::noinline]] void Entry::NoteEndOf(const Item& item) {
-  if (item.kind() == Kind::kTag) core_.expiry.NoteTagEnded();
-  core_.expiry.NoteDoubtfulTags(Extension(item).tag_count());
+[[gnu::noinline]] void Entry::NoteEndOf(Core& core, Item item) {
+  if (item.kind() == Kind::kTag) core.expiry.NoteTagEnded();
+  core.expiry.NoteDoubtfulTags(Extension(item).tag_count());
 }
 
 [[gnu::flatten]] slabcache_status Entry::Erase(slabcache_status result) {

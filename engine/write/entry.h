@@ -190,7 +190,7 @@ class Entry {
     stored_cas_ = session_.NextCas();
     session_.SetCommitted(SLABCACHE_OK);
     if (item_.kind() != Kind::kLive) [[unlikely]] {
-      NoteEndOf(item_);
+      NoteEndOf(core_, item_);
     }
     item_.Overwrite(draft, stored_cas_);
     CountStored(draft, chunk_, old_bytes);
@@ -200,7 +200,7 @@ class Entry {
   void CountStored(const Draft& draft, Chunk chunk, uint64_t old_bytes = 0) {
     core_.expiry.NoteStored(core_.slabs.PageOf(chunk), draft.deadline);
     if (draft.kind != Kind::kLive) [[unlikely]] {
-      NoteStartOf(chunk);
+      NoteStartOf(core_, chunk);
       if (!IsLive(draft.kind)) return;
     }
     ChunkCache& cache = session_.chunk_cache(id_);
@@ -211,7 +211,7 @@ class Entry {
   // A flush has already zeroed the counts of the items that it covers.
   void Uncount(const Item& item, ClassId id) {
     if (item.kind() != Kind::kLive) [[unlikely]] {
-      NoteEndOf(item);
+      NoteEndOf(core_, item);
       if (!IsLive(item.kind()) && !IsReplaced(item.kind())) return;
     }
     if (core_.IsFlushed(item)) return;
@@ -246,8 +246,8 @@ class Entry {
 
   Attempt PutElsewhere(const Draft& draft, Fit fit, Shortage& shortage);
   // These tell the sweeps of an item that is not plain.
-  void NoteStartOf(Chunk chunk);
-  void NoteEndOf(const Item& item);
+  static void NoteStartOf(Core& core, Chunk chunk);
+  static void NoteEndOf(Core& core, Item item);
   void Protect();
   slabcache_status FreeOldThenInsert(const Draft& draft, Fit fit);
   slabcache_status PutInLargerClass(const Draft& draft, Fit fit);

@@ -329,7 +329,7 @@ def test_batches_and_listings_agree_with_a_dict(cache):
 def test_a_value_that_is_too_large(cache):
     cache["a"] = "stale"
     with pytest.raises(slabcache.ValueTooLargeError):
-        cache["a"] = bytes(2**20 + 1)
+        cache["a"] = bytes(2**21 + 1)
     assert "a" not in cache
 
 

@@ -67,9 +67,11 @@ class Cache {
   }
 
   Result<Item> Get(std::string_view key) const {
-    Result<Range> whole = GetRange(key, 0, SIZE_MAX);
-    if (!whole) return whole.status();
-    return std::move(whole->item);
+    Result<Item> result = Item();
+    uint64_t whole_size = 0;
+    const slabcache_status code = Read(key, 0, SIZE_MAX, *result, whole_size);
+    if (code != SLABCACHE_OK) result = Status(code);
+    return result;
   }
   // For a value that was stored as a struct.
   template <typename T>
@@ -244,6 +246,9 @@ class Cache {
     return MakeItem({static_cast<const char*>(value), item.size}, item);
   }
 
+  slabcache_status Read(std::string_view key, uint64_t offset, size_t size,
+                        Item& item, uint64_t& whole_size) const;
+
   static std::vector<Bytes> TagsOf(const Attributes& attributes) {
     return std::vector<Bytes>(attributes.tags.begin(), attributes.tags.end());
   }
@@ -344,22 +349,36 @@ inline Result<Cache> Cache::OpenPath(const char* path, const Options& options,
   return Cache(handle);
 }
 
-inline Result<Range> Cache::GetRange(std::string_view key, uint64_t offset,
-                                     size_t size) const {
+inline slabcache_status Cache::Read(std::string_view key, uint64_t offset,
+                                    size_t size, Item& item,
+                                    uint64_t& whole_size) const {
   const slabcache_allocator allocate = [](void* context, size_t needed,
                                           const slabcache_item*) -> void* {
-    return (*static_cast<std::string*>(context) = std::string(needed, '\0'))
-        .data();
+    auto& value = *static_cast<std::string*>(context);
+    value.resize(needed);
+    return value.data();
   };
-  std::string value;
   size_t copied = 0;
-  slabcache_item item;
+  slabcache_item found;
   const slabcache_status code =
       slabcache_get_into(handle(), key.data(), key.size(), offset, size,
-                         allocate, &value, &copied, &item);
+                         allocate, &item.value, &copied, &found);
+  if (code != SLABCACHE_OK) return code;
+  if (copied < item.value.size()) item.value.resize(copied);
+  item.ttl = Duration(found.ttl_ms);
+  item.flags = found.flags;
+  item.cas = found.cas;
+  whole_size = found.size;
+  return SLABCACHE_OK;
+}
+
+inline Result<Range> Cache::GetRange(std::string_view key, uint64_t offset,
+                                     size_t size) const {
+  Range range;
+  const slabcache_status code =
+      Read(key, offset, size, range.item, range.whole_size);
   if (code != SLABCACHE_OK) return Status(code);
-  value.erase(copied);
-  return Range{MakeItem(std::move(value), item), item.size};
+  return range;
 }
 
 inline Result<Item> Cache::GetAndTouch(std::string_view key, Period ttl) {

@@ -209,8 +209,8 @@ void WriteOtherKeys(Cache cache, std::atomic<uint64_t>& writes) {
 }
 
 TEST_CASE("the shell replies as memcached does") {
-  Subprocess shell({kCommandPath, "shell", "-m", "1024", "--eviction",
-                    EvictionName(Policy())});
+  Subprocess shell({kCommandPath, "shell", "-m", "1024", "-I", "1m",
+                    "--eviction", EvictionName(Policy())});
   CompareWithMemcached(shell);
 }
 

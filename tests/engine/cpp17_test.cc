@@ -10,7 +10,9 @@
 #include "slabcache/cache.h"
 #include "slabcache/routing.h"
 
-#if __cplusplus != 201703L || defined(__cpp_exceptions)
+// The linter has one set of flags for all files.
+#if !defined(__clang_analyzer__) && \
+    (__cplusplus != 201703L || defined(__cpp_exceptions))
 #error "This must be built as C++17, with no exceptions."
 #endif
 

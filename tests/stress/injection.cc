@@ -86,7 +86,8 @@ class Injector {
 
  private:
   // With `survivor`, the file gets another user too.
-  void Begin(std::optional<Tracee>& tracee, std::optional<Cache>* survivor = nullptr) {
+  void Begin(std::optional<Tracee>& tracee,
+             std::optional<Cache>* survivor = nullptr) {
     std::filesystem::remove(file_.path());
     if (experiment_.start) file_.Write(*experiment_.start);
     tracee.emplace([this] { experiment_.victim(file_); });

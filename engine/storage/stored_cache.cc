@@ -169,11 +169,13 @@ absl::Status WritePlan(const WritersStopped&, Core& core, const Plan& plan) {
   if (!core.participant.is_private()) {
     return core.participant.file().Write(0, &header, sizeof header);
   }
-  // Word by word, since readers are loading some of them.
+  // Only the words that change, since readers are loading some of the others.
   using Words = std::array<uint64_t, sizeof header / sizeof(uint64_t)>;
   auto* place = reinterpret_cast<uint64_t*>(&core.header());
-  for (const uint64_t word : std::bit_cast<Words>(header))
-    Store(*place++, word);
+  for (const uint64_t word : std::bit_cast<Words>(header)) {
+    if (Load(*place) != word) Store(*place, word);
+    ++place;
+  }
   return absl::OkStatus();
 }
 

@@ -257,7 +257,9 @@ class Cache(_native.Handle):
         """
         value: _T = self.get(key, ABSENT)
         if value is ABSENT:
-            value = self._new_load(key, LoadOptions(ttl, stale, tags, timeout)).run(loader)
+            value = self._new_load(key, LoadOptions(ttl, stale, tags, timeout)).run(
+                loader
+            )
         return value
 
     async def aget_or_load(
@@ -273,7 +275,9 @@ class Cache(_native.Handle):
         """get_or_load() for an async loader. Waiting does not block the loop."""
         value: _T = self.get(key, ABSENT)
         if value is ABSENT:
-            value = await self._new_load(key, LoadOptions(ttl, stale, tags, timeout)).arun(loader)
+            value = await self._new_load(
+                key, LoadOptions(ttl, stale, tags, timeout)
+            ).arun(loader)
         return value
 
     def _new_load(self, key: Key, options: LoadOptions) -> Load:

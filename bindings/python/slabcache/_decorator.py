@@ -20,7 +20,7 @@ _P = ParamSpec("_P")
 _Bound = ParamSpec("_Bound")
 _R = TypeVar("_R", covariant=True)
 
-# A key is LABEL:FUNCTION:ARGUMENTS. These limits keep a large argument from making a large key.
+# A key is LABEL:FUNCTION:ARGUMENTS. These limits keep it short.
 _LONGEST_LABEL = 80
 _LONGEST_ARGUMENTS = 128
 
@@ -77,10 +77,14 @@ def cached(
     """
     if not isinstance(cache, Cache):
         raise TypeError("cached() takes a Cache first: @cached(cache, ttl=60)")
-    options = LoadOptions(ttl, stale, () if callable(tags) else to_tags(tags), to_timeout(timeout))
+    options = LoadOptions(
+        ttl, stale, () if callable(tags) else to_tags(tags), to_timeout(timeout)
+    )
 
     def decorate(function: Callable[_P, _R]) -> CachedFunction[_P, _R]:
-        memo = _Memo(cache, function, key, name, options, tags if callable(tags) else None)
+        memo = _Memo(
+            cache, function, key, name, options, tags if callable(tags) else None
+        )
         wrapper = functools.wraps(function)(_wrap(memo))
         vars(wrapper).update(
             cache=cache,
@@ -109,7 +113,9 @@ def _wrap(memo: _Memo) -> Callable[..., Any]:
         if value is not ABSENT:
             return value
         loader = functools.partial(memo.function, *args, **kwargs)
-        return await memo.cache._new_load(key, memo.options_of(args, kwargs)).arun(loader)
+        return await memo.cache._new_load(key, memo.options_of(args, kwargs)).arun(
+            loader
+        )
 
     return call_async if inspect.iscoroutinefunction(memo.function) else call
 

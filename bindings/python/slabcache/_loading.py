@@ -133,7 +133,9 @@ class Load:
     def _finish(self, value: object) -> object:
         if self._holder is not None:
             try:
-                self._cache._load_finish(self._key, value, self._ttl, self._holder.lease)
+                self._cache._load_finish(
+                    self._key, value, self._ttl, self._holder.lease
+                )
             except (CacheFullError, ValueTooLargeError) as error:
                 logger.warning("A loaded value was not cached: %s", error)
             self._let_go()  # Storing ends the lease, even if it is refused.
@@ -143,7 +145,9 @@ class Load:
         """Give up any lease, and return whether it still stood."""
         holder = self._let_go()
         try:
-            return holder is not None and self._cache._load_abandon(self._key, holder.lease)
+            return holder is not None and self._cache._load_abandon(
+                self._key, holder.lease
+            )
         except ClosedError:
             return False
 

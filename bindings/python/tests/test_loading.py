@@ -169,7 +169,9 @@ def test_a_result_that_cannot_be_stored_is_logged(cache, caplog):
     assert "not cached" in caplog.text
 
 
-def test_a_stale_value_is_served_during_a_reload_and_after_a_failure(cache, clock, caplog):
+def test_a_stale_value_is_served_during_a_reload_and_after_a_failure(
+    cache, clock, caplog
+):
     def get(loader):
         return cache.get_or_load("key", loader, 10, stale=100, tags=["tag"])
 
@@ -181,8 +183,10 @@ def test_a_stale_value_is_served_during_a_reload_and_after_a_failure(cache, cloc
     assert "key" not in cache
     assert get(lambda: 1 / 0) == ["old"]
     assert "ZeroDivisionError" in caplog.text
-    assert asyncio.run(cache.aget_or_load("key", fail, stale=100, tags=["tag"])) == ["old"]
-    assert get(lambda: get(lambda: ["inner"]) + ["new"]) == ["old", "new"]
+    assert asyncio.run(cache.aget_or_load("key", fail, stale=100, tags=["tag"])) == [
+        "old"
+    ]
+    assert get(lambda: [*get(lambda: ["inner"]), "new"]) == ["old", "new"]
     clock.advance(11)
     with pytest.raises(ZeroDivisionError):
         get(lambda: cache.invalidate("tag") or 1 / 0)

@@ -126,7 +126,10 @@ def test_keys_are_their_utf8(cache):
 @pytest.mark.parametrize(
     ("key", "error"),
     [
-        *((key, slabcache.InvalidArgumentError) for key in ("", "k" * 8193, "é" * 4097)),
+        *(
+            (key, slabcache.InvalidArgumentError)
+            for key in ("", "k" * 8193, "é" * 4097)
+        ),
         *((key, TypeError) for key in (1, None, ("a",))),
     ],
 )

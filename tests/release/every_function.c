@@ -154,8 +154,9 @@ static void test_snapshot(slabcache_t* cache) {
   EXPECT_OK(slabcache_snapshot(cache, "snapshot"));
   EXPECT_OK(slabcache_flush_all(cache, 0));
   EXPECT(!has_value(cache, "a", "kept"));
-  EXPECT(slabcache_open("snapshot", "-M", &copy) == SLABCACHE_CONFLICT);
-  EXPECT(strstr(slabcache_message(SLABCACHE_CONFLICT), "-M") != NULL);
+  EXPECT(slabcache_open("snapshot", "--eviction=none", &copy) ==
+         SLABCACHE_CONFLICT);
+  EXPECT(strstr(slabcache_message(SLABCACHE_CONFLICT), "--eviction") != NULL);
   EXPECT_OK(slabcache_open("snapshot", NULL, &copy));
   EXPECT_OK(slabcache_get_origin(copy, &origin));
   EXPECT(origin == SLABCACHE_REOPENED && has_value(copy, "a", "kept"));

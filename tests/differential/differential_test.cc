@@ -218,7 +218,8 @@ TEST_CASE("the shell replies the same on a file that a container writes to" *
           doctest::skip(!CanStartContainers())) {
   const ScratchFolder folder;  // /dev/shm may be too small.
   const std::string path = folder.Path("cache");
-  const Options options = {.memory_limit = 256 * kMiB, .eviction = Policy()};
+  const Options options = {
+      .memory_limit = 256 * kMiB, .max_value_size = kMiB, .eviction = Policy()};
   const Shared<std::atomic<uint64_t>> writes;
   Child writer = StartContainer(
       [&] { WriteOtherKeys(Cache::OpenFile(path, options).value(), *writes); });

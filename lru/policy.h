@@ -86,10 +86,6 @@ class Policy final : private PageObserver {
     }
     return kind_ != Kind::kLru || lru_.Hit(use.chunk, use.id);
   }
-  // For a caller that cannot apply hits. The next one that can will.
-  void HitWithoutApplying(Chunk chunk) {
-    static_cast<void>(Hit(PrepareHit(chunk, slabs_.ClassOf(chunk))));
-  }
   // A key was asked for and was absent. `ghost` is what the index had of it.
   void Miss(Ghost ghost) {
     if (ghost != kNoGhost) segmented_.tuning().NoteMiss(ghost);
@@ -120,7 +116,7 @@ class Policy final : private PageObserver {
       lru_.Insert(locker, to, to_id);
     }
   }
-  // An item has been copied to another chunk, and keeps its standing.
+  // An item has been copied to another chunk, and is as recent as before.
   void Move(Locker& locker, Chunk from, Chunk to, ClassId id) {
     if (kind_ == Kind::kSegmented) segmented_.Move(from, id, to, id);
     if (kind_ == Kind::kLru) lru_.Move(locker, from, to, id);

@@ -107,18 +107,6 @@ bool LibraryCall::RegisterThread() {
   return true;
 }
 
-CallerCode::CallerCode() : before_(*this_thread.announcement) {
-  if (before_.outer_call == 0) {
-    StoreRelease(this_thread.announcement->outer_call, before_.call);
-  }
-  LibraryCall::Announce(0);
-}
-
-CallerCode::~CallerCode() {
-  LibraryCall::Announce(before_.call);
-  StoreRelease(this_thread.announcement->outer_call, before_.outer_call);
-}
-
 void Retirable::Retire(std::unique_ptr<Retirable> object) {
   const ProcessLock lock;
   object->last_epoch_ = current_epoch;

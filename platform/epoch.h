@@ -56,13 +56,21 @@ class LibraryCall {
 // code may call the library again. What the outer call is using stays valid.
 class CallerCode {
  public:
-  CallerCode();
+  CallerCode() {
+    if (outer_call_ == 0) StoreRelease(announcement_.outer_call, call_);
+    LibraryCall::Announce(0);
+  }
   CallerCode(const CallerCode&) = delete;
   CallerCode& operator=(const CallerCode&) = delete;
-  ~CallerCode();
+  ~CallerCode() {
+    LibraryCall::Announce(call_);
+    StoreRelease(announcement_.outer_call, outer_call_);
+  }
 
  private:
-  const Announcement before_;
+  Announcement& announcement_ = *this_thread.announcement;
+  const uint64_t call_ = announcement_.call;
+  const uint64_t outer_call_ = announcement_.outer_call;
 };
 
 // The same for a stretch that may be long. It holds up no freeing, so the outer

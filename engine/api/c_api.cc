@@ -9,10 +9,13 @@
 #include "engine/api/handles.h"
 #include "engine/error.h"
 #include "engine/operations/heap.h"
+#include "engine/operations/lease.h"
+#include "engine/operations/lifetime.h"
 #include "engine/operations/listing.h"
+#include "engine/operations/modify.h"
 #include "engine/operations/read.h"
+#include "engine/operations/store.h"
 #include "engine/operations/transaction.h"
-#include "engine/operations/write.h"
 #include "engine/options/size_prefixed.h"
 #include "engine/recovery/check.h"
 #include "engine/storage/snapshot.h"
@@ -84,8 +87,8 @@ slabcache_status ReadRange(slabcache_t* cache, const void* key, size_t key_size,
 
 slabcache_status StoreParts(Core& core, std::string_view key,
                             const slabcache_write& write) {
-  if (write.condition > SLABCACHE_IF_SAME_CAS)
-    return RejectNumber("the condition", write.condition, "0 to 3");
+  if (write.condition > SLABCACHE_IF_LEASE_HELD)
+    return RejectNumber("the condition", write.condition, "0 to 4");
   if (write.parts == nullptr && write.part_count != 0)
     return RejectNull("the array of parts");
   const slabcache_status status = CheckTags(write.tags, write.tag_count);
@@ -98,17 +101,36 @@ slabcache_status StoreParts(Core& core, std::string_view key,
     if (__builtin_add_overflow(size, part.size, &size))
       return RejectNumber("a part's size", part.size, "smaller");
   }
-  const StoreRequest request = {key,
-                                {},
-                                write.flags,
-                                write.ttl_ms,
-                                static_cast<Condition>(write.condition),
-                                write.cas,
-                                parts,
-                                size};
-  return write.tag_count == 0
-             ? StoreValue(core, request)
-             : StoreTagged(core, request, {write.tags, write.tag_count});
+  StoreRequest request = {.key = key,
+                          .flags = write.flags,
+                          .ttl_ms = write.ttl_ms,
+                          .token = write.cas,
+                          .more = parts,
+                          .more_size = size};
+  const TagNames tags(write.tags, write.tag_count);
+  if (write.condition == SLABCACHE_IF_LEASE_HELD)
+    return FinishLoad(core, request, tags);
+  request.condition = static_cast<Condition>(write.condition);
+  return tags.empty() ? StoreValue(core, request)
+                      : StoreTagged(core, request, tags);
+}
+
+template <typename... Arguments>
+slabcache_status ReadMany(slabcache_t* cache, slabcache_lookup* lookups,
+                          size_t count, slabcache_allocator allocator,
+                          Arguments... arguments) {
+  auto read = [&](Core& core) {
+    for (const slabcache_lookup& lookup : std::span(lookups, count)) {
+      const Key key = {lookup.key, lookup.key_size};
+      const Required buffer = Bytes("a buffer", lookup.buffer, lookup.capacity);
+      if (!key.valid()) return key.Reject();
+      if (!buffer.valid()) return buffer.Reject();
+    }
+    GetMany(core, {lookups, count}, allocator);
+    return core.IsCurrent() ? SLABCACHE_OK : SLABCACHE_CLOSED;
+  };
+  return Call(cache, read, Bytes("the array of lookups", lookups, count),
+              arguments...);
 }
 
 [[gnu::flatten]] slabcache_status DeleteIf(std::optional<uint64_t> cas,
@@ -200,12 +222,12 @@ slabcache_status slabcache_get_allocated(slabcache_t* cache, const void* key,
   return Call(
       cache,
       [&](Core& core) {
-        HeapBytes bytes;
-        slabcache_item found;
+        ValueBuffer buffer;
+        slabcache_item found = {};
         const slabcache_status status =
-            GetAllocated(core, View(key, key_size), bytes, found);
+            GetBuffered(core, View(key, key_size), buffer, found);
         if (status == SLABCACHE_OK && item != nullptr) *item = found;
-        *value = bytes.release();
+        *value = buffer.Release(found.size);
         return status;
       },
       Key{key, key_size}, Output("the place for the value", value));
@@ -224,10 +246,7 @@ slabcache_status slabcache_get_range(slabcache_t* cache, const void* key,
     slabcache_t* cache, const void* key, size_t key_size, uint64_t offset,
     size_t size, slabcache_allocator allocator, void* context, size_t* copied,
     slabcache_item* item) {
-  auto allocate = [&](uint64_t bytes, const slabcache_item& found) {
-    const CallerCode caller_code;
-    return static_cast<char*>(allocator(context, bytes, &found));
-  };
+  const CallersAllocator allocate = {allocator, context};
   const Required has_allocator = {"the allocator", allocator != nullptr};
   if (offset != 0 || size != SIZE_MAX) {
     return ReadRange(cache, key, key_size,
@@ -248,20 +267,15 @@ slabcache_status slabcache_get_range(slabcache_t* cache, const void* key,
 
 slabcache_status slabcache_get_many(slabcache_t* cache,
                                     slabcache_lookup* lookups, size_t count) {
-  return Call(
-      cache,
-      [&](Core& core) {
-        for (const slabcache_lookup& lookup : std::span(lookups, count)) {
-          const Key key = {lookup.key, lookup.key_size};
-          const Required buffer =
-              Bytes("a buffer", lookup.buffer, lookup.capacity);
-          if (!key.valid()) return key.Reject();
-          if (!buffer.valid()) return buffer.Reject();
-        }
-        GetMany(core, {lookups, count});
-        return core.IsCurrent() ? SLABCACHE_OK : SLABCACHE_CLOSED;
-      },
-      Bytes("the array of lookups", lookups, count));
+  return ReadMany(cache, lookups, count, nullptr);
+}
+
+slabcache_status slabcache_get_many_into(slabcache_t* cache,
+                                         slabcache_lookup* lookups,
+                                         size_t count,
+                                         slabcache_allocator allocator) {
+  return ReadMany(cache, lookups, count, allocator,
+                  Required{"the allocator", allocator != nullptr});
 }
 
 slabcache_status slabcache_get_and_touch(slabcache_t* cache, const void* key,
@@ -272,9 +286,23 @@ slabcache_status slabcache_get_and_touch(slabcache_t* cache, const void* key,
       cache,
       [&](Core& core) {
         return GetAndTouch(core, View(key, key_size), ttl_ms,
-                           {static_cast<char*>(buffer), capacity, item});
+                           {{static_cast<char*>(buffer), capacity, item}});
       },
       Key{key, key_size}, Bytes("the buffer", buffer, capacity));
+}
+
+slabcache_status slabcache_get_and_touch_into(
+    slabcache_t* cache, const void* key, size_t key_size, int64_t ttl_ms,
+    slabcache_allocator allocator, void* context, slabcache_item* item) {
+  const CallersAllocator allocate = {allocator, context};
+  return Call(
+      cache,
+      [&](Core& core) {
+        return GetAndTouch(core, View(key, key_size), ttl_ms,
+                           {.to = {.item = item}, .allocate = allocate});
+      },
+      Key{key, key_size}, Required{"the allocator", allocator != nullptr},
+      Required{"the place for the item", item != nullptr});
 }
 
 [[gnu::flatten]] slabcache_status slabcache_set(

@@ -3,7 +3,6 @@
 
 #include "engine/api/call.h"
 #include "engine/operations/lease.h"
-#include "engine/operations/write.h"
 #include "engine/options/size_prefixed.h"
 
 // NOLINTNEXTLINE(google-build-using-namespace): the C names must be global.
@@ -31,11 +30,13 @@ slabcache_status CallToLoad(slabcache_t* cache, const void* key,
     const slabcache_status status =
         CheckTags(options->tags, options->tag_count);
     if (status != SLABCACHE_OK) return status;
-    return body(run, LoadRequest{View(key, key_size),
-                                 options->lease_ms,
-                                 options->wait_ms,
-                                 options->stale_ms,
-                                 {options->tags, options->tag_count}});
+    return body(run,
+                LoadRequest{View(key, key_size),
+                            options->lease_ms,
+                            options->wait_ms,
+                            options->stale_ms,
+                            {options->tags, options->tag_count},
+                            {options->allocator, options->allocator_context}});
   };
   return Checked(check, arguments..., Required{"the cache", cache != nullptr},
                  Key{key, key_size},
@@ -80,8 +81,11 @@ slabcache_status slabcache_load_finish(slabcache_t* cache, const void* key,
   return Call(
       cache,
       [&](Core& core) {
-        return StoreValue(core, {View(key, key_size), View(value, size), flags,
-                                 ttl_ms, Condition::kLeaseHeld, lease});
+        return FinishLoad(core, {.key = View(key, key_size),
+                                 .value = View(value, size),
+                                 .flags = flags,
+                                 .ttl_ms = ttl_ms,
+                                 .token = lease});
       },
       Key{key, key_size}, Bytes("the value", value, size));
 }

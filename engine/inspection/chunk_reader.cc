@@ -104,12 +104,12 @@ ChunkState ChunkReader::StateOfHead(Chunk chunk,
   if (item.kind() == Kind::kLease) return ChunkState::kLease;
   if (is_flush_due_ || core_.IsFlushed(item)) return ChunkState::kFlushed;
   if (item.kind() == Kind::kTag) return ChunkState::kTag;
-  const internal::Standing standing = StandingOf(
+  const internal::ItemState state = StateOf(
       core_, item, cache_.now(),
       [this](const internal::TagDigest& digest) { return FindTag(digest); });
   // If a tag's bucket is busy, the item is more likely to be live than not.
-  return standing == internal::Standing::kFresh ||
-                 standing == internal::Standing::kUnknown
+  return state == internal::ItemState::kFresh ||
+                 state == internal::ItemState::kUnknown
              ? ChunkState::kLive
              : ChunkState::kExpired;
 }

@@ -10,7 +10,7 @@
 #include "absl/status/status.h"
 #include "engine/inspection/read_only_cache.h"
 #include "engine/items/item.h"
-#include "engine/layout/standing.h"
+#include "engine/layout/item_state.h"
 #include "engine/recovery/scan.h"
 #include "platform/thread.h"
 

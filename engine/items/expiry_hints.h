@@ -1,7 +1,6 @@
 // The earliest deadline in each page and in the cache, so that allocation can
 // find expired items without looking at live ones. A hint may be too early,
-// when its item has gone; engine/memory/expiry.h renews it. Pages with tagged
-// items are noted too, since an invalidation may have ended any of those.
+// when its item has gone; engine/memory/expiry.h renews it.
 #ifndef SLABCACHE_ENGINE_ITEMS_EXPIRY_HINTS_H_
 #define SLABCACHE_ENGINE_ITEMS_EXPIRY_HINTS_H_
 
@@ -22,17 +21,12 @@ class ExpiryHints {
     LockWord lock;
     PageId page;  // kNoPage between laps.
     uint32_t position;
-    bool checks_tags;    // In this lap.
-    bool has_tag_ended;  // Since this lap began.
-    // Tags that may have no items left, as far as a -M cache knows.
-    uint32_t doubtful_tags;
-    uint32_t tag_collections;  // Searches for such tags.
+    uint64_t removed_tags;  // The TagFilter that this lap looks for.
     int64_t debt;  // Chunks examined, beyond what reclaiming has paid for.
   };
 
   struct Regions {
-    Time* of_page;   // One for each page.
-    bool* has_tags;  // One for each page.
+    Time* of_page;  // One for each page.
     Time* earliest;
     Sweep* sweep;
   };
@@ -60,32 +54,9 @@ class ExpiryHints {
   }
   void LowerEarliest(Time deadline) { Lower(*state_.earliest, deadline); }
 
-  void NoteTagged(PageId page) {
-    FullFence();
-    if (!has_tags(page)) Store(state_.has_tags[page], true);
-  }
-  void NoteTagEnded() {
-    if (!Load(state_.sweep->has_tag_ended))
-      Store(state_.sweep->has_tag_ended, true);
-    LowerEarliest(0);
-  }
-  void NoteDoubtfulTags(uint32_t count) {
-    if (is_exact_ && count > 0) FetchAdd(state_.sweep->doubtful_tags, count);
-  }
-  void BeginTagCollection(const WritersStopped&) {
-    FetchAdd(state_.sweep->tag_collections, 1U);
-    Store(state_.sweep->doubtful_tags, 0);
-  }
-
   // For the sweep, which then notes again whatever it finds.
-  void ClearPage(PageId page) {
-    Store(state_.has_tags[page], false);
-    Clear(state_.of_page[page]);
-  }
-  void BeginLap() {
-    Clear(*state_.earliest);
-    sweep().checks_tags = CompareExchange(sweep().has_tag_ended, true, false);
-  }
+  void ClearPage(PageId page) { Clear(state_.of_page[page]); }
+  void BeginLap() { Clear(*state_.earliest); }
 
   void SetAll(const WritersStopped&, Time deadline) {
     std::fill_n(state_.of_page, page_count_, deadline);
@@ -93,11 +64,6 @@ class ExpiryHints {
     *state_.sweep = {};
   }
 
-  bool has_tags(PageId page) const { return Load(state_.has_tags[page]); }
-  uint32_t doubtful_tags() const { return Load(state_.sweep->doubtful_tags); }
-  uint32_t tag_collections() const {
-    return Load(state_.sweep->tag_collections);
-  }
   Time of_page(PageId page) const { return Load(state_.of_page[page]); }
   // Holds only between laps.
   Time earliest() const { return Load(*state_.earliest); }

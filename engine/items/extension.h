@@ -32,6 +32,14 @@ std::string_view BytesOf(const T& object) {
 // whose value is a token. A tagged item is dead unless that record has the
 // token that it refers to. So removing the record invalidates the tag.
 using TagDigest = std::array<uint64_t, 2>;
+
+// Requires a tag's record.
+inline TagDigest DigestOfRecord(const Item& record) {
+  TagDigest digest = {};
+  record.key().copy(reinterpret_cast<char*>(&digest), sizeof digest);
+  return digest;
+}
+
 struct TagReference {
   TagDigest digest;
   uint64_t token;
@@ -43,11 +51,28 @@ struct LoadState {
   // The thread that is running the loader, or 0 if that may be any. A call on
   // that thread comes from inside the loader.
   uint64_t loader_thread;
-  uint64_t failed_token;  // The lease of the last load that failed.
-  uint64_t next_stale_ms;
+  uint64_t failed_token;        // The lease of the last load that failed.
+  uint64_t next_stale_ms : 56;  // For the loaded value.
+  // That many of the item's last tags are only the stale value's.
+  uint64_t old_tag_count : 8;
   ParticipantId holder;  // The caller whom others wait for, or 0.
   uint32_t loaders;      // All that have the lease.
 };
+
+// A longer one could make a deadline saturate, and leave a touch no effect.
+inline constexpr uint64_t kLongestStalePeriod = kNever / 4;
+
+// An item's deadline is the end of its stale period. These two go between that
+// and the end of its TTL.
+inline Time WithStalePeriod(Time fresh_until, uint64_t stale_ms) {
+  return fresh_until == kNever
+             ? kNever
+             : std::min(fresh_until + std::min(stale_ms, kLongestStalePeriod),
+                        kNever - 1);
+}
+inline Time WithoutStalePeriod(Time deadline, uint64_t stale_ms) {
+  return deadline == kNever ? kNever : deadline - std::min(deadline, stale_ms);
+}
 
 // Safe on any bytes.
 class Extension {
@@ -79,10 +104,9 @@ class Extension {
   LoadState load_state() const {
     return is_loadable() ? Read<LoadState>(kLoadStateOffset) : LoadState{};
   }
-  // When the item's TTL ends. Its deadline is the end of its stale period.
+  bool is_being_loaded() const { return load_state().loaders > 0; }
   Time FreshUntil(Time deadline) const {
-    return deadline == kNever ? kNever
-                              : deadline - std::min(deadline, stale_ms());
+    return WithoutStalePeriod(deadline, stale_ms());
   }
 
   size_t tag_count() const { return header_.tag_count; }

@@ -22,9 +22,12 @@ namespace slabcache::internal {
 // An item's share of the sum. It covers the key, value, flags and deadline, and
 // is 0 for a lease.
 uint64_t HashOf(const Draft& draft);
-// The same, as if the item had that deadline, and `more` after its value.
-uint64_t HashOf(const Items& items, const Item& item, Time deadline,
-                std::string_view more = {});
+// The same, as if the item had that deadline.
+uint64_t HashOf(const Items& items, const Item& item, Time deadline);
+// The part of that share which a new deadline, or `more` after the value, would
+// change. Its cost does not depend on the rest of the value.
+uint64_t HashOfEnd(const Items& items, const Item& item, Time deadline,
+                   std::string_view more);
 
 class ItemSum {
  public:

@@ -19,6 +19,7 @@
 #include "engine/items/item_sum.h"
 #include "engine/items/items.h"
 #include "engine/items/journal.h"
+#include "engine/items/tag_hints.h"
 #include "engine/layout/runtime_layout.h"
 #include "engine/slots/recovery_log.h"
 #include "engine/slots/writer_slots.h"
@@ -104,6 +105,7 @@ class Core {
   Index index;
   Clock clock;
   ExpiryHints expiry;
+  TagHints tag_hints;
   Policy policy;
   RecoveryLog recovery_log;
   WriterSlots writer_slots;

@@ -66,9 +66,10 @@ void ForEachRegion(RuntimeRegions& at, const Settings& settings,
   region("class baselines", at.class_baselines, classes);
 
   region("expiry hints", at.expiry.of_page, pages);
-  region("pages with tags", at.expiry.has_tags, pages);
   region("earliest expiry", at.expiry.earliest, 1);
   region("expiry sweep", at.expiry.sweep, 1);
+  region("tags of pages", at.tag_hints.of_page, pages);
+  region("tag hints", at.tag_hints.state, 1);
 
   Segmented::Regions& segmented = at.policy.segmented;
   region("allocation clock", at.policy.clock, 1);

@@ -10,6 +10,7 @@
 #include "engine/format/header.h"
 #include "engine/index/index.h"
 #include "engine/items/expiry_hints.h"
+#include "engine/items/tag_hints.h"
 #include "engine/slots/recovery_log.h"
 #include "engine/slots/writer_slots.h"
 #include "lru/policy.h"
@@ -35,6 +36,7 @@ struct RuntimeRegions {
   Baseline<Event>* baseline;
   Baseline<ClassEvent>* class_baselines;
   ExpiryHints::Regions expiry;
+  TagHints::Regions tag_hints;
   LockWord* journal_lock;
   LockWord* item_sum_lock;
   RebalancerState* rebalancer;

@@ -38,8 +38,7 @@ void LocateAll(const Core& core, std::span<const Chunk> chunks, Probe* probes) {
     if (!entry.FindChunk(chunks[i])) continue;
     if (removal == Removal::kOnlyDead && !entry.IsReclaimable()) continue;
     ++removed;
-    // Without its lease, a slow load could not be stored.
-    if (entry.IsBeingLoaded() && session.MaySpareLoad()) [[unlikely]] {
+    if (entry.IsNeededByLoad() && session.MaySpareLoad()) [[unlikely]] {
       entry.MarkUsed();
     } else {
       entry.Evict();

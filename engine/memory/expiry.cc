@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
-#include "engine/layout/standing.h"
+#include "engine/layout/hints.h"
+#include "engine/layout/item_state.h"
 #include "engine/memory/eviction.h"
+#include "engine/write/entry.h"
 #include "sync/racy.h"
 
 namespace slabcache::internal {
@@ -42,7 +44,10 @@ bool HasWork(const Core& core, Time now) {
 // to renew. False if it has not found one yet.
 bool FindDuePage(Core& core, Time now) {
   ExpiryHints::Sweep& sweep = core.expiry.sweep();
-  if (sweep.page == kNoPage) core.expiry.BeginLap();
+  if (sweep.page == kNoPage) {
+    core.expiry.BeginLap();
+    sweep.removed_tags = core.tag_hints.TakeRemoved();
+  }
   const PageId first = std::max(sweep.page, core.settings.geometry.first_page);
   const PageId end = std::min(first + kHintsPerStep, core.slabs.untouched());
   Time earliest = kNever;
@@ -50,7 +55,7 @@ bool FindDuePage(Core& core, Time now) {
   for (; page < end; ++page) {
     const Time hint = core.expiry.of_page(page);
     if (IsDue(core, hint, now) ||
-        (sweep.checks_tags && core.expiry.has_tags(page)))
+        (sweep.removed_tags & core.tag_hints.of_page(page)) != 0)
       break;
     earliest = std::min(earliest, hint);
   }
@@ -59,7 +64,23 @@ bool FindDuePage(Core& core, Time now) {
   Store(sweep.page, page < core.slabs.untouched() ? page : kNoPage);
   if (page >= end) return false;
   core.expiry.ClearPage(page);
+  core.tag_hints.ClearPage(page);
   return true;
+}
+
+// The sweep will not come back to the item, so it waits for any writer that is
+// in the bucket of one of its tags.
+bool IsSurelyReclaimable(Session& session, const Item& item) {
+  const Core& core = session.core();
+  ItemState state = StateOf(core, item, session.now());
+  if (state == ItemState::kUnknown) [[unlikely]] {
+    state = StateOf(core, item, session.now(), [&](const TagDigest& digest) {
+      const Entry entry(session,
+                        core.index.Locate(core.items.Hash(BytesOf(digest))));
+      return FindTag(core, digest, &entry.home());
+    });
+  }
+  return IsReclaimable(core, item, state, session.now());
 }
 
 }  // namespace
@@ -88,10 +109,10 @@ bool SweepExpired(Session& session, ClassId needy) {
     const Chunk chunk = core.slabs.ChunkAt(page, id, position);
     const Item item = core.items.At(chunk);
     if (!item.has_key()) continue;
-    if (IsReclaimable(core, item, session.now())) {
+    if (IsSurelyReclaimable(session, item)) {
       dead[found++] = chunk;
     } else {
-      NoteDeadline(core, page, item);
+      NoteInPage(core, page, item);
     }
   }
   const uint32_t examined = position - sweep.position;

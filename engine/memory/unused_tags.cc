@@ -11,14 +11,14 @@ namespace slabcache::internal {
 bool ShouldFreeUnusedTags(const Core& core) {
   constexpr uint64_t kChunksVisitedPerTag = 64;
   return !core.policy.evicts() &&
-         core.expiry.doubtful_tags() * kChunksVisitedPerTag >
+         core.tag_hints.possibly_unused() * kChunksVisitedPerTag >
              core.slabs.allocated_item_chunks();
 }
 
 bool FreeUnusedTags(ExclusiveSession& session) {
   Core& core = session.core();
   if (!ShouldFreeUnusedTags(core)) return false;
-  core.expiry.BeginTagCollection(session);
+  core.tag_hints.BeginCollection(session);
   std::vector<Chunk> records;
   absl::flat_hash_set<TagDigest> used;
   for (uint32_t number = 0; number < core.index.state().buckets(); ++number) {
@@ -32,10 +32,7 @@ bool FreeUnusedTags(ExclusiveSession& session) {
   }
   uint32_t freed = 0;
   for (const Chunk chunk : records) {
-    TagDigest digest = {};
-    core.items.At(chunk).key().copy(reinterpret_cast<char*>(&digest),
-                                    sizeof digest);
-    if (!used.contains(digest))
+    if (!used.contains(DigestOfRecord(core.items.At(chunk))))
       freed += RemoveItems(session, {&chunk, 1}, Removal::kAny);
   }
   session.ReturnEverything();

@@ -10,7 +10,9 @@
 
 #include "absl/functional/function_ref.h"
 #include "engine/layout/core.h"
+#include "engine/operations/store.h"
 #include "engine/operations/tags.h"
+#include "engine/operations/value_buffer.h"
 #include "slabcache/slabcache.h"
 
 namespace slabcache::internal {
@@ -26,6 +28,7 @@ struct LoadRequest {
   int64_t wait_ms;
   int64_t stale_ms = 0;
   TagNames tags = {};
+  CallersAllocator allocator = {};
   uint64_t loader_thread = 0;  // As in LoadState.
 };
 
@@ -36,6 +39,9 @@ int64_t PauseForLease(int64_t waited_us, int64_t wait_ms);
 slabcache_status BeginLoad(RunOnCache run, const LoadRequest& request,
                            void** value, slabcache_item* item, uint64_t& lease);
 
+// The result's token is the lease. Any `names` must be the lease's tags.
+slabcache_status FinishLoad(Core& core, const StoreRequest& result,
+                            TagNames names = {});
 slabcache_status AbandonLoad(Core& core, std::string_view key, uint64_t lease);
 
 slabcache_status GetOrLoad(RunOnCache run, LoadRequest request,

@@ -3,11 +3,11 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
-#include "engine/layout/standing.h"
+#include "engine/layout/item_state.h"
 #include "engine/operations/hash_order.h"
+#include "engine/operations/lifetime.h"
 #include "engine/operations/read.h"
 #include "engine/operations/transaction.h"
-#include "engine/operations/write.h"
 
 namespace slabcache::internal {
 namespace {
@@ -88,13 +88,13 @@ bool Listing::CopyItem(Session& session, const Bucket& home, Chunk chunk) {
   if (!item.key().starts_with(
           std::string_view(prefix_).substr(0, kLongKeyStart)))
     return true;
-  const Standing standing = StandingOf(core, item, session.now(), &home);
+  const ItemState state = StateOf(core, item, session.now(), &home);
   const bool is_wanted =
-      standing == Standing::kFresh ||
-      (standing == Standing::kStale && contents_ != Contents::kKeys) ||
-      (standing == Standing::kNoValue && item.kind() == Kind::kLease &&
+      state == ItemState::kFresh ||
+      (state == ItemState::kStale && contents_ != Contents::kKeys) ||
+      (state == ItemState::kNoValue && item.kind() == Kind::kLease &&
        contents_ == Contents::kKeysInUse);
-  if (!is_wanted) return standing != Standing::kUnknown;
+  if (!is_wanted) return state != ItemState::kUnknown;
 
   const size_t start = bytes_.size();
   const bool is_stored = contents_ == Contents::kStored;

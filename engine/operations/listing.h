@@ -42,7 +42,7 @@ class Listing {
  private:
   static constexpr uint64_t kEnd = uint64_t{1} << 32;
 
-  // These are false if an item's standing could not be learnt.
+  // These are false if an item's state could not be learnt.
   bool LoadNextBatch(Session& session);
   // Advances `position` to where the bucket's range ends.
   bool CopyBucket(Session& session, uint64_t& position);

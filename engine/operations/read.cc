@@ -1,8 +1,12 @@
 #include "engine/operations/read.h"
 
-#include "engine/layout/standing.h"
+#include <functional>
+#include <utility>
+
+#include "engine/layout/item_state.h"
+#include "engine/operations/lifetime.h"
+#include "engine/operations/put.h"
 #include "engine/operations/transaction.h"
-#include "engine/operations/write.h"
 
 namespace slabcache::internal {
 namespace {
@@ -26,30 +30,52 @@ class Reader {
       const Probe probe = core_.index.Locate(hash);
       Prefetch(probe.home);
       const ReadResult result = TryWithoutLock(probe, core_.clock.Now());
+      if (hits_due_ != kNoClass)
+        ApplyQueuedHits(core_, std::exchange(hits_due_, kNoClass));
       if (result == ReadResult::kNeedsLock) break;
       if (result != ReadResult::kRetry)
         return static_cast<slabcache_status>(result);
     }
+    return RunLocked(/*ttl_ms=*/0,
+                     [this](Entry& entry) { return ReadLocked(entry); });
+  }
+
+  slabcache_status RunAndTouch(int64_t ttl_ms) {
+    return RunLocked(ttl_ms, [&](Entry& entry) {
+      if (entry.has_value()) {
+        if (!CopyOut(entry)) return SLABCACHE_BUFFER_TOO_SMALL;
+        if (to_.item != nullptr) to_.item->ttl_ms = ttl_ms;
+      }
+      return TouchEntry(entry, ttl_ms);
+    });
+  }
+
+ private:
+  template <typename Body>
+  slabcache_status RunLocked(int64_t ttl_ms, Body body) {
     for (;;) {
-      const slabcache_status status =
-          Mutate(core_, key_, core_.clock.Now(),
-                 [this](Entry& entry, Shortage&) -> Attempt {
-                   return ReadLocked(entry);
-                 });
+      const slabcache_status status = Mutate(
+          core_, key_, TimeForWrite(core_, ttl_ms),
+          [&](Entry& entry, Shortage&) -> Attempt { return body(entry); });
       // The caller's allocator must run with no lock held.
       if (status != SLABCACHE_BUFFER_TOO_SMALL || !Allocate()) return status;
     }
   }
 
-  // Requires that the entry has a value.
-  slabcache_status CopyOut(const Entry& entry) {
+  // False if there is no room for the value.
+  bool CopyOut(const Entry& entry) {
     Measure(entry.item(), entry.session().now());
-    if (size_ > to_.capacity) return SLABCACHE_BUFFER_TOO_SMALL;
+    if (!has_room()) return false;
     entry.session().Require(Copy(entry.item()));
-    return SLABCACHE_OK;
+    return true;
   }
 
- private:
+  // An allocator is called even for an empty value.
+  bool has_room() const {
+    return size_ <= to_.capacity &&
+           (!reading_.allocate || to_.buffer != nullptr);
+  }
+
   ReadResult TryWithoutLock(const Probe& probe, Time now) {
     if (core_.IsFlushDue(now)) return ReadResult::kNeedsLock;
     if (probe.state.broken()) return ReadResult::kRetry;
@@ -64,20 +90,20 @@ class Reader {
             item = StartReading(core_, chunk, use);
             return HasKey(core_.items, item, key_);
           });
-      Standing standing = Standing::kNoValue;
+      ItemState state = ItemState::kNoValue;
       if (slot) {
-        standing = item.kind() == Kind::kLive ? StandingOf(core_, item, now)
-                                              : UseTagsOf(core_, item, now);
+        state = item.kind() == Kind::kLive
+                    ? StateOf(core_, item, now)
+                    : UseTagsOf(core_, item, now, hits_due_);
       }
-      if (standing == Standing::kUnknown) return ReadResult::kRetry;
-      if (standing == Standing::kDead) {
+      if (state == ItemState::kUnknown) return ReadResult::kRetry;
+      if (state == ItemState::kDead) {
         return read.Validate() ? ReadResult::kNeedsLock : ReadResult::kRetry;
       }
-      if (!IsWanted(item, standing, now)) return FinishMiss(core_, probe, read);
-      is_stale_ = standing == Standing::kStale;
+      if (!IsWanted(item, state, now)) return FinishMiss(core_, probe, read);
+      is_stale_ = state == ItemState::kStale;
       Measure(item, now);
-      if (size_ > to_.capacity ||
-          (reading_.allocate && to_.buffer == nullptr)) {
+      if (!has_room()) {
         if (!read.Validate()) return ReadResult::kRetry;
         if (!Allocate()) return ReadResult::kTooSmall;
       }
@@ -90,24 +116,20 @@ class Reader {
   slabcache_status ReadLocked(Entry& entry) {
     Session& session = entry.session();
     if (!entry.found() ||
-        !IsWanted(entry.item(), entry.standing(), session.now())) {
+        !IsWanted(entry.item(), entry.state(), session.now())) {
       if (entry.cause_of_death()) session.Count(*entry.cause_of_death());
       CountMiss(core_, Index::FindGhost(entry.home(), entry.hash()));
       return SLABCACHE_NOT_FOUND;
     }
-    is_stale_ = entry.standing() == Standing::kStale;
-    const slabcache_status status = CopyOut(entry);
-    if (status != SLABCACHE_OK ||
-        (reading_.allocate && to_.buffer == nullptr)) {
-      return SLABCACHE_BUFFER_TOO_SMALL;
-    }
+    is_stale_ = entry.state() == ItemState::kStale;
+    if (!CopyOut(entry)) return SLABCACHE_BUFFER_TOO_SMALL;
     entry.MarkUsed();
     core_.read_counters.CountHit(entry.class_id());
     return SLABCACHE_OK;
   }
 
-  bool IsWanted(const Item& item, Standing standing, Time now) const {
-    if (standing != Standing::kStale) return standing == Standing::kFresh;
+  bool IsWanted(const Item& item, ItemState state, Time now) const {
+    if (state != ItemState::kStale) return state == ItemState::kFresh;
     const Time end =
         After(Extension(item).FreshUntil(item.deadline()), reading_.stale_ms);
     return !core_.clock.HasPassed(std::min(end, item.deadline()), now);
@@ -142,6 +164,7 @@ class Reader {
   const Reading& reading_;
   Destination to_;
   bool is_stale_ = false;
+  ClassId hits_due_ = kNoClass;
   slabcache_item found_;
   // What to copy, of the stored value.
   uint64_t offset_ = 0;
@@ -165,8 +188,9 @@ void PrefetchItemForRead(const Core& core, const Probe& probe) {
 }
 
 // Three passes, each of which starts the cache misses that the next one needs.
-[[gnu::flatten]] void GetBatch(Core& core,
-                               std::span<slabcache_lookup> lookups) {
+template <typename GetOne>
+[[gnu::flatten]] void GetBatch(Core& core, std::span<slabcache_lookup> lookups,
+                               GetOne get) {
   Probe probes[kBatch];
   for (size_t i = 0; i < lookups.size(); ++i) {
     probes[i] = core.index.Locate(core.items.Hash(KeyOf(lookups[i])));
@@ -175,12 +199,8 @@ void PrefetchItemForRead(const Core& core, const Probe& probe) {
   const Time now = core.clock.Now();
   for (size_t i = 0; i < lookups.size(); ++i)
     PrefetchItemForRead(core, probes[i]);
-  for (size_t i = 0; i < lookups.size(); ++i) {
-    slabcache_lookup& lookup = lookups[i];
-    const Destination to = {static_cast<char*>(lookup.buffer), lookup.capacity,
-                            &lookup.item};
-    lookup.status = Get(core, KeyOf(lookup), probes[i], now, to);
-  }
+  for (size_t i = 0; i < lookups.size(); ++i)
+    lookups[i].status = get(lookups[i], probes[i], now);
 }
 
 }  // namespace
@@ -207,24 +227,28 @@ void PrefetchItemForRead(const Core& core, const Probe& probe) {
   return Read(core, {key, key_size}, {{buffer, capacity, item}});
 }
 
-void GetMany(Core& core, std::span<slabcache_lookup> lookups) {
+void GetMany(Core& core, std::span<slabcache_lookup> lookups,
+             slabcache_allocator allocator) {
+  auto copy = [&](slabcache_lookup& lookup, const Probe& probe, Time now) {
+    return Get(
+        core, KeyOf(lookup), probe, now,
+        {static_cast<char*>(lookup.buffer), lookup.capacity, &lookup.item});
+  };
+  auto allocate = [&](slabcache_lookup& lookup, const Probe& probe, Time now) {
+    return GetInto(core, KeyOf(lookup), probe, now,
+                   CallersAllocator{allocator, lookup.buffer}, lookup.item);
+  };
   for (size_t first = 0; first < lookups.size(); first += kBatch) {
-    GetBatch(core,
-             lookups.subspan(first, std::min(kBatch, lookups.size() - first)));
+    const auto batch =
+        lookups.subspan(first, std::min(kBatch, lookups.size() - first));
+    allocator == nullptr ? GetBatch(core, batch, copy)
+                         : GetBatch(core, batch, allocate);
   }
 }
 
 slabcache_status GetAndTouch(Core& core, std::string_view key, int64_t ttl_ms,
-                             const Destination& to) {
-  auto read = [&](Entry& entry, Shortage&) -> Attempt {
-    if (entry.has_value() &&
-        Reader(core, key, {to}).CopyOut(entry) != SLABCACHE_OK) {
-      return SLABCACHE_BUFFER_TOO_SMALL;
-    }
-    if (entry.has_value() && to.item != nullptr) to.item->ttl_ms = ttl_ms;
-    return TouchEntry(entry, ttl_ms);
-  };
-  return Mutate(core, key, TimeForWrite(core, ttl_ms), read);
+                             const Reading& reading) {
+  return Reader(core, key, reading).RunAndTouch(ttl_ms);
 }
 
 slabcache_status Contains(Core& core, std::string_view key, Time now) {
@@ -233,20 +257,13 @@ slabcache_status Contains(Core& core, std::string_view key, Time now) {
   });
 }
 
-[[gnu::flatten]] slabcache_status GetAllocated(Core& core, std::string_view key,
-                                               HeapBytes& value,
-                                               slabcache_item& item,
-                                               int64_t stale_ms) {
-  auto allocate = [&value](uint64_t size, const slabcache_item&) {
-    value = AllocateBytes(size + 1);
-    return value.get();
-  };
-  const slabcache_status status = GetInto(core, key, allocate, item, stale_ms);
-  if (status == SLABCACHE_OK) {
-    value[item.size] = '\0';
-  } else {
-    value.reset();
-  }
+[[gnu::flatten]] slabcache_status GetBuffered(Core& core, std::string_view key,
+                                              ValueBuffer& value,
+                                              slabcache_item& item,
+                                              int64_t stale_ms) {
+  const slabcache_status status =
+      GetInto(core, key, std::ref(value), item, stale_ms);
+  if (status != SLABCACHE_OK) value.Clear();
   return status;
 }
 

@@ -15,7 +15,7 @@
 #include "engine/index/optimistic_read.h"
 #include "engine/items/extension.h"
 #include "engine/layout/core.h"
-#include "engine/operations/heap.h"
+#include "engine/operations/value_buffer.h"
 #include "slabcache/slabcache.h"
 #include "sync/racy.h"
 
@@ -85,11 +85,14 @@ inline ReadResult FinishMiss(Core& core, const Probe& probe,
   CountMiss(core, ghost);
   return ReadResult::kMiss;
 }
-inline void FinishHit(Core& core, const Policy::Use& use) {
-  core.read_counters.CountHit(use.id);
+inline void RecordUse(Core& core, const Policy::Use& use) {
   if (!core.policy.Hit(use)) [[unlikely]] {
     ApplyQueuedHits(core, use.id);
   }
+}
+inline void FinishHit(Core& core, const Policy::Use& use) {
+  core.read_counters.CountHit(use.id);
+  RecordUse(core, use);
 }
 
 // One lock-free try at the usual cases: a short key that is missing, or whose
@@ -170,11 +173,9 @@ inline slabcache_status Get(Core& core, std::string_view key,
 
 // Gets a whole value. `allocate` and `stale_ms` are as in Reading.
 template <typename Allocator>
-slabcache_status GetInto(Core& core, std::string_view key, Allocator allocate,
-                         slabcache_item& found, int64_t stale_ms = 0) {
-  const Probe probe = core.index.Locate(core.items.Hash(key));
-  Prefetch(probe.home);
-  const Time now = core.clock.Now();
+slabcache_status GetInto(Core& core, std::string_view key, const Probe& probe,
+                         Time now, Allocator allocate, slabcache_item& found,
+                         int64_t stale_ms = 0) {
   auto copy = [&](const Item& item, const OptimisticRead& read) {
     const std::string_view value = item.value();
     found = Describe(item, value.size(), item.deadline(), now);
@@ -192,18 +193,28 @@ slabcache_status GetInto(Core& core, std::string_view key, Allocator allocate,
       {.to = {.item = &found}, .allocate = allocate, .stale_ms = stale_ms});
 }
 
-void GetMany(Core& core, std::span<slabcache_lookup> lookups);
+template <typename Allocator>
+slabcache_status GetInto(Core& core, std::string_view key, Allocator allocate,
+                         slabcache_item& found, int64_t stale_ms = 0) {
+  const Probe probe = core.index.Locate(core.items.Hash(key));
+  Prefetch(probe.home);
+  return GetInto(core, key, probe, core.clock.Now(), allocate, found, stale_ms);
+}
+
+// GetInto(), which leaves the buffer with no value unless it succeeds.
+slabcache_status GetBuffered(Core& core, std::string_view key,
+                             ValueBuffer& value, slabcache_item& item,
+                             int64_t stale_ms = 0);
+
+// With an allocator, each lookup's `buffer` is its context.
+void GetMany(Core& core, std::span<slabcache_lookup> lookups,
+             slabcache_allocator allocator);
 
 slabcache_status GetAndTouch(Core& core, std::string_view key, int64_t ttl_ms,
-                             const Destination& to);
+                             const Reading& reading);
 
 // SLABCACHE_OK if the key has an item. It counts as no use, hit or miss.
 slabcache_status Contains(Core& core, std::string_view key, Time now);
-
-// Adds a NUL byte. `stale_ms` is as in Reading.
-slabcache_status GetAllocated(Core& core, std::string_view key,
-                              HeapBytes& value, slabcache_item& item,
-                              int64_t stale_ms = 0);
 
 }  // namespace slabcache::internal
 

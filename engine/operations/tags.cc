@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "engine/layout/standing.h"
+#include "engine/layout/item_state.h"
+#include "engine/operations/read.h"
 #include "engine/operations/transaction.h"
 #include "xxhash.h"
 
@@ -20,7 +21,8 @@ TagDigest DigestOf(const Core& core, std::string_view name) {
 slabcache_status TakeToken(Core& core, TagReference& tag) {
   if (const TagRecord record = FindTag(core, tag.digest);
       record.chunk != kNoChunk) {
-    core.policy.HitWithoutApplying(record.chunk);
+    RecordUse(core, core.policy.PrepareHit(record.chunk,
+                                           core.slabs.ClassOf(record.chunk)));
     tag.token = record.token;
     return SLABCACHE_OK;
   }
@@ -37,9 +39,7 @@ slabcache_status TakeToken(Core& core, TagReference& tag) {
 
 }  // namespace
 
-slabcache_status Tags::Take(Core& core, TagNames names) {
-  count_ = 0;
-  collections_ = core.expiry.tag_collections();
+Tags::Tags(const Core& core, TagNames names) {
   for (const slabcache_bytes& name : names) {
     tags_[count_++].digest =
         DigestOf(core, {static_cast<const char*>(name.data), name.size});
@@ -48,14 +48,38 @@ slabcache_status Tags::Take(Core& core, TagNames names) {
   const std::span tags(tags_.data(), count_);
   std::ranges::sort(tags, {}, &TagReference::digest);
   count_ -= std::ranges::unique(tags, {}, &TagReference::digest).size();
-  for (TagReference& tag : tags.first(count_)) {
+}
+
+slabcache_status Tags::TakeTokens(Core& core) {
+  collections_ = core.tag_hints.collections();
+  for (TagReference& tag : std::span(tags_.data(), count_)) {
     const slabcache_status status = TakeToken(core, tag);
     if (status != SLABCACHE_OK) return status;
   }
   return SLABCACHE_OK;
 }
 
-bool Tags::MayHaveEnded(const Entry& entry) const {
+bool Tags::AreFirstOf(const Extension& extension, size_t count) const {
+  if (count != count_) return false;
+  for (size_t number = 0; number < count; ++number) {
+    if (tags_[number].digest != extension.tag(number).digest) return false;
+  }
+  return true;
+}
+
+bool Tags::AddThoseOf(const Extension& extension) {
+  for (size_t number = 0; number < extension.tag_count(); ++number) {
+    const TagReference tag = extension.tag(number);
+    if (std::ranges::count(std::span(tags_.data(), count_), tag.digest,
+                           &TagReference::digest) != 0)
+      continue;
+    if (count_ == tags_.size()) return false;
+    tags_[count_++] = tag;
+  }
+  return true;
+}
+
+bool Tags::MayHaveBeenRemoved(const Entry& entry) const {
   return std::ranges::any_of(
       std::span(tags_.data(), count_), [&](const TagReference& tag) {
         const TagRecord record =
@@ -66,17 +90,11 @@ bool Tags::MayHaveEnded(const Entry& entry) const {
 
 slabcache_status Invalidate(Core& core, std::string_view name) {
   const TagDigest digest = DigestOf(core, name);
-  bool had_record = false;
-  auto erase = [&](Entry& entry, Shortage&) -> Attempt {
-    had_record = entry.found() && entry.item().kind() == Kind::kTag;
-    return had_record ? entry.Erase(SLABCACHE_OK) : SLABCACHE_OK;
+  auto erase = [](Entry& entry, Shortage&) -> Attempt {
+    const bool has_record = entry.found() && entry.item().kind() == Kind::kTag;
+    return has_record ? entry.Erase(SLABCACHE_OK) : SLABCACHE_OK;
   };
-  const slabcache_status status =
-      Mutate(core, BytesOf(digest), core.clock.Now(), erase);
-  // A sweep that ran while the bucket was locked could not judge the tag's
-  // items.
-  if (had_record) core.expiry.NoteTagEnded();
-  return status;
+  return Mutate(core, BytesOf(digest), core.clock.Now(), erase);
 }
 
 }  // namespace slabcache::internal

@@ -19,19 +19,26 @@ using TagNames = std::span<const slabcache_bytes>;
 // Some tags, as they were at one time.
 class Tags {
  public:
-  // Gives each a record, unless it has one. Requires at most
-  // SLABCACHE_MAX_TAGS.
-  slabcache_status Take(Core& core, TagNames names);
+  // Requires at most SLABCACHE_MAX_TAGS.
+  Tags(const Core& core, TagNames names);
 
+  // Gives each a record, unless it has one, and notes the record's token.
+  slabcache_status TakeTokens(Core& core);
+  // Whether they are, by name, the first `count` of an item's tags.
+  bool AreFirstOf(const Extension& extension, size_t count) const;
+  // Adds the item's other tags after these. False if they would be too many.
+  bool AddThoseOf(const Extension& extension);
+
+  size_t count() const { return count_; }
   std::string_view bytes() const {
     return {reinterpret_cast<const char*>(tags_.data()),
             count_ * sizeof(TagReference)};
   }
   // False if it is sure that none has been invalidated or evicted since.
-  bool MayHaveEnded(const Entry& entry) const;
+  bool MayHaveBeenRemoved(const Entry& entry) const;
   // Whether a full -M cache may since have freed one, as no item had it yet.
   bool MayHaveBeenCollected(const Core& core) const {
-    return collections_ != core.expiry.tag_collections();
+    return collections_ != core.tag_hints.collections();
   }
 
  private:

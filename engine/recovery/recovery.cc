@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "engine/layout/standing.h"
+#include "engine/layout/hints.h"
 #include "engine/memory/index_size.h"
 #include "engine/recovery/scan.h"
 #include "platform/mapping.h"
@@ -60,6 +60,7 @@ void ResetRuntime(ExclusiveSession& session) {
   core.slabs.Reset(session, core.header().sizing.end_page);
   core.policy.Reset(session);
   core.expiry.SetAll(session, kNever);
+  core.tag_hints.Reset(session);
   core.rebalancer() = {};
   core.writer_slots.Reset(session);
 }
@@ -165,12 +166,13 @@ bool AdmitItems(Session& session) {
     }
     if (IsReplaced(item.kind())) item.SetKind(Restored(item.kind()));
     core.policy.Insert(session, chunk, id, kNoGhost);
-    NoteDeadline(core, core.slabs.PageOf(chunk), item);
-    // What was known of tags that have ended, or have no items, is lost.
-    if (core.expiry.has_tags(core.slabs.PageOf(chunk)) &&
-        !Load(core.expiry.sweep().has_tag_ended))
-      core.expiry.NoteTagEnded();
-    if (item.kind() == Kind::kTag) core.expiry.NoteDoubtfulTags(1);
+    if (item.kind() == Kind::kLive) {
+      core.expiry.Note(core.slabs.PageOf(chunk), item.deadline());
+    } else {
+      NoteStartOf(core, chunk);
+      // What was known of the tags that have been removed is lost.
+      if (Extension(item).tag_count() > 0) NoteRemovedTags(core, kEveryTag);
+    }
     if (!IsLive(item.kind())) return;
     AddAsOwner(session.chunk_cache(id).items, 1);
     AddAsOwner(session.chunk_cache(id).bytes, item.footprint());

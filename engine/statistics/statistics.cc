@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/layout/standing.h"
+#include "engine/layout/item_state.h"
 #include "engine/layout/tally.h"
 #include "engine/recovery/scan.h"
 #include "platform/clock.h"

@@ -124,12 +124,17 @@ void Entry::Rewrite(const Draft& draft, ClassId id, uint64_t cas) {
   session_.Trim(old_id);
 }
 
+void Entry::BeginEdit(ItemSum::Change& change, Time deadline,
+                      std::string_view more) {
+  if (!core_.item_sum.is_kept()) return;
+  change.Begin(session_, core_.item_sum,
+               HashOfEnd(core_.items, item_, deadline, more),
+               HashOfEnd(core_.items, item_, item_.deadline(), ""));
+}
+
 void Entry::SetDeadline(Time deadline) {
   ItemSum::Change change;
-  if (core_.item_sum.is_kept()) {
-    change.Begin(session_, core_.item_sum, HashWith(deadline),
-                 HashWith(item_.deadline()));
-  }
+  BeginEdit(change, deadline, "");
   item_.SetDeadline(deadline);
   core_.expiry.NoteStored(core_.slabs.PageOf(chunk_), deadline);
 }
@@ -152,10 +157,7 @@ std::optional<Attempt> Entry::Append(std::string_view more,
     return kTryAgain;
   }
   ItemSum::Change change;
-  if (core_.item_sum.is_kept()) {
-    change.Begin(session_, core_.item_sum, HashWith(item_.deadline(), more),
-                 HashWith(item_.deadline()));
-  }
+  BeginEdit(change, item_.deadline(), more);
   stored_cas_ = session_.NextCas();
   core_.items.Append(session_, chunk_, more, stored_cas_, session_.free(id_));
   session_.SetCommitted(SLABCACHE_OK);
@@ -166,35 +168,28 @@ std::optional<Attempt> Entry::Append(std::string_view more,
 }
 
 void Entry::SetLoadState(const LoadState& state) {
-  char* extension = const_cast<char*>(item_.first_part().data());
-  std::memcpy(extension + Extension::kLoadStateOffset, &state, sizeof state);
+  const Extension extension(item_);
+  const bool was_being_loaded = extension.is_being_loaded();
+  char* start = const_cast<char*>(item_.first_part().data());
+  std::memcpy(start + Extension::kLoadStateOffset, &state, sizeof state);
+  if (extension.is_being_loaded() != was_being_loaded) {
+    core_.tag_hints.CountLoad(extension, was_being_loaded ? -1 : 1);
+  }
+  core_.expiry.NoteStored(core_.slabs.PageOf(chunk_), ReclaimTime(item_));
 }
 
-void Entry::FailLoad() {
-  // Long enough for every waiter to see it.
-  constexpr int64_t kFailureKeptMs = 1000;
-  LoadState state = Extension(item_).load_state();
-  state.failed_token = item_.cas();
-  state.holder = 0;
-  --state.loaders;
-  if (item_.kind() == Kind::kLease)
-    item_.SetDeadline(After(session_.now(), kFailureKeptMs));
-  SetLoadState(state);
-  core_.expiry.NoteStored(core_.slabs.PageOf(chunk_), item_.deadline());
-}
-
-[[gnu::noinline]] void Entry::NoteStartOf(Core& core, Chunk chunk) {
-  const Item item = core.items.At(chunk);
-  NoteDeadline(core, core.slabs.PageOf(chunk), item);
-  if (item.kind() == Kind::kTag) core.expiry.NoteDoubtfulTags(1);
-}
-
-[[gnu::noinline]] void Entry::NoteEndOf(Core& core, Item item) {
-  if (item.kind() == Kind::kTag) core.expiry.NoteTagEnded();
-  core.expiry.NoteDoubtfulTags(Extension(item).tag_count());
+[[gnu::noinline]] ItemState Entry::UseTags(Session& session, Item item,
+                                           const Bucket& home) {
+  Core& core = session.core();
+  ClassId hits_due = kNoClass;
+  const ItemState state = UseTagsOf(core, item, session.now(), hits_due, &home);
+  if (core.classes().HoldsItems(hits_due))
+    core.policy.ApplyHits(session, hits_due);
+  return state;
 }
 
 [[gnu::flatten]] slabcache_status Entry::Erase(slabcache_status result) {
+  if (!found()) return result;
   ItemSum::Change change;
   BeginChange(change, nullptr);
   session_.SetCommitted(result);
@@ -240,7 +235,7 @@ void Entry::Relocate(Chunk from) {
     core_.index.Repoint(slot_, to);
     core_.expiry.NoteStored(core_.slabs.PageOf(to), item_.deadline());
     if (item_.kind() != Kind::kLive)
-      NoteDeadline(core_, core_.slabs.PageOf(to), item_);
+      NoteInPage(core_, core_.slabs.PageOf(to), item_);
     core_.policy.Move(session_, from, to, id_);
     if (session_.protected_item().head == from)
       session_.protected_item().head = to;

@@ -11,7 +11,8 @@
 #include "engine/items/item.h"
 #include "engine/items/items.h"
 #include "engine/layout/core.h"
-#include "engine/layout/standing.h"
+#include "engine/layout/hints.h"
+#include "engine/layout/item_state.h"
 #include "engine/write/attempt.h"
 #include "engine/write/session.h"
 #include "slabcache/slabcache.h"
@@ -35,20 +36,19 @@ class Entry {
         home_(core_.index.LockHome(session, probe, lock_)) {}
 
   // An item that turns out to be dead is reclaimed, and not found. False if its
-  // standing cannot be learnt while other writers are at work.
+  // state cannot be learnt while other writers are at work.
   [[nodiscard]] bool FindKey(std::string_view key) {
     Select([&](Chunk chunk) {
       item_ = core_.items.At(chunk);
       return HasKey(core_.items, item_, key);
     });
     if (!found()) return true;
-    standing_ = item_.kind() == Kind::kLive
-                    ? StandingOf(core_, item_, session_.now())
-                    : UseTagsOf(core_, item_, session_.now(), &home_);
-    if (standing_ == Standing::kDead) [[unlikely]] {
+    state_ = item_.kind() == Kind::kLive ? StateOf(core_, item_, session_.now())
+                                         : UseTags(session_, item_, home_);
+    if (state_ == ItemState::kDead) [[unlikely]] {
       ReclaimOnLookup();
     }
-    return standing_ != Standing::kUnknown;
+    return state_ != ItemState::kUnknown;
   }
   // `stored_key` is as Item::key() gives it.
   bool FindToken(uint64_t cas, std::string_view stored_key) {
@@ -69,22 +69,18 @@ class Entry {
   uint64_t hash() const { return hash_; }
   const Bucket& home() const { return home_; }
   bool found() const { return static_cast<bool>(slot_); }
-  // These three are only for FindKey().
-  Standing standing() const { return standing_; }
-  bool has_value() const { return standing_ == Standing::kFresh; }
-  bool has_lease(uint64_t token) const {
-    return found() && !has_value() && item_.cas() == token &&
-           Extension(item_).load_state().loaders > 0;
-  }
+  // These two are only for FindKey().
+  ItemState state() const { return state_; }
+  bool has_value() const { return state_ == ItemState::kFresh; }
   // These require found().
   const Item& item() const { return item_; }
   ClassId class_id() const { return id_; }
   bool IsReclaimable() const {
     return internal::IsReclaimable(core_, item_, session_.now(), &home_);
   }
-  bool IsBeingLoaded() const {
-    return IsExtended(item_.kind()) &&
-           Extension(item_).load_state().loaders > 0 && !IsReclaimable();
+  bool IsNeededByLoad() const {
+    return item_.kind() != Kind::kLive &&
+           internal::IsNeededByLoad(core_, item_) && !IsReclaimable();
   }
   // Why FindKey() found nothing, if the key had been there.
   std::optional<Event> cause_of_death() const { return cause_of_death_; }
@@ -113,6 +109,9 @@ class Entry {
   }
   uint64_t stored_cas() const { return stored_cas_; }
 
+  // Removes the item, if any, as an operation's whole effect. Returns `result`.
+  slabcache_status Erase(slabcache_status result);
+
   // The rest require found().
 
   void MarkUsed() { core_.policy.Hit(session_, chunk_, id_); }
@@ -121,14 +120,10 @@ class Entry {
   // cannot be done, so that the whole value must be put.
   std::optional<Attempt> Append(std::string_view more, Shortage& shortage);
 
-  // These three require a loadable extension.
+  // These two require a loadable extension.
   void RenewToken() { item_.SetCas(session_.NextCas()); }
   void SetLoadState(const LoadState& state);
-  // Ends one loader's share of the lease, and tells those who wait for it.
-  void FailLoad();
 
-  // Removes the item as an operation's whole effect, and returns `result`.
-  slabcache_status Erase(slabcache_status result);
   // Removes the item to make room. Its chunks pile up in the session's writer
   // slot.
   void Evict() {
@@ -178,10 +173,11 @@ class Entry {
                    found() ? HashWith(item_.deadline()) : 0);
     }
   }
-  uint64_t HashWith(Time deadline, std::string_view more = {}) const {
-    return core_.IsFlushed(item_) ? 0
-                                  : HashOf(core_.items, item_, deadline, more);
+  uint64_t HashWith(Time deadline) const {
+    return core_.IsFlushed(item_) ? 0 : HashOf(core_.items, item_, deadline);
   }
+  // The same for a change that only sets the deadline, or adds to the value.
+  void BeginEdit(ItemSum::Change& change, Time deadline, std::string_view more);
 
   // Requires that the item is not flushed.
   void Overwrite(const Draft& draft) {
@@ -229,7 +225,7 @@ class Entry {
                        leaves_ghost ? ghost : kNoGhost,
                        session_.overflow_buckets());
     slot_ = {};
-    standing_ = Standing::kDead;
+    state_ = ItemState::kDead;
   }
   // The one store after which recovery would not find the item.
   void MarkFree(MutableItem item, ClassId id) {
@@ -245,9 +241,7 @@ class Entry {
   }
 
   Attempt PutElsewhere(const Draft& draft, Fit fit, Shortage& shortage);
-  // These tell the sweeps of an item that is not plain.
-  static void NoteStartOf(Core& core, Chunk chunk);
-  static void NoteEndOf(Core& core, Item item);
+  static ItemState UseTags(Session& session, Item item, const Bucket& home);
   void Protect();
   slabcache_status FreeOldThenInsert(const Draft& draft, Fit fit);
   slabcache_status PutInLargerClass(const Draft& draft, Fit fit);
@@ -267,7 +261,7 @@ class Entry {
   Chunk chunk_ = kNoChunk;
   MutableItem item_;
   ClassId id_ = kNoClass;
-  Standing standing_ = Standing::kDead;
+  ItemState state_ = ItemState::kDead;
   std::optional<Event> cause_of_death_;
   uint64_t stored_cas_ = 0;  // Until it stores a new value.
 };

@@ -47,7 +47,7 @@ class Session : public Locker {
   Time now() const { return now_; }
   ProtectedItem& protected_item() { return protected_item_; }
 
-  // Eviction passes over only so many leases, so that it always ends.
+  // Eviction passes over only so much that loads need, so that it always ends.
   bool MaySpareLoad() { return ++loads_spared_ <= kMostLoadsSpared; }
 
   void CheckHolder(const LockWord& word, const Backoff& wait) final;

@@ -20,6 +20,7 @@ struct Expected {
   std::optional<Duration> deadline;
   uint64_t cas = 0;  // 0 until it has been read.
   std::vector<std::string> tags;
+  Duration stale = 0ms;
 };
 
 class Comparison {
@@ -87,7 +88,9 @@ class Comparison {
   void Step() {
     key_ = AnyKey();
     const uint64_t choice = Below(10'000);
-    if (choice < 4950) return Store();
+    if (choice < 4300) return Store();
+    if (choice < 4800) return Load();
+    if (choice < 4950) return Update();
     if (choice < 4980) return SetMany();
     if (choice < 5000) return Invalidate();
     if (choice < 5300) return GetRange();
@@ -105,23 +108,30 @@ class Comparison {
   // The model's item, once the cache has said whether it has one.
   Expected* Reconcile(const std::string& key, bool present) {
     auto found = model_.find(key);
-    if (found != model_.end() && HasExpired(found->second)) {
-      model_.erase(found);
-      found = model_.end();
-    }
-    if (found == model_.end()) {
+    if (found == model_.end() || HasExpired(found->second)) {
       REQUIRE_FALSE(present);
       return nullptr;
     }
     if (present) return &found->second;
+    AcceptLoss(key);
+    return nullptr;
+  }
+
+  void AcceptLoss(const std::string& key) {
     // One eviction, of a tag's record, may take many tagged items.
-    const bool is_tagged = !found->second.tags.empty();
-    model_.erase(found);
-    if (is_tagged && evicts_ && cache_.Count("evictions") > 0) return nullptr;
+    const bool is_tagged = !model_.extract(key).mapped().tags.empty();
+    if (is_tagged && evicts_ && cache_.Count("evictions") > 0) return;
     if (++lost_ > evictions_) evictions_ = cache_.Count("evictions");
     REQUIRE(evicts_);
     REQUIRE(lost_ <= evictions_);
-    return nullptr;
+  }
+
+  bool IsFresh(const std::string& key) const {
+    return model_.contains(key) && !HasExpired(model_.at(key));
+  }
+  // A set that is refused leaves only a fresh value, and only with -M.
+  void RefuseSet(const std::string& key) {
+    if (evicts_ || !IsFresh(key)) model_.erase(key);
   }
 
   bool HasExpired(const Expected& item) const {
@@ -132,6 +142,7 @@ class Comparison {
   }
   void SetTtl(Expected& item, Duration ttl) const {
     item.deadline = ttl == kForever ? std::nullopt : std::optional(now_ + ttl);
+    if (ttl < 0ms) item.stale = 0ms;
   }
 
   // A token is steady until the next change, and is never seen again after.
@@ -198,8 +209,8 @@ class Comparison {
       const auto& [key, value] = pairs[i];
       if (!WasRefused(Status(batch[i].status), value.size())) {
         model_[key] = {value};
-      } else if (evicts_) {
-        model_.erase(key);
+      } else {
+        RefuseSet(key);
       }
     }
   }
@@ -225,8 +236,7 @@ class Comparison {
   // The key's current token or, as often, one that is not.
   uint64_t AnyToken() {
     Get();
-    const auto found = model_.find(key_);
-    return found == model_.end() ? Below(3) : found->second.cas + Below(2);
+    return IsFresh(key_) ? model_[key_].cas + Below(2) : Below(3);
   }
 
   // Whether a write of that size was refused, as only some may be.
@@ -255,7 +265,7 @@ class Comparison {
                               attributes)
             : cache_.Set(key_, value, attributes);
     if (WasRefused(status, value.size())) {
-      if (command == kSet && evicts_) model_.erase(key_);
+      if (command == kSet) RefuseSet(key_);
       return Get();
     }
     if (command == kSet) {
@@ -271,6 +281,60 @@ class Comparison {
     if (status)
       SetTtl(model_[key_] = {value, attributes.flags, {}, 0, attributes.tags},
              attributes.ttl);
+  }
+
+  // A key always has the same tags, as it would in a program.
+  void Load() {
+    Attributes attributes = {.ttl = Duration(1 + Below(200)),
+                             .flags = 5,
+                             .stale = Duration(Below(3) * 1000)};
+    if (key_.back() < '3') attributes.tags = {Key('t', key_.back() - '0')};
+    const std::optional<std::string> source =
+        Below(3) == 0 ? std::nullopt : std::optional(AnyValue());
+    bool has_run = false;
+    auto load = [&] {
+      has_run = true;
+      return source;
+    };
+    const Result<Item> item = cache_.GetOrLoad(key_, load, attributes);
+    if (!has_run) return Compare(key_, &item.value());
+    Reconcile(key_, false);
+    if (!source) return CompareStale(item, attributes.stale);
+    REQUIRE((item->value == *source));
+    // Only -M may refuse a value of a legal size.
+    const bool is_stored = cache_.Get(key_).ok();
+    REQUIRE((is_stored ? source->size() <= largest_
+                       : source->size() > largest_ || !evicts_));
+    if (!is_stored) return;
+    model_[key_] = {*source, attributes.flags, {},
+                    0,       attributes.tags,  attributes.stale};
+    SetTtl(model_[key_], attributes.ttl);
+  }
+
+  void CompareStale(const Result<Item>& item, Duration wanted) {
+    const auto old = model_.find(key_);
+    if (old == model_.end() ||
+        now_ >= *old->second.deadline + std::min(old->second.stale, wanted)) {
+      REQUIRE(item.status() == SLABCACHE_LOAD_FAILED);
+    } else if (item) {
+      REQUIRE((item->value == old->second.value && item->ttl < 0ms));
+    } else {
+      AcceptLoss(key_);
+    }
+  }
+
+  void Update() {
+    const std::string value = AnyValue();
+    Get();
+    const Status status = cache_.Update(key_, [&](const std::string& old) {
+      REQUIRE((IsFresh(key_) && old == model_[key_].value));
+      return value;
+    });
+    Expected* item = Reconcile(key_, status != SLABCACHE_NOT_FOUND);
+    if (item == nullptr || WasRefused(status, value.size())) return;
+    REQUIRE(status == SLABCACHE_OK);
+    item->value = value;
+    item->cas = 0;
   }
 
   void Extend() {
@@ -316,7 +380,7 @@ class Comparison {
     const CounterStart start = {Below(100), 1h, 7};
     const bool starts = Below(4) == 0;
     if (starts) Get();
-    const bool is_new = starts && !model_.contains(key_);
+    const bool is_new = starts && !IsFresh(key_);
     const Result<uint64_t> result =
         starts ? (up ? cache_.Increment(key_, delta, start)
                      : cache_.Decrement(key_, delta, start))
@@ -357,6 +421,7 @@ class Comparison {
     const Status status =
         by_token ? cache_.Delete(key_, token) : cache_.Delete(key_);
     const Expected* item = Reconcile(key_, status != SLABCACHE_NOT_FOUND);
+    if (item == nullptr && !by_token) model_.erase(key_);
     if (item == nullptr) return;
     REQUIRE(status ==
             (by_token && token != item->cas ? SLABCACHE_EXISTS : SLABCACHE_OK));
@@ -366,8 +431,11 @@ class Comparison {
   void DeletePrefix() {
     CompareAll();
     const std::string prefix = key_.substr(0, 1 + Below(4));
-    const size_t erased = std::erase_if(model_, [&prefix](const auto& entry) {
-      return entry.first.starts_with(prefix);
+    size_t erased = 0;
+    std::erase_if(model_, [&](const auto& entry) {
+      if (!entry.first.starts_with(prefix)) return false;
+      erased += HasExpired(entry.second) ? 0 : 1;
+      return true;
     });
     REQUIRE(*cache_.DeletePrefix(prefix) == erased);
   }

@@ -49,12 +49,13 @@ TEST_CASE("a stale value is served during a reload, and after one that fails") {
 
 TEST_CASE("a delete, a flush or an invalidation ends a stale value") {
   for (const bool during_load : {false, true}) {
-    for (int way = 0; way < 3; ++way) {
+    for (int way = 0; way < 4; ++way) {
       TestCache cache("-m 4");
       MakeStale(cache);
       auto end = [&] {
         way == 0   ? cache.Delete("key")
         : way == 1 ? cache.FlushAll()
+        : way == 2 ? cache.DeletePrefix("k").status()
                    : cache.Invalidate("tag");
         return Down();
       };
@@ -82,15 +83,49 @@ TEST_CASE("a slow load is stored unless the key has changed") {
       TestCache cache("-m 1 " + mode);
       auto slow = [&] {
         cache.Advance(10h);
-        for (int i = 0; i < 30'000; ++i) cache.Put(Key('c', i), 60, 1s);
+        for (int i = 0; i < 60'000; ++i)
+          cache.Put(Key('c', i), 16 + i % 2 * 60, 1s);
         cache.Advance(1min);
         if (changed) cache.Delete("key");
         return "slow";
       };
-      CHECK(cache.GetOrLoad("key", slow)->value == "slow");
+      CHECK(cache.GetOrLoad("key", slow, {.tags = {"tag"}})->value == "slow");
       CHECK(cache.Get("key").ok() == !changed);
     }
   }
+}
+
+TEST_CASE("callers with other tags share a load and its stale value") {
+  const Attributes retagged = {.ttl = 1min, .stale = 1h, .tags = {"new tag"}};
+  for (const char* invalidated : {"neither", "tag", "new tag"}) {
+    CAPTURE(invalidated);
+    TestCache cache("-m 4");
+    MakeStale(cache);
+    CHECK(cache.GetOrLoad("key", Down, retagged)->value == "old");
+    const Load reload = *cache.BeginLoad("key", 1min, {}, retagged);
+    CHECK(reload.stale->value == "old");
+    CHECK(cache.BeginLoad("key", 1min, {}, kStale)->item->value == "old");
+    CHECK(cache.BeginLoad("key", 1min).status() == SLABCACHE_BUSY);
+
+    REQUIRE(cache.Invalidate(invalidated));
+    const bool stands = invalidated == std::string_view("neither");
+    REQUIRE(cache.FinishLoad("key", "new", reload.lease, retagged).ok() ==
+            stands);
+    REQUIRE(cache.Invalidate("tag"));
+    CHECK(cache.Get("key").ok() == stands);
+    REQUIRE(cache.Invalidate("new tag"));
+    CHECK_FALSE(cache.GetOrLoad("key", Down, retagged));
+  }
+}
+
+TEST_CASE("a load cannot finish with tags that it did not begin with") {
+  TestCache cache("-m 4");
+  const Load load = *cache.BeginLoad("key", 1min);
+  const Status status = cache.FinishLoad("key", "value", load.lease, kStale);
+  CHECK(status == SLABCACHE_INVALID_ARGUMENT);
+  CHECK(status.message() ==
+        "a load must begin with the tags that it finishes with");
+  CHECK(cache.BeginLoad("key", 1min)->lease != 0);
 }
 
 TEST_CASE("all who waited for a load that failed may load at once") {

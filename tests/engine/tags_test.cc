@@ -104,6 +104,18 @@ TEST_CASE("an item in constant use does not lose its tag to eviction") {
   }
 }
 
+TEST_CASE("with lru, a tag's use counts however many other tags are used") {
+  TestCache cache("-m 2 --eviction=lru");
+  const std::string value(500, 'v');
+  for (const char* key : {"rare", "busy"})
+    REQUIRE(cache.Set(key, value, {.tags = {key}}));
+  for (int round = 0; round < 40; ++round) {
+    REQUIRE(cache.Get("rare"));
+    for (int i = 0; i < 300; ++i) REQUIRE(cache.Get("busy"));
+    for (int i = 0; i < 500; ++i) cache.Put(Key('c', round * 500 + i), 1000);
+  }
+}
+
 TEST_CASE("tags and long keys survive a snapshot, a restart and new settings") {
   const ScratchFolder scratch;
   const std::string path = scratch.Path("copy"), url(1000, 'u');

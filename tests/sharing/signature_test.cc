@@ -30,9 +30,9 @@ struct Pin {
 
 // In the order of kModes. A failure prints the new lines.
 constexpr Pin kPins[] = {
-    {0x0641d6e8a784df01, 0x090696a9e1f32be8},  // segmented
-    {0xfdc0689eecaff70b, 0xa0105c8c4ef828f6},  // lru
-    {0xf5ade82ff16eb51f, 0x879dd08a10018caa},  // none
+    {0x7d910f0580f07291, 0xd02a8ea00c6dd0bc},  // segmented
+    {0x178f0afcd03348d1, 0x0fc08ceb53805f6a},  // lru
+    {0x354aa37a5d25cbd5, 0x0ef443e5396aa344},  // none
 };
 
 // The policy's state holds floats. Where the compiler may fuse a multiplication

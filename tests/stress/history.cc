@@ -12,6 +12,7 @@ slabcache_status Answer(const Call& call, Version held) {
   const bool present = held != kAbsent;
   switch (call.verb) {
     case Verb::kSet:
+    case Verb::kCount:
     case Verb::kInvalidate:
       return SLABCACHE_OK;
     case Verb::kAdd:
@@ -41,7 +42,13 @@ std::optional<Version> Apply(const Call& call, Version held, bool evicts) {
   }
   if (answer != SLABCACHE_OK) return held;
   if (call.verb == Verb::kGet && call.version != held) return std::nullopt;
-  return call.verb >= Verb::kDelete ? kAbsent : call.version;
+  if (call.verb == Verb::kCount && call.version != held + 1 &&
+      !(evicts && call.version == 1)) {
+    return std::nullopt;
+  }
+  const bool removes =
+      call.verb == Verb::kDelete || call.verb == Verb::kInvalidate;
+  return removes ? kAbsent : call.version;
 }
 
 struct State {

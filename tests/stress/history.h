@@ -11,12 +11,22 @@
 
 namespace slabcache::testing {
 
-// Each value is written once, so a version names one write.
+// Each value is written once, so a version names one write. A counter's version
+// is its number.
 using Version = uint64_t;
 inline constexpr Version kAbsent = 0;
 inline constexpr Version kTorn = UINT64_MAX;
 
-enum class Verb { kGet, kSet, kAdd, kReplace, kCas, kDelete, kInvalidate };
+enum class Verb {
+  kGet,
+  kSet,
+  kAdd,
+  kReplace,
+  kCas,
+  kDelete,
+  kInvalidate,
+  kCount
+};
 
 struct Call {
   Verb verb;

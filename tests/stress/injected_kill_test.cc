@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <functional>
 #include <random>
 #include <span>
 #include <string>
@@ -13,6 +14,7 @@
 #include "tests/stress/injection.h"
 #include "tests/stress/scale.h"
 #include "tests/stress/tracee.h"
+#include "tests/support/manual_clock.h"
 #include "tests/support/printers.h"
 #include "tests/support/values.h"
 
@@ -25,9 +27,13 @@ struct Write {
   // The item has its key as a tag, and is deleted by invalidating that.
   bool tagged = false;
   size_t appended = 0;  // If not 0, only that end of the value is written.
+  // If set, it is the call that stores the value.
+  std::function<void(Cache&, const Write&)> call;
 
   void ApplyTo(Cache& cache) const {
-    if (key.empty()) {
+    if (call) {
+      call(cache, *this);
+    } else if (key.empty()) {
       cache.FlushAll();
     } else if (appended != 0) {
       cache.Append(key,
@@ -57,7 +63,7 @@ struct Script {
     }
     return *this;
   }
-  // These three build on the last write.
+  // These four build on the last write.
   Script& Append(size_t size) {
     Write write = writes.back();
     write.value->append(size, '+');
@@ -73,6 +79,17 @@ struct Script {
     writes.back().key.resize(key_size, 'k');
     writes.back().tagged = true;
     return *this;
+  }
+  Script& By(decltype(Write::call) call) {
+    writes.back().call = std::move(call);
+    return *this;
+  }
+  // Adds 1 to a counter that starts at 99,999,998.
+  Script& Count(const char* result) {
+    writes.push_back({"counter", result});
+    return By([](Cache& cache, const Write& write) {
+      Must(cache.Increment(write.key, 1, {99'999'998}).status());
+    });
   }
   Script& Flush() {
     writes.emplace_back();
@@ -243,6 +260,71 @@ TEST_CASE("appends, tags and long keys") {
   InjectInto("append pieces", Few().Set(11, 12, 9000).Append(10).Append(5000));
   InjectInto("new tag, long key", Few().Set(11, 12, 40).Tagged(300));
   InjectInto("invalidate", Few().Set(11, 12, 40).Tagged(10).Invalidate());
+}
+
+TEST_CASE("counters, parts, batches and loads") {
+  using namespace std::chrono_literals;
+  InjectInto("start a counter", Few().Count("99999999"));
+  InjectInto("count", Few().Count("99999999").Count("100000000"));
+  InjectInto("set in parts",
+             Few().Set(10, 11, 9000).By([](Cache& cache, const Write& write) {
+               const std::string_view value = *write.value;
+               cache.SetParts(write.key,
+                              {value.substr(0, 5000), value.substr(5000)});
+             }));
+  InjectInto("set in a batch",
+             Replacement().By([](Cache& cache, const Write& write) {
+               cache.SetMany({{write.key, *write.value}});
+             }));
+  InjectInto("load",
+             Few().Set(11, 12, 40).By([](Cache& cache, const Write& write) {
+               Must(cache
+                        .GetOrLoad(write.key, [&] { return *write.value; },
+                                   {.ttl = 1h, .stale = 1h, .tags = {"tag"}})
+                        .status());
+             }));
+}
+
+TEST_CASE("a reload that is killed leaves the stale value or the new one") {
+  using namespace std::chrono_literals;
+  for (const Eviction mode : Modes()) {
+    const CachePath file;
+    auto load = [](Cache& cache, const char* value, const char* tag) {
+      Must(cache
+               .GetOrLoad("key", [=] { return value; },
+                          {.ttl = 1min, .stale = 1h, .tags = {tag}})
+               .status());
+    };
+    {
+      ManualClock clock;
+      Cache cache = Cache::OpenFile(file.path(), Coarse(mode), &clock).value();
+      load(cache, "stale", "tag");
+      clock.Advance(2min);
+    }
+    Experiment experiment = {
+        .start = file.Read(), .after = {{"key", "new"}}, .atomic = true};
+    experiment.victim = [&](const CachePath& path) {
+      Cache cache = OpenFrozen(path);
+      Tracee::Checkpoint();
+      load(cache, "new", "other tag");
+      Tracee::Checkpoint();
+    };
+    experiment.verify = [mode](const Cache& recovered) {
+      slabcache_load_options options = {
+          .size = sizeof options, .lease_ms = 1, .stale_ms = 3'600'000};
+      void* value = nullptr;
+      uint64_t lease = 0;
+      slabcache_load_begin_with_options(recovered.handle(), "key", 3, &options,
+                                        &value, nullptr, &lease);
+      const std::string text =
+          value != nullptr ? static_cast<char*>(value) : "";
+      slabcache_free(value);
+      Expect(text == "stale" || text == "new" ||
+                 (text.empty() && mode != Eviction::kNone),
+             "a whole value is served");
+    };
+    Inject("reload", mode, experiment);
+  }
 }
 
 TEST_CASE("eviction and page moves") {

@@ -24,8 +24,12 @@ constexpr int kCallers = 4;
 constexpr int kCallsEach = 6000;
 // The hot keys race with each other's calls, and the rest, which live long
 // enough to be evicted and moved, with the cache's own work.
-constexpr int kHotKeys = 3;
+constexpr int kHotKeys = 4;
+constexpr int kCounter = 3;
 constexpr int kKeys = 200;
+
+bool IsTagged(int key) { return key % 4 == 1; }
+int TagOf(int key) { return key / 16; }
 
 struct Recording {
   std::atomic<uint64_t> time;
@@ -58,9 +62,24 @@ class Caller {
     if (status != SLABCACHE_NO_MEMORY) Must(status);
   }
 
+  Call Count() {
+    Call call = {random_() % 8 == 0 ? Verb::kDelete : Verb::kCount};
+    call.start = ++recording_.time;
+    if (call.verb == Verb::kDelete) {
+      call.status = cache_.Delete("counter").code();
+    } else {
+      const Result<uint64_t> count = cache_.Increment("counter", 1, {});
+      call.status = count.status().code();
+      call.version = count ? *count : kAbsent;
+    }
+    call.end = ++recording_.time;
+    return call;
+  }
+
   Call Make(int number) {
-    // One key in four is long, and has itself as a tag.
-    const bool tagged = number % 4 == 1;
+    if (number == kCounter) return Count();
+    // One key in four is long, and has a tag that some of the others share.
+    const bool tagged = IsTagged(number);
     const std::string key =
         std::string(tagged ? 300 : 3, 'k') + std::to_string(number);
     const uint64_t choice = random_() % 12;
@@ -80,7 +99,7 @@ class Caller {
     if (tagged && call.verb == Verb::kDelete && random_() % 2 == 0)
       call.verb = Verb::kInvalidate;
     Attributes attributes;
-    if (tagged) attributes.tags = {key};
+    if (tagged) attributes.tags = {std::to_string(TagOf(number))};
     LastRead& last = last_reads_[number];
     call.expected = last.version;
     slabcache_item item = {};
@@ -115,18 +134,35 @@ class Caller {
       case Verb::kCas:
         return cache_.CompareAndSwap(key, value, cas, attributes).code();
       case Verb::kInvalidate:
-        return cache_.Invalidate(key).code();
+        return cache_.Invalidate(attributes.tags[0]).code();
       case Verb::kDelete:
         return cache_.Delete(key).code();
       case Verb::kGet:
+      case Verb::kCount:
         break;
     }
-    if (size_t copied = 0; random_() % 4 == 0) {
-      return slabcache_get_range(cache_.handle(), key.data(), key.size(), 0,
-                                 buffer_, sizeof buffer_, &copied, &item);
-    }
+    if (random_() % 4 == 0) return GetInTwoRanges(key, item);
     return slabcache_get(cache_.handle(), key.data(), key.size(), buffer_,
                          sizeof buffer_, &item);
+  }
+
+  // Parts with one token must be of one value.
+  slabcache_status GetInTwoRanges(const std::string& key,
+                                  slabcache_item& item) {
+    const size_t cut = random_() % 12'000;
+    for (;;) {
+      slabcache_item start;
+      size_t copied = 0;
+      slabcache_status status =
+          slabcache_get_range(cache_.handle(), key.data(), key.size(), 0,
+                              buffer_, cut, &copied, &start);
+      if (status == SLABCACHE_OK) {
+        status = slabcache_get_range(cache_.handle(), key.data(), key.size(),
+                                     cut, buffer_ + cut, sizeof buffer_ - cut,
+                                     &copied, &item);
+      }
+      if (status != SLABCACHE_OK || start.cas == item.cas) return status;
+    }
   }
 
   Cache& cache_;
@@ -164,7 +200,14 @@ bool CheckRound(Cache cache, const CachePath& file, Crew crew, Eviction mode,
   std::vector<History> histories(kKeys, History(kCallers));
   for (int caller = 0; caller < kCallers; ++caller) {
     for (const auto& [key, call] : recording->calls[caller]) {
-      histories[key][caller].push_back(call);
+      if (call.verb != Verb::kInvalidate) {
+        histories[key][caller].push_back(call);
+        continue;
+      }
+      for (int other = 0; other < kKeys; ++other) {
+        if (IsTagged(other) && TagOf(other) == TagOf(key))
+          histories[other][caller].push_back(call);
+      }
     }
   }
   for (int key = 0; key < kKeys; ++key) {
@@ -227,6 +270,8 @@ TEST_CASE("the checker tells possible histories from impossible ones") {
 
   CHECK(allows({{Verb::kCas, kOk, 3, 40, 50, 1}}));
   CHECK_FALSE(allows({{Verb::kCas, kOk, 3, 70, 80, 1}}, true));
+  CHECK(allows({{Verb::kCount, kOk, 3, 70, 80}}));
+  CHECK_FALSE(allows({{Verb::kCount, kOk, 2, 70, 80}}, true));
   CHECK_FALSE(allows({{Verb::kAdd, kOk, 3, 70, 80}}));
   CHECK_FALSE(allows({{Verb::kDelete, kOk, 0, 70, 80}, get(2, 90)}, true));
 }

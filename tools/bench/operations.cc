@@ -215,6 +215,13 @@ slabcache_status GetOrLoadInC(Stage& s, size_t i) {
   return status;
 }
 
+slabcache_status UpdateInC(Stage& s, size_t i) {
+  RequireOk(slabcache_get(s.handle, s.key(i), kKeySize, &s.buffers[0],
+                          kValueSize, &s.item));
+  return slabcache_cas(s.handle, s.key(i), kKeySize, &s.buffers[0], s.item.size,
+                       s.item.flags, SLABCACHE_KEEP_TTL, s.item.cas);
+}
+
 size_t ListInC(Stage& s) {
   slabcache_keys_t* keys = nullptr;
   RequireOk(slabcache_keys_open(s.handle, nullptr, 0, &keys));
@@ -309,6 +316,11 @@ std::vector<Operation> Operations() {
                                 kValueSize, 0, kTtlMs, s.tokens[i])),
              CALL(s.cache.CompareAndSwap(s.keys[i], s.value, s.tokens[i],
                                          kAttributes))),
+      PerKey("update", Present, UpdateInC,
+             CALL(s.cache.Update(s.keys[i],
+                                 [](const std::string& old) {
+                                   return std::string_view(old);
+                                 }))),
       PerKey("append", Present,
              CALL(slabcache_append(s.handle, s.key(i), kKeySize, s.value.data(),
                                    kSuffixSize)),

@@ -11,17 +11,16 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <exception>
 #include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "slabcache/bytes.h"
+#include "slabcache/callbacks.h"
 #include "slabcache/item.h"
 #include "slabcache/options.h"
 #include "slabcache/slabcache.h"
@@ -183,8 +182,7 @@ class Cache {
                          Period wait = {}, const Attributes& attributes = {});
   Status FinishLoad(std::string_view key, Bytes value, uint64_t lease,
                     const Attributes& attributes = {}) {
-    return Call(slabcache_load_finish, key, value.data, value.size,
-                attributes.flags, attributes.ttl.count(), lease);
+    return Write(SLABCACHE_IF_LEASE_HELD, key, {&value, 1}, attributes, lease);
   }
   Status AbandonLoad(std::string_view key, uint64_t lease) {
     return Call(slabcache_load_abandon, key, lease);
@@ -232,19 +230,8 @@ class Cache {
     void operator()(void* memory) const { slabcache_free(memory); }
   };
 
-  // Most values fit a buffer of this size, and so take one lookup.
-  static constexpr size_t kUsualValueSize = 1024;
-
   static Result<Cache> OpenPath(const char* path, const Options& options,
                                 Clock* clock);
-
-  static Item MakeItem(std::string value, const slabcache_item& item) {
-    return {std::move(value), Duration(item.ttl_ms), item.flags, item.cas};
-  }
-  static Item AdoptItem(void* value, const slabcache_item& item) {
-    const std::unique_ptr<void, Release> owner(value);
-    return MakeItem({static_cast<const char*>(value), item.size}, item);
-  }
 
   slabcache_status Read(std::string_view key, uint64_t offset, size_t size,
                         Item& item, uint64_t& whole_size) const;
@@ -253,21 +240,18 @@ class Cache {
     return std::vector<Bytes>(attributes.tags.begin(), attributes.tags.end());
   }
 
-  // What a caller's function returned, as a value or a failure.
-  template <typename T>
-  static Result<Bytes> ValueOf(const T& value) {
-    return Bytes(value);
-  }
-  template <typename T>
-  static Result<Bytes> ValueOf(const Result<T>& result) {
-    if (result) return Bytes(*result);
-    return result.status().ok()
-               ? Status(SLABCACHE_LOAD_FAILED, "the function gave no value")
-               : result.status();
-  }
-  template <typename T>
-  static Result<Bytes> ValueOf(const std::optional<T>& value) {
-    return value ? Result<Bytes>(*value) : ValueOf(Result<Bytes>(Status()));
+  static slabcache_load_options LoadOptions(Period lease_time, Period wait,
+                                            Period stale,
+                                            const std::vector<Bytes>& tags,
+                                            Item& item) {
+    return {sizeof(slabcache_load_options),
+            lease_time.count(),
+            wait.count(),
+            stale.count(),
+            tags.data(),
+            tags.size(),
+            callbacks::AllocateValue,
+            &item};
   }
 
   template <typename Function, typename... Rest>
@@ -285,7 +269,7 @@ class Cache {
   Status Write(uint32_t condition, std::string_view key,
                Span<const Bytes> parts, const Attributes& attributes,
                uint64_t cas = 0) {
-    if (attributes.stale.count() != 0) {
+    if (attributes.stale.count() != 0 && condition != SLABCACHE_IF_LEASE_HELD) {
       return {SLABCACHE_INVALID_ARGUMENT, "only a load takes a stale period"};
     }
     const std::vector<Bytes> tags = TagsOf(attributes);
@@ -352,22 +336,13 @@ inline Result<Cache> Cache::OpenPath(const char* path, const Options& options,
 inline slabcache_status Cache::Read(std::string_view key, uint64_t offset,
                                     size_t size, Item& item,
                                     uint64_t& whole_size) const {
-  const slabcache_allocator allocate = [](void* context, size_t needed,
-                                          const slabcache_item*) -> void* {
-    auto& value = *static_cast<std::string*>(context);
-    value.resize(needed);
-    return value.data();
-  };
   size_t copied = 0;
   slabcache_item found;
   const slabcache_status code =
       slabcache_get_into(handle(), key.data(), key.size(), offset, size,
-                         allocate, &item.value, &copied, &found);
+                         callbacks::AllocateValue, &item, &copied, &found);
   if (code != SLABCACHE_OK) return code;
-  if (copied < item.value.size()) item.value.resize(copied);
-  item.ttl = Duration(found.ttl_ms);
-  item.flags = found.flags;
-  item.cas = found.cas;
+  callbacks::Complete(item, copied, found);
   whole_size = found.size;
   return SLABCACHE_OK;
 }
@@ -382,42 +357,38 @@ inline Result<Range> Cache::GetRange(std::string_view key, uint64_t offset,
 }
 
 inline Result<Item> Cache::GetAndTouch(std::string_view key, Period ttl) {
-  std::string value;
-  slabcache_item item = {kUsualValueSize, 0, 0, 0};
-  Status status;
-  do {
-    value.resize(item.size);
-    status = Call(slabcache_get_and_touch, key, ttl.count(), value.data(),
-                  value.size(), &item);
-  } while (status == SLABCACHE_BUFFER_TOO_SMALL);
+  Item item;
+  slabcache_item found;
+  Status status = Call(slabcache_get_and_touch_into, key, ttl.count(),
+                       callbacks::AllocateValue, &item, &found);
   if (!status) return status;
-  value.resize(item.size);
-  return MakeItem(std::move(value), item);
+  callbacks::Complete(item, found.size, found);
+  return item;
 }
 
 inline Result<std::vector<std::optional<Item>>> Cache::GetMany(
     Span<const std::string_view> keys) const {
-  constexpr size_t kBatch = 32;
-  char buffers[kBatch][kUsualValueSize];
+  constexpr size_t kBatch = 64;
   slabcache_lookup lookups[kBatch];
   std::vector<std::optional<Item>> items(keys.size());
   for (size_t first = 0; first < keys.size(); first += kBatch) {
     size_t count = 0;
     for (; count < kBatch && first + count < keys.size(); ++count) {
       const std::string_view key = keys[first + count];
-      lookups[count] = {key.data(),      key.size(), buffers[count],
-                        kUsualValueSize, {},         SLABCACHE_OK};
+      lookups[count] = {key.data(), key.size(), &items[first + count].emplace(),
+                        0,          {},         SLABCACHE_OK};
     }
-    Status status(slabcache_get_many(handle(), lookups, count));
+    Status status(slabcache_get_many_into(handle(), lookups, count,
+                                          callbacks::AllocateValue));
     if (!status) return status;
     for (size_t i = 0; i < count; ++i) {
-      const slabcache_item& item = lookups[i].item;
-      if (lookups[i].status == SLABCACHE_OK) {
-        items[first + i] = MakeItem({buffers[i], item.size}, item);
-      } else if (lookups[i].status == SLABCACHE_BUFFER_TOO_SMALL) {
-        Result<Item> large = Get(keys[first + i]);
-        if (large.status().is_error()) return large.status();
-        if (large) items[first + i] = std::move(*large);
+      const slabcache_lookup& lookup = lookups[i];
+      if (lookup.status == SLABCACHE_OK) {
+        callbacks::Complete(*items[first + i], lookup.item.size, lookup.item);
+      } else if (lookup.status == SLABCACHE_NOT_FOUND) {
+        items[first + i].reset();
+      } else {
+        return Status(lookup.status);
       }
     }
   }
@@ -440,7 +411,7 @@ Status Cache::Update(std::string_view key, Change change) {
     Result<Item> item = Get(key);
     if (!item) return item.status();
     const auto& changed = change(item->value);
-    const Result<Bytes> value = ValueOf(changed);
+    const Result<Bytes> value = callbacks::ValueOf(changed);
     if (!value) return value.status();
     Status status =
         CompareAndSwap(key, *value, item->cas, {kKeepTtl, item->flags});
@@ -451,64 +422,38 @@ Status Cache::Update(std::string_view key, Change change) {
 template <typename Loader>
 Result<Item> Cache::GetOrLoad(std::string_view key, Loader load,
                               const Attributes& attributes, Period limit) {
-  std::optional<std::decay_t<decltype(load())>> loaded;
-  Status failure;
-  std::exception_ptr thrown;
-  auto run = [&](const void** value, slabcache_item* item) {
-#ifdef __cpp_exceptions
-    try {
-      loaded.emplace(load());
-    } catch (...) {
-      thrown = std::current_exception();
-      // A cancelled thread has no exception, and must go on unwinding.
-      if (!thrown) throw;
-      return SLABCACHE_LOAD_FAILED;
-    }
-#else
-    loaded.emplace(load());
-#endif
-    const Result<Bytes> bytes = ValueOf(*loaded);
-    if (!bytes) {
-      failure = bytes.status();
-      return SLABCACHE_LOAD_FAILED;
-    }
-    *value = bytes->data;
-    *item = {bytes->size, 0, attributes.ttl.count(), attributes.flags};
-    return SLABCACHE_OK;
-  };
-  const slabcache_loader loader = [](void* context, const void** value,
-                                     slabcache_item* item) {
-    return (*static_cast<decltype(run)*>(context))(value, item);
-  };
+  Item item;
   const std::vector<Bytes> tags = TagsOf(attributes);
-  const slabcache_load_options options = {
-      sizeof options,           limit.count(), limit.count(),
-      attributes.stale.count(), tags.data(),   tags.size()};
+  const slabcache_load_options options =
+      LoadOptions(limit, limit, attributes.stale, tags, item);
+  callbacks::Loading<Loader> loading(load, attributes);
   void* value = nullptr;
-  slabcache_item item;
-  Status status = Call(slabcache_get_or_load_with_options, key, &options,
-                       loader, &run, &value, &item);
-  if (status) return AdoptItem(value, item);
-  if (thrown) std::rethrow_exception(thrown);
-  return failure.ok() ? status : failure;
+  slabcache_item found;
+  const slabcache_status code = slabcache_get_or_load_with_options(
+      handle(), key.data(), key.size(), &options,
+      callbacks::Loading<Loader>::Run, &loading, &value, &found);
+  if (code != SLABCACHE_OK) return loading.Failure(code);
+  callbacks::Complete(item, found.size, found);
+  return item;
 }
 
 inline Result<Load> Cache::BeginLoad(std::string_view key, Period lease_time,
                                      Period wait,
                                      const Attributes& attributes) {
+  Item item;
   const std::vector<Bytes> tags = TagsOf(attributes);
-  const slabcache_load_options options = {
-      sizeof options,           lease_time.count(), wait.count(),
-      attributes.stale.count(), tags.data(),        tags.size()};
+  const slabcache_load_options options =
+      LoadOptions(lease_time, wait, attributes.stale, tags, item);
   void* value = nullptr;
-  slabcache_item item;
+  slabcache_item found;
   uint64_t lease = 0;
   Status status = Call(slabcache_load_begin_with_options, key, &options, &value,
-                       &item, &lease);
-  if (status) return Load{AdoptItem(value, item)};
-  if (status != SLABCACHE_LEASED) return status;
+                       &found, &lease);
+  if (!status && status != SLABCACHE_LEASED) return status;
   if (value == nullptr) return Load{std::nullopt, lease};
-  return Load{std::nullopt, lease, AdoptItem(value, item)};
+  callbacks::Complete(item, found.size, found);
+  if (status) return Load{std::move(item)};
+  return Load{std::nullopt, lease, std::move(item)};
 }
 
 template <typename Visitor>

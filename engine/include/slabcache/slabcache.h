@@ -2,8 +2,8 @@
  *
  * Rules that hold for every call:
  *  - Any number of threads may use one handle at once.
- *  - Keys and tags are 1 to 8,192 bytes of any value. A pointer may be NULL
- * where its size is 0, and wherever a comment says so.
+ *  - Keys and tags are 1 to 8,192 bytes of any value.
+ *  - A pointer may be NULL where its size is 0, and wherever a comment says so.
  *  - A TTL is in milliseconds: 0 is never, negative is already expired, and a
  *    huge one saturates.
  *  - The library keeps no pointer that it is given, except a clock's. What it
@@ -228,12 +228,24 @@ typedef struct {
 slabcache_status slabcache_get_many(slabcache_t* cache,
                                     slabcache_lookup* lookups, size_t count);
 
+/* The same, with room for each whole value from the allocator. A lookup's
+ * `buffer` is the context to call it with, and its capacity should be 0. */
+slabcache_status slabcache_get_many_into(slabcache_t* cache,
+                                         slabcache_lookup* lookups,
+                                         size_t count,
+                                         slabcache_allocator allocator);
+
 /* slabcache_get() and slabcache_touch() as one step. If the value does not fit,
  * the TTL stays as it was. */
 slabcache_status slabcache_get_and_touch(slabcache_t* cache, const void* key,
                                          size_t key_size, int64_t ttl_ms,
                                          void* buffer, size_t capacity,
                                          slabcache_item* item);
+
+/* The same, with room for the value from the allocator. */
+slabcache_status slabcache_get_and_touch_into(
+    slabcache_t* cache, const void* key, size_t key_size, int64_t ttl_ms,
+    slabcache_allocator allocator, void* context, slabcache_item* item);
 
 /* ---- Writing ---- */
 
@@ -262,10 +274,13 @@ slabcache_status slabcache_cas(slabcache_t* cache, const void* key,
 
 /* The conditions of a write. The numbers never change. */
 enum {
-  SLABCACHE_ALWAYS = 0,     /* As slabcache_set(). */
-  SLABCACHE_IF_ABSENT = 1,  /* As slabcache_add(). */
-  SLABCACHE_IF_PRESENT = 2, /* As slabcache_replace(). */
-  SLABCACHE_IF_SAME_CAS = 3 /* As slabcache_cas(). */
+  SLABCACHE_ALWAYS = 0,      /* As slabcache_set(). */
+  SLABCACHE_IF_ABSENT = 1,   /* As slabcache_add(). */
+  SLABCACHE_IF_PRESENT = 2,  /* As slabcache_replace(). */
+  SLABCACHE_IF_SAME_CAS = 3, /* As slabcache_cas(). */
+  /* As slabcache_load_finish(), with the lease in `cas`. Tags may be left out,
+   * but must otherwise be those that the load began with. */
+  SLABCACHE_IF_LEASE_HELD = 4
 };
 
 typedef struct {
@@ -280,7 +295,7 @@ typedef struct {
   uint64_t cas;
 } slabcache_write;
 
-/* Any of the four calls above, with tags, or with a value in several parts. */
+/* A write under any condition, with tags, or with a value in several parts. */
 slabcache_status slabcache_store(slabcache_t* cache, const void* key,
                                  size_t key_size, const slabcache_write* write);
 
@@ -386,14 +401,19 @@ typedef struct {
    */
   const slabcache_bytes* tags;
   size_t tag_count;
+  /* Unless it is NULL, the value goes to the last room that this has returned,
+   * with no NUL byte after it. *value then points there, and is not to be
+   * passed to slabcache_free(). */
+  slabcache_allocator allocator;
+  void* allocator_context;
 } slabcache_load_options;
 
 /* slabcache_load_begin() with more options, and two differences:
  *  - *lease must be 0, or what an earlier try left there with SLABCACHE_BUSY.
  *    That is how a caller that waits by itself learns that a load has failed.
- *  - With SLABCACHE_LEASED, *value is the stale value if there is one. Should
- * the load fail, it is still good if slabcache_load_abandon() returns
- *    SLABCACHE_OK. */
+ *  - With SLABCACHE_LEASED, *value is the stale value if there is one. If the
+ *    load fails and slabcache_load_abandon() returns SLABCACHE_OK, that value
+ *    may still be served. */
 slabcache_status slabcache_load_begin_with_options(
     slabcache_t* cache, const void* key, size_t key_size,
     const slabcache_load_options* options, void** value, slabcache_item* item,
@@ -425,8 +445,8 @@ typedef slabcache_status (*slabcache_loader)(void* context, const void** value,
 /* The three calls above as one; the result is as slabcache_get_allocated()'s.
  * limit_ms bounds both the lease and the wait for another caller's. A caller
  * whose wait runs out loads for itself, and a loader that asks for its own key
- * does not wait. A value that could not be stored is
- * returned all the same. A loaded value's item->cas is 0. */
+ * does not wait. A value that could not be stored is returned all the same. A
+ * loaded value's item->cas is 0. */
 slabcache_status slabcache_get_or_load(slabcache_t* cache, const void* key,
                                        size_t key_size, int64_t limit_ms,
                                        slabcache_loader loader, void* context,

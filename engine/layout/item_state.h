@@ -1,6 +1,6 @@
 // Whether an item still counts, given the time, the flushes and its tags.
-#ifndef SLABCACHE_ENGINE_LAYOUT_STANDING_H_
-#define SLABCACHE_ENGINE_LAYOUT_STANDING_H_
+#ifndef SLABCACHE_ENGINE_LAYOUT_ITEM_STATE_H_
+#define SLABCACHE_ENGINE_LAYOUT_ITEM_STATE_H_
 
 #include <cstdint>
 
@@ -10,7 +10,7 @@
 
 namespace slabcache::internal {
 
-enum class Standing {
+enum class ItemState {
   kFresh,
   kStale,    // Past its TTL, but kept for the callers that load its key.
   kNoValue,  // A lease, or a tag's record.
@@ -32,43 +32,44 @@ using TagFinder = absl::FunctionRef<TagRecord(const TagDigest&)>;
 
 // The functions that are not inline take the item by value, so that a caller on
 // the path of plain items can keep its own in registers.
-Standing StandingOf(const Core& core, Item item, Time now, TagFinder find_tag);
+ItemState StateOf(const Core& core, Item item, Time now, TagFinder find_tag);
 
-inline Standing StandingOf(const Core& core, const Item& item, Time now,
-                           const Bucket* held = nullptr) {
+inline ItemState StateOf(const Core& core, const Item& item, Time now,
+                         const Bucket* held = nullptr) {
   if (item.kind() == Kind::kLive) [[likely]] {
     return core.IsFlushed(item) || core.clock.HasPassed(item.deadline(), now)
-               ? Standing::kDead
-               : Standing::kFresh;
+               ? ItemState::kDead
+               : ItemState::kFresh;
   }
-  return StandingOf(core, item, now, [&](const TagDigest& digest) {
+  return StateOf(core, item, now, [&](const TagDigest& digest) {
     return FindTag(core, digest, held);
   });
 }
 
-// The same for a lookup, which also counts as a use of the item's tags.
-Standing UseTagsOf(Core& core, Item item, Time now,
-                   const Bucket* held = nullptr);
+// The same for a lookup, which also counts as a use of the item's tags. It sets
+// `hits_due` if the caller should then apply that class's hits.
+ItemState UseTagsOf(Core& core, Item item, Time now, ClassId& hits_due,
+                    const Bucket* held = nullptr);
 
 // When the item's memory may be reclaimed. That is its deadline, unless its key
 // is being loaded. A lookup waits for a load however long it takes.
 Time ReclaimTime(Item item);
 
-// Tells the sweep for dead items of one that is in the page.
-inline void NoteDeadline(Core& core, PageId page, const Item& item) {
-  core.expiry.Note(page, ReclaimTime(item));
-  if (IsExtended(item.kind()) && Extension(item).tag_count() > 0)
-    core.expiry.NoteTagged(page);
-}
+// Whether a load that is in flight may be lost without it: a lease, a stale
+// item or a tag's record.
+bool IsNeededByLoad(const Core& core, Item item);
 
+inline bool IsReclaimable(const Core& core, const Item& item, ItemState state,
+                          Time now) {
+  return state == ItemState::kDead ||
+         (state != ItemState::kFresh &&
+          core.clock.HasPassed(ReclaimTime(item), now));
+}
 inline bool IsReclaimable(const Core& core, const Item& item, Time now,
                           const Bucket* held = nullptr) {
-  const Standing standing = StandingOf(core, item, now, held);
-  return standing == Standing::kDead ||
-         (standing != Standing::kFresh &&
-          core.clock.HasPassed(ReclaimTime(item), now));
+  return IsReclaimable(core, item, StateOf(core, item, now, held), now);
 }
 
 }  // namespace slabcache::internal
 
-#endif  // SLABCACHE_ENGINE_LAYOUT_STANDING_H_
+#endif  // SLABCACHE_ENGINE_LAYOUT_ITEM_STATE_H_

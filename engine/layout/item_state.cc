@@ -1,4 +1,4 @@
-#include "engine/layout/standing.h"
+#include "engine/layout/item_state.h"
 
 #include <algorithm>
 #include <cstring>
@@ -45,32 +45,42 @@ TagRecord FindTag(const Core& core, const TagDigest& digest,
   return {.is_certain = false};
 }
 
-Standing StandingOf(const Core& core, Item item, Time now, TagFinder find_tag) {
+ItemState StateOf(const Core& core, Item item, Time now, TagFinder find_tag) {
   const Extension extension(item);
-  if (core.IsFlushed(item) || !extension.is_valid()) return Standing::kDead;
-  if (item.kind() == Kind::kTag) return Standing::kNoValue;
+  if (core.IsFlushed(item) || !extension.is_valid()) return ItemState::kDead;
+  if (item.kind() == Kind::kTag) return ItemState::kNoValue;
   if (core.clock.HasPassed(item.deadline(), now) &&
-      extension.load_state().loaders == 0) {
-    return Standing::kDead;
+      !extension.is_being_loaded()) {
+    return ItemState::kDead;
   }
   for (size_t number = 0; number < extension.tag_count(); ++number) {
     const TagReference tag = extension.tag(number);
     const TagRecord record = find_tag(tag.digest);
-    if (!record.is_certain) return Standing::kUnknown;
-    if (record.token != tag.token) return Standing::kDead;
+    if (!record.is_certain) return ItemState::kUnknown;
+    if (record.token != tag.token) return ItemState::kDead;
   }
-  if (item.kind() == Kind::kLease) return Standing::kNoValue;
+  if (item.kind() == Kind::kLease) return ItemState::kNoValue;
   return core.clock.HasPassed(extension.FreshUntil(item.deadline()), now)
-             ? Standing::kStale
-             : Standing::kFresh;
+             ? ItemState::kStale
+             : ItemState::kFresh;
 }
 
-Standing UseTagsOf(Core& core, Item item, Time now, const Bucket* held) {
-  return StandingOf(core, item, now, [&](const TagDigest& digest) {
+ItemState UseTagsOf(Core& core, Item item, Time now, ClassId& hits_due,
+                    const Bucket* held) {
+  return StateOf(core, item, now, [&](const TagDigest& digest) {
     const TagRecord record = FindTag(core, digest, held);
-    if (record.chunk != kNoChunk) core.policy.HitWithoutApplying(record.chunk);
+    if (record.chunk == kNoChunk) return record;
+    const ClassId id = core.slabs.ClassOf(record.chunk);
+    if (!core.policy.Hit(core.policy.PrepareHit(record.chunk, id)))
+      hits_due = id;
     return record;
   });
+}
+
+bool IsNeededByLoad(const Core& core, Item item) {
+  return item.kind() == Kind::kTag
+             ? core.tag_hints.MayBeLoading(DigestOfRecord(item))
+             : Extension(item).is_being_loaded();
 }
 
 Time ReclaimTime(Item item) {

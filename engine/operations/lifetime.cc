@@ -1,0 +1,59 @@
+#include "engine/operations/lifetime.h"
+
+#include "engine/operations/put.h"
+#include "engine/operations/transaction.h"
+#include "engine/recovery/recovery.h"
+
+namespace slabcache::internal {
+
+slabcache_status TouchEntry(Entry& entry, int64_t ttl_ms) {
+  Session& session = entry.session();
+  if (!entry.has_value()) {
+    session.Count(Event::kTouchMiss);
+    return SLABCACHE_NOT_FOUND;
+  }
+  session.Count(entry.class_id(), ClassEvent::kTouchHit);
+  if (ttl_ms < 0) return entry.Erase(SLABCACHE_OK);
+  entry.MarkUsed();
+  entry.SetDeadline(WithStalePeriod(DeadlineFor(ttl_ms, session.now()),
+                                    Extension(entry.item()).stale_ms()));
+  return SLABCACHE_OK;
+}
+
+slabcache_status Touch(Core& core, std::string_view key, int64_t ttl_ms) {
+  return Mutate(core, key, TimeForWrite(core, ttl_ms),
+                [ttl_ms](Entry& entry, Shortage&) -> Attempt {
+                  return TouchEntry(entry, ttl_ms);
+                });
+}
+
+slabcache_status Delete(Core& core, std::string_view key,
+                        std::optional<uint64_t> cas) {
+  auto erase = [cas](Entry& entry, Shortage&) -> Attempt {
+    if (!entry.has_value()) {
+      entry.session().Count(Event::kDeleteMiss);
+      // What a loader has read may be the very thing that is being invalidated.
+      return cas ? SLABCACHE_NOT_FOUND : entry.Erase(SLABCACHE_NOT_FOUND);
+    }
+    if (cas && *cas != entry.item().cas()) return SLABCACHE_EXISTS;
+    entry.session().Count(entry.class_id(), ClassEvent::kDeleteHit);
+    return entry.Erase(SLABCACHE_OK);
+  };
+  return Mutate(core, key, core.clock.Now(), erase);
+}
+
+slabcache_status FlushAll(Core& core, int64_t delay_ms) {
+  const Time now = core.clock.Precise();
+  return TransactExclusively(
+      core, now, [&](ExclusiveSession& session) -> Attempt {
+        session.Count(Event::kFlushCommand);
+        if (delay_ms > 0) {
+          Store(core.header().flush_at, After(now, delay_ms));
+        } else {
+          FlushNow(session);
+        }
+        return SLABCACHE_OK;
+      });
+}
+
+}  // namespace slabcache::internal

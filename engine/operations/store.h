@@ -1,0 +1,54 @@
+// Set, add, replace and compare-and-swap. slabcache.h gives their rules; the
+// arguments have been checked.
+#ifndef SLABCACHE_ENGINE_OPERATIONS_STORE_H_
+#define SLABCACHE_ENGINE_OPERATIONS_STORE_H_
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "engine/layout/core.h"
+#include "engine/operations/tags.h"
+#include "slabcache/slabcache.h"
+
+namespace slabcache::internal {
+
+enum class Condition {
+  kAlways = SLABCACHE_ALWAYS,
+  kAbsent = SLABCACHE_IF_ABSENT,
+  kPresent = SLABCACHE_IF_PRESENT,
+  kSameCas = SLABCACHE_IF_SAME_CAS,
+};
+
+struct StoreRequest {
+  std::string_view key;
+  std::string_view value;
+  uint32_t flags;
+  int64_t ttl_ms;
+  Condition condition = Condition::kAlways;
+  uint64_t token = 0;  // The CAS token or the lease.
+  // As in Draft.
+  std::span<const std::string_view> more = {};
+  uint64_t more_size = 0;
+  const Tags* tags = nullptr;
+
+  uint64_t size() const { return value.size() + more_size; }
+  // With no deadline yet.
+  Draft ToDraft() const {
+    return {key, value, flags, kNever, Kind::kLive, more, more_size};
+  }
+};
+
+slabcache_status StoreValue(Core& core, const StoreRequest& request);
+slabcache_status StoreTagged(Core& core, StoreRequest request, TagNames names);
+// StoreValue() with Condition::kAlways, and quicker.
+slabcache_status Set(Core& core, std::string_view key, std::string_view value,
+                     uint32_t flags, int64_t ttl_ms);
+// Carries on from `done`, which it advances.
+slabcache_status SetMany(Core& core,
+                         std::span<slabcache_assignment> assignments,
+                         size_t& done);
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_ENGINE_OPERATIONS_STORE_H_

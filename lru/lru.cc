@@ -151,17 +151,25 @@ void Lru::FindVictims(Locker& locker, ClassId id, Victims& victims) {
   Editor list(*this, locker, id);
   List& state = state_.lists[id];
   const Chunk oldest = state.ends.newer;
+  auto mark_of_oldest = [&] {
+    return slabs_.InBounds(oldest) && oldest != kNoChunk
+               ? Load(list.MarkOf(oldest))
+               : kUnlisted;
+  };
+  const uint8_t used_at = mark_of_oldest();
   list.ApplyHits();
   // If a queued hit saved the oldest item, the classes must be compared again.
-  if (state.ends.newer != oldest) return victims.NoteKept();
+  if (state.ends.newer != oldest || mark_of_oldest() != used_at)
+    return victims.NoteKept();
 
-  // A class with few items may have new ones just behind its old ones.
+  // A class with few items may have new ones just behind its old ones. So a
+  // batch takes only those within an eighth of the oldest's age.
   uint32_t least_age = 0;
   for (Chunk chunk = oldest; chunk != kNoChunk && !victims.is_full();) {
     const Chunk newer = list.LinksOf(chunk).newer;
     const uint32_t age = AgeOf(Load(list.MarkOf(chunk)), list.now());
     if (age < least_age) break;
-    if (chunk != victims.protected_item()) {
+    if (victims.MayAdd(chunk)) {
       if (!victims.met_items()) least_age = age - age / 8;
       victims.Add(chunk);
     }
@@ -186,12 +194,13 @@ const char* Lru::FindFault(ClassId id, uint64_t items,
              : "its order of use omits items";
 }
 
-double Lru::Staleness(ClassId id, Chunk protected_item) const {
+double Lru::Staleness(ClassId id, ProtectedItems protected_items) const {
   const List& list = state_.lists[id];
   const Chunk oldest = Load(list.ends.newer);
   const bool has_victim =
       oldest != kNoChunk && slabs_.InBounds(oldest) &&
-      (oldest != protected_item || Load(list.ends.older) != protected_item);
+      !(IsProtected(oldest, protected_items) &&
+        IsProtected(Load(list.ends.older), protected_items));
   // Read before the clock, so that neither can be ahead of it.
   const uint64_t found_empty_at = Load(list.found_empty_at);
   const uint8_t mark = has_victim ? Load(marks_.Of(oldest, id)) : kUnlisted;

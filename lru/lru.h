@@ -67,7 +67,7 @@ class Lru {
                         absl::FunctionRef<bool(Chunk)> is_item) const;
 
   // How long the class's next victim has gone unused, in bytes of the clock.
-  double Staleness(ClassId id, Chunk protected_item) const;
+  double Staleness(ClassId id, ProtectedItems protected_items) const;
 
   // Call after the clock has advanced.
   void OnClockAdvanced(Locker& locker, bool ticked);

@@ -43,18 +43,18 @@ void Policy::NoteAllocation(Locker& locker, uint64_t bytes) {
   }
 }
 
-ClassId Policy::ChooseClass(ClassId needy, Chunk protected_item) {
+ClassId Policy::ChooseClass(ClassId needy, ProtectedItems protected_items) {
   Comparison last = {Load(comparison_->made_at), Load(comparison_->staleness),
                      Load(comparison_->stalest)};
   auto is_due = [&](ClassId id, double extra_pages) {
-    return Staleness(id, extra_pages, protected_item) >
+    return Staleness(id, extra_pages, protected_items) >
            kNearlyAsStale * last.staleness;
   };
   if (clock_.bytes() - last.made_at < kLifeOfComparison * last.staleness) {
     if (is_due(needy, kTaking)) return needy;
     if (is_due(last.stalest, kGiving)) return last.stalest;
   }
-  last = Compare(protected_item);
+  last = Compare(protected_items);
   return is_due(needy, kTaking) ? needy : last.stalest;
 }
 
@@ -98,20 +98,20 @@ void Policy::RemovePage(const ClassLock& lock, PageId page) {
 
 // As it would be with some more pages. 0 for a class that has nothing to give.
 double Policy::Staleness(ClassId id, double extra_pages,
-                         Chunk protected_item) const {
+                         ProtectedItems protected_items) const {
   const double pages = slabs_.classes().HoldsItems(id) ? slabs_.pages(id) : 0;
   if (pages == 0) return 0;
   const double staleness = kind_ == Kind::kLru
-                               ? lru_.Staleness(id, protected_item)
+                               ? lru_.Staleness(id, protected_items)
                                : segmented_.Staleness(id);
   return staleness * (pages + extra_pages) / pages;
 }
 
-Policy::Comparison Policy::Compare(Chunk protected_item) {
+Policy::Comparison Policy::Compare(ProtectedItems protected_items) {
   Comparison result = {clock_.bytes(), 0, kNoClass};
   for (ClassId id = 1; id <= slabs_.classes().count(); ++id) {
     const auto staleness =
-        static_cast<float>(Staleness(id, kGiving, protected_item));
+        static_cast<float>(Staleness(id, kGiving, protected_items));
     if (staleness > result.staleness) result = {result.made_at, staleness, id};
   }
   if (kind_ == Kind::kSegmented) {

@@ -129,7 +129,7 @@ class Policy final : private PageObserver {
   // The class to evict from when `needy` wants room, or kNoClass if none holds
   // items. It is `needy` itself if that is nearly as stale as any, since then
   // no page has to move.
-  ClassId ChooseClass(ClassId needy, Chunk protected_item);
+  ClassId ChooseClass(ClassId needy, ProtectedItems protected_items);
   // Does a bounded amount of work, and so may find none.
   void FindVictims(Locker& locker, ClassId id, Victims& victims);
 
@@ -150,8 +150,9 @@ class Policy final : private PageObserver {
   void AddPage(const ClassLock& lock, PageId page) override;
   void RemovePage(const ClassLock& lock, PageId page) override;
 
-  double Staleness(ClassId id, double extra_pages, Chunk protected_item) const;
-  Comparison Compare(Chunk protected_item);
+  double Staleness(ClassId id, double extra_pages,
+                   ProtectedItems protected_items) const;
+  Comparison Compare(ProtectedItems protected_items);
 
   Kind kind_;
   Marks marks_;

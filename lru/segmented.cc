@@ -9,7 +9,7 @@ namespace slabcache::internal {
 namespace {
 
 // One call moves the hand no further, so that classes take turns often.
-constexpr uint32_t kMarksPerSweep = 2048;
+constexpr uint32_t kMarksPerMove = 2048;
 
 // Multiplying by it spreads consecutive numbers evenly over 32 bits.
 constexpr uint32_t kGoldenRatio = 0x9E3779B9;
@@ -23,9 +23,9 @@ static_assert(std::endian::native == std::endian::little);
 }  // namespace
 
 // One move of a class's hand, which stays within a page.
-class Segmented::Sweep {
+class Segmented::HandMove {
  public:
-  Sweep(Segmented& policy, const ClassLock& lock, Victims& victims)
+  HandMove(Segmented& policy, const ClassLock& lock, Victims& victims)
       : policy_(policy),
         lock_(lock),
         hand_(policy.state_.hands[lock.id()]),
@@ -41,8 +41,8 @@ class Segmented::Sweep {
     const uint32_t start = position_;
     if (start == 0) page_.visit.began = now;
     Store(page_.visit.ended, now);
-    const uint32_t end = std::min(start + kMarksPerSweep, cut_);
-    while (position_ < end && !victims_.is_full()) PassWord();
+    const uint32_t end = std::min(start + kMarksPerMove, cut_);
+    while (position_ < end && !victims_.is_full()) PassEightMarks();
     policy_.tuning_.NoteSweep(lock_, position_ - start, items_passed_);
     policy_.tuning_.NoteVictims(Segment::kProbation, probation_victims_);
     policy_.tuning_.NoteVictims(Segment::kMain, main_victims_);
@@ -76,19 +76,19 @@ class Segmented::Sweep {
   }
 
   // The word's marks from the hand up to `end`, and zeros for the rest.
-  uint64_t Ahead(uint64_t word, uint32_t first, uint32_t end) const {
+  uint64_t MaskToRange(uint64_t word, uint32_t first, uint32_t end) const {
     return word & ~uint64_t{0} << 8 * (position_ - first) &
            ~uint64_t{0} >> 8 * (first + kMarksPerWord - end);
   }
 
   // Looks at eight marks at once. Shifts bring each bit of interest to the top
   // of its byte.
-  void PassWord() {
+  void PassEightMarks() {
     const uint32_t first = position_ / kMarksPerWord * kMarksPerWord;
     uint32_t end = std::min(first + kMarksPerWord, cut_);
     uint8_t* marks = policy_.marks_.OfPage(page_id_) + first;
     const uint64_t word =
-        Ahead(Load(*reinterpret_cast<uint64_t*>(marks)), first, end);
+        MaskToRange(Load(*reinterpret_cast<uint64_t*>(marks)), first, end);
     const bool ages_main =
         page_.phase + (page_id_ + first / kMarksPerWord) * kGoldenRatio <=
         aging_share_;
@@ -100,13 +100,13 @@ class Segmented::Sweep {
             policy_.slabs_.ChunkAt(page_id_, lock_.id(), first + i));
       if (victims_.is_full()) end = first + i + 1;
     }
-    const uint64_t items = Ahead(word | word << 1, first, end) & kTopBits;
+    const uint64_t items = MaskToRange(word | word << 1, first, end) & kTopBits;
     items_passed_ += (items >> 7) * kEveryByte >> 56;
     position_ = end;
   }
 
   void Judge(uint8_t& place, uint8_t mark, Chunk chunk) {
-    if (chunk == victims_.protected_item()) return;
+    if (!victims_.MayAdd(chunk)) return;
     if (mark == kNewProbation || mark == kRenewedProbation ||
         mark == kColdMain) {
       ++(mark == kColdMain ? main_victims_ : probation_victims_);
@@ -126,11 +126,12 @@ class Segmented::Sweep {
   }
 
   // Picks some of the items whose probation is being renewed to wait one more
-  // lap. If all took exactly two, items that are read once would come and go in
-  // waves, and every other lap would be too short for that read. Two hits make
-  // the odds four times better. They fall as main is aged faster, since that
-  // means that new items are short of room, but only to three in five. Below
-  // even odds the waves return, and they keep the aging fast.
+  // lap. If all stayed for exactly two, items that are read once would leave
+  // in bursts, and every other lap would be too short for that one read.
+  //
+  // The chance is 1 - 0.4 * the aging share after two hits, and a quarter of
+  // that after one. It falls as aging speeds up, since new items are then short
+  // of room. Below a half, the bursts would return.
   bool GetsExtraLap(uint8_t mark, Chunk chunk) const {
     const uint32_t odds = UINT32_MAX - aging_share_ / 5 * 2;
     const bool had_two_hits = (mark & kUnusedHitsMask) == 0;
@@ -165,7 +166,7 @@ void Segmented::Reset(const WritersStopped& stopped) {
                                              Victims& victims) {
   const ClassLock lock(locker, slabs_, id);
   if (state_.hands[id].pages.first != kNoPage) {
-    Sweep(*this, lock, victims).Run();
+    HandMove(*this, lock, victims).Run();
   }
   // Time must pass even if nothing can be allocated yet. Otherwise every hand
   // would soon be of the same age, and one of them would take all the turns.

@@ -113,7 +113,7 @@ class Segmented {
   static constexpr uint8_t kRenewedProbation = kProbation | kSecondLap | 1;
   static constexpr uint8_t kColdMain = kMain | 3;
 
-  class Sweep;
+  class HandMove;
 
   // A chunk that the hand has just freed has a whole lap ahead of it. Any other
   // may be about to meet the hand, before its item has had a fair time.

@@ -82,7 +82,7 @@ void Tuning::OnTick() {
   double sum = 0;
   for (ClassId id = 1; id <= count; ++id) {
     UpdateReturns(id);
-    const double pages = proof(id) * slabs_.pages(id);
+    const double pages = confidence(id) * slabs_.pages(id);
     proven_pages += pages;
     if (pages > 0) sum += pages * std::log(WeightBySize(id));
   }
@@ -90,8 +90,8 @@ void Tuning::OnTick() {
   float greatest = 1;
   for (ClassId id = 1; id <= count; ++id) {
     Class& tuning = state_.classes[id];
-    const double unproven = std::lerp(typical, 1, Load(tuning.best_proof));
-    Store(tuning.weight, std::lerp(unproven, WeightBySize(id), proof(id)));
+    const double unproven = std::lerp(typical, 1, Load(tuning.peak_confidence));
+    Store(tuning.weight, std::lerp(unproven, WeightBySize(id), confidence(id)));
     if (slabs_.pages(id) > 0) greatest = std::max(greatest, weight(id));
   }
   Store(state_.state->greatest_weight, greatest);
@@ -150,11 +150,11 @@ void Tuning::UpdateReturns(ClassId id) {
       Load(tuning.recent_returns) * (1 - wanted / window) + returns, window);
   Store(tuning.recent_returns, recent);
   // One return may be chance, or two keys with the same fingerprint.
-  Store(tuning.proof, std::max(recent - 1, 0.0) / (window - 1));
+  Store(tuning.confidence, std::max(recent - 1, 0.0) / (window - 1));
   constexpr double kKept =
       1 - 1 / (kTurnoversRemembered * AllocationClock::kTicksPerTurnover);
-  Store(tuning.best_proof,
-        std::max<float>(proof(id), kKept * Load(tuning.best_proof)));
+  Store(tuning.peak_confidence,
+        std::max<float>(confidence(id), kKept * Load(tuning.peak_confidence)));
 }
 
 double Tuning::WeightBySize(ClassId id) const {

@@ -46,8 +46,9 @@ class Tuning {
   struct Class {
     float weight;
     float recent_returns;
-    float proof;  // From 0 to 1: how surely its evicted keys keep coming back.
-    float best_proof;  // Of the last few turnovers.
+    float confidence;  // From 0 to 1: how surely its evicted keys keep coming
+                       // back.
+    float peak_confidence;  // Of the last few turnovers.
     float items_per_chunk;
     uint32_t returns_seen;
   };
@@ -124,7 +125,9 @@ class Tuning {
     return static_cast<float>(clock_.turnover()) / 64;
   }
   float weight(ClassId id) const { return Load(state_.classes[id].weight); }
-  float proof(ClassId id) const { return Load(state_.classes[id].proof); }
+  float confidence(ClassId id) const {
+    return Load(state_.classes[id].confidence);
+  }
   float greatest_weight() const { return Load(state_.state->greatest_weight); }
 
   void Count(size_t column, uint32_t count = 1) {

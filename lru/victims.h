@@ -1,6 +1,7 @@
 #ifndef SLABCACHE_LRU_VICTIMS_H_
 #define SLABCACHE_LRU_VICTIMS_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -9,24 +10,32 @@
 
 namespace slabcache::internal {
 
+// The first chunks of the few items that a write needs, and so must not evict.
+using ProtectedItems = std::span<const Chunk>;
+
+inline bool IsProtected(Chunk chunk, ProtectedItems items) {
+  return !items.empty() && std::ranges::find(items, chunk) != items.end();
+}
+
 // Chunks that a policy proposes to evict. Any of them may be gone by the time
 // the caller acts.
 class Victims {
  public:
   static constexpr size_t kMost = 32;
 
-  // `protected_item` is never proposed. It may be kNoChunk.
-  Victims(size_t wanted, Chunk protected_item)
+  Victims(size_t wanted, ProtectedItems protected_items)
       : wanted_(wanted < kMost ? wanted : kMost),
-        protected_item_(protected_item) {}
+        protected_items_(protected_items) {}
 
   bool is_full() const { return count_ == wanted_; }
-  Chunk protected_item() const { return protected_item_; }
+  bool MayAdd(Chunk chunk) const {
+    return !IsProtected(chunk, protected_items_);
+  }
   std::span<const Chunk> chunks() const { return {chunks_, count_}; }
   // Whether the policy came upon any item, even one that it kept.
   bool met_items() const { return met_items_; }
 
-  // Both require a chunk other than the protected one, and Add() room for it.
+  // Both require a chunk that is not protected, and Add() room for it.
   void Add(Chunk chunk) {
     chunks_[count_++] = chunk;
     met_items_ = true;
@@ -36,7 +45,7 @@ class Victims {
  private:
   size_t wanted_;
   size_t count_ = 0;
-  Chunk protected_item_;
+  ProtectedItems protected_items_;
   bool met_items_ = false;
   Chunk chunks_[kMost];
 };

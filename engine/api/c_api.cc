@@ -14,6 +14,7 @@
 #include "engine/operations/listing.h"
 #include "engine/operations/modify.h"
 #include "engine/operations/read.h"
+#include "engine/operations/set.h"
 #include "engine/operations/store.h"
 #include "engine/operations/transaction.h"
 #include "engine/options/size_prefixed.h"
@@ -99,7 +100,8 @@ slabcache_status StoreParts(Core& core, std::string_view key,
     if (part.data == nullptr && part.size != 0) return RejectNull("a part");
     parts.push_back(View(part.data, part.size));
     if (__builtin_add_overflow(size, part.size, &size))
-      return RejectNumber("a part's size", part.size, "smaller");
+      return Fail(SLABCACHE_INVALID_ARGUMENT,
+                  "the parts' sizes add up to more than 64 bits can hold");
   }
   StoreRequest request = {.key = key,
                           .flags = write.flags,
@@ -122,7 +124,7 @@ slabcache_status ReadMany(slabcache_t* cache, slabcache_lookup* lookups,
   auto read = [&](Core& core) {
     for (const slabcache_lookup& lookup : std::span(lookups, count)) {
       const Key key = {lookup.key, lookup.key_size};
-      const Required buffer = Bytes("a buffer", lookup.buffer, lookup.capacity);
+      const Bytes buffer = Bytes("a buffer", lookup.buffer, lookup.capacity);
       if (!key.valid()) return key.Reject();
       if (!buffer.valid()) return buffer.Reject();
     }
@@ -301,8 +303,7 @@ slabcache_status slabcache_get_and_touch_into(
         return GetAndTouch(core, View(key, key_size), ttl_ms,
                            {.to = {.item = item}, .allocate = allocate});
       },
-      Key{key, key_size}, Required{"the allocator", allocator != nullptr},
-      Required{"the place for the item", item != nullptr});
+      Key{key, key_size}, Required{"the allocator", allocator != nullptr});
 }
 
 [[gnu::flatten]] slabcache_status slabcache_set(
@@ -358,8 +359,7 @@ slabcache_status slabcache_set_many(slabcache_t* cache,
     const std::span all(assignments, count);
     for (const slabcache_assignment& assignment : all) {
       const Key key = {assignment.key, assignment.key_size};
-      const Required value =
-          Bytes("a value", assignment.value, assignment.size);
+      const Bytes value = Bytes("a value", assignment.value, assignment.size);
       if (!key.valid()) return key.Reject();
       if (!value.valid()) return value.Reject();
     }

@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "absl/base/optimization.h"
 #include "absl/numeric/int128.h"
 #include "absl/strings/str_cat.h"
 #include "engine/api/handles.h"
@@ -57,9 +58,19 @@ struct Required {
   slabcache_status Reject() const { return RejectNull(name); }
 };
 
-inline Required Bytes(const char* name, const void* bytes, size_t size) {
-  return {name, bytes != nullptr || size == 0};
-}
+struct Bytes {
+  Bytes(const char* name, const void* bytes, size_t size)
+      : name(name), bytes(bytes), size(size) {}
+
+  const char* name;
+  const void* bytes;
+  size_t size;
+
+  bool valid() const {
+    return ABSL_PREDICT_TRUE(bytes != nullptr) || size == 0;
+  }
+  slabcache_status Reject() const { return RejectNull(name); }
+};
 
 inline slabcache_status CheckTags(const slabcache_bytes* tags, size_t count) {
   if (count > SLABCACHE_MAX_TAGS)
@@ -100,7 +111,7 @@ slabcache_status RunOnLatestView(slabcache_t* cache, Body body) {
   for (;;) {
     const Handle* const handle = FindHandle(cache);
     if (handle == nullptr) [[unlikely]] {
-      return SLABCACHE_CLOSED;
+      return cache == nullptr ? RejectNull("the cache") : SLABCACHE_CLOSED;
     }
     Core& core = handle->core();
     slabcache_status status = body(core);
@@ -115,8 +126,7 @@ slabcache_status RunOnLatestView(slabcache_t* cache, Body body) {
 // Checked() for body(Core&).
 template <typename Body, typename... Arguments>
 slabcache_status Call(slabcache_t* cache, Body body, Arguments... arguments) {
-  return Checked([&] { return RunOnLatestView(cache, body); },
-                 Required{"the cache", cache != nullptr}, arguments...);
+  return Checked([&] { return RunOnLatestView(cache, body); }, arguments...);
 }
 
 // RunOnLatestView() for a body that only reads, and neither looks a key up nor
@@ -133,8 +143,7 @@ slabcache_status ReadLatestView(slabcache_t* cache, Body body) {
 template <typename Body, typename... Arguments>
 slabcache_status CallToRead(slabcache_t* cache, Body body,
                             Arguments... arguments) {
-  return Checked([&] { return ReadLatestView(cache, body); },
-                 Required{"the cache", cache != nullptr}, arguments...);
+  return Checked([&] { return ReadLatestView(cache, body); }, arguments...);
 }
 
 // Checked() for body(Handle&).

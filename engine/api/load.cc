@@ -24,7 +24,8 @@ slabcache_status CallToLoad(slabcache_t* cache, const void* key,
         CopyFromCaller(theirs);
     if (!options.ok()) return ToStatus(options.status());
     if (options->lease_ms <= 0)
-      return RejectNumber("the time limit", options->lease_ms, "positive");
+      return RejectNumber("the lease's time limit", options->lease_ms,
+                          "positive");
     if (options->stale_ms < 0)
       return RejectNumber("the stale period", options->stale_ms, "at least 0");
     const slabcache_status status =
@@ -38,9 +39,8 @@ slabcache_status CallToLoad(slabcache_t* cache, const void* key,
                             {options->tags, options->tag_count},
                             {options->allocator, options->allocator_context}});
   };
-  return Checked(check, arguments..., Required{"the cache", cache != nullptr},
-                 Key{key, key_size},
-                 Required{"the options", theirs != nullptr});
+  return Checked(check, arguments..., Key{key, key_size},
+                 Required{"the options pointer", theirs != nullptr});
 }
 
 }  // namespace

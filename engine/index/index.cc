@@ -16,6 +16,12 @@ uint32_t ParentOf(uint32_t number) { return number - std::bit_floor(number); }
 
 }  // namespace
 
+bool IndexState::HaveSameHome(IndexState earlier, IndexState later,
+                              uint64_t hash) {
+  return later.Resized(earlier.buckets()) == earlier &&
+         later.BucketFor(hash) == earlier.BucketFor(hash);
+}
+
 Index::Index(const Regions& regions, Slabs& slabs, const Items& items)
     : arena_(slabs.arena()),
       slabs_(slabs),
@@ -97,7 +103,7 @@ void Index::Shorten(Locker& locker, const Bucket& home, BucketSlot hole,
 }
 
 [[gnu::flatten]] bool Index::Grow(Locker& locker, ChunkList& free_buckets) {
-  if (spare_buckets() == 0 && (usable_pages() == 0 || !AddPage(locker))) {
+  if (spare_buckets() == 0 && (available_pages() == 0 || !AddPage(locker))) {
     return false;
   }
   const uint32_t number = state().buckets();
@@ -123,7 +129,9 @@ void Index::Shorten(Locker& locker, const Bucket& home, BucketSlot hole,
     Remove(locker, parent, slot, hash, kNoGhost, free_buckets);
     Insert(locker, child, hash, chunk, free_buckets);
   }
-  Resize(number + 1);
+  Update(*state_, [number](uint64_t word) {
+    return IndexState(word).Resized(number + 1).word();
+  });
   return true;
 }
 
@@ -167,7 +175,6 @@ void Index::MovePage(Locker& locker, const WritersStopped&, Chunk from,
   const auto place = std::ranges::find(directory, from);
   locker.Require(place != directory.end());
   StoreRelease(*place, to);
-  // A new generation fails each read that is still in the old page.
   Resize(state().buckets());
   slabs_.Free(locker, from);
 }
@@ -213,7 +220,7 @@ bool Index::AddPage(Locker& locker) {
 
 void Index::Resize(uint32_t buckets) {
   Update(*state_, [buckets](uint64_t word) {
-    return IndexState(word).Resized(buckets).word();
+    return IndexState(word).Resized(buckets).NextGeneration().word();
   });
 }
 

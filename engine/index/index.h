@@ -42,13 +42,20 @@ class IndexState {
     return number < buckets() ? number : number & mask >> 1;
   }
 
-  // The generation tells a state from an earlier one with as many buckets.
+  // Within a generation, buckets are only ever added, and none moves.
+  IndexState NextGeneration() const {
+    return IndexState(word_ >> 32 << 32 |
+                      static_cast<uint32_t>(word_ + kGeneration));
+  }
   IndexState Resized(uint32_t buckets) const {
-    const uint64_t kept =
-        static_cast<uint32_t>(word_ + kGeneration) & ~kBitsMask;
+    const uint64_t kept = static_cast<uint32_t>(word_) & ~kBitsMask;
     return IndexState(uint64_t{buckets} << 32 | kept |
                       std::bit_width(buckets - 1));
   }
+  // Whether the hash has had one home from the one state until the other.
+  [[gnu::cold, gnu::const]] static bool HaveSameHome(IndexState earlier,
+                                                     IndexState later,
+                                                     uint64_t hash);
   IndexState WithBroken(bool broken) const {
     return IndexState(broken ? word_ & ~kSound : word_ | kSound);
   }
@@ -232,7 +239,7 @@ class Index {
     return slabs_.spare_chunks(id) < buckets_per_page() / 2 ? 1 : 0;
   }
   // The free pages beside those.
-  uint32_t usable_pages() const {
+  uint32_t available_pages() const {
     const uint32_t reserved = reserved_pages();
     return std::max(slabs_.free_pages(), reserved) - reserved;
   }
@@ -322,6 +329,7 @@ class Index {
                ChunkList& free_buckets);
 
   bool AddPage(Locker& locker);
+  // Also starts a new generation, which fails every read in flight.
   void Resize(uint32_t buckets);
 
   Arena arena_;

@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "absl/base/optimization.h"
 #include "engine/index/index.h"
 #include "platform/atomic.h"
 #include "sync/lock.h"
@@ -18,7 +19,7 @@ class OptimisticRead {
   OptimisticRead(const Index& index, const Probe& probe)
       : index_(index),
         home_(*probe.home),
-        state_(probe.state),
+        probe_(probe),
         version_(LoadAcquire(home_.version)) {}
 
   // Whether a writer had the bucket locked when the read began.
@@ -27,13 +28,16 @@ class OptimisticRead {
   // Whether the bucket is unchanged, and is still the home of the hash.
   bool Validate() const {
     std::atomic_thread_fence(std::memory_order_acquire);
-    return Load(home_.version) == version_ && index_.state() == state_;
+    if (Load(home_.version) != version_) return false;
+    const IndexState state = index_.state();
+    return ABSL_PREDICT_TRUE(state == probe_.state) ||
+           IndexState::HaveSameHome(probe_.state, state, probe_.hash);
   }
 
  private:
   const Index& index_;
   const Bucket& home_;
-  const IndexState& state_;  // A copy would cost a batched get instructions.
+  const Probe& probe_;  // A copy would cost a batched get instructions.
   const LockWord version_;
 };
 

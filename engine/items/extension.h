@@ -45,18 +45,25 @@ struct TagReference {
   uint64_t token;
 };
 
-// Who is loading the key of a lease, or of a stale item. It is runtime state.
+// Bit N stands for an item's Nth tag.
+using TagSet = uint16_t;
+
+// Who is loading the key of a lease, or of a stale item. It is runtime state,
+// and engine/operations/lease.h explains it.
 struct LoadState {
   Time lapses_at;  // From then on, another caller may load as well.
   // The thread that is running the loader, or 0 if that may be any. A call on
   // that thread comes from inside the loader.
   uint64_t loader_thread;
-  uint64_t failed_token;        // The lease of the last load that failed.
-  uint64_t next_stale_ms : 56;  // For the loaded value.
-  // That many of the item's last tags are only the stale value's.
-  uint64_t old_tag_count : 8;
-  ParticipantId holder;  // The caller whom others wait for, or 0.
-  uint32_t loaders;      // All that have the lease.
+  uint64_t lease;         // The latest loader's, for which others wait.
+  uint64_t failed_lease;  // The last such lease whose load failed.
+  // The stale period and the TagSet that the loaded value is to get.
+  uint64_t next_stale_ms : 43;
+  uint64_t next_tags : 16;
+  // The item's last tags that are only the load's, and not the stale value's.
+  uint64_t added_tag_count : 5;
+  ParticipantId holder;  // Of `lease`, or 0 once its load has failed.
+  uint32_t loaders;      // A bit for each turn that is under way.
 };
 
 // A longer one could make a deadline saturate, and leave a touch no effect.
@@ -87,6 +94,7 @@ class Extension {
   static constexpr size_t kMostBeforeKey =
       kLoadStateEnd + SLABCACHE_MAX_TAGS * sizeof(TagReference);
 
+  Extension() = default;
   // It is empty for a kind that has none.
   Extension(Kind kind, std::string_view first_part, uint64_t value_size);
   explicit Extension(const Item& item)
@@ -104,7 +112,7 @@ class Extension {
   LoadState load_state() const {
     return is_loadable() ? Read<LoadState>(kLoadStateOffset) : LoadState{};
   }
-  bool is_being_loaded() const { return load_state().loaders > 0; }
+  bool is_being_loaded() const { return load_state().loaders != 0; }
   Time FreshUntil(Time deadline) const {
     return WithoutStalePeriod(deadline, stale_ms());
   }
@@ -128,7 +136,7 @@ class Extension {
     return value;
   }
 
-  const char* start_;
+  const char* start_ = nullptr;
   Header header_ = {};
   size_t tags_offset_ = 0;
   bool is_valid_ = true;

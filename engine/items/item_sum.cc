@@ -77,7 +77,7 @@ uint64_t HashFrom(uint64_t offset, const Items& items, const Item& item,
 
 }  // namespace
 
-uint64_t HashOf(const Draft& draft) {
+uint64_t HashOf(Draft draft) {
   if (draft.kind == Kind::kLease) return 0;
   Hasher hasher(draft.key, 0);
   hasher.Start(draft.kind, draft.value, draft.size());
@@ -85,7 +85,7 @@ uint64_t HashOf(const Draft& draft) {
   return hasher.Finish(draft.flags, draft.deadline);
 }
 
-uint64_t HashOf(const Items& items, const Item& item, Time deadline) {
+uint64_t HashOf(const Items& items, Item item, Time deadline) {
   return HashFrom(0, items, item, deadline, "");
 }
 

@@ -4,7 +4,8 @@
 // The header holds the sum of a hash of each item. A change cannot store both
 // an item and the sum at once, so the header holds three sums meanwhile: that
 // from before it, that with both the old item and the new, and that from after.
-// Changes therefore take turns. Only a -M file on disk pays for this.
+// A touch or an append has no use for the second. Changes must take turns. Only
+// a -M file on disk pays for this.
 #ifndef SLABCACHE_ENGINE_ITEMS_ITEM_SUM_H_
 #define SLABCACHE_ENGINE_ITEMS_ITEM_SUM_H_
 
@@ -20,10 +21,11 @@
 namespace slabcache::internal {
 
 // An item's share of the sum. It covers the key, value, flags and deadline, and
-// is 0 for a lease.
-uint64_t HashOf(const Draft& draft);
+// is 0 for a lease. These two take copies, so that a caller which seldom needs
+// them can keep its own in registers.
+uint64_t HashOf(Draft draft);
 // The same, as if the item had that deadline.
-uint64_t HashOf(const Items& items, const Item& item, Time deadline);
+uint64_t HashOf(const Items& items, Item item, Time deadline);
 // The part of that share which a new deadline, or `more` after the value, would
 // change. Its cost does not depend on the rest of the value.
 uint64_t HashOfEnd(const Items& items, const Item& item, Time deadline,

@@ -85,8 +85,8 @@ class Items::ChainBuilder {
   Chunk latest_[32];  // By the number of trailing zeros in the piece's number.
 };
 
-void Items::WriteChain(Locker& locker, const Draft& draft, uint64_t cas,
-                       Chunk head, ChunkList& free) {
+void Items::WriteChain(Locker& locker, Draft draft, uint64_t cas, Chunk head,
+                       ChunkList& free) {
   char* start = Start(head);
   std::memcpy(start + Item::kHeaderSize, draft.key.data(), draft.key.size());
   const size_t lead = Item::Lead(draft);

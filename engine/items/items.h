@@ -175,7 +175,7 @@ class Items : public Fitter {
   // Bounds the walk of a damaged chain. Real ones are at least twice as large.
   static constexpr size_t kSmallestInnerPiece = 448;
 
-  void WriteChain(Locker& locker, const Draft& draft, uint64_t cas, Chunk head,
+  void WriteChain(Locker& locker, Draft draft, uint64_t cas, Chunk head,
                   ChunkList& free);
 
   // Pieces are numbered from 1. Each can skip ahead by the lowest bit of its

@@ -32,7 +32,7 @@ class TagHints {
     // Only a -M cache counts these two.
     uint32_t possibly_unused;  // Tags that may have no items left.
     uint32_t collections;      // Searches for such tags.
-    uint32_t loads[256];       // In flight, by the digests of their tags.
+    uint32_t loads[512];       // In flight, by the digests of their tags.
   };
 
   struct Regions {

@@ -16,7 +16,7 @@ void NoteInPage(Core& core, PageId page, Item item) {
   if (tags != 0) core.tag_hints.NoteInPage(page, tags);
 }
 
-void NoteStartOf(Core& core, Chunk chunk) {
+void NoteStored(Core& core, Chunk chunk) {
   const Item item = core.items.At(chunk);
   NoteInPage(core, core.slabs.PageOf(chunk), item);
   if (item.kind() == Kind::kTag) core.tag_hints.NotePossiblyUnused(1);
@@ -24,7 +24,7 @@ void NoteStartOf(Core& core, Chunk chunk) {
   if (extension.is_being_loaded()) core.tag_hints.CountLoad(extension, 1);
 }
 
-void NoteEndOf(Core& core, Item item) {
+void NoteFreeing(Core& core, Item item) {
   if (item.kind() == Kind::kTag) {
     NoteRemovedTags(core, FilterOf(DigestOfRecord(item)));
   }

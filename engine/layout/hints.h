@@ -11,9 +11,9 @@ namespace slabcache::internal {
 // Tells the sweep for dead items of one that is in the page.
 void NoteInPage(Core& core, PageId page, Item item);
 
-// An item that is not plain has been stored, or is about to be freed.
-void NoteStartOf(Core& core, Chunk chunk);
-void NoteEndOf(Core& core, Item item);
+// An item of any kind but kLive has been stored, or is about to be freed.
+void NoteStored(Core& core, Chunk chunk);
+void NoteFreeing(Core& core, Item item);
 
 // Has the sweep look for the items that these tags have hidden.
 void NoteRemovedTags(Core& core, TagFilter tags);

@@ -38,7 +38,8 @@ void LocateAll(const Core& core, std::span<const Chunk> chunks, Probe* probes) {
     if (!entry.FindChunk(chunks[i])) continue;
     if (removal == Removal::kOnlyDead && !entry.IsReclaimable()) continue;
     ++removed;
-    if (entry.IsNeededByLoad() && session.MaySpareLoad()) [[unlikely]] {
+    if (removal == Removal::kVictims && entry.IsNeededByLoad() &&
+        session.MaySpareLoad()) [[unlikely]] {
       entry.MarkUsed();
     } else {
       entry.Evict();
@@ -50,12 +51,12 @@ void LocateAll(const Core& core, std::span<const Chunk> chunks, Probe* probes) {
 
 Progress Evict(Session& session, ClassId id, ClassId needy) {
   Core& core = session.core();
-  Victims victims(BatchFor(core, id), session.protected_item().head);
+  Victims victims(BatchFor(core, id), session.protection().items());
   core.policy.FindVictims(session, id, victims);
   bool advanced =
       victims.chunks().empty()
           ? victims.met_items()
-          : RemoveItems(session, victims.chunks(), Removal::kAny) > 0;
+          : RemoveItems(session, victims.chunks(), Removal::kVictims) > 0;
   if (id != needy) {
     for (uint32_t freed = session.ReturnAll(id); freed > 0; --freed) {
       session.Count(Event::kPageMoved);

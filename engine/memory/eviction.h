@@ -22,7 +22,11 @@ uint32_t BatchFor(const Core& core, ClassId id);
 // Finds the buckets of the keys in a batch of chunks.
 void LocateAll(const Core& core, std::span<const Chunk> chunks, Probe* probes);
 
-enum class Removal { kAny, kOnlyDead };
+enum class Removal {
+  kAny,
+  kOnlyDead,
+  kVictims,  // Any but those that a load needs, which count as used instead.
+};
 
 // Removes the items that start in a batch of chunks. Chunks that start no item
 // are passed over. Returns how many it dealt with; their chunks pile up in the

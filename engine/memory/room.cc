@@ -68,7 +68,7 @@ class ChunkSearch {
       return Progress::kNothingToDo;
     }
     const ClassId id =
-        core_.policy.ChooseClass(needy, session_.protected_item().head);
+        core_.policy.ChooseClass(needy, session_.protection().items());
     return id != kNoClass ? Evict(session_, id, needy) : Progress::kStalled;
   }
 
@@ -81,20 +81,21 @@ class ChunkSearch {
            bytes * core_.writer_slots.count() > core_.slabs.usable_bytes() / 8;
   }
 
-  // Whether any chunk is allocated beside the protected item's and those
+  // Whether any chunk is allocated beside the protected items' and those
   // gathered.
   bool MayHoldVictims() const {
     const uint32_t gathered =
         core_.classes().HoldsItems(fit_.id) ? session_.free(fit_.id).count : 0;
     return core_.slabs.allocated_item_chunks() >
-           gathered + session_.protected_item().chunks;
+           gathered + session_.protection().chunks();
   }
 
   // Lets a full -M cache refuse write after write without stopping anyone.
   bool CouldExclusiveSessionHelp() const {
     if (core_.policy.evicts() || core_.slabs.AnySurplus() ||
-        core_.slabs.draining() != kNoPage || core_.index.usable_pages() > 0 ||
-        IsIndexOversized(core_) || ShouldFreeUnusedTags(core_)) {
+        core_.slabs.draining() != kNoPage ||
+        core_.index.available_pages() > 0 || IsIndexOversized(core_) ||
+        ShouldFreeUnusedTags(core_)) {
       return true;
     }
     for (uint32_t number = 0; number < core_.writer_slots.count(); ++number) {

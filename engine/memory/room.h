@@ -16,7 +16,7 @@ namespace slabcache::internal {
 enum class Room {
   kMade,
   kNeedsExclusive,  // Other writers hold or may hold what is needed.
-  // With eviction on, this means that only the protected item is left.
+  // With eviction on, this means that only the protected items are left.
   kExhausted,
 };
 

@@ -150,7 +150,7 @@ bool RemoveLeastValuable(ExclusiveSession& session) {
   Core& core = session.core();
   if (SweepExpired(session, kNoClass)) return true;
   if (!core.policy.evicts()) return FreeUnusedTags(session);
-  const ClassId id = core.policy.ChooseClass(kNoClass, kNoChunk);
+  const ClassId id = core.policy.ChooseClass(kNoClass, {});
   if (id == kNoClass) return false;
   const uint32_t before = core.slabs.allocated_chunks(id);
   Evict(session, id, kNoClass);

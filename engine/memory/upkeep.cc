@@ -18,14 +18,14 @@ constexpr uint64_t kWorkPerByteAllocated = 3;
 
 void WorkTowardsFreePage(Session& session, ClassId needy, uint64_t bytes) {
   Core& core = session.core();
-  for (uint64_t done = 0; done < bytes && core.index.usable_pages() == 0;) {
+  for (uint64_t done = 0; done < bytes && core.index.available_pages() == 0;) {
     if (Rebalance(session, needy, Urgency::kAheadOfNeed, bytes - done) !=
             Progress::kNothingToDo ||
         !core.policy.evicts()) {
       return;
     }
     const ClassId id =
-        core.policy.ChooseClass(needy, session.protected_item().head);
+        core.policy.ChooseClass(needy, session.protection().items());
     if (id == needy || id == kNoClass) return;
     if (!SweepExpired(session, kNoClass)) Evict(session, id, needy);
     const SizeClasses::Class& size = core.classes()[id];

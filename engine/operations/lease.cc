@@ -15,29 +15,43 @@
 namespace slabcache::internal {
 namespace {
 
+constexpr uint64_t kNextTurn = uint64_t{1} << kCasBits;
+
+// Turns that are far apart have one bit, and so end together.
+uint32_t BitOfTurn(uint64_t lease) { return 1U << lease / kNextTurn % 32; }
+
 bool HasLease(const Entry& entry, uint64_t lease) {
-  return entry.found() && !entry.has_value() && entry.item().cas() == lease &&
-         Extension(entry.item()).is_being_loaded();
+  if (!entry.found()) return false;
+  const LoadState state = Extension(entry.item()).load_state();
+  return state.lease % kNextTurn == lease % kNextTurn &&
+         (state.loaders & BitOfTurn(lease)) != 0;
 }
 
-// How many of the item's tags, from the first, the loaded value is to get.
-size_t CountTagsOfLoad(const Extension& extension) {
-  const size_t count = extension.tag_count();
-  return count - std::min<size_t>(count, extension.load_state().old_tag_count);
+void EndTurn(LoadState& state, uint64_t lease) {
+  state.loaders &= ~BitOfTurn(lease);
+  if (lease == state.lease) state.holder = 0;
 }
 
-// Ends one loader's share of the lease, and tells those who wait for it.
-void FailLoad(Entry& entry) {
+// Ends one loader's turn, and tells those who wait for it.
+void FailLoad(Entry& entry, uint64_t lease) {
   // Long enough for every waiter to see it.
   constexpr int64_t kFailureKeptMs = 1000;
   LoadState state = Extension(entry.item()).load_state();
-  state.failed_token = entry.item().cas();
-  state.holder = 0;
-  --state.loaders;
+  EndTurn(state, lease);
+  if (lease == state.lease) state.failed_lease = lease;
   if (entry.item().kind() == Kind::kLease) {
     entry.SetDeadline(After(entry.session().now(), kFailureKeptMs));
   }
   entry.SetLoadState(state);
+}
+
+Tags TagsOfLoad(const Extension& extension) {
+  return {extension, static_cast<TagSet>(extension.load_state().next_tags)};
+}
+
+bool IsSubset(const Tags& part, Tags whole) {
+  const size_t count = whole.all().size();
+  return whole.Add(part) && whole.all().size() == count;
 }
 
 // A load's result gets the tags and the stale period that its lease has.
@@ -49,9 +63,7 @@ Attempt PutLoaded(Entry& entry, Shortage& shortage,
   Draft draft = result.ToDraft();
   draft.deadline =
       WithStalePeriod(fresh_until, lease.load_state().next_stale_ms);
-  return PutExtended(entry, shortage, draft,
-                     lease.tag_bytes().substr(
-                         0, CountTagsOfLoad(lease) * sizeof(TagReference)),
+  return PutExtended(entry, shortage, draft, TagsOfLoad(lease).bytes(),
                      draft.deadline - fresh_until);
 }
 
@@ -86,6 +98,9 @@ class Waiter {
     if (item != nullptr && has_value()) *item = item_;
     *value = value_.Release(item_.size);
   }
+  slabcache_status Read(Core& core) {
+    return GetBuffered(core, request_.key, value_, item_, request_.stale_ms);
+  }
   // Puts a loaded value in place of any stale one. False if there is no room.
   bool Accept(std::string_view bytes, const slabcache_item& item) {
     char* const room = value_(bytes.size(), item_ = item);
@@ -99,8 +114,7 @@ class Waiter {
     for (bool reads = lease_ == 0 || request_.stale_ms > 0;; reads = true) {
       value_.Clear();
       if (reads) {
-        const slabcache_status status =
-            GetBuffered(core, request_.key, value_, item_, request_.stale_ms);
+        const slabcache_status status = Read(core);
         if (status == SLABCACHE_OK ? item_.ttl_ms >= 0
                                    : status != SLABCACHE_NOT_FOUND) {
           return status;
@@ -108,7 +122,10 @@ class Waiter {
       }
       const slabcache_status status = TryToLease(core);
       if (status == SLABCACHE_BUSY && has_value()) return SLABCACHE_OK;
-      if (status == SLABCACHE_OK) return SLABCACHE_LEASED;
+      if (status == SLABCACHE_OK) {
+        lease_ = offered_;
+        return SLABCACHE_LEASED;
+      }
       if (status == SLABCACHE_NO_MEMORY) {
         return Fail(
             status,
@@ -121,98 +138,101 @@ class Waiter {
   // SLABCACHE_EXISTS if the key must be read again.
   slabcache_status TryToLease(Core& core) {
     Tags tags(core, request_.tags);
-    if (const slabcache_status status = tags.TakeTokens(core);
-        status != SLABCACHE_OK) {
-      return status;
-    }
-    const Time now = TimeForWrite(core, request_.lease_ms);
-    const LoadState own = {.lapses_at = After(now, request_.lease_ms),
-                           .loader_thread = request_.loader_thread,
-                           .next_stale_ms = std::min<uint64_t>(
-                               request_.stale_ms, kLongestStalePeriod),
-                           .holder = core.participant.id(),
-                           .loaders = 1};
     auto take = [&](Entry& entry, Shortage& shortage) -> Attempt {
       if (entry.has_value()) return SLABCACHE_EXISTS;
-      if (!entry.found() || !Extension(entry.item()).is_loadable()) {
-        return PutLease(entry, shortage, tags, own);
+      const Extension extension =
+          entry.found() ? Extension(entry.item()) : Extension();
+      LoadState state = extension.load_state();
+      if (state.holder != 0 &&
+          core.participant.LivenessOf(state.holder) == Liveness::kDead) {
+        EndTurn(state, state.lease);
       }
-      const Extension extension(entry.item());
-      const LoadState state = WithoutDeadHolder(core, extension.load_state());
       if (MustWait(state, entry.session())) {
         is_inside_loader_ = state.loader_thread != 0 &&
                             state.loader_thread == this_thread.token;
-        lease_ = entry.item().cas();
+        lease_ = state.lease;
         return SLABCACHE_BUSY;
       }
+      if (entry.state() != ItemState::kStale) value_.Clear();
       if (has_value() && item_.cas != entry.item().cas())
         return SLABCACHE_EXISTS;
-      return tags.AreFirstOf(extension, CountTagsOfLoad(extension))
-                 ? Share(entry, state, own)
-                 : PutLease(entry, shortage, tags, own);
+      return TakeTurn(entry, shortage, extension, state, tags);
     };
-    return Mutate(core, request_.key, now, take);
-  }
-
-  static LoadState WithoutDeadHolder(Core& core, LoadState state) {
-    if (state.holder != 0 &&
-        core.participant.LivenessOf(state.holder) == Liveness::kDead) {
-      state.holder = 0;
-      state.loaders -= std::min(state.loaders, 1U);
-    }
-    return state;
+    return MutateWithTags(core, request_.key, request_.lease_ms, tags, take,
+                          [](Entry&) { return SLABCACHE_NO_MEMORY; });
   }
 
   bool MustWait(const LoadState& state, const Session& session) const {
-    // Those who waited for a load that failed all load, and do not take turns.
-    if (lease_ != 0 && state.failed_token == lease_) return false;
+    // Those who waited for a load that failed all load, and do not queue up.
+    if (lease_ != 0 && state.failed_lease == lease_) return false;
     return state.holder != 0 &&
            !session.core().clock.HasPassed(state.lapses_at, session.now());
   }
 
-  // Loaders share a lease, so that whichever finishes first is stored.
-  Attempt Share(Entry& entry, const LoadState& state, LoadState own) {
-    if (state.loaders == 0) entry.RenewToken();
-    own.failed_token = state.failed_token;
-    own.old_tag_count = state.old_tag_count;
-    own.loaders += state.loaders;
-    entry.SetLoadState(own);
-    lease_ = entry.item().cas();
-    return SLABCACHE_OK;
+  // The item has the tags of the stale value and of every load under way, so
+  // that any of them ends it.
+  Attempt TakeTurn(Entry& entry, Shortage& shortage, const Extension& extension,
+                   const LoadState& state, const Tags& own) {
+    const size_t value_tags =
+        extension.tag_count() -
+        std::min<size_t>(extension.tag_count(), state.added_tag_count);
+    Tags tags(
+        extension,
+        (1 << (state.loaders != 0 ? extension.tag_count() : value_tags)) - 1);
+    const std::optional<TagSet> places = tags.Add(own);
+    // With too many tags for one item, it starts afresh.
+    if (!places) {
+      value_.Clear();
+      const size_t count = own.all().size();
+      return PutLease(entry, shortage, own,
+                      NextTurn(entry.session(), {}, (1 << count) - 1, count));
+    }
+    const LoadState next = NextTurn(entry.session(), state, *places,
+                                    tags.all().size() - value_tags);
+    if (extension.is_loadable() && tags.bytes() == extension.tag_bytes()) {
+      entry.SetLoadState(next);
+      return SLABCACHE_OK;
+    }
+    if (entry.state() != ItemState::kStale)
+      return PutLease(entry, shortage, tags, next);
+    const Item& stale = entry.item();
+    const auto value = CopyOfValue(entry);
+    return PutExtended(entry, shortage,
+                       {request_.key,
+                        {value.data(), value.size()},
+                        stale.flags(),
+                        stale.deadline()},
+                       tags.bytes(), extension.stale_ms(), next);
   }
 
-  // Stores a new item as the lease. A stale value is carried over with its own
-  // tags, so that either set of tags ends it.
+  LoadState NextTurn(Session& session, const LoadState& state, TagSet tags,
+                     size_t added_tag_count) {
+    const LoadState shared =
+        state.loaders != 0 ? state : LoadState{.lease = session.NextCas()};
+    offered_ = shared.lease + kNextTurn;
+    const uint64_t stale_ms =
+        std::min<uint64_t>(request_.stale_ms, kLongestStalePeriod);
+    return {.lapses_at = After(session.now(), request_.lease_ms),
+            .loader_thread = request_.loader_thread,
+            .lease = offered_,
+            .failed_lease = state.failed_lease,
+            .next_stale_ms = std::max<uint64_t>(shared.next_stale_ms, stale_ms),
+            .next_tags = static_cast<TagSet>(shared.next_tags | tags),
+            .added_tag_count = added_tag_count,
+            .holder = session.id(),
+            .loaders = shared.loaders | BitOfTurn(offered_)};
+  }
+
   Attempt PutLease(Entry& entry, Shortage& shortage, const Tags& tags,
-                   LoadState own) {
-    // Put() may take effect and then unwind, on meeting a dead process.
-    const absl::Cleanup note_lease = [&] {
-      if (entry.stored_cas() != 0) lease_ = entry.stored_cas();
-    };
-    if (entry.found())
-      own.failed_token = Extension(entry.item()).load_state().failed_token;
-    if (entry.state() == ItemState::kStale) {
-      const Item& item = entry.item();
-      const Extension stale(item);
-      if (Tags all = tags; all.AddThoseOf(stale)) {
-        own.old_tag_count = all.count() - tags.count();
-        const auto value = CopyOfValue(entry);
-        return PutExtended(entry, shortage,
-                           {request_.key,
-                            {value.data(), value.size()},
-                            item.flags(),
-                            item.deadline()},
-                           all.bytes(), stale.stale_ms(), own);
-      }
-    }
-    value_.Clear();
+                   const LoadState& state) const {
     return PutExtended(entry, shortage,
-                       {request_.key, "", 0, own.lapses_at, Kind::kLease},
-                       tags.bytes(), /*stale_ms=*/0, own);
+                       {request_.key, "", 0, state.lapses_at, Kind::kLease},
+                       tags.bytes(), /*stale_ms=*/0, state);
   }
 
   const LoadRequest& request_;
   uint64_t lease_;
+  uint64_t offered_ = 0;  // It becomes the lease if the write succeeds.
   bool is_inside_loader_ = false;
   ValueBuffer value_;
   slabcache_item item_ = {};
@@ -245,20 +265,19 @@ slabcache_status FinishLoad(Core& core, const StoreRequest& result,
                             TagNames names) {
   const Tags tags(core, names);
   auto store = [&](Entry& entry, Shortage& shortage) -> Attempt {
-    const bool has_lease = HasLease(entry, result.token);
     Attempt status = SLABCACHE_NOT_STORED;
     if (result.size() > core.max_value_size()) {
       status = RefuseTooLarge(entry.session());
-    } else if (has_lease) {
-      const Extension lease(entry.item());
-      status = names.empty() || tags.AreFirstOf(lease, CountTagsOfLoad(lease))
+    } else if (HasLease(entry, result.token)) {
+      status = IsSubset(tags, TagsOfLoad(Extension(entry.item())))
                    ? PutLoaded(entry, shortage, result)
                    : SLABCACHE_INVALID_ARGUMENT;
     }
     if (!status) return status;
     if (status != SLABCACHE_TOO_LARGE)
       entry.session().Count(Event::kSetCommand);
-    if (has_lease && status != SLABCACHE_OK) FailLoad(entry);
+    if (status != SLABCACHE_OK && HasLease(entry, result.token))
+      FailLoad(entry, result.token);
     return status;
   };
   const slabcache_status status =
@@ -272,7 +291,7 @@ slabcache_status AbandonLoad(Core& core, std::string_view key, uint64_t lease) {
   return Mutate(core, key, core.clock.Now(),
                 [lease](Entry& entry, Shortage&) -> Attempt {
                   if (!HasLease(entry, lease)) return SLABCACHE_NOT_FOUND;
-                  FailLoad(entry);
+                  FailLoad(entry, lease);
                   return SLABCACHE_OK;
                 });
 }
@@ -289,16 +308,13 @@ slabcache_status GetOrLoad(RunOnCache run, LoadRequest request,
   if (!leased && begun != SLABCACHE_BUSY && begun != SLABCACHE_NO_MEMORY)
     return begun;
 
-  // Returns whether the lease still stood, and so the key is unchanged.
-  auto abandon = [&] {
-    return leased && Guard([&] {
-                       return run([&](Core& core) {
-                         return AbandonLoad(core, request.key, waiter.lease());
-                       });
-                     }) == SLABCACHE_OK;
+  // The loader may fail, throw or be cancelled.
+  absl::Cleanup abandon = [&] {
+    auto end_turn = [&](Core& core) {
+      return AbandonLoad(core, request.key, waiter.lease());
+    };
+    if (leased) Guard([&] { return run(end_turn); });
   };
-  // The loader may throw, or be cancelled.
-  absl::Cleanup abandon_on_exit = [&] { abandon(); };
   slabcache_item loaded = {};
   const void* bytes = nullptr;
   const slabcache_status status = [&] {
@@ -306,8 +322,10 @@ slabcache_status GetOrLoad(RunOnCache run, LoadRequest request,
     return loader(context, &bytes, &loaded);
   }();
   if (status != SLABCACHE_OK) {
-    std::move(abandon_on_exit).Cancel();
-    if (!abandon() || !waiter.has_value()) return status;
+    std::move(abandon).Invoke();
+    // The stale value may have ended during the load.
+    auto read = [&](Core& core) { return waiter.Read(core); };
+    if (!waiter.has_value() || run(read) != SLABCACHE_OK) return status;
     waiter.HandOver(value, item);
     return SLABCACHE_OK;
   }
@@ -324,7 +342,7 @@ slabcache_status GetOrLoad(RunOnCache run, LoadRequest request,
                                .token = waiter.lease()});
     });
   }
-  std::move(abandon_on_exit).Cancel();
+  std::move(abandon).Cancel();
   loaded.cas = 0;
   if (!waiter.Accept(result, loaded)) return SLABCACHE_BUFFER_TOO_SMALL;
   waiter.HandOver(value, item);

@@ -1,7 +1,13 @@
-// Get-or-load. The right to load a key is kept in the key's own item: a stale
-// one, or else a lease that stands in for the value. So a store, a delete, a
-// flush or an invalidation ends it, just as it would end any item. slabcache.h
-// gives the rules.
+// Get-or-load; slabcache.h gives the rules. The right to load a key is kept in
+// the key's own item: a stale one, or else one that stands in for the value. So
+// a store, a delete, a flush or an invalidation ends it, just as it would end
+// any item.
+//
+// Several callers may be loading at once, if one was slow or failed. Their
+// leases have one token, so that whichever finishes first is stored, and
+// differ in their top byte, which numbers their turns. Other callers wait for
+// the latest turn. The loaded value gets the tags of all who have shared the
+// token, and the longest of their stale periods.
 #ifndef SLABCACHE_ENGINE_OPERATIONS_LEASE_H_
 #define SLABCACHE_ENGINE_OPERATIONS_LEASE_H_
 

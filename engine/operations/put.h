@@ -22,7 +22,7 @@ inline Time TimeForWrite(const Core& core, int64_t ttl_ms) {
   return precise ? core.clock.Precise() : core.clock.Now();
 }
 
-// Requires ttl_ms >= 0.
+// It means nothing if the TTL is negative.
 inline Time DeadlineFor(int64_t ttl_ms, Time now) {
   return ttl_ms == 0 ? kNever : After(now, ttl_ms);
 }

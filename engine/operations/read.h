@@ -176,18 +176,21 @@ template <typename Allocator>
 slabcache_status GetInto(Core& core, std::string_view key, const Probe& probe,
                          Time now, Allocator allocate, slabcache_item& found,
                          int64_t stale_ms = 0) {
+  bool is_refused = false;
   auto copy = [&](const Item& item, const OptimisticRead& read) {
     const std::string_view value = item.value();
     found = Describe(item, value.size(), item.deadline(), now);
-    char* const buffer =
-        read.Validate() ? allocate(value.size(), found) : nullptr;
-    if (buffer != nullptr) CopyBytes(buffer, value.data(), value.size());
-    return buffer != nullptr;
+    if (!read.Validate()) return false;
+    char* const buffer = allocate(value.size(), found);
+    is_refused = buffer == nullptr;
+    if (!is_refused) CopyBytes(buffer, value.data(), value.size());
+    return !is_refused;
   };
   const ReadResult result = ReadUsualCase(core, key, probe, now, copy);
   if (result < ReadResult::kRetry) [[likely]] {
     return static_cast<slabcache_status>(result);
   }
+  if (is_refused) return SLABCACHE_BUFFER_TOO_SMALL;
   return Read(
       core, key,
       {.to = {.item = &found}, .allocate = allocate, .stale_ms = stale_ms});

@@ -92,67 +92,37 @@ Attempt TryStore(Entry& entry, Shortage& shortage,
   return result;
 }
 
-// With `may_retry`, SLABCACHE_BUSY if the request's tags must be taken again.
+Attempt StoreAndCount(Entry& entry, Shortage& shortage,
+                      const StoreRequest& request) {
+  Session& session = entry.session();
+  // The limit cannot change while a writer slot is held.
+  if (request.size() > session.core().max_value_size()) [[unlikely]] {
+    return Refuse(entry, request, RefuseTooLarge(session));
+  }
+  const Attempt result = TryStore(entry, shortage, request);
+  if (!result) return result;
+  session.Count(Event::kSetCommand);
+  if (request.condition == Condition::kSameCas) CountCas(entry, *result);
+  return result;
+}
+
 slabcache_status StoreAt(Core& core, const StoreRequest& request,
-                         const Probe& probe, Time now, bool may_retry = false) {
-  auto store = [&](Entry& entry, Shortage& shortage) -> Attempt {
-    // The limit cannot change while a writer slot is held.
-    if (request.size() > core.max_value_size()) [[unlikely]] {
-      return Refuse(entry, request, RefuseTooLarge(entry.session()));
-    }
-    if (request.tags != nullptr && request.tags->MayHaveBeenRemoved(entry)) {
-      if (may_retry) return SLABCACHE_BUSY;
-      // The records and the item do not fit together.
-      if (request.tags->MayHaveBeenCollected(core))
-        return RefuseTags(entry, request);
-    }
-    const Attempt result = TryStore(entry, shortage, request);
-    if (!result) return result;
-    entry.session().Count(Event::kSetCommand);
-    if (request.condition == Condition::kSameCas) CountCas(entry, *result);
-    return result;
+                         const Probe& probe, Time now) {
+  auto store = [&](Entry& entry, Shortage& shortage) {
+    return StoreAndCount(entry, shortage, request);
   };
   return Explain(core, Mutate(core, request.key, probe, now, store),
                  request.size());
 }
 
-[[gnu::noinline, gnu::flatten]] slabcache_status SetAt(
-    Core& core, std::string_view key, std::string_view value, uint32_t flags,
-    int64_t ttl_ms, Probe probe, Time now) {
-  return StoreAt(core, {key, value, flags, ttl_ms}, probe, now);
-}
-
-// A set that overwrites its key in place needs none of Mutate()'s retries, and
-// without them it is short enough to overlap its cache misses with the next
-// call's, as a get does. `guess` is from PrefetchItem().
-slabcache_status SetFetched(Core& core, const StoreRequest& request,
-                            const Probe& probe, Time now, Chunk guess) {
-  const std::string_view key = request.key;
-  if (guess != kNoChunk && request.ttl_ms >= 0 &&
-      request.size() <= core.max_value_size()) [[likely]] {
-    const Draft draft = {key, request.value, request.flags,
-                         DeadlineFor(request.ttl_ms, now)};
-    const Fit fit = core.items.FitFor(draft);
-    auto overwrite = [&](Session& session) -> Attempt {
-      if (core.index.state() != probe.state) return kTryAgain;
-      Entry entry(session, probe);
-      if (!entry.FindChunk(guess) || entry.item().kind() != Kind::kLive ||
-          !entry.item().HasKey(key) || entry.IsReclaimable() ||
-          !entry.PutInPlace(draft, fit)) [[unlikely]] {
-        return kTryAgain;
-      }
-      session.Count(Event::kSetCommand);
-      return SLABCACHE_OK;
-    };
-    if (const Attempt result = TryShared(core, now, overwrite)) [[likely]] {
-      return *result;
-    }
-  }
-  return SetAt(core, key, request.value, request.flags, request.ttl_ms, probe,
-               now);
-}
-
 }  // namespace
+
+[[gnu::noinline, gnu::flatten]] slabcache_status SetInAnyCase(
+    Core& core, std::string_view key, std::string_view value, uint32_t flags,
+    int64_t ttl_ms, uint64_t hash, Time now) {
+  return StoreAt(core, {key, value, flags, ttl_ms}, core.index.Locate(hash),
+                 now);
+}
 
 [[gnu::flatten]] slabcache_status StoreValue(Core& core,
                                              const StoreRequest& request) {
@@ -166,71 +136,15 @@ slabcache_status SetFetched(Core& core, const StoreRequest& request,
 }
 
 slabcache_status StoreTagged(Core& core, StoreRequest request, TagNames names) {
-  // After that it is stored as if the invalidation had come just after it.
-  constexpr int kMostRetries = 3;
   Tags tags(core, names);
   request.tags = &tags;
-  for (int retries = 0;; ++retries) {
-    slabcache_status status = tags.TakeTokens(core);
-    if (status == SLABCACHE_NO_MEMORY) {
-      status = Mutate(core, request.key, core.clock.Now(),
-                      [&](Entry& entry, Shortage&) -> Attempt {
-                        return RefuseTags(entry, request);
-                      });
-    }
-    if (status != SLABCACHE_OK) return Explain(core, status, 0);
-    status =
-        StoreAt(core, request, PrefetchBucket(core, request.key),
-                TimeForWrite(core, request.ttl_ms), retries < kMostRetries);
-    if (status != SLABCACHE_BUSY) return status;
-  }
-}
-
-[[gnu::hot, gnu::flatten]] slabcache_status Set(Core& core,
-                                                std::string_view key,
-                                                std::string_view value,
-                                                uint32_t flags,
-                                                int64_t ttl_ms) {
-  const Probe probe = PrefetchBucket(core, key);
-  const Time now = TimeForWrite(core, ttl_ms);
-  const Chunk guess =
-      PrefetchItem(core, probe, Item::Footprint({key, value, flags}));
-  return SetFetched(core, {key, value, flags, ttl_ms}, probe, now, guess);
-}
-
-// Three passes, each of which starts the cache misses that the next one needs.
-[[gnu::flatten]] slabcache_status SetMany(
-    Core& core, std::span<slabcache_assignment> assignments, size_t& done) {
-  constexpr size_t kBatch = 16;
-  auto request_of = [](const slabcache_assignment& assignment) {
-    return StoreRequest{
-        {static_cast<const char*>(assignment.key), assignment.key_size},
-        {static_cast<const char*>(assignment.value), assignment.size},
-        assignment.flags,
-        assignment.ttl_ms};
-  };
-  while (done < assignments.size()) {
-    const auto batch =
-        assignments.subspan(done, std::min(kBatch, assignments.size() - done));
-    Probe probes[kBatch];
-    Chunk guesses[kBatch];
-    for (size_t i = 0; i < batch.size(); ++i)
-      probes[i] = PrefetchBucket(core, request_of(batch[i]).key);
-    for (size_t i = 0; i < batch.size(); ++i) {
-      // A batch of long ones would not fit the CPU's cache.
-      guesses[i] = PrefetchItem(
-          core, probes[i],
-          std::min(Item::kHeaderSize + batch[i].key_size + batch[i].size,
-                   4 * kCacheLine));
-    }
-    for (size_t i = 0; i < batch.size(); ++i, ++done) {
-      batch[i].status =
-          SetFetched(core, request_of(batch[i]), probes[i],
-                     TimeForWrite(core, batch[i].ttl_ms), guesses[i]);
-      if (batch[i].status == SLABCACHE_CLOSED) return SLABCACHE_CLOSED;
-    }
-  }
-  return SLABCACHE_OK;
+  const slabcache_status status = MutateWithTags(
+      core, request.key, request.ttl_ms, tags,
+      [&](Entry& entry, Shortage& shortage) {
+        return StoreAndCount(entry, shortage, request);
+      },
+      [&](Entry& entry) { return RefuseTags(entry, request); });
+  return Explain(core, status, request.size());
 }
 
 }  // namespace slabcache::internal

@@ -41,13 +41,10 @@ struct StoreRequest {
 
 slabcache_status StoreValue(Core& core, const StoreRequest& request);
 slabcache_status StoreTagged(Core& core, StoreRequest request, TagNames names);
-// StoreValue() with Condition::kAlways, and quicker.
-slabcache_status Set(Core& core, std::string_view key, std::string_view value,
-                     uint32_t flags, int64_t ttl_ms);
-// Carries on from `done`, which it advances.
-slabcache_status SetMany(Core& core,
-                         std::span<slabcache_assignment> assignments,
-                         size_t& done);
+// StoreValue() with Condition::kAlways, for a key that has been hashed.
+slabcache_status SetInAnyCase(Core& core, std::string_view key,
+                              std::string_view value, uint32_t flags,
+                              int64_t ttl_ms, uint64_t hash, Time now);
 
 }  // namespace slabcache::internal
 

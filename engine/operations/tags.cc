@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/layout/item_state.h"
+#include "engine/operations/put.h"
 #include "engine/operations/read.h"
 #include "engine/operations/transaction.h"
 #include "xxhash.h"
@@ -18,7 +19,9 @@ TagDigest DigestOf(const Core& core, std::string_view name) {
   return {hash.low64, hash.high64};
 }
 
-slabcache_status TakeToken(Core& core, TagReference& tag) {
+// `key` is the item that is about to get the tag.
+slabcache_status TakeToken(Core& core, std::string_view key,
+                           TagReference& tag) {
   if (const TagRecord record = FindTag(core, tag.digest);
       record.chunk != kNoChunk) {
     RecordUse(core, core.policy.PrepareHit(record.chunk,
@@ -26,6 +29,12 @@ slabcache_status TakeToken(Core& core, TagReference& tag) {
     tag.token = record.token;
     return SLABCACHE_OK;
   }
+  // So that the room for the record does not come from that very item.
+  auto use = [](Entry& entry, Shortage&) -> Attempt {
+    if (entry.found()) entry.MarkUsed();
+    return SLABCACHE_OK;
+  };
+  if (core.policy.evicts()) Mutate(core, key, core.clock.Now(), use);
   auto create = [&](Entry& entry, Shortage& shortage) -> Attempt {
     tag.token = FindTag(core, tag.digest, &entry.home()).token;
     if (tag.token != 0) return SLABCACHE_OK;
@@ -37,6 +46,22 @@ slabcache_status TakeToken(Core& core, TagReference& tag) {
   return Mutate(core, BytesOf(tag.digest), core.clock.Now(), create);
 }
 
+slabcache_status TakeTokens(Core& core, std::string_view key, Tags& tags) {
+  for (TagReference& tag : tags.all()) {
+    const slabcache_status status = TakeToken(core, key, tag);
+    if (status != SLABCACHE_OK) return status;
+  }
+  return SLABCACHE_OK;
+}
+
+// False if it is sure that none has been invalidated or evicted.
+bool MayHaveBeenRemoved(const Tags& tags, const Entry& entry) {
+  return std::ranges::any_of(tags.all(), [&](const TagReference& tag) {
+    return FindTag(entry.session().core(), tag.digest, &entry.home()).token !=
+           tag.token;
+  });
+}
+
 }  // namespace
 
 Tags::Tags(const Core& core, TagNames names) {
@@ -44,48 +69,55 @@ Tags::Tags(const Core& core, TagNames names) {
     tags_[count_++].digest =
         DigestOf(core, {static_cast<const char*>(name.data), name.size});
   }
-  // In one order, so that equal sets have equal bytes.
-  const std::span tags(tags_.data(), count_);
-  std::ranges::sort(tags, {}, &TagReference::digest);
-  count_ -= std::ranges::unique(tags, {}, &TagReference::digest).size();
+  std::ranges::sort(all(), {}, &TagReference::digest);
+  count_ -= std::ranges::unique(all(), {}, &TagReference::digest).size();
 }
 
-slabcache_status Tags::TakeTokens(Core& core) {
-  collections_ = core.tag_hints.collections();
-  for (TagReference& tag : std::span(tags_.data(), count_)) {
-    const slabcache_status status = TakeToken(core, tag);
-    if (status != SLABCACHE_OK) return status;
-  }
-  return SLABCACHE_OK;
-}
-
-bool Tags::AreFirstOf(const Extension& extension, size_t count) const {
-  if (count != count_) return false;
-  for (size_t number = 0; number < count; ++number) {
-    if (tags_[number].digest != extension.tag(number).digest) return false;
-  }
-  return true;
-}
-
-bool Tags::AddThoseOf(const Extension& extension) {
+Tags::Tags(const Extension& extension, TagSet set) {
   for (size_t number = 0; number < extension.tag_count(); ++number) {
-    const TagReference tag = extension.tag(number);
-    if (std::ranges::count(std::span(tags_.data(), count_), tag.digest,
-                           &TagReference::digest) != 0)
-      continue;
-    if (count_ == tags_.size()) return false;
-    tags_[count_++] = tag;
+    if ((set >> number & 1) != 0) tags_[count_++] = extension.tag(number);
   }
-  return true;
 }
 
-bool Tags::MayHaveBeenRemoved(const Entry& entry) const {
-  return std::ranges::any_of(
-      std::span(tags_.data(), count_), [&](const TagReference& tag) {
-        const TagRecord record =
-            FindTag(entry.session().core(), tag.digest, &entry.home());
-        return record.token != tag.token;
-      });
+std::optional<TagSet> Tags::Add(const Tags& others) {
+  TagSet places = 0;
+  for (const TagReference& tag : others.all()) {
+    const size_t number =
+        std::ranges::find(all(), tag.digest, &TagReference::digest) -
+        all().begin();
+    if (number == tags_.size()) return std::nullopt;
+    if (number == count_) tags_[count_++] = tag;
+    places |= 1 << number;
+  }
+  return places;
+}
+
+slabcache_status MutateWithTags(
+    Core& core, std::string_view key, int64_t ttl_ms, Tags& tags,
+    absl::FunctionRef<Attempt(Entry&, Shortage&)> decide,
+    absl::FunctionRef<slabcache_status(Entry&)> refuse) {
+  // After that, the write goes on as if the invalidation had come just after
+  // it.
+  constexpr int kMostRetries = 3;
+  for (int retries = 0;; ++retries) {
+    const uint32_t collections = core.tag_hints.collections();
+    const slabcache_status taken = TakeTokens(core, key, tags);
+    if (taken != SLABCACHE_OK && taken != SLABCACHE_NO_MEMORY) return taken;
+    bool takes_again = false;
+    auto check = [&](Entry& entry, Shortage& shortage) -> Attempt {
+      if (taken == SLABCACHE_NO_MEMORY) return refuse(entry);
+      if (MayHaveBeenRemoved(tags, entry)) {
+        takes_again = retries < kMostRetries;
+        if (takes_again) return SLABCACHE_OK;
+        // The search for room has freed the records, which no item had yet.
+        if (core.tag_hints.collections() != collections) return refuse(entry);
+      }
+      return decide(entry, shortage);
+    };
+    const slabcache_status status =
+        Mutate(core, key, TimeForWrite(core, ttl_ms), check);
+    if (!takes_again) return status;
+  }
 }
 
 slabcache_status Invalidate(Core& core, std::string_view name) {

@@ -4,9 +4,11 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "engine/items/extension.h"
 #include "engine/layout/core.h"
 #include "engine/write/entry.h"
@@ -19,33 +21,33 @@ using TagNames = std::span<const slabcache_bytes>;
 // Some tags, as they were at one time.
 class Tags {
  public:
-  // Requires at most SLABCACHE_MAX_TAGS.
+  // Requires at most SLABCACHE_MAX_TAGS. They have no tokens yet.
   Tags(const Core& core, TagNames names);
+  // Those of an item's tags that are in the set.
+  Tags(const Extension& extension, TagSet set);
 
-  // Gives each a record, unless it has one, and notes the record's token.
-  slabcache_status TakeTokens(Core& core);
-  // Whether they are, by name, the first `count` of an item's tags.
-  bool AreFirstOf(const Extension& extension, size_t count) const;
-  // Adds the item's other tags after these. False if they would be too many.
-  bool AddThoseOf(const Extension& extension);
-
-  size_t count() const { return count_; }
+  std::span<TagReference> all() { return {tags_.data(), count_}; }
+  std::span<const TagReference> all() const { return {tags_.data(), count_}; }
   std::string_view bytes() const {
-    return {reinterpret_cast<const char*>(tags_.data()),
-            count_ * sizeof(TagReference)};
+    return {reinterpret_cast<const char*>(tags_.data()), all().size_bytes()};
   }
-  // False if it is sure that none has been invalidated or evicted since.
-  bool MayHaveBeenRemoved(const Entry& entry) const;
-  // Whether a full -M cache may since have freed one, as no item had it yet.
-  bool MayHaveBeenCollected(const Core& core) const {
-    return collections_ != core.tag_hints.collections();
-  }
+
+  // Adds those of the others that it lacks, and returns where all of them are.
+  // Empty if they would be too many.
+  std::optional<TagSet> Add(const Tags& others);
 
  private:
   std::array<TagReference, SLABCACHE_MAX_TAGS> tags_;
   size_t count_ = 0;
-  uint32_t collections_ = 0;
 };
+
+// Mutate(), once each of the tags has a record and that record's token. It
+// calls `refuse` instead if a -M cache has no room for the records. The TTL is
+// for TimeForWrite().
+slabcache_status MutateWithTags(
+    Core& core, std::string_view key, int64_t ttl_ms, Tags& tags,
+    absl::FunctionRef<Attempt(Entry&, Shortage&)> decide,
+    absl::FunctionRef<slabcache_status(Entry&)> refuse);
 
 slabcache_status Invalidate(Core& core, std::string_view name);
 

@@ -68,13 +68,11 @@ inline Probe PrefetchBucket(const Core& core, std::string_view key) {
   return probe;
 }
 
-// Returns the chunk that probably has the key, having asked for `footprint`
-// bytes of it; or kNoChunk.
-inline Chunk PrefetchItem(const Core& core, const Probe& probe,
-                          size_t footprint) {
+// Asks for `footprint` bytes of the chunk that probably has the key.
+inline void PrefetchItem(const Core& core, const Probe& probe,
+                         size_t footprint) {
   const Chunk chunk = Index::FirstCandidate(*probe.home, probe.hash);
   if (chunk != kNoChunk) core.items.PrefetchItemForWrite(chunk, footprint);
-  return chunk;
 }
 
 // Calls decide(Entry&, Shortage&) with the key looked up and its bucket locked,

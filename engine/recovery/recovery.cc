@@ -169,7 +169,7 @@ bool AdmitItems(Session& session) {
     if (item.kind() == Kind::kLive) {
       core.expiry.Note(core.slabs.PageOf(chunk), item.deadline());
     } else {
-      NoteStartOf(core, chunk);
+      NoteStored(core, chunk);
       // What was known of the tags that have been removed is lost.
       if (Extension(item).tag_count() > 0) NoteRemovedTags(core, kEveryTag);
     }

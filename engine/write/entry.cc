@@ -6,13 +6,12 @@ namespace slabcache::internal {
 
 [[gnu::flatten]] Attempt Entry::PutElsewhere(const Draft& draft, Fit fit,
                                              Shortage& shortage) {
-  const bool lacks_overflow = !found() &&
-                              session_.overflow_buckets().count == 0 &&
-                              core_.index.NeedsOverflowBucket(session_, home_);
-  if (!lacks_overflow && session_.free(fit.id).count >= fit.chunks) [[likely]] {
-    found() ? Replace(draft, fit.id) : Insert(draft, fit.id);
+  if (!found() && PutNew(draft, fit)) return SLABCACHE_OK;
+  if (found() && session_.free(fit.id).count >= fit.chunks) {
+    Replace(draft, fit.id);
     return SLABCACHE_OK;
   }
+  const bool lacks_overflow = !found() && LacksOverflowBucket();
   if (shortage.exhausted) {
     slabcache_status result = SLABCACHE_NO_MEMORY;
     if (found() && core_.policy.evicts()) {
@@ -25,16 +24,25 @@ namespace slabcache::internal {
     }
     return result;
   }
-  session_.protected_item() = {};
-  if (found()) Protect();
+  Protect(draft);
   shortage.fit =
       lacks_overflow ? Fit{core_.classes().overflow_class(), 1} : fit;
   return kTryAgain;
 }
 
-// Keeps the item from being evicted to make room for its own new value.
-[[gnu::noinline]] void Entry::Protect() {
-  session_.protected_item() = {chunk_, core_.items.CountChunks(item_)};
+[[gnu::noinline]] void Entry::Protect(const Draft& draft) {
+  Protection& protection = session_.protection();
+  auto protect_tags = [&](const Extension& extension) {
+    for (size_t number = 0; number < extension.tag_count(); ++number) {
+      protection.Add(FindTag(core_, extension.tag(number).digest, &home_).chunk,
+                     1);
+    }
+  };
+  protection.Clear();
+  protect_tags(Extension(draft.kind, draft.value, draft.size()));
+  if (!found()) return;
+  protect_tags(Extension(item_));
+  protection.Add(chunk_, core_.items.CountChunks(item_));
   // That binds only this session. A hit keeps other writers from choosing it.
   MarkUsed();
 }
@@ -47,8 +55,12 @@ namespace slabcache::internal {
   session_.ReturnAll(id_);
   const ChunkList& free = session_.free(fit.id);
   while (free.count < fit.chunks) {
-    session_.Require(
-        session_.Refill(fit.id, fit.chunks - free.count, Growth::kAllowed) > 0);
+    // Only in a cache of a few pages, where one holds the records of tags.
+    if (session_.Refill(fit.id, fit.chunks - free.count, Growth::kAllowed) ==
+        0) {
+      session_.ReturnAll(fit.id);
+      return SLABCACHE_NO_MEMORY;
+    }
   }
   Insert(draft, fit.id);
   return SLABCACHE_OK;
@@ -78,20 +90,6 @@ void Entry::OverwriteViaJournal(const Draft& draft) {
   // The journal's copy needs a token of its own, in case recovery uses it.
   core_.journal.Protect(session_, chunk_, draft, session_.NextCas(),
                         [&] { Overwrite(draft); });
-}
-
-void Entry::Insert(const Draft& draft, ClassId id) {
-  ItemSum::Change change;
-  BeginChange(change, &draft);
-  stored_cas_ = session_.NextCas();
-  const Chunk chunk =
-      core_.items.Write(session_, draft, stored_cas_, id, session_.free(id));
-  session_.SetCommitted(SLABCACHE_OK);
-  const Ghost ghost = core_.index.Insert(session_, home_, hash_, chunk,
-                                         session_.overflow_buckets());
-  id_ = id;
-  CountStored(draft, chunk);
-  core_.policy.Insert(session_, chunk, id, ghost);
 }
 
 [[gnu::noinline, gnu::flatten]] void Entry::Replace(const Draft& draft,
@@ -152,7 +150,7 @@ std::optional<Attempt> Entry::Append(std::string_view more,
     }
     // A class with larger chunks may yet hold the value.
     if (shortage.exhausted) return std::nullopt;
-    Protect();
+    Protect({});
     shortage.fit = {id_, *chunks};
     return kTryAgain;
   }
@@ -237,8 +235,7 @@ void Entry::Relocate(Chunk from) {
     if (item_.kind() != Kind::kLive)
       NoteInPage(core_, core_.slabs.PageOf(to), item_);
     core_.policy.Move(session_, from, to, id_);
-    if (session_.protected_item().head == from)
-      session_.protected_item().head = to;
+    session_.protection().NoteMove(from, to);
     if (item_.chained()) {
       items.ForEachPiece(item_, item_.value_size(),
                          [&](Chunk chunk, const Item& piece) {

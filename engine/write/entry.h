@@ -50,6 +50,14 @@ class Entry {
     }
     return state_ != ItemState::kUnknown;
   }
+  // For a short key. Whatever it finds may be dead.
+  bool FindShortKey(std::string_view key) {
+    Select([&](Chunk chunk) {
+      item_ = core_.items.At(chunk);
+      return item_.HasKey(key);
+    });
+    return found();
+  }
   // `stored_key` is as Item::key() gives it.
   bool FindToken(uint64_t cas, std::string_view stored_key) {
     Select([&](Chunk chunk) {
@@ -107,7 +115,13 @@ class Entry {
     Overwrite(draft);
     return true;
   }
-  uint64_t stored_cas() const { return stored_cas_; }
+  // The same for a key that was not found, if the session has the memory.
+  bool PutNew(const Draft& draft, Fit fit) {
+    if (session_.free(fit.id).count < fit.chunks || LacksOverflowBucket())
+      return false;
+    Insert(draft, fit.id);
+    return true;
+  }
 
   // Removes the item, if any, as an operation's whole effect. Returns `result`.
   slabcache_status Erase(slabcache_status result);
@@ -120,8 +134,7 @@ class Entry {
   // cannot be done, so that the whole value must be put.
   std::optional<Attempt> Append(std::string_view more, Shortage& shortage);
 
-  // These two require a loadable extension.
-  void RenewToken() { item_.SetCas(session_.NextCas()); }
+  // Requires a loadable extension.
   void SetLoadState(const LoadState& state);
 
   // Removes the item to make room. Its chunks pile up in the session's writer
@@ -160,6 +173,10 @@ class Entry {
   }
 
   bool holds_item() const { return found() && IsLive(item_.kind()); }
+  bool LacksOverflowBucket() const {
+    return core_.index.NeedsOverflowBucket(session_, home_) &&
+           session_.overflow_buckets().count == 0;
+  }
   bool needs_journal() const {
     return core_.journal.exists() && !core_.participant.is_private();
   }
@@ -179,6 +196,20 @@ class Entry {
   // The same for a change that only sets the deadline, or adds to the value.
   void BeginEdit(ItemSum::Change& change, Time deadline, std::string_view more);
 
+  void Insert(const Draft& draft, ClassId id) {
+    ItemSum::Change change;
+    BeginChange(change, &draft);
+    stored_cas_ = session_.NextCas();
+    const Chunk chunk =
+        core_.items.Write(session_, draft, stored_cas_, id, session_.free(id));
+    session_.SetCommitted(SLABCACHE_OK);
+    const Ghost ghost = core_.index.Insert(session_, home_, hash_, chunk,
+                                           session_.overflow_buckets());
+    id_ = id;
+    CountStored(draft, chunk);
+    core_.policy.Insert(session_, chunk, id, ghost);
+  }
+
   // Requires that the item is not flushed.
   void Overwrite(const Draft& draft) {
     const bool had_value = holds_item();
@@ -186,7 +217,7 @@ class Entry {
     stored_cas_ = session_.NextCas();
     session_.SetCommitted(SLABCACHE_OK);
     if (item_.kind() != Kind::kLive) [[unlikely]] {
-      NoteEndOf(core_, item_);
+      NoteFreeing(core_, item_);
     }
     item_.Overwrite(draft, stored_cas_);
     CountStored(draft, chunk_, old_bytes);
@@ -196,7 +227,7 @@ class Entry {
   void CountStored(const Draft& draft, Chunk chunk, uint64_t old_bytes = 0) {
     core_.expiry.NoteStored(core_.slabs.PageOf(chunk), draft.deadline);
     if (draft.kind != Kind::kLive) [[unlikely]] {
-      NoteStartOf(core_, chunk);
+      NoteStored(core_, chunk);
       if (!IsLive(draft.kind)) return;
     }
     ChunkCache& cache = session_.chunk_cache(id_);
@@ -207,7 +238,7 @@ class Entry {
   // A flush has already zeroed the counts of the items that it covers.
   void Uncount(const Item& item, ClassId id) {
     if (item.kind() != Kind::kLive) [[unlikely]] {
-      NoteEndOf(core_, item);
+      NoteFreeing(core_, item);
       if (!IsLive(item.kind()) && !IsReplaced(item.kind())) return;
     }
     if (core_.IsFlushed(item)) return;
@@ -242,11 +273,10 @@ class Entry {
 
   Attempt PutElsewhere(const Draft& draft, Fit fit, Shortage& shortage);
   static ItemState UseTags(Session& session, Item item, const Bucket& home);
-  void Protect();
+  void Protect(const Draft& draft);
   slabcache_status FreeOldThenInsert(const Draft& draft, Fit fit);
   slabcache_status PutInLargerClass(const Draft& draft, Fit fit);
   void OverwriteViaJournal(const Draft& draft);
-  void Insert(const Draft& draft, ClassId id);
   void Replace(const Draft& draft, ClassId id);
   void Rewrite(const Draft& draft, ClassId id, uint64_t cas);
   void ReclaimOnLookup();

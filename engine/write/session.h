@@ -9,6 +9,7 @@
 #include "engine/slots/recovery_log.h"
 #include "engine/slots/writer_slots.h"
 #include "engine/write/attempt.h"
+#include "engine/write/protection.h"
 #include "engine/write/tokens.h"
 #include "slab/slabs.h"
 #include "slabcache/slabcache.h"
@@ -29,12 +30,6 @@ class ExclusiveSession;
 
 class Session : public Locker {
  public:
-  // The item that the session is updating, which it must not evict.
-  struct ProtectedItem {
-    Chunk head = kNoChunk;
-    uint32_t chunks = 0;
-  };
-
   Session(Core& core, Time now)
       : Session(core, now, core.writer_slots.LockAny(), nullptr) {}
   ~Session() {
@@ -45,9 +40,10 @@ class Session : public Locker {
   // Null unless it holds every slot.
   ExclusiveSession* exclusive() const { return exclusive_; }
   Time now() const { return now_; }
-  ProtectedItem& protected_item() { return protected_item_; }
+  Protection& protection() { return protection_; }
 
-  // Eviction passes over only so much that loads need, so that it always ends.
+  // Limits how many leases and tags' records one call spares, so that eviction
+  // always ends.
   bool MaySpareLoad() { return ++loads_spared_ <= kMostLoadsSpared; }
 
   void CheckHolder(const LockWord& word, const Backoff& wait) final;
@@ -125,11 +121,11 @@ class Session : public Locker {
   [[noreturn]] void AbandonAsInconsistent(std::source_location place) final;
   void TakeTokens();
 
-  static constexpr int kMostLoadsSpared = 64;
+  static constexpr int kMostLoadsSpared = 1024;
 
   Attempt result_;
   int loads_spared_ = 0;
-  ProtectedItem protected_item_;
+  Protection protection_;
   Core& core_;
   ExclusiveSession* const exclusive_;
   const Time now_;

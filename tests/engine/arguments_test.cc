@@ -240,10 +240,10 @@ TEST_CASE("the remaining calls check their arguments too") {
   uint64_t number = 0;
   CheckRejected(
       slabcache_load_begin(cache, "k", 1, 0, 0, &value, nullptr, &number),
-      "the time limit is 0, but must be positive");
+      "the lease's time limit is 0, but must be positive");
   CheckRejected(slabcache_get_or_load(cache, "k", 1, -1, LoadNothing, nullptr,
                                       &value, nullptr),
-                "the time limit is -1");
+                "the lease's time limit is -1");
   CheckRejected(slabcache_get_or_load(cache, "k", 1, 1, nullptr, nullptr,
                                       &value, nullptr),
                 "the loader is null");

@@ -68,6 +68,16 @@ TEST_CASE("a delete, a flush or an invalidation ends a stale value") {
   }
 }
 
+TEST_CASE("a stale value is not served after a reload that outlasts it") {
+  TestCache cache("-m 4");
+  MakeStale(cache);
+  auto slow = [&] {
+    cache.Advance(1h);
+    return Down();
+  };
+  CHECK(cache.GetOrLoad("key", slow, kStale).status() == SLABCACHE_LOAD_FAILED);
+}
+
 TEST_CASE("a touch sets the TTL however long the stale period is") {
   TestCache cache("-m 4");
   REQUIRE(cache.GetOrLoad("key", [] { return "value"; },
@@ -118,6 +128,49 @@ TEST_CASE("callers with other tags share a load and its stale value") {
   }
 }
 
+TEST_CASE("slow loaders with different tags do not revoke each other") {
+  for (const char* tag : {"first", "second"}) {
+    TestCache cache("-m 4");
+    const Attributes first = {.ttl = 1min, .stale = 1h, .tags = {"first"}};
+    const uint64_t lease = cache.BeginLoad("key", 1s, {}, first)->lease;
+    cache.Advance(2s);
+    REQUIRE(cache.BeginLoad("key", 1s, {}, {.tags = {"second"}})->lease != 0);
+    REQUIRE(cache.FinishLoad("key", "value", lease, first));
+    cache.Advance(2min);
+    CHECK(cache.BeginLoad("key", 1s, {}, first)->stale->value == "value");
+    REQUIRE(cache.Invalidate(tag));
+    CHECK_FALSE(cache.BeginLoad("key", 1s, {}, first)->item);
+  }
+}
+
+TEST_CASE("a stale value outlasts failed loads with ever new tags") {
+  for (const bool is_full : {false, true}) {
+    TestCache cache("-m 1 -M");
+    MakeStale(cache);
+    for (size_t size = 4000; is_full && size > 8; size -= size / 8)
+      cache.Fill('a' + size % 26, size);
+    for (int i = 0; i < 50; ++i) {
+      const Result<Item> item =
+          cache.GetOrLoad("key", Down, {.stale = 1h, .tags = {Key('t', i)}});
+      REQUIRE((item && item->value == "old"));
+    }
+  }
+}
+
+TEST_CASE("a lease in a full -M cache either stands or is refused") {
+  TestCache cache("-m 1 -M");
+  const uint64_t count = cache.Fill('f', 3500);
+  Attributes attributes;
+  for (uint64_t i = 0; i < SLABCACHE_MAX_TAGS; ++i)
+    attributes.tags.push_back(Key('t', i));
+  for (uint64_t i = 0; !cache.BeginLoad("key", 1min, {}, attributes); ++i) {
+    REQUIRE(i < count);
+    cache.Delete(Key('f', i));
+  }
+  CHECK(cache.BeginLoad("key", 1min, {}, attributes).status() ==
+        SLABCACHE_BUSY);
+}
+
 TEST_CASE("a load cannot finish with tags that it did not begin with") {
   TestCache cache("-m 4");
   const Load load = *cache.BeginLoad("key", 1min);
@@ -141,7 +194,12 @@ TEST_CASE("all who waited for a load that failed may load at once") {
   for (uint64_t& lease : waiters) REQUIRE(begin(lease) == SLABCACHE_BUSY);
   REQUIRE(cache.AbandonLoad("key", first));
   for (uint64_t& lease : waiters) CHECK(begin(lease) == SLABCACHE_LEASED);
+  // It waits for the latest loader, however often it asks and whoever else
+  // fails.
+  for (int i = 0; i < 2; ++i) CHECK(begin(newcomer) == SLABCACHE_BUSY);
+  REQUIRE(cache.AbandonLoad("key", waiters[0]));
   CHECK(begin(newcomer) == SLABCACHE_BUSY);
+  for (int i = 0; i < 3; ++i) CHECK_FALSE(cache.AbandonLoad("key", waiters[0]));
   CHECK(cache.FinishLoad("key", "first done", waiters[1]));
   CHECK_FALSE(cache.FinishLoad("key", "second done", waiters[2]));
   CHECK(cache.Value("key") == "first done");

@@ -194,5 +194,33 @@ TEST_CASE("the size classes are numbered from 1, and add up to the whole") {
                 "the size class is");
 }
 
+TEST_CASE("a vector of strings serves as keys or as parts") {
+  TestCache cache("-m 1");
+  const std::vector<std::string> texts = {"key", "other"};
+  REQUIRE(cache.SetParts("key", texts));
+  const auto items = *cache.GetMany(texts);
+  CHECK((items[0]->value == "keyother" && !items[1]));
+}
+
+TEST_CASE("an allocator that gives no room is asked once, and the TTL stays") {
+  TestCache cache("-m 1");
+  REQUIRE(cache.Set("key", "value"));
+  int calls = 0;
+  const slabcache_allocator refuse = [](void* count, size_t,
+                                        const slabcache_item*) -> void* {
+    ++*static_cast<int*>(count);
+    return nullptr;
+  };
+  size_t copied = 0;
+  CHECK(slabcache_get_into(cache.handle(), "key", 3, 0, SIZE_MAX, refuse,
+                           &calls, &copied,
+                           nullptr) == SLABCACHE_BUFFER_TOO_SMALL);
+  CHECK(slabcache_get_and_touch_into(cache.handle(), "key", 3, 1000, refuse,
+                                     &calls,
+                                     nullptr) == SLABCACHE_BUFFER_TOO_SMALL);
+  CHECK(calls == 2);
+  CHECK(cache.Get("key")->ttl == kForever);
+}
+
 }  // namespace
 }  // namespace slabcache::testing

@@ -303,6 +303,35 @@ TEST_CASE("no write evicts the item that it is updating") {
   }
 }
 
+TEST_CASE("no write evicts the tags of the item that it is updating") {
+  for (const std::string& mode : kEvictingModes) {
+    for (const size_t size : {100, 100'000, 500'000}) {
+      CAPTURE(mode);
+      CAPTURE(size);
+      TestCache cache(mode + " -m 1");
+      const std::string value(size, 'v'), more(8000, '+');
+      REQUIRE(cache.Set("key", value, {.tags = {"first"}}));
+      for (uint64_t i = 0; cache.Count("slab_global_page_pool") > 1; ++i) {
+        REQUIRE(cache.Put(Key('k', i), 3000));
+      }
+      REQUIRE(
+          cache.Replace("key", value + more, {.tags = {"first", "second"}}));
+      REQUIRE(cache.Prepend("key", more));
+      REQUIRE(cache.Append("key", more));
+      CHECK((cache.Value("key") == more + value + more + more));
+    }
+  }
+}
+
+TEST_CASE("with lru, the only item of a class is saved by one read") {
+  TestCache cache("--eviction=lru -m 1");
+  REQUIRE(cache.Set("key", "value"));
+  for (uint64_t i = 0; i < 20; ++i) {
+    REQUIRE(cache.Get("key"));
+    REQUIRE(cache.Put(Key('k', i), 300'000));
+  }
+}
+
 TEST_CASE("threads that update one large value evict room for one copy") {
   for (const std::string& mode : kEvictingModes) {
     CAPTURE(mode);

@@ -30,9 +30,9 @@ struct Pin {
 
 // In the order of kModes. A failure prints the new lines.
 constexpr Pin kPins[] = {
-    {0x7d910f0580f07291, 0xd02a8ea00c6dd0bc},  // segmented
-    {0x178f0afcd03348d1, 0x0fc08ceb53805f6a},  // lru
-    {0x354aa37a5d25cbd5, 0x0ef443e5396aa344},  // none
+    {0xbfcb721693eb6a8f, 0xaa465d0a034f5cd9},  // segmented
+    {0x14f454abd258bccb, 0x30e64d2d3f8ab6e7},  // lru
+    {0x8409e011ecab7673, 0x5dc58a7e5547f9c2},  // none
 };
 
 // The policy's state holds floats. Where the compiler may fuse a multiplication

@@ -94,6 +94,12 @@ class Cache {
   // One entry for each key, empty where it is absent.
   Result<std::vector<std::optional<Item>>> GetMany(
       Span<const std::string_view> keys) const;
+  template <typename Allocator>
+  Result<std::vector<std::optional<Item>>> GetMany(
+      const std::vector<std::string, Allocator>& keys) const {
+    const std::vector<std::string_view> views(keys.begin(), keys.end());
+    return GetMany(Span<const std::string_view>(views));
+  }
   Result<Item> GetAndTouch(std::string_view key, Period ttl);
 
   Status Set(std::string_view key, Bytes value,
@@ -104,6 +110,12 @@ class Cache {
   Status SetParts(std::string_view key, Span<const Bytes> parts,
                   const Attributes& attributes = {}) {
     return Write(SLABCACHE_ALWAYS, key, parts, attributes);
+  }
+  template <typename Part>
+  Status SetParts(std::string_view key, const std::vector<Part>& parts,
+                  const Attributes& attributes = {}) {
+    const std::vector<Bytes> all(parts.begin(), parts.end());
+    return Write(SLABCACHE_ALWAYS, key, all, attributes);
   }
   // It goes on after a refusal, and returns the last.
   Status SetMany(Span<const Assignment> assignments);

@@ -198,15 +198,16 @@ slabcache_status slabcache_get_range(slabcache_t* cache, const void* key,
                                      void* buffer, size_t size, size_t* copied,
                                      slabcache_item* item);
 
-/* Returns room for `size` bytes of the item's value, or NULL to end the get
- * with SLABCACHE_BUFFER_TOO_SMALL. */
+/* Returns room for `size` bytes of the item's value, even if that is 0, or NULL
+ * to end the get with SLABCACHE_BUFFER_TOO_SMALL. If the item changes
+ * meanwhile, it may be called again, its last room may get fewer bytes than
+ * were asked for, or the get may miss after all. So the context should own what
+ * it returns. */
 typedef void* (*slabcache_allocator)(void* context, size_t size,
                                      const slabcache_item* item);
 
 /* slabcache_get_range(), straight into memory of the caller's. A size of
- * SIZE_MAX reads to the end. If the item changes meanwhile, the allocator may
- * be called again, or its last buffer may get fewer bytes than it has room for.
- */
+ * SIZE_MAX reads to the end. */
 slabcache_status slabcache_get_into(slabcache_t* cache, const void* key,
                                     size_t key_size, uint64_t offset,
                                     size_t size, slabcache_allocator allocator,
@@ -279,7 +280,7 @@ enum {
   SLABCACHE_IF_PRESENT = 2,  /* As slabcache_replace(). */
   SLABCACHE_IF_SAME_CAS = 3, /* As slabcache_cas(). */
   /* As slabcache_load_finish(), with the lease in `cas`. Tags may be left out,
-   * but must otherwise be those that the load began with. */
+   * and any that are given must be among those that the load began with. */
   SLABCACHE_IF_LEASE_HELD = 4
 };
 

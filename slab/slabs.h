@@ -226,6 +226,14 @@ class Slabs {
   }
   uint32_t free_pages() const { return Load(pool_state().free_pages); }
   PageId untouched() const { return Load(pool_state().untouched); }
+  // The first class of items, from `id` on, that has a spare chunk; or
+  // kNoClass.
+  ClassId FindSpare(ClassId id) const {
+    const std::span rest(&class_state(id), &class_state(classes_.count() + 1));
+    const auto found = std::ranges::find_if(
+        rest, [](const Class& state) { return Load(state.spare) > 0; });
+    return found != rest.end() ? id + (found - rest.begin()) : kNoClass;
+  }
   // A class of items has a surplus if packing it would free a page.
   bool HasSurplus(ClassId id) const {
     return classes_.HoldsItems(id) &&

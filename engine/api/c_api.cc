@@ -280,10 +280,9 @@ slabcache_status slabcache_get_many_into(slabcache_t* cache,
                   Required{"the allocator", allocator != nullptr});
 }
 
-slabcache_status slabcache_get_and_touch(slabcache_t* cache, const void* key,
-                                         size_t key_size, int64_t ttl_ms,
-                                         void* buffer, size_t capacity,
-                                         slabcache_item* item) {
+[[gnu::flatten]] slabcache_status slabcache_get_and_touch(
+    slabcache_t* cache, const void* key, size_t key_size, int64_t ttl_ms,
+    void* buffer, size_t capacity, slabcache_item* item) {
   return Call(
       cache,
       [&](Core& core) {
@@ -293,7 +292,7 @@ slabcache_status slabcache_get_and_touch(slabcache_t* cache, const void* key,
       Key{key, key_size}, Bytes("the buffer", buffer, capacity));
 }
 
-slabcache_status slabcache_get_and_touch_into(
+[[gnu::flatten]] slabcache_status slabcache_get_and_touch_into(
     slabcache_t* cache, const void* key, size_t key_size, int64_t ttl_ms,
     slabcache_allocator allocator, void* context, slabcache_item* item) {
   const CallersAllocator allocate = {allocator, context};

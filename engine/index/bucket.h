@@ -72,7 +72,8 @@ inline SlotSet SlotsWithFingerprint(const Bucket& bucket,
 
 inline SlotSet SlotsTagged(const Bucket& bucket, uint8_t tag) {
   const auto* line = reinterpret_cast<const __m128i*>(&bucket);
-  const __m128i wanted = _mm_set1_epi8(static_cast<char>(tag));
+  // With _mm_set1_epi8(), GCC may store one byte and load four, which stalls.
+  const __m128i wanted = _mm_set1_epi32(static_cast<int>(tag * 0x01010101U));
   return _mm_movemask_epi8(_mm_cmpeq_epi8(line[0], wanted)) & Bucket::kAllSlots;
 }
 

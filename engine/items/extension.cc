@@ -2,10 +2,9 @@
 
 namespace slabcache::internal {
 
-Extension::Extension(Kind kind, std::string_view first_part,
-                     uint64_t value_size)
-    : start_(first_part.data()) {
-  if (!IsExtended(kind)) return;
+void Extension::Parse(Kind kind, std::string_view first_part,
+                      uint64_t value_size) {
+  start_ = first_part.data();
   header_ = Read<Header>(0);
   tags_offset_ = is_loadable() ? kLoadStateEnd : sizeof(Header);
   is_valid_ = header_.is_loadable <= 1 && tag_count() <= SLABCACHE_MAX_TAGS &&

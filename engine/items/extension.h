@@ -96,9 +96,13 @@ class Extension {
 
   Extension() = default;
   // It is empty for a kind that has none.
-  Extension(Kind kind, std::string_view first_part, uint64_t value_size);
-  explicit Extension(const Item& item)
-      : Extension(item.kind(), item.first_part(), item.value_size()) {}
+  Extension(Kind kind, std::string_view first_part, uint64_t value_size) {
+    if (IsExtended(kind)) Parse(kind, first_part, value_size);
+  }
+  explicit Extension(const Item& item) {
+    if (IsExtended(item.kind()))
+      Parse(item.kind(), item.first_part(), item.value_size());
+  }
 
   // If not, it is empty too.
   bool is_valid() const { return is_valid_; }
@@ -129,6 +133,8 @@ class Extension {
   size_t key_tail_size() const { return header_.key_tail_size; }
 
  private:
+  void Parse(Kind kind, std::string_view first_part, uint64_t value_size);
+
   template <typename T>
   T Read(size_t offset) const {
     T value;

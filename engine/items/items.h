@@ -8,6 +8,7 @@
 #include <cstring>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "engine/format/header.h"
 #include "engine/items/fitter.h"
@@ -25,6 +26,7 @@ class Items : public Fitter {
   Items(Slabs& slabs, const Settings& settings, uint32_t prefix)
       : Fitter(slabs.classes(), prefix),
         arena_(slabs.arena()),
+        first_item_(arena_.Address(0) + prefix),
         slabs_(slabs),
         most_value_bytes_(settings.size()) {
     XXH3_generateSecret_fromSeed(secret_, settings.hash_seed);
@@ -32,9 +34,11 @@ class Items : public Fitter {
 
   // Requires slabs.InBounds(chunk).
   const char* Start(Chunk chunk) const {
-    return arena_.Address(chunk) + prefix_;
+    return first_item_ + size_t{chunk} * kChunkAlignment;
   }
-  char* Start(Chunk chunk) { return arena_.Address(chunk) + prefix_; }
+  char* Start(Chunk chunk) {
+    return const_cast<char*>(std::as_const(*this).Start(chunk));
+  }
   Item At(Chunk chunk) const { return Item(Start(chunk)); }
   MutableItem At(Chunk chunk) { return MutableItem(Start(chunk)); }
 
@@ -213,6 +217,7 @@ class Items : public Fitter {
   }
 
   Arena arena_;
+  char* first_item_;  // Where an item would start in chunk 0.
   Slabs& slabs_;
   uint64_t most_value_bytes_;  // An item may be older than the present -I.
   // The seed, already mixed into the hash's constants.

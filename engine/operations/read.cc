@@ -36,12 +36,15 @@ class Reader {
       if (result != ReadResult::kRetry)
         return static_cast<slabcache_status>(result);
     }
-    return RunLocked(/*ttl_ms=*/0,
+    return RunLocked(core_.index.Locate(hash), /*ttl_ms=*/0,
                      [this](Entry& entry) { return ReadLocked(entry); });
   }
 
   slabcache_status RunAndTouch(int64_t ttl_ms) {
-    return RunLocked(ttl_ms, [&](Entry& entry) {
+    const Probe probe = PrefetchBucket(core_, key_);
+    if (reading_.allocate && !AllocateAhead(probe))
+      return SLABCACHE_BUFFER_TOO_SMALL;
+    return RunLocked(probe, ttl_ms, [&](Entry& entry) {
       if (entry.has_value()) {
         if (!CopyOut(entry)) return SLABCACHE_BUFFER_TOO_SMALL;
         if (to_.item != nullptr) to_.item->ttl_ms = ttl_ms;
@@ -52,14 +55,35 @@ class Reader {
 
  private:
   template <typename Body>
-  slabcache_status RunLocked(int64_t ttl_ms, Body body) {
+  slabcache_status RunLocked(const Probe& probe, int64_t ttl_ms, Body body) {
     for (;;) {
       const slabcache_status status = Mutate(
-          core_, key_, TimeForWrite(core_, ttl_ms),
+          core_, key_, probe, TimeForWrite(core_, ttl_ms),
           [&](Entry& entry, Shortage&) -> Attempt { return body(entry); });
       // The caller's allocator must run with no lock held.
       if (status != SLABCACHE_BUFFER_TOO_SMALL || !Allocate()) return status;
     }
+  }
+
+  // Gets room for the key's likely item, so that the lock is usually taken only
+  // once. False if the allocator refuses.
+  bool AllocateAhead(const Probe& probe) {
+    {
+      const RacyReads racy;
+      const OptimisticRead read(core_.index, probe);
+      const Chunk chunk = Index::FirstCandidate(*probe.home, probe.hash);
+      if (chunk == kNoChunk || !core_.slabs.InBounds(chunk)) return true;
+      const Item item = core_.items.At(chunk);
+      const Time now = core_.clock.Latest();
+      if (item.kind() != Kind::kLive || !HasKey(core_.items, item, key_) ||
+          StateOf(core_, item, now) != ItemState::kFresh) {
+        return true;
+      }
+      Measure(item, now);
+      if (probe.state.broken() || read.is_held() || !read.Validate())
+        return true;
+    }
+    return Allocate();
   }
 
   // False if there is no room for the value.
@@ -246,8 +270,9 @@ void GetMany(Core& core, std::span<slabcache_lookup> lookups,
   }
 }
 
-slabcache_status GetAndTouch(Core& core, std::string_view key, int64_t ttl_ms,
-                             const Reading& reading) {
+[[gnu::flatten]] slabcache_status GetAndTouch(Core& core, std::string_view key,
+                                              int64_t ttl_ms,
+                                              const Reading& reading) {
   return Reader(core, key, reading).RunAndTouch(ttl_ms);
 }
 

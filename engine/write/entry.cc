@@ -6,7 +6,6 @@ namespace slabcache::internal {
 
 [[gnu::flatten]] Attempt Entry::PutElsewhere(const Draft& draft, Fit fit,
                                              Shortage& shortage) {
-  if (!found() && PutNew(draft, fit)) return SLABCACHE_OK;
   if (found() && session_.free(fit.id).count >= fit.chunks) {
     Replace(draft, fit.id);
     return SLABCACHE_OK;
@@ -74,9 +73,9 @@ namespace slabcache::internal {
     needs_journal() ? OverwriteViaJournal(draft) : Overwrite(draft);
     return SLABCACHE_OK;
   }
-  for (ClassId id = fit.id; id <= core_.classes().count(); ++id) {
-    if (core_.slabs.spare_chunks(id) > 0 &&
-        session_.Refill(id, 1, Growth::kForbidden) > 0) {
+  for (ClassId id = fit.id; (id = core_.slabs.FindSpare(id)) != kNoClass;
+       ++id) {
+    if (session_.Refill(id, 1, Growth::kForbidden) > 0) {
       found() ? Replace(draft, id) : Insert(draft, id);
       return SLABCACHE_OK;
     }

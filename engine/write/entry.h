@@ -102,13 +102,14 @@ class Entry {
             ? shortage.fit.id
             : core_.policy.ClassToUse(fit.id);
     if (id != fit.id) fit = {id, core_.items.ChunksIn(draft, id)};
-    return PutInPlace(draft, fit) ? SLABCACHE_OK
-                                  : PutElsewhere(draft, fit, shortage);
+    const bool is_stored =
+        found() ? PutInPlace(draft, fit) : PutNew(draft, fit);
+    return is_stored ? SLABCACHE_OK : PutElsewhere(draft, fit, shortage);
   }
-  // The same if it takes no memory; otherwise false.
+  // The same for a key that was found, if it takes no memory; otherwise false.
   bool PutInPlace(const Draft& draft, Fit fit) {
     // A kill halfway loses the item, which only a file with -M cannot allow.
-    if (!found() || fit.id != id_ || fit.chunks != 1 || item_.chained() ||
+    if (fit.id != id_ || fit.chunks != 1 || item_.chained() ||
         needs_journal()) {
       return false;
     }

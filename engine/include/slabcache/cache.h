@@ -369,13 +369,17 @@ inline Result<Range> Cache::GetRange(std::string_view key, uint64_t offset,
 }
 
 inline Result<Item> Cache::GetAndTouch(std::string_view key, Period ttl) {
-  Item item;
+  Result<Item> result = Item();
   slabcache_item found;
-  Status status = Call(slabcache_get_and_touch_into, key, ttl.count(),
-                       callbacks::AllocateValue, &item, &found);
-  if (!status) return status;
-  callbacks::Complete(item, found.size, found);
-  return item;
+  const slabcache_status code = slabcache_get_and_touch_into(
+      handle(), key.data(), key.size(), ttl.count(), callbacks::AllocateValue,
+      &*result, &found);
+  if (code == SLABCACHE_OK) {
+    callbacks::Complete(*result, found.size, found);
+  } else {
+    result = Status(code);
+  }
+  return result;
 }
 
 inline Result<std::vector<std::optional<Item>>> Cache::GetMany(

@@ -20,7 +20,8 @@ namespace slabcache::callbacks {
 // A slabcache_allocator whose context is an Item.
 inline void* AllocateValue(void* item, size_t size, const slabcache_item*) {
   std::string& value = static_cast<Item*>(item)->value;
-  value.resize(size);
+  // A new string is quicker to make than an empty one is to grow.
+  if (value.size() != size) value = std::string(size, '\0');
   return value.data();
 }
 

@@ -6,6 +6,12 @@
 
 namespace slabcache::python {
 
+// For a PyType_Slot or a PyMethodDef.
+template <typename Function>
+void* Erase(Function* function) {
+  return reinterpret_cast<void*>(function);
+}
+
 // Mapping syntax and garbage collection, for the Handle type.
 extern const PyType_Slot kHandleSlots[];
 

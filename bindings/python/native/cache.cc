@@ -3,14 +3,17 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <cstdlib>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "bindings.h"
 #include "handle.h"
+#include "reading.h"
 
 namespace slabcache::python {
 namespace {
@@ -18,13 +21,16 @@ namespace {
 using nb::literals::operator""_a;
 using Allocation = std::unique_ptr<void, decltype(&slabcache_free)>;
 
-void Open(Handle* self, nb::handle path, nb::handle options,
-          const ManualClock* clock, nb::object dumps, nb::object loads,
-          nb::handle default_ttl) {
+void Initialize(Handle* self, const ManualClock* clock, nb::object dumps,
+                nb::object loads, nb::object buffers, nb::handle default_ttl) {
   new (self)
-      Handle(path.is_none() ? nullptr : ToCString(path), ToCString(options),
-             clock, {std::move(dumps), std::move(loads)},
+      Handle(clock, {std::move(dumps), std::move(loads), std::move(buffers)},
              default_ttl.is_none() ? 0 : ToMilliseconds(default_ttl));
+}
+
+bool Connect(Handle& handle, nb::handle path, nb::handle options) {
+  return handle.Connect(path.is_none() ? nullptr : ToCString(path).data(),
+                        ToCString(options).data());
 }
 
 int Origin(const Handle& handle) {
@@ -57,27 +63,16 @@ nb::object GetItem(const Handle& handle, nb::handle key, bool raw) {
 
 nb::object GetAndTouch(const Handle& handle, nb::handle key, nb::handle ttl,
                        nb::handle fallback) {
-  const std::string_view name = ViewOf(key);
+  const Key name(key);
   const int64_t ttl_ms = handle.TtlMs(ttl);
-  constexpr size_t kUsualSize = 4096;
-  char usual[kUsualSize];
-  std::span<char> buffer = usual;
-  nb::object larger;
+  Reading reading(handle.codec());
+  Destination to(reading);
   slabcache_item item;
-  auto get = [&](slabcache_t* cache) {
-    return slabcache_get_and_touch(cache, name.data(), name.size(), ttl_ms,
-                                   buffer.data(), buffer.size(), &item);
-  };
-  slabcache_status status = SLABCACHE_OK;
-  while ((status = Check(handle.RunCopying(buffer.size(), get))) ==
-         SLABCACHE_BUFFER_TOO_SMALL) {
-    larger = Handle::MakeUnfilledBytes(item.size);
-    buffer = {PyBytes_AS_STRING(larger.ptr()), item.size};
-  }
-  if (status != SLABCACHE_OK) return nb::borrow(fallback);
-  return handle.codec().Decode(
-      {buffer.data(), item.size}, item.flags,
-      item.size == buffer.size() ? larger : nb::object());
+  const slabcache_status status = reading.End(
+      slabcache_get_and_touch_into(handle.engine(), name.data(), name.size(),
+                                   ttl_ms, Destination::Allocate, &to, &item));
+  return status == SLABCACHE_OK ? to.Decode(key, item.size, item.flags)
+                                : nb::borrow(fallback);
 }
 
 uint64_t ToUnsigned(const nb::int_& number, const char* name) {
@@ -95,75 +90,95 @@ nb::object GetRange(const Handle& handle, nb::handle key,
   return bytes.is_valid() ? std::move(bytes) : nb::none();
 }
 
+// glibc gives freed memory back to the system once it passes twice the largest
+// block that was ever freed (mallopt(3), M_MMAP_THRESHOLD). The values of one
+// call are usually freed together, so each call would fault all its pages in
+// again, at ten times the cost of the copy. Freeing one untouched block of
+// their total size has glibc treat them as it would one value of that size.
+void KeepHeapFor(size_t size) {
+  constexpr size_t kLargestThatCounts = size_t{31} << 20;
+  static std::atomic<size_t> largest = size_t{128} << 10;  // glibc's at first.
+  size = std::min(size, kLargestThatCounts);
+  if (size <= largest) return;
+  largest = size;
+  void* volatile block = std::malloc(size);
+  std::free(block);
+}
+
 nb::dict GetMany(const Handle& handle, nb::handle iterable) {
   constexpr size_t kBatch = 32;
-  constexpr size_t kBufferSize = 512;  // A larger value is read on its own.
-  const auto [keys, names] = Keys(iterable, "key");
+  const Keys keys(iterable, "key");
   nb::dict found;
+  size_t total_size = 0;
   std::array<slabcache_lookup, kBatch> lookups;
-  char buffers[kBatch][kBufferSize];
-  for (size_t first = 0; first < keys.size(); first += kBatch) {
-    const size_t count = std::min(kBatch, keys.size() - first);
+  std::array<std::optional<Destination>, kBatch> destinations;
+  Reading reading(handle.codec());
+  for (size_t first = 0; first < keys.views.size(); first += kBatch) {
+    const size_t count = std::min(kBatch, keys.views.size() - first);
     for (size_t i = 0; i < count; ++i) {
-      const auto [data, size] = names[first + i];
-      lookups[i] = {data, size, buffers[i], kBufferSize};
+      const auto [data, size] = keys.views[first + i];
+      lookups[i] = {data, size, &destinations[i].emplace(reading)};
     }
-    Check(slabcache_get_many(handle.engine(), lookups.data(), count));
+    reading.End(slabcache_get_many_into(handle.engine(), lookups.data(), count,
+                                        Destination::Allocate));
     for (size_t i = 0; i < count; ++i) {
-      if (lookups[i].status == SLABCACHE_NOT_FOUND) continue;
-      const nb::handle key = keys[first + i];
-      slabcache_item& item = lookups[i].item;
-      const nb::object value =
-          lookups[i].status == SLABCACHE_OK
-              ? handle.codec().Decode({buffers[i], item.size}, item.flags)
-              : handle.Get(key, item);
-      if (value.is_valid()) found[key] = value;
+      if (!Succeeded(lookups[i].status)) continue;
+      const nb::handle key = keys.objects[first + i];
+      const slabcache_item& item = lookups[i].item;
+      found[key] = destinations[i]->Decode(key, item.size, item.flags);
+      total_size += item.size;
     }
   }
+  KeepHeapFor(total_size);
   return found;
 }
 
 // ---- Writing ----
 
-template <auto kStore, uint32_t kCondition>
+template <uint32_t kCondition>
 bool StoreIf(const Handle& handle, nb::handle key, nb::handle value,
              nb::handle ttl, nb::handle tags) {
   const Encoded encoded = handle.codec().Encode(value);
-  const int64_t ttl_ms = handle.TtlMs(ttl);
   return Succeeded(
-      tags.is(nb::tuple())
-          ? handle.Store<kStore>(key, encoded, ttl_ms)
-          : handle.StoreTagged(key, encoded, ttl_ms, tags, kCondition));
+      handle.Store(key, encoded, handle.TtlMs(ttl), tags, kCondition));
 }
 
 void SetMany(const Handle& handle, const nb::list& pairs, nb::handle ttl) {
   constexpr size_t kBatch = 32;
   const int64_t ttl_ms = handle.TtlMs(ttl);
+  std::array<std::optional<Key>, kBatch> names;
   std::array<Encoded, kBatch> values;
   std::array<slabcache_assignment, kBatch> assignments;
-  for (size_t first = 0; first < pairs.size(); first += kBatch) {
-    const size_t count = std::min(kBatch, pairs.size() - first);
-    size_t bytes = 0;
-    for (size_t i = 0; i < count; ++i) {
-      // The caller's tuples keep these alive.
-      const auto pair = nb::cast<nb::tuple>(pairs[first + i]);
-      if (pair.size() != 2) throw nb::value_error("expected a key and a value");
-      const std::string_view name = ViewOf(pair[0]);
-      const Encoded& value = values[i] = handle.codec().Encode(pair[1]);
-      assignments[i] = {name.data(),       name.size(), value.data.data(),
-                        value.data.size(), ttl_ms,      value.flags};
-      bytes += value.data.size();
-    }
-    Check(handle.RunCopying(bytes, [&](slabcache_t* cache) {
-      return slabcache_set_many(cache, assignments.data(), count);
+  size_t count = 0;
+  size_t bytes = 0;
+  auto flush = [&] {
+    Check(handle.RunCopying(std::exchange(bytes, 0), [&](slabcache_t* cache) {
+      return slabcache_set_many(cache, assignments.data(),
+                                std::exchange(count, 0));
     }));
+  };
+  for (const nb::handle each : pairs) {
+    // The caller's tuples keep these alive.
+    const auto pair = nb::cast<nb::tuple>(each);
+    if (pair.size() != 2) throw nb::value_error("expected a key and a value");
+    const Key& name = names[count].emplace(pair[0]);
+    const Encoded& value = values[count] = handle.codec().Encode(pair[1]);
+    if (!value.parts.empty()) {  // An assignment has one part.
+      flush();
+      Check(handle.Set(pair[0], value, ttl_ms));
+      continue;
+    }
+    assignments[count++] = {name.data(),       name.size(), value.data.data(),
+                            value.data.size(), ttl_ms,      value.flags};
+    bytes += value.data.size();
+    if (count == kBatch) flush();
   }
+  flush();
 }
 
 void SetRaw(const Handle& handle, nb::handle key, const nb::bytes& data,
             nb::handle ttl, uint32_t flags) {
-  Check(handle.Store<slabcache_set>(key, {ViewOfBytes(data), flags},
-                                    handle.TtlMs(ttl)));
+  Check(handle.Set(key, {ViewOfBytes(data), flags}, handle.TtlMs(ttl)));
 }
 
 nb::object Cas(const Handle& handle, nb::handle key, nb::handle value,
@@ -173,20 +188,21 @@ nb::object Cas(const Handle& handle, nb::handle key, nb::handle value,
   }
   const int64_t ttl_ms = keep_ttl ? SLABCACHE_KEEP_TTL : handle.TtlMs(ttl);
   const slabcache_status status =
-      Check(handle.StoreTagged(key, handle.codec().Encode(value), ttl_ms, tags,
-                               SLABCACHE_IF_SAME_CAS, cas));
+      Check(handle.Store(key, handle.codec().Encode(value), ttl_ms, tags,
+                         SLABCACHE_IF_SAME_CAS, cas));
   if (status == SLABCACHE_NOT_FOUND) return nb::none();
   return nb::bool_(status == SLABCACHE_OK);
 }
 
 template <auto kJoin>
 bool Join(const Handle& handle, nb::handle key, nb::handle more) {
-  const std::string_view name = ViewOf(key);
-  const std::string_view data = ViewOf(more);
+  const Key name(key);
+  const Text data(more);
   slabcache_item item;
   if (!handle.Peek(key, item)) return false;
   // The result keeps its type, so it has to stay readable as one.
-  if (item.flags == kSerializedFlags || item.flags == kIntegerFlags) {
+  if (item.flags == kSerializedFlags || item.flags == kIntegerFlags ||
+      HasBuffers(item.flags)) {
     throw nb::type_error("only a bytes or str value can be extended");
   }
   if (item.flags == kTextFlags && !PyUnicode_Check(more.ptr())) {
@@ -207,7 +223,7 @@ nb::object Count(const Handle& handle, nb::handle key, const nb::int_& delta,
   }
   const uint64_t step = ToUnsigned(delta, "delta");
   const int64_t ttl_ms = handle.TtlMs(ttl);
-  const std::string_view name = ViewOf(key);
+  const Key name(key);
   uint64_t result = 0;
   const slabcache_status status =
       initial ? kStepFrom(handle.engine(), name.data(), name.size(), step,
@@ -219,7 +235,7 @@ nb::object Count(const Handle& handle, nb::handle key, const nb::int_& delta,
 }
 
 bool Touch(const Handle& handle, nb::handle key, nb::handle ttl) {
-  const std::string_view name = ViewOf(key);
+  const Key name(key);
   const int64_t ttl_ms = handle.TtlMs(ttl);
   return Succeeded(
       slabcache_touch(handle.engine(), name.data(), name.size(), ttl_ms));
@@ -233,19 +249,20 @@ bool Delete(const Handle& handle, nb::handle key, nb::handle cas) {
   if (!nb::try_cast(cas, token)) {
     throw nb::type_error("cas must be a token from gets()");
   }
-  const std::string_view name = ViewOf(key);
+  const Key name(key);
   return Succeeded(
       slabcache_delete_cas(handle.engine(), name.data(), name.size(), token));
 }
 
 void Invalidate(const Handle& handle, const nb::args& tags) {
-  for (const auto [data, size] : Keys(tags, "tag").views) {
+  const Keys names(tags, "tag");
+  for (const auto [data, size] : names.views) {
     Check(slabcache_invalidate(handle.engine(), data, size));
   }
 }
 
 uint64_t DeletePrefix(const Handle& handle, nb::handle prefix) {
-  const std::string_view start = ViewOf(prefix);
+  const Text start(prefix);
   uint64_t deleted = 0;
   Check(handle.RunLong([&](slabcache_t* cache) {
     return slabcache_delete_prefix(cache, start.data(), start.size(), &deleted);
@@ -264,32 +281,46 @@ void FlushAll(const Handle& handle, nb::handle delay) {
 
 // Never waits. Returns (value, lease, whether the lease is the caller's). The
 // value is `absent` if there is none, and is a stale one beside an own lease.
-// Another caller's lease is to be passed as `awaited` next time.
+// Another caller's lease is to be passed as `awaited` next time. A value that
+// cannot be decoded is deleted before that is raised, so that a load can begin.
 nb::tuple LoadBegin(const Handle& handle, nb::handle key, nb::handle lease_time,
                     nb::handle stale, nb::handle tags, uint64_t awaited,
                     nb::handle absent) {
-  const std::string_view name = ViewOf(key);
+  const Key name(key);
   const Keys names(tags, "tag");
-  const slabcache_load_options options = {
-      sizeof options,        ToMilliseconds(lease_time), 0,
-      ToMilliseconds(stale), names.views.data(),         names.views.size()};
+  Reading reading(handle.codec());
+  Destination to(reading);
+  const slabcache_load_options options = {sizeof options,
+                                          ToMilliseconds(lease_time),
+                                          0,
+                                          ToMilliseconds(stale),
+                                          names.views.data(),
+                                          names.views.size(),
+                                          Destination::Allocate,
+                                          &to};
   void* bytes = nullptr;
   slabcache_item item;
   uint64_t lease = awaited;
-  const slabcache_status status = Check(slabcache_load_begin_with_options(
+  const slabcache_status status = reading.End(slabcache_load_begin_with_options(
       handle.engine(), name.data(), name.size(), &options, &bytes, &item,
       &lease));
-  const Allocation owner(bytes, slabcache_free);
   const bool leased = status == SLABCACHE_LEASED;
   nb::object value = nb::borrow(absent);
   try {
-    if (owner)
-      value = handle.codec().Decode({static_cast<char*>(bytes), item.size},
-                                    item.flags);
-  } catch (const nb::python_error&) {
-    // A stale value that cannot be read is as good as none, and will be
-    // replaced.
-    if (!leased) throw;
+    if (bytes != nullptr) value = to.Decode(key, item.size, item.flags);
+  } catch (nb::python_error& error) {
+    const bool is_undecodable = error.matches(ErrorClass("SerializationError"));
+    if (leased && is_undecodable) {  // The load will replace it.
+      error.restore();
+      PyErr_Clear();
+      return nb::make_tuple(absent, lease, true);
+    }
+    if (leased) {
+      slabcache_load_abandon(handle.engine(), name.data(), name.size(), lease);
+    } else if (is_undecodable) {
+      slabcache_delete_cas(handle.engine(), name.data(), name.size(), item.cas);
+    }
+    throw;
   }
   return nb::make_tuple(value, lease, leased);
 }
@@ -305,12 +336,13 @@ double LoadPause(double waited_seconds, nb::handle timeout) {
 
 bool LoadFinish(const Handle& handle, nb::handle key, nb::handle value,
                 nb::handle ttl, uint64_t lease) {
-  return Succeeded(handle.Store<slabcache_load_finish>(
-      key, handle.codec().Encode(value), handle.TtlMs(ttl), lease));
+  const Encoded encoded = handle.codec().Encode(value);
+  return Succeeded(handle.Store(key, encoded, handle.TtlMs(ttl), nb::tuple(),
+                                SLABCACHE_IF_LEASE_HELD, lease));
 }
 
 bool LoadAbandon(const Handle& handle, nb::handle key, uint64_t lease) {
-  const std::string_view name = ViewOf(key);
+  const Key name(key);
   return Succeeded(
       slabcache_load_abandon(handle.engine(), name.data(), name.size(), lease));
 }
@@ -323,7 +355,7 @@ struct Listing {
 };
 
 Listing OpenListing(const Handle& handle, nb::handle prefix) {
-  const std::string_view start = ViewOf(prefix);
+  const Text start(prefix);
   slabcache_keys_t* keys = nullptr;
   Check(
       slabcache_keys_open(handle.engine(), start.data(), start.size(), &keys));
@@ -364,18 +396,20 @@ size_t SkipKeys(const Handle& handle, Listing& listing, size_t limit) {
 // ---- Statistics and upkeep ----
 
 nb::str Stats(const Handle& handle, nb::handle group) {
-  const char* name = ToCString(group);
+  const Text name = ToCString(group);
   char* text = nullptr;
-  Check(handle.RunLong(
-      [&](slabcache_t* cache) { return slabcache_stats(cache, name, &text); }));
+  Check(handle.RunLong([&](slabcache_t* cache) {
+    return slabcache_stats(cache, name.data(), &text);
+  }));
   const Allocation owner(text, slabcache_free);
   return nb::str(text);
 }
 
 void Snapshot(const Handle& handle, nb::handle path) {
-  const char* name = ToCString(path);
-  Check(handle.RunLong(
-      [&](slabcache_t* cache) { return slabcache_snapshot(cache, name); }));
+  const Text name = ToCString(path);
+  Check(handle.RunLong([&](slabcache_t* cache) {
+    return slabcache_snapshot(cache, name.data());
+  }));
 }
 
 void Resize(const Handle& handle, uint64_t bytes) {
@@ -407,6 +441,10 @@ void BindCache(nb::module_& module) {
            "Move forward by seconds or a timedelta.");
 
   module.def("load_pause", LoadPause);
+  module.def("to_milliseconds", ToMilliseconds, "duration"_a.none());
+  module.def(
+      "key_bytes", [](nb::handle key) { return MakeBytes(Key(key).view()); },
+      "key"_a.none());
 
   const nb::class_<Listing> listing(module, "Listing");
 
@@ -417,8 +455,9 @@ void BindCache(nb::module_& module) {
   const auto initial = "initial"_a = nb::none();
   const auto fallback = "default"_a = nb::none();
   nb::class_<Handle>(module, "Handle", nb::type_slots(kHandleSlots))
-      .def("__init__", Open, "path"_a.none(), "options"_a, "clock"_a.none(),
-           "dumps"_a.none(), "loads"_a.none(), "default_ttl"_a.none())
+      .def("__init__", Initialize, "clock"_a.none(), "dumps"_a.none(),
+           "loads"_a.none(), "buffers"_a.none(), "default_ttl"_a.none())
+      .def("_connect", Connect, "path"_a.none(), "options"_a)
       .def("close", &Handle::Close,
            "Close the cache. Later calls, in any thread, raise ClosedError.")
       .def_prop_ro("closed", &Handle::closed)
@@ -432,11 +471,10 @@ void BindCache(nb::module_& module) {
            "Return a dict of the keys that are present.")
       .def("set_raw", SetRaw, key, "data"_a, ttl, nb::kw_only(), "flags"_a = 0,
            "Store bytes with client flags of your own.")
-      .def("add", StoreIf<slabcache_add, SLABCACHE_IF_ABSENT>, key, value, ttl,
+      .def("add", StoreIf<SLABCACHE_IF_ABSENT>, key, value, ttl, nb::kw_only(),
+           tags, "Store only if the key is absent. Return whether it was.")
+      .def("replace", StoreIf<SLABCACHE_IF_PRESENT>, key, value, ttl,
            nb::kw_only(), tags,
-           "Store only if the key is absent. Return whether it was.")
-      .def("replace", StoreIf<slabcache_replace, SLABCACHE_IF_PRESENT>, key,
-           value, ttl, nb::kw_only(), tags,
            "Store only if the key is present. Return whether it was.")
       .def("cas", Cas, key, value, "cas"_a, ttl, nb::kw_only(),
            "keep_ttl"_a = false, tags,

@@ -2,6 +2,7 @@
 
 #include <datetime.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -12,6 +13,9 @@ namespace {
 
 // A str may hold lone surrogates, as file names do. They must come back.
 constexpr char kTextErrors[] = "surrogatepass";
+
+// How the empty str is stored, since the engine has no empty key.
+constexpr std::string_view kEmptyKey = "\xff(empty)";
 
 const char* TypeName(nb::handle value) { return Py_TYPE(value.ptr())->tp_name; }
 
@@ -44,7 +48,7 @@ Encoded FromBytes(nb::object bytes, uint32_t flags) {
 
 Encoded FromText(nb::object text, uint32_t flags) {
   if (PyUnicode_IS_COMPACT_ASCII(text.ptr())) {
-    const std::string_view data = ViewOf(text);
+    const std::string_view data = Text(text).view();
     return {data, flags, std::move(text)};
   }
   return FromBytes(
@@ -61,7 +65,7 @@ nb::object ToDecimal(nb::handle integer) {
         {digits, std::to_chars(digits, std::end(digits), small).ptr});
   }
   const nb::object text = nb::steal(PyObject_Str(integer.ptr()));
-  if (text.is_valid()) return MakeBytes(ViewOf(text));
+  if (text.is_valid()) return MakeBytes(Text(text).view());
   PyErr_Clear();
   return {};
 }
@@ -76,6 +80,41 @@ PyObject* FromDecimal(std::string_view digits) {
   return PyNumber_Long(MakeBytes(digits).ptr());
 }
 
+// The parts of a value, from the (flags, memoryviews) of _buffers.split().
+Encoded FromParts(nb::object result) {
+  Encoded encoded = {.flags = nb::cast<uint32_t>(result[0])};
+  for (const nb::handle part : nb::borrow<nb::list>(result[1])) {
+    const Py_buffer& buffer = *PyMemoryView_GET_BUFFER(part.ptr());
+    encoded.parts.push_back({buffer.buf, static_cast<size_t>(buffer.len)});
+  }
+  encoded.owner = std::move(result);
+  return encoded;
+}
+
+// Whether a value is a little data of the basic types, for which the set-up of
+// _buffers.split() would cost more than pickling does. `budget` counts objects.
+// NOLINTNEXTLINE(misc-no-recursion)
+bool IsSmallAndBasic(PyObject* value, int& budget) {
+  constexpr Py_ssize_t kLongestText = 16384;
+  if (--budget < 0) return false;
+  if (PyUnicode_CheckExact(value)) {
+    return PyUnicode_GET_LENGTH(value) <= kLongestText;
+  }
+  if (PyBytes_CheckExact(value)) return PyBytes_GET_SIZE(value) <= kLongestText;
+  if (PyLong_CheckExact(value) || PyFloat_CheckExact(value) ||
+      PyBool_Check(value) || value == Py_None) {
+    return true;
+  }
+  return AllMembers(
+      value, [&](PyObject* member) { return IsSmallAndBasic(member, budget); });
+}
+
+bool IsAscii(std::string_view text) {
+  char bits = 0;
+  for (const char byte : text) bits |= byte;
+  return (bits & 0x80) == 0;
+}
+
 // Makes the pending exception the cause of a SerializationError, unless it is
 // one such as KeyboardInterrupt.
 [[noreturn]] void RaiseSerializationError(const std::string& problem) {
@@ -87,16 +126,26 @@ PyObject* FromDecimal(std::string_view digits) {
 
 }  // namespace
 
-std::string_view ViewOfWideText(nb::handle key) {
-  if (!PyUnicode_Check(key.ptr())) {
+void Text::Encode(nb::handle object) {
+  if (!PyUnicode_Check(object.ptr())) {
     PyErr_Format(PyExc_TypeError, "expected str or bytes, not %s",
-                 TypeName(key));
+                 TypeName(object));
     throw nb::python_error();
   }
-  Py_ssize_t size = 0;
-  const char* data = PyUnicode_AsUTF8AndSize(key.ptr(), &size);
-  if (data == nullptr) throw nb::python_error();
-  return {data, static_cast<size_t>(size)};
+  Become(Own(PyUnicode_AsEncodedString(object.ptr(), "utf-8", kTextErrors)));
+}
+
+// The start is kept, so that a prefix still matches. No UTF-8 holds the byte
+// 0xff, so the result is never another str as it is written.
+void Key::Hash() {
+  if (size() == 0) return Become(MakeBytes(kEmptyKey));
+  const nb::object digest = nb::module_::import_("hashlib")
+                                .attr("sha256")(MakeBytes(view()))
+                                .attr("digest")();
+  const std::string end = '\xff' + std::string(ViewOfBytes(digest));
+  Become(MakeBytes(
+      std::string(view().substr(0, SLABCACHE_MAX_KEY_SIZE - end.size())) +
+      end));
 }
 
 Keys::Keys(nb::handle iterable, const char* noun) {
@@ -107,23 +156,26 @@ Keys::Keys(nb::handle iterable, const char* noun) {
   }
   objects =
       nb::borrow<nb::tuple>(Own(CallOrPark(PySequence_Tuple, iterable.ptr())));
+  owners.reserve(objects.size());
   views.reserve(objects.size());
   for (const nb::handle object : objects) {
-    const std::string_view view = ViewOf(object);
-    views.push_back({view.data(), view.size()});
+    const Key& key = owners.emplace_back(object);
+    views.push_back({key.data(), key.size()});
   }
 }
 
-const char* ToCString(nb::handle text) {
-  const std::string_view view = ViewOf(text);
-  if (view.find('\0') != std::string_view::npos) {
+Text ToCString(nb::handle text) {
+  Text converted(text);
+  if (converted.view().find('\0') != std::string_view::npos) {
     Raise("InvalidArgumentError", "a path, option or name cannot hold a NUL");
   }
-  return view.data();
+  return converted;
 }
 
 nb::object MakeKey(std::string_view key) {
-  PyObject* text = PyUnicode_FromStringAndSize(key.data(), std::ssize(key));
+  if (key == kEmptyKey) return nb::str("");
+  PyObject* text =
+      PyUnicode_DecodeUTF8(key.data(), std::ssize(key), kTextErrors);
   if (text != nullptr) return nb::steal(text);
   PyErr_Clear();
   return MakeBytes(key);
@@ -158,49 +210,89 @@ Encoded Codec::Serialize(nb::handle value) const {
         std::string("with no serializer, a value is bytes, str or int, not ") +
             TypeName(value));
   }
+  int budget = 256;
+  const bool splits =
+      !buffers_.is_none() && !IsSmallAndBasic(value.ptr(), budget);
+  const nb::object dumps = splits ? buffers_.attr("split") : dumps_;
   nb::object data =
-      nb::steal(CallOrPark(PyObject_CallOneArg, dumps_.ptr(), value.ptr()));
+      nb::steal(CallOrPark(PyObject_CallOneArg, dumps.ptr(), value.ptr()));
   if (!data.is_valid()) {
     RaiseSerializationError(std::string("cannot serialize this ") +
                             TypeName(value));
   }
+  if (splits) return FromParts(std::move(data));
   if (PyUnicode_Check(data.ptr())) {
     return FromText(std::move(data), kSerializedFlags);
   }
   return FromBytes(Own(PyBytes_FromObject(data.ptr())), kSerializedFlags);
 }
 
-nb::object Codec::DecodeTyped(std::string_view data, uint32_t flags,
-                              nb::handle bytes) const {
-  auto as_bytes = [&] { return bytes ? nb::borrow(bytes) : MakeBytes(data); };
+nb::object Codec::MakeTypedRoom(size_t size, uint32_t flags,
+                                char*& data) const {
+  const auto length = static_cast<Py_ssize_t>(size);
+  if (flags == kTextFlags) {
+    nb::object text = Own(PyUnicode_New(length, /*maxchar=*/127));
+    data = static_cast<char*>(PyUnicode_DATA(text.ptr()));
+    return text;
+  }
+  if (!HasBuffers(flags) || buffers_.is_none()) {
+    return MakeBytesRoom(size, data);
+  }
+  const nb::object allocate = buffers_.attr("allocate");
+  nb::object room = Own(CallOrPark(PyObject_CallObject, allocate.ptr(),
+                                   nb::make_tuple(flags, size).ptr()));
+  // Nothing else has the object yet, so its memory stays put.
+  const nb::object view = Own(PyMemoryView_FromObject(room.ptr()));
+  data = static_cast<char*>(PyMemoryView_GET_BUFFER(view.ptr())->buf);
+  return room;
+}
+
+nb::object Codec::DecodeTyped(nb::handle key, std::string_view data,
+                              uint32_t flags, nb::object room) const {
   PyObject* value = nullptr;
-  switch (flags) {
-    case kTextFlags:
-      value = PyUnicode_DecodeUTF8(data.data(), std::ssize(data), kTextErrors);
-      break;
-    case kIntegerFlags:
-      value = FromDecimal(data);
-      break;
-    case kSerializedFlags:
-      if (loads_.is_none()) {
-        Raise("SerializationError",
-              "the value is serialized, and this cache has no serializer");
-      }
-      value = CallOrPark(PyObject_CallOneArg, loads_.ptr(), as_bytes().ptr());
-      break;
-    default:
-      return as_bytes();
+  if (flags == kTextFlags) {
+    if (room.is_valid() && IsAscii(data)) return room;
+    value = PyUnicode_DecodeUTF8(data.data(), std::ssize(data), kTextErrors);
+  } else if (flags == kIntegerFlags) {
+    value = FromDecimal(data);
+  } else {
+    if (!room.is_valid()) {
+      char* copy = nullptr;
+      room = MakeRoom(data.size(), flags, copy);
+      std::ranges::copy(data, copy);
+    }
+    if (flags != kSerializedFlags && !HasBuffers(flags)) return room;
+    value = Deserialize(flags, room);
   }
   if (value == nullptr) {
-    RaiseSerializationError("cannot decode a value with flags " +
-                            std::to_string(flags));
+    nb::python_error cause;
+    const std::string name = nb::repr(key).c_str();
+    cause.restore();
+    RaiseSerializationError("cannot decode the value of " + name +
+                            ", which has flags " + std::to_string(flags));
   }
   return nb::steal(value);
+}
+
+PyObject* Codec::Deserialize(uint32_t flags, nb::handle room) const {
+  if (loads_.is_none()) {
+    return PyErr_Format(PyExc_TypeError, "this cache has no serializer");
+  }
+  if (flags == kSerializedFlags) {
+    return CallOrPark(PyObject_CallOneArg, loads_.ptr(), room.ptr());
+  }
+  if (buffers_.is_none()) {
+    return PyErr_Format(PyExc_TypeError, "this cache does not use pickle");
+  }
+  const nb::object join = buffers_.attr("join");
+  return CallOrPark(PyObject_CallObject, join.ptr(),
+                    nb::make_tuple(flags, room).ptr());
 }
 
 int Codec::Traverse(visitproc visit, void* arg) const {
   Py_VISIT(dumps_.ptr());
   Py_VISIT(loads_.ptr());
+  Py_VISIT(buffers_.ptr());
   return 0;
 }
 

@@ -1,11 +1,14 @@
 #include "handle.h"
 
 #include <unordered_set>
+#include <utility>
 
 namespace slabcache::python {
 namespace {
 
-// Guarded by the GIL.
+// Guards LiveHandles(), in a build of Python that has no GIL to do so.
+nb::ft_mutex live_handles_mutex;
+
 std::unordered_set<Handle*>& LiveHandles() {
   static auto& handles = *new std::unordered_set<Handle*>;
   return handles;
@@ -17,82 +20,87 @@ int64_t ReadClock(void* now_ms) {
 
 }  // namespace
 
-Handle::Handle(const char* path, const char* options, const ManualClock* clock,
-               Codec codec, int64_t default_ttl_ms)
-    : default_ttl_ms_(default_ttl_ms), codec_(std::move(codec)) {
-  const auto now_ms = clock != nullptr ? clock->now_ms : nullptr;
-  slabcache_t* cache = nullptr;
-  slabcache_status status = SLABCACHE_OK;
-  {
-    const ReleasedGil released;
-    status = now_ms ? slabcache_open_with_clock(path, options, ReadClock,
-                                                now_ms.get(), &cache)
-                    : slabcache_open(path, options, &cache);
-  }
-  Check(status);
-  // The deleter keeps the clock for as long as the engine may read it.
-  engine_.reset(cache, [now_ms](slabcache_t* open) { slabcache_close(open); });
+Handle::Handle(const ManualClock* clock, Codec codec, int64_t default_ttl_ms)
+    : default_ttl_ms_(default_ttl_ms),
+      codec_(std::move(codec)),
+      now_ms_(clock != nullptr ? clock->now_ms : nullptr) {
+  const nb::ft_lock_guard lock(live_handles_mutex);
   LiveHandles().insert(this);
 }
 
-Handle::~Handle() { LiveHandles().erase(this); }
+Handle::~Handle() {
+  slabcache_close(Disconnect());
+  const nb::ft_lock_guard lock(live_handles_mutex);
+  LiveHandles().erase(this);
+}
 
 void Handle::CloseAllAtExit() {
   // Unlike Python's atexit, this runs after all code that could use a cache.
   Py_AtExit([] {
-    for (Handle* handle : LiveHandles()) handle->engine_.reset();
+    for (Handle* handle : LiveHandles()) slabcache_close(handle->Disconnect());
   });
 }
 
-slabcache_status Handle::StoreTagged(nb::handle key, const Encoded& value,
-                                     int64_t ttl_ms, nb::handle tags,
-                                     uint32_t condition, uint64_t cas) const {
-  const std::string_view name = ViewOf(key);
-  const Keys names(tags, "tag");
-  const slabcache_bytes part = {value.data.data(), value.data.size()};
-  const slabcache_write write = {sizeof write,
-                                 &part,
-                                 1,
-                                 names.views.data(),
-                                 names.views.size(),
-                                 ttl_ms,
-                                 value.flags,
-                                 condition,
-                                 cas};
-  return RunCopying(part.size, [&](slabcache_t* cache) {
-    return slabcache_store(cache, name.data(), name.size(), &write);
-  });
+bool Handle::Connect(const char* path, const char* options) {
+  slabcache_status status = SLABCACHE_OK;
+  bool is_first = false;
+  {
+    const ReleasedGil released;
+    slabcache_t* cache = nullptr;
+    status = now_ms_ ? slabcache_open_with_clock(path, options, ReadClock,
+                                                 now_ms_.get(), &cache)
+                     : slabcache_open(path, options, &cache);
+    if (status == SLABCACHE_OK) {
+      slabcache_t* none = nullptr;
+      is_first = engine_.compare_exchange_strong(none, cache);
+      if (!is_first) slabcache_close(cache);
+      if (closed_) slabcache_close(Disconnect());
+    }
+  }
+  Check(status);
+  return is_first && !closed_;
 }
 
-void* Handle::Destination::Allocate(void* context, size_t size,
-                                    const slabcache_item* item) {
-  auto& to = *static_cast<Destination*>(context);
-  to.needed = size;
-  to.bytes.reset();
-  if (size >= kLongCopySize) return nullptr;
-  if ((item->flags == kTextFlags || item->flags == kIntegerFlags) &&
-      size <= sizeof to.text)
-    return to.text;
-  to.bytes = nb::steal(
-      PyBytes_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(size)));
-  if (to.bytes.is_valid()) return PyBytes_AS_STRING(to.bytes.ptr());
-  PyErr_Clear();  // Read() tries again, where it can raise.
-  return nullptr;
+slabcache_t* Handle::OpenOrRaise() const {
+  if (!closed_) {
+    const nb::object open = nb::find(this).attr("_open");
+    Own(CallOrPark(PyObject_CallNoArgs, open.ptr()));
+  }
+  slabcache_t* engine = engine_;
+  if (engine == nullptr) Raise("ClosedError", "the cache is closed");
+  return engine;
 }
 
-void* Handle::Destination::Reuse(void* context, size_t size,
-                                 const slabcache_item*) {
-  auto& to = *static_cast<Destination*>(context);
-  to.needed = size;
-  return size <= ViewOfBytes(to.bytes).size()
-             ? PyBytes_AS_STRING(to.bytes.ptr())
-             : nullptr;
+slabcache_t* Handle::Disconnect() {
+  closed_ = true;
+  return engine_.exchange(nullptr);
 }
 
 void Handle::Close() {
-  std::shared_ptr<slabcache_t> share = std::move(engine_);
   const ReleasedGil released;  // The last user of a file writes it to disk.
-  share.reset();
+  slabcache_close(Disconnect());
+}
+
+slabcache_status Handle::Store(nb::handle key, const Encoded& value,
+                               int64_t ttl_ms, nb::handle tags,
+                               uint32_t condition, uint64_t cas) const {
+  const Key name(key);
+  const Keys names(tags, "tag");
+  const slabcache_bytes whole = {value.data.data(), value.data.size()};
+  const bool is_whole = value.parts.empty();
+  const slabcache_write write = {
+      .size = sizeof write,
+      .parts = is_whole ? &whole : value.parts.data(),
+      .part_count = is_whole ? 1 : value.parts.size(),
+      .tags = names.views.data(),
+      .tag_count = names.views.size(),
+      .ttl_ms = ttl_ms,
+      .flags = value.flags,
+      .condition = condition,
+      .cas = cas};
+  return RunCopying(value.size(), [&](slabcache_t* cache) {
+    return slabcache_store(cache, name.data(), name.size(), &write);
+  });
 }
 
 }  // namespace slabcache::python

@@ -46,7 +46,10 @@ void Raise(const char* error_class, std::string_view message) {
   // A message may quote a path, which need not be UTF-8.
   const nb::object text = Own(PyUnicode_DecodeUTF8(
       message.data(), std::ssize(message), "backslashreplace"));
-  PyErr_SetObject(ErrorClass(error_class).ptr(), text.ptr());
+  const nb::object reword = errors["with_argument_names"];
+  const nb::object reworded =
+      Own(CallOrPark(PyObject_CallOneArg, reword.ptr(), text.ptr()));
+  PyErr_SetObject(ErrorClass(error_class).ptr(), reworded.ptr());
   throw nb::python_error();
 }
 

@@ -75,6 +75,34 @@ class ReleasedGil {
   PyThreadState* state_;
 };
 
+// About ten microseconds of copying. Winning the GIL back from a busy thread
+// takes milliseconds, so shorter calls keep it.
+inline constexpr size_t kLongCopySize = size_t{256} * 1024;
+
+// Whether test() holds for each member of a tuple or list, or each key and
+// value of a dict. False for any other type, subclasses included. test() must
+// run no Python code, which could change the container.
+template <typename Test>
+bool AllMembers(PyObject* container, Test test) {
+  const nb::ft_object_guard guard(container);
+  if (PyTuple_CheckExact(container) || PyList_CheckExact(container)) {
+    for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(container); ++i) {
+      if (!test(nb::borrow(PySequence_Fast_GET_ITEM(container, i)).ptr())) {
+        return false;
+      }
+    }
+    return true;
+  }
+  if (!PyDict_CheckExact(container)) return false;
+  PyObject* key = nullptr;
+  PyObject* value = nullptr;
+  for (Py_ssize_t at = 0; PyDict_Next(container, &at, &key, &value) != 0;) {
+    const nb::object held = nb::borrow(value);
+    if (!test(nb::borrow(key).ptr()) || !test(held.ptr())) return false;
+  }
+  return true;
+}
+
 }  // namespace slabcache::python
 
 #endif  // SLABCACHE_BINDINGS_PYTHON_NATIVE_INTERPRETER_H_

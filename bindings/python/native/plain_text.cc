@@ -3,7 +3,6 @@
 //
 //   (7, "eu", None, [1.5, b"x"])  becomes  (7,s2:eu,None,[f1.5,b1:x,],)
 #include <charconv>
-#include <span>
 #include <string>
 
 #include "bindings.h"
@@ -14,6 +13,8 @@ namespace {
 
 // Deeper values, and so those that contain themselves, are not plain.
 constexpr int kDeepest = 16;
+// Nor is a longer str or bytes, which is better hashed where it lies.
+constexpr Py_ssize_t kLongest = 65536;
 
 template <typename Number>
 void AppendNumber(std::string& text, Number number) {
@@ -28,40 +29,8 @@ void AppendSized(std::string& text, char tag, std::string_view data) {
   text += data;
 }
 
-bool Append(std::string& text, PyObject* value, int depth);
-
-bool AppendMember(std::string& text, PyObject* member, int depth) {
-  if (depth == kDeepest || !Append(text, member, depth + 1)) return false;
-  text += ',';
-  return true;
-}
-
-bool AppendSequence(std::string& text, PyObject* sequence, int depth) {
-  const bool is_tuple = PyTuple_CheckExact(sequence);
-  text += is_tuple ? '(' : '[';
-  for (PyObject* member : std::span(PySequence_Fast_ITEMS(sequence),
-                                    PySequence_Fast_GET_SIZE(sequence))) {
-    if (!AppendMember(text, member, depth)) return false;
-  }
-  text += is_tuple ? ')' : ']';
-  return true;
-}
-
-bool AppendDict(std::string& text, PyObject* dict, int depth) {
-  text += '{';
-  PyObject* key = nullptr;
-  PyObject* value = nullptr;
-  for (Py_ssize_t at = 0; PyDict_Next(dict, &at, &key, &value) != 0;) {
-    if (!AppendMember(text, key, depth) || !AppendMember(text, value, depth)) {
-      return false;
-    }
-  }
-  text += '}';
-  return true;
-}
-
-// False if the value is not plain. Until then no Python code runs, so nothing
-// can change the containers.
+// False if the value is not plain.
+// NOLINTNEXTLINE(misc-no-recursion)
 bool Append(std::string& text, PyObject* value, int depth) {
   if (PyLong_CheckExact(value)) {
     int overflow = 0;
@@ -69,18 +38,10 @@ bool Append(std::string& text, PyObject* value, int depth) {
     return overflow == 0;
   }
   if (PyUnicode_CheckExact(value)) {
-    Py_ssize_t size = 0;
-    const char* data = PyUnicode_AsUTF8AndSize(value, &size);
-    if (data == nullptr) {  // It holds a lone surrogate.
-      PyErr_Clear();
-      return false;
-    }
-    AppendSized(text, 's', {data, static_cast<size_t>(size)});
-  } else if (PyTuple_CheckExact(value) || PyList_CheckExact(value)) {
-    return AppendSequence(text, value, depth);
-  } else if (PyDict_CheckExact(value)) {
-    return AppendDict(text, value, depth);
+    if (PyUnicode_GET_LENGTH(value) > kLongest) return false;
+    AppendSized(text, 's', Text(value).view());
   } else if (PyBytes_CheckExact(value)) {
+    if (PyBytes_GET_SIZE(value) > kLongest) return false;
     AppendSized(text, 'b', ViewOfBytes(value));
   } else if (PyFloat_CheckExact(value)) {
     text += 'f';
@@ -90,7 +51,17 @@ bool Append(std::string& text, PyObject* value, int depth) {
   } else if (value == Py_None) {
     text += "None";
   } else {
-    return false;
+    const std::string_view brackets = PyTuple_CheckExact(value)  ? "()"
+                                      : PyList_CheckExact(value) ? "[]"
+                                                                 : "{}";
+    auto append_member = [&](PyObject* member) {
+      if (depth == kDeepest || !Append(text, member, depth + 1)) return false;
+      text += ',';
+      return true;
+    };
+    text += brackets[0];
+    if (!AllMembers(value, append_member)) return false;
+    text += brackets[1];
   }
   return true;
 }
@@ -100,10 +71,23 @@ nb::object PlainText(nb::handle value) {
   return Append(text, value.ptr(), 0) ? MakeBytes(text) : nb::none();
 }
 
+// The prefix, the text and the suffix, or None if the text is not that short.
+nb::object PlainKey(const nb::bytes& prefix, nb::handle value,
+                    const nb::bytes& suffix, size_t longest) {
+  std::string key;
+  key.reserve(prefix.size() + longest + suffix.size());
+  key += ViewOfBytes(prefix);
+  if (!Append(key, value.ptr(), 0) || key.size() - prefix.size() > longest) {
+    return nb::none();
+  }
+  return MakeBytes(key += ViewOfBytes(suffix));
+}
+
 }  // namespace
 
 void BindPlainText(nb::module_& module) {
   module.def("plain_text", PlainText, nb::arg("value").none());
+  module.def("plain_key", PlainKey);
 }
 
 }  // namespace slabcache::python

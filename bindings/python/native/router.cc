@@ -16,8 +16,11 @@ using nb::literals::operator""_a;
 class Router {
  public:
   Router(const nb::tuple& nodes, int scheme, uint32_t virtual_nodes) {
+    std::vector<Text> owners;
     std::vector<const char*> texts;
-    for (const nb::handle node : nodes) texts.push_back(ToCString(node));
+    for (const nb::handle node : nodes) {
+      texts.push_back(owners.emplace_back(ToCString(node)).data());
+    }
     slabcache_router_t* router = nullptr;
     Check(slabcache_router_open(texts.data(), texts.size(),
                                 static_cast<slabcache_scheme>(scheme),
@@ -36,7 +39,7 @@ class Router {
   }
 
   nb::str Route(nb::handle key) const {
-    const std::string_view name = ViewOf(key);
+    const Text name(key);
     size_t index = 0;
     Check(slabcache_route(router_.get(), name.data(), name.size(), &index));
     return names_[index];
@@ -47,7 +50,7 @@ class Router {
     if (!limit.is_none() && !nb::try_cast(limit, wanted)) {
       Raise("InvalidArgumentError", "count must be a whole number, 0 or more");
     }
-    const std::string_view name = ViewOf(key);
+    const Text name(key);
     std::vector<size_t> indexes(std::min(wanted, names_.size()));
     size_t count = 0;
     Check(slabcache_route_failover(router_.get(), name.data(), name.size(),

@@ -53,7 +53,8 @@ struct Signature {
     std::copy_n(given, positional, arguments.begin());
     const Py_ssize_t named = keywords ? PyTuple_GET_SIZE(keywords) : 0;
     for (Py_ssize_t i = 0; i < named; ++i) {
-      const std::string_view name = ViewOf(PyTuple_GET_ITEM(keywords, i));
+      const Text keyword(PyTuple_GET_ITEM(keywords, i));
+      const std::string_view name = keyword.view();
       const size_t index = std::ranges::find(names, name) - names.begin();
       if (index == kCount) Refuse("has no parameter", name);
       if (arguments[index] != nullptr) Refuse("got two values for", name);
@@ -98,9 +99,8 @@ PyObject* Set(PyObject* self, PyObject* const* given, Py_ssize_t positional,
         kSignature.Match(given, positional, keywords);
     const Encoded encoded = handle.codec().Encode(value);
     const int64_t ttl_ms = handle.TtlMs(ttl);
-    Check(tags == nullptr ? handle.Store<slabcache_set>(key, encoded, ttl_ms)
-                          : handle.StoreTagged(key, encoded, ttl_ms, tags,
-                                               SLABCACHE_ALWAYS));
+    Check(tags == nullptr ? handle.Set(key, encoded, ttl_ms)
+                          : handle.Store(key, encoded, ttl_ms, tags));
     return Py_NewRef(Py_True);
   });
 }
@@ -118,8 +118,8 @@ PyObject* GetItem(PyObject* self, PyObject* key) {
 int SetItem(PyObject* self, PyObject* key, PyObject* value) {
   return Enter(self, -1, [&](const Handle& handle) {
     if (value != nullptr) {
-      Check(handle.Store<slabcache_set>(key, handle.codec().Encode(value),
-                                        handle.TtlMs(Py_None)));
+      Check(
+          handle.Set(key, handle.codec().Encode(value), handle.TtlMs(Py_None)));
     } else if (!handle.Delete(key)) {
       PyErr_SetObject(PyExc_KeyError, key);
       return -1;
@@ -141,11 +141,6 @@ int Traverse(PyObject* self, visitproc visit, void* arg) {
   Py_VISIT(Py_TYPE(self));
   if (!nb::inst_ready(self)) return 0;
   return nb::inst_ptr<Handle>(self)->codec().Traverse(visit, arg);
-}
-
-template <typename Function>
-void* Erase(Function* function) {
-  return reinterpret_cast<void*>(function);
 }
 
 PyMethodDef methods[] = {

@@ -1,7 +1,7 @@
 """memcached's engine as a library: one fast cache for all of a host's workers."""
 
 from ._cache import Cache, Change, Item, Origin, Serializer
-from ._decorator import CachedFunction, cached
+from ._decorator import CachedFunction, CacheInfo, cached
 from ._errors import (
     BadFileError,
     CacheFullError,
@@ -26,6 +26,7 @@ __all__ = [
     "BadFileError",
     "Cache",
     "CacheFullError",
+    "CacheInfo",
     "CacheWarning",
     "CachedFunction",
     "Change",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import functools
 import itertools
@@ -9,22 +10,26 @@ import os
 import pickle
 import shlex
 import warnings
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import (
+    Awaitable,
+    Callable,
+    Iterable,
+    Iterator,
+    Mapping,
+    MutableMapping,
+)
 from types import SimpleNamespace
-from typing import Any, Literal, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
 
-from . import _native
-from ._errors import CacheWarning, InvalidArgumentError
+from . import _buffers, _native
+from ._errors import FLAGS, CacheWarning, InvalidArgumentError, SerializationError
 from ._loading import DEFAULT_TIMEOUT, Load, LoadOptions
 from ._types import ABSENT, Duration, Key
+from ._views import Items, Keys, Values
 
 _T = TypeVar("_T")
 _K = TypeVar("_K", bound=Key)
 _Self = TypeVar("_Self", bound="Cache")
-
-# Keys for each release of the GIL. Ctrl-C is noticed between batches.
-_LISTING_BATCH = 4096
-_COUNTING_BATCH = 262144
 
 # Values that set_many() takes from its iterable at a time.
 _WRITING_BATCH = 256
@@ -69,14 +74,29 @@ class Item(NamedTuple):
     ttl: float | None  # Seconds left, or None if it never expires.
 
 
+class _Opening(NamedTuple):
+    file: bytes | None
+    real_path: str | None
+    memory_mb: float | None
+
+
+if TYPE_CHECKING:
+
+    class _Mapping(_native.Handle, MutableMapping[Any, Any]): ...  # type: ignore[misc]
+
+else:  # The extension's types take one base, so Cache is registered instead.
+    _Mapping = _native.Handle
+
+
 @_native.with_fast_methods
-class Cache(_native.Handle):
+class Cache(_Mapping):
     """A cache in private memory, or in a file that other processes may open.
 
     An option left out is the file's, or the default. Sizes are in bytes, apart
-    from memory_mb. Any number of threads may share one Cache.
+    from memory_mb. Any number of threads may share one Cache. With `lazy`, it is
+    opened by its first use.
 
-    Keys are str or bytes, of 1 to 8,192 bytes. A TTL is seconds or a timedelta:
+    A key is any str, or 1 to 8,192 bytes. A TTL is seconds or a timedelta:
     None means default_ttl, 0 is never, and a negative one has already passed.
 
     bytes, str and int values are stored plainly, and others go through the
@@ -84,7 +104,7 @@ class Cache(_native.Handle):
     """
 
     __module__ = "slabcache"
-    __slots__ = ("__weakref__", "_identity", "_path", "_settings")
+    __slots__ = ("__weakref__", "_identity", "_opening", "_settings", "_warned")
 
     def __init__(
         self,
@@ -101,55 +121,69 @@ class Cache(_native.Handle):
         default_ttl: Duration | None = None,
         serializer: Serializer | None = pickle,
         clock: _native.ManualClock | None = None,
+        lazy: bool = False,
     ) -> None:
-        flags = {
-            "-m": memory_mb,
-            "--eviction": eviction,
-            "-I": max_value_size,
-            "-f": growth_factor,
-            "-n": min_chunk_size,
-            "--page-size": page_size,
+        given = {
+            "memory_mb": memory_mb,
+            "eviction": eviction,
+            "max_value_size": max_value_size,
+            "growth_factor": growth_factor,
+            "min_chunk_size": min_chunk_size,
+            "page_size": page_size,
         }
-        for flag, value in flags.items():
+        for name, value in given.items():
             if value is not None:
-                options += f" {flag} {shlex.quote(str(value))}"
+                options += f" {FLAGS[name]} {shlex.quote(str(value))}"
         if allow_other_users:
             options += " --allow-other-users"
         dumps = None if serializer is None else serializer.dumps
         loads = None if serializer is None else serializer.loads
-        file = None if path is None else os.path.expanduser(os.fsencode(path))
-        super().__init__(file, options, clock, dumps, loads, default_ttl)
+        is_pickle = dumps is pickle.dumps and loads is pickle.loads
+        buffers = _buffers if is_pickle else None
+        super().__init__(clock, dumps, loads, buffers, default_ttl)
 
-        self._path = None if file is None else os.fsdecode(os.path.realpath(file))
-        self._identity = self._path or os.urandom(16).hex()
+        file = None if path is None else _absolute(path)
+        real_path = None if file is None else os.fsdecode(os.path.realpath(file))
+        self._opening = _Opening(file, real_path, memory_mb)
+        self._identity = real_path or os.urandom(16).hex()
+        self._warned: set[object] = set()  # What loads have warned of.
         self._settings: dict[str, Any] = {
             "options": options,
             "default_ttl": default_ttl,
             # A module cannot be pickled, though its functions can.
             "serializer": dumps and SimpleNamespace(dumps=dumps, loads=loads),
             "clock": clock,
+            "lazy": lazy,
         }
+        if not lazy:
+            self._open()
+
+    def _open(self) -> None:
+        """The extension calls this when a lazy cache is first used."""
+        file, _, memory_mb = self._opening
+        if not self._connect(file, self._settings["options"]):
+            return
         if isinstance(memory_mb, (int, float)) and Change.OPTIONS_UNMET in self.changes:
             limit_mb = self.stats()["limit_maxbytes"] / 2**20
             if limit_mb + 1 <= memory_mb:
                 warnings.warn(
-                    f"{self._path} could not grow to {memory_mb} MiB, so it has "
+                    f"{self.path} could not grow to {memory_mb} MiB, so it has "
                     f"{limit_mb:g}; is its file system full?",
                     CacheWarning,
-                    stacklevel=2,
+                    stacklevel=3,
                 )
         if self.origin is Origin.EMPTIED:
             warnings.warn(
-                f"{self._path} was open when the machine stopped, so its items "
+                f"{self.path} was open when the machine stopped, so its items "
                 "could not be trusted and were dropped",
                 CacheWarning,
-                stacklevel=2,
+                stacklevel=3,
             )
 
     @property
     def path(self) -> str | None:
         """The file's absolute path, or None for private memory."""
-        return self._path
+        return self._opening.real_path
 
     @property
     def origin(self) -> Origin:
@@ -168,13 +202,22 @@ class Cache(_native.Handle):
         self.close()
 
     def __repr__(self) -> str:
-        place = "in private memory" if self._path is None else repr(self._path)
+        place = "in private memory" if self.path is None else repr(self.path)
         return f"<slabcache.Cache {place}{', closed' if self.closed else ''}>"
 
     def __reduce__(self) -> tuple[Callable[[], Cache], tuple[()]]:
-        if self._path is None:
+        if self.path is None:
             raise TypeError("a private cache cannot be pickled; give it a path")
-        return functools.partial(type(self), self._path, **self._settings), ()
+        return functools.partial(type(self), self.path, **self._settings), ()
+
+    def __eq__(self, other: object) -> bool:
+        """Two caches are compared by identity, since a cache is hashable."""
+        if isinstance(other, Cache) or not isinstance(other, Mapping):
+            return NotImplemented
+        return dict(iter(self.items())) == dict(other.items())
+
+    __hash__ = object.__hash__
+    __reversed__ = None
 
     def __cache_key__(self) -> str:
         return self._identity
@@ -198,6 +241,13 @@ class Cache(_native.Handle):
             if token is None or self.delete(key, cas=token):
                 return value
 
+    def popitem(self) -> tuple[Key, Any]:
+        """Delete some key, and return it with its value."""
+        for key in self:
+            with contextlib.suppress(KeyError):  # Another caller took it.
+                return key, self.pop(key)
+        raise KeyError("popitem(): the cache is empty")
+
     def setdefault(
         self, key: Key, default: object = None, ttl: Duration | None = None
     ) -> Any:
@@ -216,9 +266,18 @@ class Cache(_native.Handle):
 
         A refusal raises. Values shortly before or after it may or may not be stored.
         """
-        pairs = map(tuple, values.items() if hasattr(values, "items") else values)
+        pairs = map(tuple, _pairs(values))
         while batch := list(itertools.islice(pairs, _WRITING_BATCH)):
             self._set_many(batch, ttl)
+
+    def update(  # type: ignore[override]
+        self,
+        values: Mapping[_K, object] | Iterable[tuple[_K, object]] = (),
+        ttl: Duration | None = None,
+        **more: object,
+    ) -> None:
+        """set_many(), with keywords as a dict's update() takes them."""
+        self.set_many(itertools.chain(_pairs(values), more.items()), ttl)
 
     def delete_many(self, keys: Iterable[Key]) -> int:
         """Delete each key, and return how many were present."""
@@ -230,7 +289,6 @@ class Cache(_native.Handle):
         """Drop every item, for every process."""
         self.flush_all()
 
-    update = set_many
     set_multi = set_many
     delete_multi = delete_many
     get_multi = _native.Handle.get_many
@@ -251,15 +309,14 @@ class Cache(_native.Handle):
         """Return the key's value, storing loader()'s result if it is absent.
 
         Of the threads and processes that miss together, one loads and the rest
-        wait, for up to `timeout`. A result that does not fit, or whose key or
-        tags changed meanwhile, is returned but not stored. For `stale` seconds
-        past the TTL, callers get the old value while one reloads, or if it fails.
+        wait, for up to `timeout`. A result that cannot be stored, or whose key
+        or tags changed meanwhile, is still returned. For `stale` seconds past
+        the TTL, callers get the old value while one reloads, or if it fails.
         """
-        value: _T = self.get(key, ABSENT)
+        value: _T = self._get_if_decodable(key)
         if value is ABSENT:
-            value = self._new_load(key, LoadOptions(ttl, stale, tags, timeout)).run(
-                loader
-            )
+            options = LoadOptions.checked(ttl, stale, tags, timeout)
+            value = Load(self, key, options, loader).run(loader)
         return value
 
     async def aget_or_load(
@@ -273,46 +330,40 @@ class Cache(_native.Handle):
         timeout: Duration = DEFAULT_TIMEOUT,
     ) -> _T:
         """get_or_load() for an async loader. Waiting does not block the loop."""
-        value: _T = self.get(key, ABSENT)
+        value: _T = self._get_if_decodable(key)
         if value is ABSENT:
-            value = await self._new_load(
-                key, LoadOptions(ttl, stale, tags, timeout)
-            ).arun(loader)
+            options = LoadOptions.checked(ttl, stale, tags, timeout)
+            value = await Load(self, key, options, loader).arun(loader)
         return value
 
-    def _new_load(self, key: Key, options: LoadOptions) -> Load:
-        return Load(self, self._identity, key, options)
+    def _get_if_decodable(self, key: Key) -> Any:
+        try:
+            return self.get(key, ABSENT)
+        except SerializationError:
+            return ABSENT
 
     # ---- Listing ----
 
-    def keys(self, prefix: Key = "") -> Iterator[Key]:
-        """Yield each key, as str if it is UTF-8. Others may write meanwhile."""
-        listing = self._open_listing(prefix)
-        while batch := self._next_keys(listing, _LISTING_BATCH):
-            yield from batch
+    def keys(self, prefix: Key = "") -> Keys:
+        """Return a view of the keys. Others may write while it is iterated."""
+        return Keys(self, prefix)
 
-    def items(self, prefix: Key = "") -> Iterator[tuple[Key, Any]]:
-        """Yield each key with its value."""
-        for key in self.keys(prefix):
-            if (value := self.get(key, ABSENT)) is not ABSENT:
-                yield key, value
+    def items(self, prefix: Key = "") -> Items:
+        """Return a view of the keys with their values."""
+        return Items(self, prefix)
 
-    def values(self, prefix: Key = "") -> Iterator[Any]:
-        """Yield each value."""
-        return (value for _, value in self.items(prefix))
+    def values(self, prefix: Key = "") -> Values:
+        """Return a view of the values."""
+        return Values(self, prefix)
 
     def __iter__(self) -> Iterator[Key]:
-        return self.keys()
+        return iter(self.keys())
 
     def __len__(self) -> int:
-        # The engine's own count includes expired items that it has yet to meet.
-        listing, total = self._open_listing(""), 0
-        while count := self._skip_keys(listing, _COUNTING_BATCH):
-            total += count
-        return total
+        return len(self.keys())
 
     def __bool__(self) -> bool:
-        return self._skip_keys(self._open_listing(""), 1) > 0
+        return bool(self.keys())
 
     # ---- Statistics and upkeep ----
 
@@ -338,7 +389,30 @@ class Cache(_native.Handle):
         self, path: str | bytes | os.PathLike[str] | os.PathLike[bytes]
     ) -> None:
         """Write a file with this cache's items, which Cache(path) opens."""
-        self._snapshot(os.path.expanduser(os.fsencode(path)))
+        self._snapshot(_absolute(path))
+
+
+MutableMapping.register(Cache)
+
+
+def _absolute(path: str | bytes | os.PathLike[str] | os.PathLike[bytes]) -> bytes:
+    file = os.path.expanduser(os.fsencode(path))
+    if not file:
+        raise InvalidArgumentError("the path is empty; a private cache takes None")
+    if b"\0" in file:
+        raise InvalidArgumentError("a path cannot hold a NUL")
+    # Not abspath(), which takes ".." after a symbolic link to the wrong folder.
+    return file if os.path.isabs(file) else os.path.join(os.getcwdb(), file)
+
+
+def _pairs(values: Any) -> Iterable[Any]:
+    """Take what a dict's update() takes."""
+    pairs: Iterable[Any] = values
+    if hasattr(values, "items"):
+        pairs = values.items()
+    elif hasattr(values, "keys"):
+        pairs = ((key, values[key]) for key in values.keys())  # noqa: SIM118
+    return pairs
 
 
 def _number_or_text(text: str) -> float | str:

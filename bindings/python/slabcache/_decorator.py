@@ -1,28 +1,64 @@
-"""@cached: keeps a function's results in a Cache."""
+"""@cached: keeps a function's results in a Cache.
+
+A call's key is LABEL:FUNCTION:ARGUMENTS:VERSION. The first three parts say
+which call it is, and the last which code answered it. Each result is tagged
+with the first three, so that invalidating a call reaches every version.
+"""
 
 from __future__ import annotations
 
 import functools
 import inspect
-import types
 from collections.abc import Callable, Iterable
-from inspect import Parameter
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overload
+from typing import (
+    Any,
+    Concatenate,
+    NamedTuple,
+    ParamSpec,
+    Protocol,
+    TypeVar,
+    cast,
+    overload,
+)
 
 from ._cache import Cache
-from ._errors import UnstableKeyError
-from ._fingerprint import InFull, digest, fingerprint
-from ._loading import DEFAULT_TIMEOUT, LoadOptions, to_tags, to_timeout
-from ._native import plain_text
+from ._digests import digest
+from ._errors import (
+    CacheFullError,
+    ClosedError,
+    ConflictError,
+    Error,
+    FileError,
+    InvalidArgumentError,
+    UnstableKeyError,
+)
+from ._fingerprint import Fingerprint, fingerprint, function_fingerprint
+from ._loading import DEFAULT_TIMEOUT, Load, LoadOptions, to_tags
+from ._native import MAX_TAGS, plain_key
+from ._signature import binder_for
 from ._types import ABSENT, Duration, Key
+from ._versions import Versions
+from ._wrapper import Wrapper
 
 _P = ParamSpec("_P")
 _Bound = ParamSpec("_Bound")
 _R = TypeVar("_R", covariant=True)
 
-# A key is LABEL:FUNCTION:ARGUMENTS. These limits keep it short.
+# These keep a key within the 250 bytes that are quickest.
 _LONGEST_LABEL = 80
-_LONGEST_ARGUMENTS = 128
+_LONGEST_ARGUMENTS = 112
+
+# What keeps the cache from serving a call, but not the function from running.
+_OUTAGES = CacheFullError, ClosedError, ConflictError, FileError
+
+
+class CacheInfo(NamedTuple):
+    """As functools.lru_cache reports. The counts of calls are this process's."""
+
+    hits: int
+    misses: int
+    maxsize: None
+    currsize: int
 
 
 class CachedFunction(Protocol[_P, _R]):
@@ -37,13 +73,16 @@ class CachedFunction(Protocol[_P, _R]):
     def __wrapped__(self) -> Callable[_P, _R]: ...
 
     def cache_key(self, *args: Any, **kwargs: Any) -> bytes:
-        """Return the key of a call. For a method, pass the instance first."""
+        """Return the key of a call."""
 
     def invalidate(self, *args: Any, **kwargs: Any) -> bool:
-        """Forget a call's result. For a method, pass the instance first."""
+        """Forget a call's result, and return whether this code had one."""
 
     def cache_clear(self) -> int:
         """Forget all of this function's results, and return how many."""
+
+    def cache_info(self) -> CacheInfo:
+        """Count calls and results. It visits every key of the cache."""
 
     @overload
     def __get__(self, instance: None, owner: type, /) -> CachedFunction[_P, _R]: ...
@@ -67,57 +106,32 @@ def cached(
     tags: Iterable[Key] | Callable[..., Iterable[Key]] = (),
     timeout: Duration = DEFAULT_TIMEOUT,
 ) -> Callable[[Callable[_P, _R]], CachedFunction[_P, _R]]:
-    """Keep a plain or async function's results, through Cache.get_or_load().
+    """Keep a plain or async function's results, as Cache.get_or_load() would.
 
-    A result is known by the function (its name, its code and what it captures)
-    and by the types and values of the arguments. `name` stands in for the
-    first, and key(*args, **kwargs) for the second. An object can stand in for
-    itself with a __cache_key__() method. Where no sound key exists, a call
-    raises UnstableKeyError. `tags` may be a function of the arguments.
+    A result is known by the function (its name, its code and what it captures),
+    by the application's source, and by the types and values of the arguments.
+    `name` stands in for the first two, and key(*args, **kwargs) for the last.
+    An object can stand in for itself with a __cache_key__() method. Where no
+    sound key exists, a call raises UnstableKeyError. `tags` may be a function
+    of the arguments.
     """
     if not isinstance(cache, Cache):
         raise TypeError("cached() takes a Cache first: @cached(cache, ttl=60)")
-    options = LoadOptions(
-        ttl, stale, () if callable(tags) else to_tags(tags), to_timeout(timeout)
-    )
+    options = LoadOptions.checked(ttl, stale, () if callable(tags) else tags, timeout)
 
     def decorate(function: Callable[_P, _R]) -> CachedFunction[_P, _R]:
-        memo = _Memo(
-            cache, function, key, name, options, tags if callable(tags) else None
+        tags_of = tags if callable(tags) else None
+        memo = _Memo(cache, function, key, name, options, tags_of)
+        is_async = inspect.iscoroutinefunction(function) or (
+            inspect.iscoroutinefunction(type(function).__call__)
         )
-        wrapper = functools.wraps(function)(_wrap(memo))
+        wrapper = Wrapper.around(memo, memo.call_async if is_async else memo.look_up)
         vars(wrapper).update(
-            cache=cache,
-            cache_key=memo.cache_key,
-            invalidate=memo.invalidate,
-            cache_clear=memo.cache_clear,
+            cache=cache, cache_clear=memo.cache_clear, cache_info=memo.cache_info
         )
         return cast("CachedFunction[_P, _R]", wrapper)
 
     return decorate
-
-
-def _wrap(memo: _Memo) -> Callable[..., Any]:
-    # Each captures `memo` alone, so that it has a fingerprint of its own.
-    def call(*args: Any, **kwargs: Any) -> Any:
-        key = memo.key_of(memo.bind(*args, **kwargs))
-        value = memo.cache.get(key, ABSENT)
-        if value is not ABSENT:
-            return value
-        loader = functools.partial(memo.function, *args, **kwargs)
-        return memo.cache._new_load(key, memo.options_of(args, kwargs)).run(loader)
-
-    async def call_async(*args: Any, **kwargs: Any) -> Any:
-        key = memo.key_of(memo.bind(*args, **kwargs))
-        value = memo.cache.get(key, ABSENT)
-        if value is not ABSENT:
-            return value
-        loader = functools.partial(memo.function, *args, **kwargs)
-        return await memo.cache._new_load(key, memo.options_of(args, kwargs)).arun(
-            loader
-        )
-
-    return call_async if inspect.iscoroutinefunction(memo.function) else call
 
 
 class _Memo:
@@ -132,42 +146,103 @@ class _Memo:
         options: LoadOptions,
         tags_of: Callable[..., Iterable[Key]] | None,
     ) -> None:
-        if isinstance(function, staticmethod | classmethod | property):
-            raise TypeError(f"put @cached below @{type(function).__name__}")
-        self.cache = cache
+        if not callable(function) or isinstance(function, staticmethod):
+            if hasattr(type(function), "__get__"):
+                raise TypeError(f"put @cached below @{type(function).__name__}")
+            raise TypeError(f"@cached takes a function, not {function!r}")
         self.function = function
+        self._cache = cache
+        self._key = key
+        self._name = name
         self._options = options
         self._tags_of = tags_of
         self._label = name or getattr(function, "__qualname__", "callable")
-        self._identity = name or (InFull(function), key)
-        self.bind = _binder(function) if key is None else _single(key)
-        self._prefixes: list[bytes] = []
+        self._bind = binder_for(function) if key is None else _single(key)
+        self._versions = None if name else Versions(function)
+        self._affixes: list[tuple[bytes, bytes]] = []
+        self._hits = self._misses = 0
 
     def __cache_key__(self) -> object:
-        return self._identity
+        return self._name or (self.function, self._key)
+
+    def look_up(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Return a call's result, or a Load if the caller is to compute it."""
+        key = self._key_of(self._bind(*args, **kwargs))
+        try:
+            value = self._cache.get(key, ABSENT)
+        except Error:  # The load meets it again, and deals with it.
+            value = ABSENT
+        if value is ABSENT:
+            load = self._new_load(key, args, kwargs)
+            if load.wait():
+                self._misses += 1
+                return load
+            value = load.value
+        self._hits += 1
+        return value
+
+    async def call_async(self, /, *args: Any, **kwargs: Any) -> Any:
+        key = self._key_of(self._bind(*args, **kwargs))
+        try:
+            value = self._cache.get(key, ABSENT)
+        except Error:
+            value = ABSENT
+        if value is ABSENT:
+            load = self._new_load(key, args, kwargs)
+            if await load.wait_async():
+                self._misses += 1
+                return await load.acomplete(
+                    functools.partial(self.function, *args, **kwargs)
+                )
+            value = load.value
+        self._hits += 1
+        return value
 
     def cache_key(self, /, *args: Any, **kwargs: Any) -> bytes:
-        return self.key_of(self.bind(*args, **kwargs))
+        if _is_class_method(self.function) and not (args and isinstance(args[0], type)):
+            raise TypeError(f"pass the class first, as {self._label}() receives it")
+        return self._key_of(self._bind(*args, **kwargs))
 
     def invalidate(self, /, *args: Any, **kwargs: Any) -> bool:
-        return self.cache.delete(self.cache_key(*args, **kwargs))
+        key = self.cache_key(*args, **kwargs)
+        was_present = self._cache.delete(key)
+        self._cache.invalidate(*self._own_tags(key))
+        return was_present
 
     def cache_clear(self) -> int:
-        return self.cache.delete_prefix(self._prefix())
+        self._hits = self._misses = 0
+        return self._cache.delete_prefix(self._fix_affixes()[0])
 
-    def options_of(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> LoadOptions:
-        if self._tags_of is None:
-            return self._options
-        return self._options._replace(tags=self._tags_of(*args, **kwargs))
+    def cache_info(self) -> CacheInfo:
+        size = len(self._cache.keys(self._fix_affixes()[0]))
+        return CacheInfo(self._hits, self._misses, None, size)
 
-    def key_of(self, values: tuple[Any, ...]) -> bytes:
-        prefix = self._prefixes[0] if self._prefixes else self._prefix()
-        text = plain_text(values)
-        if text is None:
-            return prefix + self._fingerprint(values)
-        return prefix + (text if len(text) <= _LONGEST_ARGUMENTS else digest(text))
+    def _new_load(
+        self, key: bytes, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Load:
+        tags = self._options.tags
+        if self._tags_of is not None:
+            tags = to_tags(self._tags_of(*args, **kwargs))
+        if len(tags) >= MAX_TAGS:
+            raise InvalidArgumentError(
+                f"{self._label}() has {len(tags)} tags, and the most is {MAX_TAGS - 1}"
+            )
+        options = self._options._replace(tags=tags + self._own_tags(key))
+        return Load(self._cache, key, options, self.function, _OUTAGES)
 
-    def _fingerprint(self, values: tuple[Any, ...]) -> bytes:
+    def _own_tags(self, key: bytes) -> tuple[bytes, ...]:
+        return () if self._versions is None else (digest(key.rpartition(b":")[0]),)
+
+    def _key_of(self, values: tuple[Any, ...]) -> bytes:
+        prefix, suffix = self._affixes[0] if self._affixes else self._fix_affixes()
+        if key := plain_key(prefix, values, suffix, _LONGEST_ARGUMENTS):
+            return key
+        arguments, definitions = self._fingerprint(values)
+        if self._versions is not None:
+            suffix = b":" + self._versions.extended(suffix[1:], definitions)
+        return prefix + arguments + suffix
+
+    def _fingerprint(self, values: tuple[Any, ...]) -> Fingerprint:
         try:
             return fingerprint(values)
         except UnstableKeyError as error:
@@ -176,55 +251,41 @@ class _Memo:
                 "Give its class a __cache_key__() method, or give @cached a key="
             ) from error.__cause__
 
-    def _prefix(self) -> bytes:
+    def _fix_affixes(self) -> tuple[bytes, bytes]:
+        """Return what goes before and after the arguments in a key."""
         # Not until the first call are a closure's variables all set. If first
         # calls race, the first to append wins.
-        if not self._prefixes:
-            try:
-                identity = fingerprint(self._identity)
-            except UnstableKeyError as error:
-                raise UnstableKeyError(
-                    f"{self._label}() has no stable key: {error}. "
-                    "Give @cached a name= that is this function's alone"
-                ) from None
+        if not self._affixes:
             label = self._label.encode("ascii", "replace")[-_LONGEST_LABEL:]
-            self._prefixes.append(b"%s:%s:" % (label, identity))
-        return self._prefixes[0]
+            if self._versions is None:
+                identity, suffix = fingerprint(self._name).digest, b""
+            else:
+                identity, definitions = self._identity()
+                suffix = b":" + self._versions.of_application(definitions)
+            self._affixes.append((b"%s:%s:" % (label, identity), suffix))
+        return self._affixes[0]
+
+    def _identity(self) -> Fingerprint:
+        try:
+            return function_fingerprint(self.function, self._key)
+        except UnstableKeyError as error:
+            raise UnstableKeyError(
+                f"{self._label}() has no stable key: {error}. "
+                "Give @cached a name= that is this function's alone"
+            ) from None
 
 
 def _single(key: Callable[..., object]) -> Callable[..., tuple[Any, ...]]:
     return lambda *args, **kwargs: (key(*args, **kwargs),)
 
 
-def _binder(function: Callable[..., Any]) -> Callable[..., tuple[Any, ...]]:
-    """Return a function of the same parameters that lists their values.
-
-    So f(1), f(x=1) and f() with a default of 1 share a key. It is compiled, as
-    dataclasses do, because inspect.Signature.bind() would cost many lookups.
-    """
-    try:
-        signature = inspect.signature(function, follow_wrapped=False)
-    except ValueError:  # Some built-in functions have no signature.
-        signature = inspect.signature(lambda *args, **kwargs: None)
-    parameters = signature.parameters.values()
-    head = str(inspect.Signature([Parameter(p.name, p.kind) for p in parameters]))
-    body = "".join(f"{_listed(parameter)}, " for parameter in parameters)
-    scope = {"__sorted": sorted, "__defaults": {p.name: p.default for p in parameters}}
-    binder: types.FunctionType = eval(f"lambda {head[1:-1]}: ({body})", scope)
-    optional = [p for p in parameters if p.default is not p.empty]
-    binder.__defaults__ = tuple(p.default for p in optional if p.kind < p.KEYWORD_ONLY)
-    binder.__kwdefaults__ = {p.name: p.default for p in optional}
-    binder.__qualname__ = getattr(function, "__qualname__", "callable")  # For errors.
-    return binder
-
-
-def _listed(parameter: Parameter) -> str:
-    """Return the expression that puts a parameter's value in the list."""
-    name = parameter.name
-    if parameter.kind is Parameter.VAR_POSITIONAL:
-        return f"{name}.__len__(), *{name}"
-    if parameter.kind is Parameter.VAR_KEYWORD:
-        return f"*[part for pair in __sorted({name}.items()) for part in pair]"
-    if type(parameter.default) is object:  # It only marks an argument as left out.
-        return f"None if {name} is __defaults[{name!r}] else ({name},)"
-    return name
+def _is_class_method(function: Callable[..., Any]) -> bool:
+    """By the name of its first parameter, since @classmethod leaves no trace."""
+    code = getattr(function, "__code__", None)
+    return (
+        inspect.isfunction(function)
+        and code is not None
+        and code.co_varnames[: min(1, code.co_argcount)] == ("cls",)
+        and not function.__qualname__.rpartition(".")[0].endswith(">")
+        and "." in function.__qualname__
+    )

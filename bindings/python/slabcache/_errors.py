@@ -1,9 +1,34 @@
-"""What slabcache raises. The extension finds these classes by name."""
+"""What slabcache raises. The extension finds what it needs here by name."""
 
 import pickle
+import re
 
 # Tracebacks and pickles should give the name that users import.
 __name__ = "slabcache"
+
+# Each argument of Cache that the engine knows by one of the command's flags.
+FLAGS = {
+    "memory_mb": "-m",
+    "eviction": "--eviction",
+    "max_value_size": "-I",
+    "growth_factor": "-f",
+    "min_chunk_size": "-n",
+    "page_size": "--page-size",
+}
+_ARGUMENTS = {
+    **{flag: name for name, flag in FLAGS.items()},
+    "-M": 'eviction="none"',
+    "--allow-other-users": "allow_other_users=True",
+}
+
+
+def with_argument_names(message: str) -> str:
+    """Put Python's arguments for the flags in a message of the engine's."""
+    return re.sub(
+        r"(?<![^ (])--?[A-Za-z][a-z-]*(?=[ ):,]|$)",
+        lambda flag: _ARGUMENTS.get(flag[0], flag[0]),
+        message,
+    )
 
 
 class Error(Exception):

@@ -7,44 +7,100 @@ So a value is described as nested tuples of strings, whose repr() is exact.
 
 from __future__ import annotations
 
+import array
 import copyreg
+import enum
 import functools
-import hashlib
-import os
+import gc
+import mmap
+import pickle
 import sys
 import types
+import typing
 import weakref
+from collections import OrderedDict
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from . import _pandas
+from ._digests import digest, digest_of_pieces
 from ._errors import UnstableKeyError
+from ._introspection import (
+    attributes_of,
+    captured_by,
+    has_method,
+    inherits_reduce,
+    is_built_in,
+    is_machinery,
+    state_of,
+)
+from ._memory import array_pieces, buffer_pieces, is_flat_array
+from ._names import is_known_by_name, look_up, module_name
 from ._native import plain_text
 
 _NEW_OBJECT = vars(copyreg)["__newobj__"]  # How pickle rebuilds most objects.
+_WHICH_MODULE = vars(pickle)["whichmodule"]  # How it finds those that have a name.
+_FUNCTIONS = types.FunctionType, functools._lru_cache_wrapper
+_BUFFERS = bytes, bytearray, memoryview, array.array, mmap.mmap, pickle.PickleBuffer
+_DICT_VIEWS = tuple(
+    type(view)
+    for mapping in (dict[None, None](), OrderedDict[None, None]())
+    for view in (mapping.keys(), mapping.values(), mapping.items())
+)
+_TEXT_PIECE = 2**18  # Characters.
 
 # An object on a cycle is described afresh on each path to it, and a small graph
 # can have more paths than there is time for.
 _MOST_CYCLES = 10_000
 
-# A class is described once, as it then stood.
-_classes: weakref.WeakKeyDictionary[type, bytes] = weakref.WeakKeyDictionary()
+# A class is described once, as it then stood. By id, for as long as it lives.
+_classes: dict[int, object] = {}
 
 
-class InFull(NamedTuple):
-    """Has a function described with what it captures, even if it is importable."""
+class Body(NamedTuple):
+    """A function without what it captures."""
 
-    function: object
+    code: types.CodeType
+    namespace: dict[str, Any]
 
 
-def fingerprint(value: object) -> bytes:
-    """Return 128 bits in hexadecimal, or raise UnstableKeyError."""
+class Fingerprint(NamedTuple):
+    digest: bytes
+    # The classes, functions and Body objects that were met. The digest does not
+    # cover the code that they go on to use.
+    definitions: list[Any]
+
+
+def fingerprint(value: object) -> Fingerprint:
+    """Describe a value, or raise UnstableKeyError."""
+    return _fingerprint(lambda describer: describer.describe(value))
+
+
+def function_fingerprint(function: object, key: object) -> Fingerprint:
+    """The same for a callable, with what it captures even if it has a name."""
     try:
-        return _digest_of(_Describer().describe(value))
+        return _fingerprint(lambda it: (it.in_full(function), it.describe(key)))
+    except UnstableKeyError:
+        # A decorator below @cached may hold a lock or the like. A definition
+        # in a module or class is still the only one of its name.
+        home = getattr(function, "__module__", None)
+        named: Any = look_up(home, getattr(function, "__qualname__", "<none>"))
+        outermost = named
+        while named is not None and named is not function:
+            named = getattr(named, "__wrapped__", None)
+        outermost = getattr(outermost, "__func__", outermost)
+        if named is None or not is_known_by_name(outermost):
+            raise
+        found = fingerprint((_name_of(function), key))
+        return Fingerprint(found.digest, [*found.definitions, function])
+
+
+def _fingerprint(describe: Callable[[_Describer], object]) -> Fingerprint:
+    describer = _Describer()
+    try:
+        return Fingerprint(_digest_of(describe(describer)), describer.definitions)
     except RecursionError:
         raise UnstableKeyError("a value is nested too deeply") from None
-
-
-def digest(data: bytes) -> bytes:
-    return hashlib.blake2b(data, digest_size=16).hexdigest().encode()
 
 
 def _digest_of(description: object) -> bytes:
@@ -52,7 +108,9 @@ def _digest_of(description: object) -> bytes:
 
 
 class _Describer:
-    def __init__(self) -> None:
+    def __init__(self, *, is_in_class: bool = False) -> None:
+        self.definitions: list[Any] = []
+        self._is_in_class = is_in_class
         self._depths: dict[int, int] = {}  # Of the objects being described.
         self._cycles = 0
         # Each entry holds its object, so that no other can take its id.
@@ -64,8 +122,6 @@ class _Describer:
         kind = type(value)
         if kind is int:
             return "int", hex(value)
-        if kind is str:
-            return "str", value
         if id(value) in self._finished:
             return self._finished[id(value)][1]
         if id(value) in self._depths:
@@ -84,6 +140,13 @@ class _Describer:
             self._finished[id(value)] = value, description
         return description
 
+    def in_full(self, value: Any) -> object:
+        if type(value) is types.FunctionType:
+            return self._function(value)
+        if type(value) is functools._lru_cache_wrapper:
+            return "lru_cache", self.in_full(value.__wrapped__)
+        return self.describe(value)
+
     def _tagged(self, tag: str, *parts: object) -> object:
         return tag, *map(self.describe, parts)
 
@@ -92,130 +155,169 @@ class _Describer:
             return self._tagged(kind.__name__, *value)
         if kind is dict:  # Order counts, since the function can see it.
             return self._tagged("dict", *value, *value.values())
-        if kind is InFull:
-            is_function = isinstance(value.function, types.FunctionType)
-            return (self._function if is_function else self.describe)(value.function)
+        if kind is str:
+            starts = range(0, len(value), _TEXT_PIECE)
+            pieces = (value[start : start + _TEXT_PIECE] for start in starts)
+            encoded = (piece.encode(errors="surrogatepass") for piece in pieces)
+            return "str", digest_of_pieces(map(memoryview, encoded))
+        if kind in _BUFFERS:
+            with memoryview(value) as view:
+                content = digest_of_pieces(buffer_pieces(view))
+                return kind.__name__, view.format, view.shape, content
+        if kind is types.MappingProxyType:
+            # The mapping behind it may have a default for missing keys.
+            return self._tagged("proxy", *gc.get_referents(value))
+        if kind in _DICT_VIEWS:
+            return self._tagged(kind.__name__, list(value))
         if hasattr(kind, "__cache_key__"):
             return self._tagged("keyed", kind, value.__cache_key__())
+        if is_flat_array(value):
+            return self._array(value, kind)
+        if isinstance(value, _FUNCTIONS) and is_known_by_name(value):
+            self.definitions.append(value)
+            return _name_of(value), self.describe(getattr(value, "__code__", None))
+        # A proxy passes for its target, but may act otherwise. A partial cannot.
+        if value.__class__ is not kind and not issubclass(kind, functools.partial):
+            return self._reduced(value, kind)
+        return self._by_type(value, kind)
+
+    def _by_type(self, value: Any, kind: type) -> object:
         match value:
             case set() | frozenset():
                 members = sorted(ascii(self.describe(member)) for member in value)
-                return self._tagged(
-                    "set", kind, getattr(value, "__dict__", {}), members
-                )
+                return self._tagged("set", kind, state_of(value), members)
             case type():
                 return self._class(value)
-            case types.FunctionType() if _is_importable(value):
-                return _function_name(value), self._code(value.__code__)
-            case types.FunctionType():
-                return self._function(value)
+            case enum.Enum():
+                return self._tagged("member", kind, value._name_, *_own_state(value))
+            case types.FunctionType() | functools._lru_cache_wrapper():
+                return self.in_full(value)
+            case typing.TypeVar() | typing.ParamSpec():
+                return "type variable", value.__name__
             case types.MethodType():
                 return self._tagged("method", value.__func__, value.__self__)
             case staticmethod() | classmethod():
                 return self._tagged(kind.__name__, value.__func__)
             case property():
-                return self._tagged("property", value.fget)
+                return self._tagged("property", kind, value.fget, value.fset)
             case functools.cached_property():
-                return self._tagged("property", value.func)
-            case types.ModuleType():
-                return "module", _module_name(value.__name__)
+                return self._tagged("cached_property", value.func)
+            case functools.singledispatchmethod():
+                return self._tagged("dispatch", value.dispatcher)
+            case types.ModuleType() if sys.modules.get(value.__name__) is value:
+                return "module", module_name(value.__name__)
             case types.CodeType():
-                return self._code(value)
+                # Not the file or line, which a deploy may change to no effect.
+                handlers = getattr(value, "co_exceptiontable", None)
+                names = value.co_names, value.co_varnames, value.co_freevars
+                code = value.co_code, value.co_consts
+                return self._tagged("code", *code, names, handlers)
         return self._reduced(value, kind)
 
+    def _array(self, value: Any, kind: type) -> object:
+        order, pieces = array_pieces(value)
+        # Which file a mapped array lies in makes no difference to its values.
+        is_mapped = kind is sys.modules["numpy"].memmap
+        attributes = {} if is_mapped else state_of(value)
+        layout = value.shape, order, digest_of_pieces(pieces)
+        dtype = value.dtype.char if value.dtype.isbuiltin == 1 else value.dtype
+        return self._tagged("array", kind, dtype, layout, attributes)
+
     def _class(self, kind: type) -> object:
-        if known := _classes.get(kind):
-            return "class", known
-        parts: list[object] = [_module_name(kind.__module__), kind.__qualname__]
-        if not _is_importable(kind) and kind.__module__ != "builtins":
-            # A function may make many classes of one name.
-            members = {
-                name: member
-                for name, member in vars(kind).items()
-                if not _is_machinery(name, member)
-            }
-            parts.append(self._tagged("body", kind.__bases__, members))
-        return "class", _classes.setdefault(kind, _digest_of(parts))
+        self.definitions.append(kind)
+        if is_known_by_name(kind) or is_built_in(kind):
+            return "class", _name_of(kind)
+        # A function may make many classes of one name.
+        if self._is_in_class:
+            bases = self._tagged("bases", type(kind), kind.__bases__)
+            return (
+                _name_of(kind),
+                bases,
+                *(
+                    self._part(f"{kind.__name__} has", name, member)
+                    for name, member in list(vars(kind).items())
+                    if not is_machinery(name, member)
+                ),
+            )
+        # On its own, since what is remembered must not depend on the path here.
+        if id(kind) not in _classes:
+            description = _Describer(is_in_class=True).describe(kind)
+            weakref.finalize(kind, _classes.pop, id(kind), None).atexit = False
+            _classes.setdefault(id(kind), description)
+        return _classes[id(kind)]
 
     def _function(self, function: types.FunctionType) -> object:
-        code = function.__code__
-        captured = dict(function.__kwdefaults__ or {})
-        parameters = code.co_varnames[: code.co_argcount]
-        defaults = function.__defaults__ or ()
-        captured.update(zip(parameters[::-1], defaults[::-1], strict=False))
-        # A bare object() as a default only marks an argument as left out.
-        captured = {k: v for k, v in captured.items() if type(v) is not object}
-        cells = function.__closure__ or ()
-        for variable, cell in zip(code.co_freevars, cells, strict=True):
-            if cell != types.CellType():
-                captured[variable] = cell.cell_contents
+        code, namespace = function.__code__, function.__globals__
+        if namespace is vars(functools) and hasattr(function, "registry"):
+            registry = function.registry.items()  # Of functools.singledispatch.
+            return "dispatch", *(
+                (self.describe(kind), self.in_full(each)) for kind, each in registry
+            )
+        self.definitions.append(Body(code, namespace))
         # functools.wraps gives a wrapper the module of the function it wraps.
-        home = _module_name(function.__globals__.get("__name__"))
-        parts = [_function_name(function), home, self._code(code)]
-        for variable, value in captured.items():
-            try:
-                parts.append((variable, self.describe(value)))
-            except UnstableKeyError as error:
-                raise UnstableKeyError(
-                    f"{code.co_name}() captures {variable!r}, and {error}"
-                ) from None
+        home = module_name(namespace.get("__name__"))
+        parts = [_name_of(function), home, self.describe(code)]
+        for name, value in captured_by(function).items():
+            parts.append(self._part(f"{code.co_name}() captures", name, value))
         return tuple(parts)
 
-    def _code(self, code: types.CodeType) -> object:
-        # Not the file or line, which a deploy may change to no effect.
-        handlers = getattr(code, "co_exceptiontable", None)
-        names = code.co_names, code.co_varnames
-        return self._tagged("code", code.co_code, code.co_consts, names, handlers)
+    def _part(self, owner: str, name: str, value: object) -> object:
+        try:
+            return name, self.describe(value)
+        except UnstableKeyError as error:
+            raise UnstableKeyError(f"{owner} {name!r}, and {error}") from None
 
     def _reduced(self, value: Any, kind: type) -> object:
         """Describe an object by what pickle would rebuild it from."""
         reduce = copyreg.dispatch_table.get(kind)
         try:
-            recipe = reduce(value) if reduce else value.__reduce_ex__(4)
+            recipe = _pandas.reduce_block(value) or (
+                reduce(value) if reduce else value.__reduce_ex__(5)
+            )
+            module = _WHICH_MODULE(value, recipe) if isinstance(recipe, str) else None
         except Exception as error:
             raise _unstable(kind, "cannot be described by value") from error
         if isinstance(recipe, str):
-            return self._tagged("global", getattr(value, "__module__", None), recipe)
+            if look_up(module, recipe) is not value:
+                raise _unstable(kind, f"is known only by the name {recipe!r}")
+            self.definitions.append(value)
+            return self._tagged("global", module_name(module), recipe)
         build, arguments, state, items, pairs = (*recipe, None, None, None)[:5]
+        # An extension's type, such as date, leaves out what a subclass adds.
+        is_inherited = build is not _NEW_OBJECT and inherits_reduce(kind)
+        added: object = state_of(value) if is_inherited else {}
+        if kind.__module__.startswith("pandas."):
+            state, added = map(_pandas.without_cache, (state, added))
         contents = state, list(items or ()), list(pairs or ())
-        is_bare = arguments == (kind,) and contents == (None, [], [])
-        compares_by_address = is_bare and not any(
-            "__eq__" in vars(base) for base in kind.__mro__[:-1]
-        )
-        if compares_by_address:
-            raise _unstable(kind, "has nothing but its address to tell it apart")
-        if build is _NEW_OBJECT:
-            return self._tagged("new", contents, arguments)
-        return self._tagged("object", build, contents, arguments)
+        if build is not _NEW_OBJECT:
+            return self._tagged("object", build, contents, arguments, added)
+        if arguments == (kind,) and state is None and not any(contents[1:]):
+            return self._stateless(value, kind)
+        return self._tagged("new", contents, arguments)
+
+    def _stateless(self, value: object, kind: type) -> object:
+        if state_of(value) and not has_method(kind, "__eq__"):
+            raise _unstable(kind, "keeps its attributes from pickle")
+        if any(has_method(kind, name) for name in ("__eq__", "__call__", None)):
+            return self._tagged("stateless", kind)
+        # It has no behaviour, so it is a marker, and which one it is matters.
+        home = attributes_of(sys.modules.get(kind.__module__))
+        for name, member in list(home.items()):
+            if member is value:
+                return self._tagged("marker", kind, name)
+        raise _unstable(kind, "has nothing but its address to tell it apart")
 
 
 def _unstable(kind: type, reason: str) -> UnstableKeyError:
     return UnstableKeyError(f"an object of type {kind.__qualname__} {reason}")
 
 
-def _function_name(function: types.FunctionType) -> object:
-    return "function", _module_name(function.__module__), function.__qualname__
+def _name_of(definition: Any) -> object:
+    return module_name(definition.__module__), definition.__qualname__
 
 
-def _is_importable(value: type | types.FunctionType) -> bool:
-    found: object = sys.modules.get(value.__module__)
-    for name in value.__qualname__.split("."):
-        found = getattr(found, name, None)
-    return found is value
-
-
-def _is_machinery(name: str, member: object) -> bool:
-    """Whether Python, and not the class's author, gave a class this member."""
-    return (
-        (name[0] == name[-1] == "_" and name != "__call__")
-        or name == "_abc_impl"
-        or isinstance(member, types.MemberDescriptorType)
-    )
-
-
-def _module_name(name: str | None) -> str | None:
-    # Every script is __main__, and multiprocessing renames it in a worker.
-    if name in ("__main__", "__mp_main__"):
-        script = getattr(sys.modules.get(name), "__file__", None)
-        return os.path.abspath(script) if script else "__main__"
-    return name
+def _own_state(member: enum.Enum) -> tuple[object, ...]:
+    """A class that is known by name fixes its members, whatever their values."""
+    if is_known_by_name(type(member)) and member._name_ is not None:
+        return (plain_text(member._value_),)
+    return (member._value_,)

@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 import logging
+import sys
 import threading
 import time
+import warnings
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextvars import ContextVar
 from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _native
 from ._errors import (
     CacheFullError,
+    CacheWarning,
     ClosedError,
+    Error,
     InvalidArgumentError,
-    ValueTooLargeError,
+    SerializationError,
 )
 from ._types import ABSENT, Duration, Key
+
+if TYPE_CHECKING:
+    from ._cache import Cache
 
 DEFAULT_TIMEOUT = 60.0
 
@@ -28,148 +37,27 @@ class LoadOptions(NamedTuple):
     """How a value is loaded and kept, as get_or_load() describes."""
 
     ttl: Duration | None
-    stale: Duration | None
-    tags: Iterable[Key]
-    timeout: Duration
+    stale: Duration
+    tags: tuple[Key, ...]
+    timeout: float
 
-
-class _Holder(NamedTuple):
-    thread: int
-    lease: int
-
-
-# Who in this process holds the lease on each key of each cache, and which
-# loaders the running code was called from. A caller must not wait for itself.
-_holders: dict[tuple[str, bytes], _Holder] = {}
-_callers: ContextVar[frozenset[_Holder]] = ContextVar("loaders", default=frozenset())
-
-
-class Load:
-    """Waits for a missing key, or loads it. Each object runs once.
-
-    The engine says how long to pause and when to give up. The sleeping is done
-    here, so that Ctrl-C, other threads, tasks and greenlets all get their turn.
-    """
-
-    def __init__(
-        self,
-        cache: _native.Handle,
-        cache_identity: str,
-        key: Key,
-        options: LoadOptions,
-    ) -> None:
-        self._cache = cache
-        self._key = key
-        self._claim = cache_identity, key.encode() if isinstance(key, str) else key
-        self._ttl = options.ttl
-        self._stale = options.stale or 0
-        self._tags = to_tags(options.tags)
-        self._timeout = to_timeout(options.timeout)
-        self._value: Any = ABSENT  # With a lease, this is the stale one.
-        self._holder: _Holder | None = None
-
-    def run(self, loader: Callable[[], Any]) -> Any:
-        try:
-            for pause in self._pauses(blocks_thread=True):
-                time.sleep(pause)
-            if self._holder is None and self._value is not ABSENT:
-                return self._value
-            try:
-                value = loader()
-            except Exception:
-                if self._falls_back():
-                    return self._value
-                raise
-            return self._finish(value)
-        finally:
-            self._abandon()
-
-    async def arun(self, loader: Callable[[], Awaitable[Any]]) -> Any:
-        import asyncio  # It takes longer to import than this whole package.
-
-        try:
-            for pause in self._pauses(blocks_thread=False):
-                await asyncio.sleep(pause)
-            if self._holder is None and self._value is not ABSENT:
-                return self._value
-            try:
-                value = await loader()
-            except Exception:
-                if self._falls_back():
-                    return self._value
-                raise
-            return self._finish(value)
-        finally:
-            self._abandon()
-
-    def _pauses(self, *, blocks_thread: bool) -> Iterator[float]:
-        """Yield seconds to sleep, while another caller is worth waiting for."""
-        start = time.monotonic()
-        lease = 0
-        while True:
-            try:
-                self._value, lease, is_own = self._cache._load_begin(
-                    self._key, self._timeout, self._stale, self._tags, lease, ABSENT
-                )
-            except CacheFullError:  # No room even for a lease.
-                return
-            if is_own:
-                self._hold(lease)
-                return
-            if self._value is not ABSENT or self._holder_needs_us(blocks_thread):
-                return
-            pause = _native.load_pause(time.monotonic() - start, self._timeout)
-            if pause == 0:
-                return
-            yield pause
-
-    def _falls_back(self) -> bool:
-        """Whether, the loader having just raised, a stale value will do instead."""
-        if not self._abandon() or self._value is ABSENT:
-            return False
-        logger.warning("A reload failed, so the stale value stays", exc_info=True)
-        return True
-
-    def _finish(self, value: object) -> object:
-        if self._holder is not None:
-            try:
-                self._cache._load_finish(
-                    self._key, value, self._ttl, self._holder.lease
-                )
-            except (CacheFullError, ValueTooLargeError) as error:
-                logger.warning("A loaded value was not cached: %s", error)
-            self._let_go()  # Storing ends the lease, even if it is refused.
-        return value
-
-    def _abandon(self) -> bool:
-        """Give up any lease, and return whether it still stood."""
-        holder = self._let_go()
-        try:
-            return holder is not None and self._cache._load_abandon(
-                self._key, holder.lease
-            )
-        except ClosedError:
-            return False
-
-    def _hold(self, lease: int) -> None:
-        self._holder = _holders[self._claim] = _Holder(threading.get_ident(), lease)
-        _callers.set(_callers.get() | {self._holder})
-
-    def _let_go(self) -> _Holder | None:
-        holder, self._holder = self._holder, None
-        if holder is not None:
-            if _holders.get(self._claim) is holder:
-                _holders.pop(self._claim, None)
-            _callers.set(_callers.get() - {holder})
-        return holder
-
-    def _holder_needs_us(self, blocks_thread: bool) -> bool:
-        """Whether the lease's holder cannot go on until this caller does."""
-        holder = _holders.get(self._claim)
-        return holder is not None and (
-            holder in _callers.get()
-            or (blocks_thread and holder.thread == threading.get_ident())
-        )
+    @classmethod
+    def checked(
+        cls,
+        ttl: Duration | None = None,
+        stale: Duration | None = None,
+        tags: Iterable[Key] = (),
+        timeout: Duration = DEFAULT_TIMEOUT,
+    ) -> LoadOptions:
+        """Refuse a bad option now, and not once the loader has run."""
+        if ttl is not None:
+            _native.to_milliseconds(ttl)
+        if stale is not None and _native.to_milliseconds(stale) < 0:
+            raise InvalidArgumentError(f"stale cannot be negative, as {stale!r} is")
+        if _native.to_milliseconds(timeout) <= 0:
+            raise InvalidArgumentError(f"timeout must be positive, not {timeout!r}")
+        seconds = timeout.total_seconds() if isinstance(timeout, timedelta) else timeout
+        return cls(ttl, stale or 0, to_tags(tags), seconds)
 
 
 def to_tags(tags: Iterable[Key]) -> tuple[Key, ...]:
@@ -178,8 +66,203 @@ def to_tags(tags: Iterable[Key]) -> tuple[Key, ...]:
     return tuple(tags)
 
 
-def to_timeout(timeout: Duration) -> float:
-    seconds = timeout.total_seconds() if isinstance(timeout, timedelta) else timeout
-    if not seconds > 0:
-        raise InvalidArgumentError(f"timeout must be positive, not {timeout!r}")
-    return seconds
+class _Holder(NamedTuple):
+    thread: int
+    lease: int
+    outer: _Holder | None  # Whose loader this one was called from.
+
+
+# Who in this process holds the lease on each key of each cache, and the
+# innermost loader that the running code is in. A caller must not wait for itself.
+_holders: dict[tuple[str, bytes], _Holder] = {}
+_innermost: ContextVar[_Holder | None] = ContextVar("loader", default=None)
+
+
+class Load:
+    """Waits for a missing key, or loads it. Each object serves one call.
+
+    A caller first waits. If that returns true, it runs the loader, and then
+    calls finish() or falls_back(). run() and arun() do all of that.
+
+    The engine says how long to pause and when to give up. The sleeping is done
+    here, so that Ctrl-C, other threads, tasks and greenlets all get their turn.
+    """
+
+    def __init__(
+        self,
+        cache: Cache,
+        key: Key,
+        options: LoadOptions,
+        source: object,
+        tolerated: tuple[type[Error], ...] = (CacheFullError,),
+    ) -> None:
+        """Warnings name `source`. After a `tolerated` error, it loads uncached."""
+        self.value: Any = ABSENT  # With a lease, this is the stale one.
+        self._cache = cache
+        self._key = key
+        self._claim = cache._identity, _native.key_bytes(key)
+        self._options = options
+        self._source = source
+        self._tolerated = tolerated
+        self._holder: _Holder | None = None
+        self._has_stored = False
+
+    def run(self, loader: Callable[[], Any]) -> Any:
+        if not self.wait():
+            return self.value
+        try:
+            value = loader()
+        except BaseException as error:
+            if self.falls_back(error):
+                return self.value
+            raise
+        return self.finish(value)
+
+    async def arun(self, loader: Callable[[], Awaitable[Any]]) -> Any:
+        return await self.acomplete(loader) if await self.wait_async() else self.value
+
+    async def acomplete(self, loader: Callable[[], Awaitable[Any]]) -> Any:
+        """What arun() does once it is the caller's turn."""
+        try:
+            value = await loader()
+        except BaseException as error:
+            if self.falls_back(error):
+                return self.value
+            raise
+        return self.finish(value)
+
+    def wait(self) -> bool:
+        """Return whether the caller is to load. If not, `value` is the result."""
+        for pause in self._pauses(blocks_thread=True):
+            time.sleep(pause)
+        return self._holder is not None or self.value is ABSENT
+
+    async def wait_async(self) -> bool:
+        for pause in self._pauses(blocks_thread=False):
+            if (sleep := _async_sleep()) is None:
+                break
+            await sleep(pause)
+        return self._holder is not None or self.value is ABSENT
+
+    def finish(self, value: object) -> object:
+        """Store the loader's result if that can be done, and return it."""
+        try:
+            self.store(value)
+        finally:
+            self.abandon()
+        return value
+
+    def store(self, value: object) -> None:
+        """The part of finish() that may run on another thread."""
+        if (holder := self._holder) is not None:
+            try:
+                ttl = self._options.ttl
+                self._cache._load_finish(self._key, value, ttl, holder.lease)
+            except Error as error:
+                self._warn("was not cached", error)
+            else:
+                self._has_stored = True
+
+    def falls_back(self, error: BaseException) -> bool:
+        """Take the loader's failure. Return whether `value` will do instead."""
+        if not self.abandon() or self.value is ABSENT:
+            return False
+        if not isinstance(error, Exception):  # Such as a cancellation.
+            return False
+        logger.warning("A reload failed, so the stale value stays", exc_info=error)
+        return True
+
+    def abandon(self) -> bool:
+        """Give up any lease, and return whether it still stood."""
+        holder, self._holder = self._holder, None
+        if holder is None:
+            return False
+        if _holders.get(self._claim) is holder:
+            _holders.pop(self._claim, None)
+        if _innermost.get() is holder:
+            _innermost.set(holder.outer)
+        try:
+            return not self._has_stored and self._cache._load_abandon(
+                self._key, holder.lease
+            )
+        except ClosedError:
+            return False
+
+    def _pauses(self, *, blocks_thread: bool) -> Iterator[float]:
+        """Yield seconds to sleep, while another caller is worth waiting for."""
+        _, stale, tags, timeout = self._options
+        start = time.monotonic()
+        lease = 0
+        has_met_undecodable = False
+        while True:
+            try:
+                self.value, lease, is_own = self._cache._load_begin(
+                    self._key, timeout, stale, tags, lease, ABSENT
+                )
+            except SerializationError as error:
+                # That deleted the value, unless it is stale and being replaced.
+                self._warn("was computed again", error)
+                if has_met_undecodable:
+                    return
+                has_met_undecodable = True
+                continue
+            except self._tolerated as error:
+                self._warn("was not cached", error)
+                return
+            if is_own:
+                self._hold(lease)
+                return
+            if self.value is not ABSENT or self._holder_needs_us(blocks_thread):
+                return
+            pause = _native.load_pause(time.monotonic() - start, timeout)
+            if pause == 0:
+                return
+            yield pause
+
+    def _hold(self, lease: int) -> None:
+        self._holder = _Holder(threading.get_ident(), lease, _innermost.get())
+        _holders[self._claim] = self._holder
+        _innermost.set(self._holder)
+
+    def _holder_needs_us(self, blocks_thread: bool) -> bool:
+        """Whether the lease's holder cannot go on until this caller does."""
+        holder = _holders.get(self._claim)
+        if holder is None:
+            return False
+        caller = _innermost.get()
+        while caller is not None and caller is not holder:
+            caller = caller.outer
+        return caller is holder or (
+            blocks_thread and holder.thread == threading.get_ident()
+        )
+
+    def _warn(self, outcome: str, error: Error) -> None:
+        """Warn once for each cache, function and cause."""
+        function: Any = self._source
+        while isinstance(function, functools.partial):
+            function = function.func
+        function = inspect.unwrap(function)
+        name = getattr(function, "__qualname__", type(function).__qualname__)
+        code = getattr(function, "__code__", None)
+        place = (code.co_filename, code.co_firstlineno) if code else (__file__, 0)
+        topic = name, place, outcome, type(error)
+        if topic in self._cache._warned:
+            return
+        self._cache._warned.add(topic)
+        message = f"A result of {name}() {outcome}: {error}"
+        try:
+            warnings.warn_explicit(message, CacheWarning, *place)
+        except CacheWarning:  # A filter made it an error, but the call has worked.
+            logger.warning("%s", message)
+
+
+def _async_sleep() -> Callable[[float], Awaitable[None]] | None:
+    """Return the sleep() of the running loop. anyio runs on one of these two."""
+    for module, probe in ("asyncio", "asyncio"), ("trio", "trio.lowlevel"):
+        try:
+            if module in sys.modules and sys.modules[probe].current_task():
+                sleep: Callable[[float], Awaitable[None]] = sys.modules[module].sleep
+                return sleep
+        except RuntimeError:  # That library is not the one running.
+            continue
+    return None

@@ -1,5 +1,6 @@
 from collections.abc import Callable, Iterable
 from datetime import timedelta
+from types import ModuleType
 from typing import Any, Literal, TypeAlias, TypeVar
 
 _Key: TypeAlias = str | bytes
@@ -7,29 +8,48 @@ _Duration: TypeAlias = float | timedelta
 _Ttl: TypeAlias = _Duration | None
 _Tags: TypeAlias = Iterable[_Key]
 _H = TypeVar("_H", bound=Handle)
+_W = TypeVar("_W", bound=Wrapper)
 _K = TypeVar("_K", bound=_Key)
 
 version: str
-MAX_KEY_SIZE: int
+BUFFER_FLAGS: int
+MAX_TAGS: int
+SERIALIZED_FLAGS: int
 SCHEMES: dict[str, int]
 
+def key_bytes(key: _Key) -> bytes: ...
 def load_pause(waited: float, timeout: _Duration, /) -> float: ...
+def plain_key(
+    prefix: bytes, value: tuple[Any, ...], suffix: bytes, longest: int, /
+) -> bytes | None: ...
 def plain_text(value: object) -> bytes | None: ...
+def to_milliseconds(duration: _Duration) -> int: ...
+def unfilled_bytearray(size: int, /) -> bytearray: ...
+def with_direct_calls(subclass: type[_W], /) -> type[_W]: ...
 def with_fast_methods(subclass: type[_H], /) -> type[_H]: ...
 
 class ManualClock:
     def advance(self, duration: _Duration) -> None: ...
+
+class Wrapper:
+    def __new__(
+        cls: type[_W],
+        function: Callable[..., Any],
+        look_up: Callable[..., Any],
+        load_type: type,
+        /,
+    ) -> _W: ...
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 
 class Listing: ...
 
 class Handle:
     def __init__(
         self,
-        path: bytes | None,
-        options: str,
         clock: ManualClock | None,
         dumps: Callable[[Any], bytes | str] | None,
         loads: Callable[[bytes], Any] | None,
+        buffers: ModuleType | None,
         default_ttl: _Ttl,
     ) -> None: ...
     # These two come from with_fast_methods().
@@ -85,6 +105,7 @@ class Handle:
     def flush_all(self, delay: _Duration = 0) -> None: ...
     def reset_stats(self) -> None: ...
     def check(self) -> None: ...
+    def _connect(self, path: bytes | None, options: str) -> bool: ...
     def _origin(self) -> int: ...
     def _changes(self) -> int: ...
     def _resize(self, limit: int, /) -> None: ...

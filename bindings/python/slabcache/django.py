@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-import hashlib
+import inspect
 import logging
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from asgiref.sync import sync_to_async
 from django.core.cache.backends.base import DEFAULT_TIMEOUT, BaseCache
 
-from ._cache import Cache
+from . import _backend
 from ._errors import CacheFullError, ValueTooLargeError
-from ._native import MAX_KEY_SIZE
-from ._types import ABSENT, Key
+from ._loading import Load, LoadOptions
+from ._types import ABSENT
 
 logger = logging.getLogger(__name__)
-
-# Django makes a backend for each thread and async context, and closes it after
-# each request. They all use one Cache, which stays open until the process ends.
-_caches: dict[tuple[str, str], Cache] = {}
 
 
 class SlabCache(BaseCache):
@@ -33,18 +29,10 @@ class SlabCache(BaseCache):
             for name, value in params.get("OPTIONS", {}).items()
             if name not in ("MAX_ENTRIES", "CULL_FREQUENCY")  # BaseCache's own.
         }
-        path = os.fspath(location)
-        identity = path, repr(sorted(options.items()))
-        if identity not in _caches:
-            _caches.setdefault(identity, Cache(path or None, **options))
-        self.cache = _caches[identity]
+        self.cache = _backend.shared_cache(os.fspath(location), options)
 
-    def _key(self, key: Any, version: int | None) -> Key:
-        data = self.make_and_validate_key(key, version).encode(errors="surrogatepass")
-        if len(data) <= MAX_KEY_SIZE:
-            return data
-        # No UTF-8 holds the byte 0xff, so this is never another key as written.
-        return data[:128] + b"\xff" + hashlib.blake2b(data).digest()
+    def _key(self, key: Any, version: int | None) -> str:
+        return self.make_and_validate_key(key, version)
 
     def _ttl(self, timeout: Any) -> float:
         """Django's None is never, and its 0 has already passed."""
@@ -52,30 +40,18 @@ class SlabCache(BaseCache):
             timeout = self.default_timeout
         return 0 if timeout is None else timeout or -1
 
-    def _store(
-        self, store: Callable[[Key, Any, float], bool], key: Key, value: Any, ttl: float
-    ) -> bool:
-        try:
-            return store(key, value, ttl)
-        except ValueTooLargeError as error:
-            # Where any item may be evicted, one that does not fit is only a
-            # miss to come. Where none may be, the caller counts on the write.
-            if self.cache.stats("settings")["evictions"] == "off":
-                raise
-            logger.warning("A value was not cached: %s", error)
-            return False
-
     def get(self, key: Any, default: Any = None, version: int | None = None) -> Any:
-        return self.cache.get(self._key(key, version), default)
+        return _backend.get(self.cache, self._key(key, version), default)
 
     def get_many(
         self, keys: Iterable[Any], version: int | None = None
     ) -> dict[Any, Any]:
         names = {self._key(key, version): key for key in keys}
-        return {names[key]: value for key, value in self.cache.get_many(names).items()}
+        found = _backend.get_many(self.cache, names)
+        return {names[name]: value for name, value in found.items()}
 
     def has_key(self, key: Any, version: int | None = None) -> bool:
-        return self._key(key, version) in self.cache
+        return self.get(key, ABSENT, version) is not ABSENT
 
     def set(
         self,
@@ -84,7 +60,10 @@ class SlabCache(BaseCache):
         timeout: Any = DEFAULT_TIMEOUT,
         version: int | None = None,
     ) -> None:
-        self._store(self.cache.set, self._key(key, version), value, self._ttl(timeout))
+        name, ttl = self._key(key, version), self._ttl(timeout)
+        _backend.store_if_it_fits(
+            self.cache, lambda: self.cache.set(name, value, ttl), logger
+        )
 
     def add(
         self,
@@ -93,8 +72,10 @@ class SlabCache(BaseCache):
         timeout: Any = DEFAULT_TIMEOUT,
         version: int | None = None,
     ) -> bool:
-        name = self._key(key, version)
-        return self._store(self.cache.add, name, value, self._ttl(timeout))
+        name, ttl = self._key(key, version), self._ttl(timeout)
+        return _backend.store_if_it_fits(
+            self.cache, lambda: _backend.add(self.cache, name, value, ttl), logger
+        )
 
     def set_many(
         self,
@@ -122,11 +103,40 @@ class SlabCache(BaseCache):
         if not callable(default):
             return super().get_or_set(key, default, timeout, version)
         name = self._key(key, version)
-        value = self.cache.get(name, ABSENT)
+        value = _backend.get(self.cache, name, ABSENT)
         if value is ABSENT:
-            value = self.cache.get_or_load(name, default, self._ttl(timeout))
-            value = self.cache.get(name, value)  # Another write may have won.
+            value = self._new_load(name, default, timeout).run(default)
+            value = _backend.get(self.cache, name, value)  # Another write may have won.
         return value
+
+    async def aget_or_set(
+        self,
+        key: Any,
+        default: Any,
+        timeout: Any = DEFAULT_TIMEOUT,
+        version: int | None = None,
+    ) -> Any:
+        """The same. `default` may also be an async function."""
+        if not callable(default):
+            return await super().aget_or_set(key, default, timeout, version)
+        name = self._key(key, version)
+        value = _backend.get(self.cache, name, ABSENT)
+        if value is not ABSENT:
+            return value
+        load = self._new_load(name, default, timeout)
+        if not await load.wait_async():
+            return load.value
+        try:
+            value = default()
+            if inspect.isawaitable(value):
+                value = await value
+            await sync_to_async(load.store)(value)
+        finally:
+            load.abandon()
+        return _backend.get(self.cache, name, value)
+
+    def _new_load(self, name: str, loader: object, timeout: Any) -> Load:
+        return Load(self.cache, name, LoadOptions.checked(self._ttl(timeout)), loader)
 
     def touch(
         self, key: Any, timeout: Any = DEFAULT_TIMEOUT, version: int | None = None
@@ -135,14 +145,10 @@ class SlabCache(BaseCache):
 
     def incr(self, key: Any, delta: int = 1, version: int | None = None) -> Any:
         """Atomic, for any number and either sign. It keeps the timeout."""
-        name = self._key(key, version)
-        while True:
-            value, token = self.cache.gets(name)
-            if token is None:
-                raise ValueError(f"Key '{key}' not found")
-            total = value + delta  # The engine's own counters are unsigned.
-            if self.cache.cas(name, total, token, keep_ttl=True):
-                return total
+        total = _backend.increase(self.cache, self._key(key, version), delta)
+        if total is ABSENT:
+            raise ValueError(f"Key '{key}' not found")
+        return total
 
     def delete(self, key: Any, version: int | None = None) -> bool:
         return self.cache.delete(self._key(key, version))

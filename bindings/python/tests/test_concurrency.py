@@ -1,4 +1,5 @@
 import sys
+import sysconfig
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -68,6 +69,7 @@ def test_a_fork_amid_threads_gives_a_working_copy(cache, fork, busy_with):
     assert cache["owner"] == "parent"
 
 
+@pytest.mark.skipif(sysconfig.get_config_var("Py_GIL_DISABLED") == 1, reason="no GIL")
 @pytest.mark.parametrize(
     ("call", "releases"),
     [
@@ -122,6 +124,26 @@ def test_closing_under_other_threads_raises_in_them(path):
             user.result()
 
 
+def test_a_value_may_change_while_it_is_keyed(cache):
+    # Without a GIL, nothing else keeps the extension's walk of it safe.
+    value, stop = [{}], threading.Event()
+    key = slabcache.cached(cache)(len).cache_key
+
+    def change():
+        while not stop.is_set():
+            value[:] = [{str(i): [str(i)] * 3} for i in range(5)]
+            value[2].clear()
+
+    with ThreadPoolExecutor(1) as pool:
+        changer = pool.submit(change)
+        try:
+            keys = {key(value) for _ in range(3000)}
+        finally:
+            stop.set()
+        changer.result()
+    assert all(each.startswith(b"len:") for each in keys)
+
+
 def test_a_serializer_may_close_the_cache():
     def close(_):
         cache.close()
@@ -133,7 +155,7 @@ def test_a_serializer_may_close_the_cache():
     cache = Cache(serializer=SimpleNamespace(dumps=repr, loads=close))
     cache.update({"a": [], "b": LARGE})
     with pytest.raises(slabcache.ClosedError):
-        cache.get_many(["a", "b"])
+        cache.get_many(["a", *["b"] * 40])
 
 
 def test_a_listing_does_not_outlive_its_cache(shared, path):

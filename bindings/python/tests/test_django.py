@@ -1,6 +1,11 @@
 import asyncio
+import os
 import pickle
+import re
+import subprocess
+import sys
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 from django.core.cache import CacheHandler, CacheKeyWarning
@@ -139,3 +144,78 @@ def test_without_eviction_a_refusal_raises(configure):
     with pytest.raises(slabcache.CacheFullError):
         backend.set(failed[0], bytes(10_000))
     assert backend.get("a") == "kept"
+
+
+def test_a_command_that_never_uses_the_cache_creates_no_file(python, path):
+    python(
+        """
+        import sys, django, slabcache
+        from django.conf import settings
+        from django.core.cache import caches
+        from django.core.management import call_command
+        backend = {"BACKEND": "slabcache.django.SlabCache", "LOCATION": sys.argv[1]}
+        settings.configure(CACHES={"default": backend})
+        django.setup()
+        view = slabcache.cached(caches["default"].cache)(lambda: None)
+        call_command("check")
+        caches.close_all()
+        """,
+        path,
+    )
+    assert not path.exists()
+
+
+def test_of_the_tasks_that_miss_together_one_loads(backend):
+    loads = []
+
+    async def awaited():
+        return loads.append("awaited") or await asyncio.sleep(0, 2)
+
+    async def main():
+        loaders = {"a": lambda: loads.append("plain") or 1, "b": awaited}
+        calls = [backend.aget_or_set(key, loaders[key]) for key in "ab" * 4]
+        return await asyncio.gather(*calls)
+
+    assert asyncio.run(main()) == [1, 2] * 4
+    assert loads == ["plain", "awaited"]
+
+
+@pytest.mark.filterwarnings("ignore::slabcache.CacheWarning")
+@pytest.mark.parametrize(
+    ("call", "result"),
+    [
+        (lambda cache: cache.get("old", "default"), "default"),
+        (lambda cache: cache.get_many(["old", "good"]), {"good": 1}),
+        (lambda cache: cache.has_key("old"), False),
+        (lambda cache: (cache.add("old", 2), cache.get("old")), (True, 2)),
+        (lambda cache: (cache.get_or_set("old", 2), cache.get("old")), (2, 2)),
+        (lambda cache: (cache.get_or_set("old", list), cache.get("old")), ([], [])),
+        (lambda cache: asyncio.run(cache.aget_or_set("old", list)), []),
+    ],
+)
+def test_a_value_that_no_longer_decodes_is_a_miss(backend, call, result):
+    backend.set("good", 1)
+    backend.cache.set_raw(backend.make_key("old"), b"cgone\nOrder\n.", flags=1)
+    with pytest.raises(ValueError, match="not found"):
+        backend.incr("old")
+    assert call(backend) == result
+
+
+@pytest.mark.skipif(
+    "DJANGO_TESTS" not in os.environ, reason="../check fetches Django's tests"
+)
+def test_djangos_own_tests(path):
+    done = subprocess.run(
+        [sys.executable, "-m", "django", "test", "django_suite.tests"],
+        cwd=Path(__file__).parent,
+        env={
+            **os.environ,
+            "CACHE_FILE": str(path),
+            "DJANGO_SETTINGS_MODULE": "django_suite.settings",
+            "PYTHONPATH": os.environ["DJANGO_TESTS"],
+        },
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert int(re.search(r"Ran (\d+) tests", done.stderr)[1]) > 50

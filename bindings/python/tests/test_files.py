@@ -2,6 +2,7 @@ import multiprocessing
 import pickle
 import subprocess
 import sysconfig
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -42,6 +43,26 @@ def test_a_path_may_be_in_new_folders_under_home(tmp_path, monkeypatch):
     assert (tmp_path / "saved" / "app.cache").is_file()
 
 
+def test_a_lazy_cache_is_opened_by_its_first_use(path, monkeypatch):
+    monkeypatch.chdir(path.parent)
+    cache, unused = Cache(path.name, memory_mb=2, lazy=True), Cache(path, lazy=True)
+    monkeypatch.chdir("/")
+    unused.close()
+    with pytest.raises(slabcache.ClosedError):
+        unused.get("a")
+    slabcache.cached(cache)(abs)
+    assert not path.exists()
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(lambda _: cache.incr("n", initial=0), "1234")) == {
+            1,
+            2,
+            3,
+            4,
+        }
+    cache.close()
+    assert Cache(path).origin is Origin.REOPENED
+
+
 def test_a_new_limit_is_applied_and_reported(path):
     with Cache(path, memory_mb=2) as old:
         old["key"] = "value"
@@ -75,7 +96,7 @@ def test_refusals_are_named(shared, path, tmp_path):
     with pytest.raises(slabcache.BadFileError):
         Cache(tmp_path / "notes")
     path.chmod(0o666)
-    with pytest.raises(slabcache.UnsafeFileError):
+    with pytest.raises(slabcache.UnsafeFileError, match="allow_other_users=True"):
         Cache(path)
     Cache(path, allow_other_users=True).close()
 

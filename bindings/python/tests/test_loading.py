@@ -7,6 +7,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import anyio
 import pytest
 
 import slabcache
@@ -76,8 +77,8 @@ def test_a_loader_that_raises_lets_the_next_one_load(shared, fork, error):
 
 
 def test_an_unserializable_result_ends_the_lease(cache):
-    with pytest.raises(slabcache.SerializationError):
-        cache.get_or_load("key", threading.Lock, timeout=FOREVER)
+    with pytest.warns(slabcache.CacheWarning, match="cannot pickle"):
+        assert cache.get_or_load("key", threading.Lock, timeout=FOREVER).acquire()
     assert cache.get_or_load("key", lambda: 1, timeout=FOREVER) == cache["key"]
 
 
@@ -155,8 +156,10 @@ def test_a_forked_copy_does_not_wait_for_the_parents_loader(cache, fork):
 
 
 def test_a_result_that_does_not_fit_is_still_returned(cache, full):
-    assert cache.get_or_load("key", lambda: bytes(2**22)) == bytes(2**22)
-    assert full.get_or_load("key", lambda: bytes(5000)) == bytes(5000)
+    with pytest.warns(slabcache.CacheWarning, match="max_value_size"):
+        assert cache.get_or_load("key", lambda: bytes(2**22)) == bytes(2**22)
+    with pytest.warns(slabcache.CacheWarning, match='eviction="none"'):
+        assert full.get_or_load("key", lambda: bytes(5000)) == bytes(5000)
 
 
 def test_a_loader_that_outlasts_its_timeout_is_stored(cache, clock):
@@ -164,7 +167,7 @@ def test_a_loader_that_outlasts_its_timeout_is_stored(cache, clock):
     assert cache["key"] == "slow"
 
 
-def test_a_result_that_cannot_be_stored_is_logged(cache, caplog):
+def test_a_warning_that_is_made_an_error_is_logged_instead(cache, caplog):
     assert len(cache.get_or_load("key", lambda: bytes(3 << 20))) == 3 << 20
     assert "not cached" in caplog.text
 
@@ -270,3 +273,63 @@ def test_a_plain_call_does_not_block_the_task_that_it_would_wait_for(cache):
         return cache.get_or_load("key", lambda: 2, timeout=FOREVER), await task
 
     assert asyncio.run(main()) == (2, 1)
+
+
+@pytest.mark.parametrize("backend", ["asyncio", "trio"])
+def test_tasks_wait_under_either_loop(cache, backend):
+    loads, results = [], []
+
+    @slabcache.cached(cache, name="square", timeout=FOREVER)
+    async def square(number):
+        loads.append(number)
+        await anyio.wait_all_tasks_blocked()
+        return number * number
+
+    async def ask():
+        results.append(await square(3))
+
+    async def main():
+        async with anyio.create_task_group() as tasks:
+            for _ in range(4):
+                tasks.start_soon(ask)
+
+    anyio.run(main, backend=backend)
+    assert (results, loads) == ([9] * 4, [3])
+
+
+def test_a_value_that_no_longer_decodes_is_loaded_again(cache):
+    async def load():
+        return "new"
+
+    cache.set_raw("plain", b"no pickle", flags=1)
+    cache.set_raw("async", b"no pickle", flags=1)
+    with pytest.warns(slabcache.CacheWarning, match="'plain'"):
+        assert cache.get_or_load("plain", lambda: "new") == "new"
+    with pytest.warns(slabcache.CacheWarning, match="'async'"):
+        assert asyncio.run(cache.aget_or_load("async", load)) == "new"
+    assert cache == {"plain": "new", "async": "new"}
+
+
+class Undecodable:
+    def __reduce__(self):
+        return int, ("not a number",)
+
+
+def test_a_stale_value_that_no_longer_decodes_is_none(cache, clock):
+    def get(loader):
+        return cache.get_or_load("key", loader, 10, stale=100, timeout=FOREVER)
+
+    get(Undecodable)
+    clock.advance(11)
+    with pytest.raises(ZeroDivisionError):
+        get(lambda: 1 / 0)
+    with pytest.warns(slabcache.CacheWarning):
+        assert get(lambda: [get(lambda: "inner"), "outer"]) == ["inner", "outer"]
+
+
+@pytest.mark.parametrize(
+    "options", [{"ttl": "60"}, {"stale": -1}, {"tags": "one"}, {"timeout": 0}]
+)
+def test_a_bad_option_is_refused_before_the_loader_runs(cache, options):
+    with pytest.raises((TypeError, slabcache.InvalidArgumentError)):
+        cache.get_or_load("key", unexpected, **options)

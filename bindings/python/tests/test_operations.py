@@ -2,10 +2,13 @@ import enum
 import gc
 import json
 import math
+import os
 import pickle
 import random
+import re
 import sys
 import weakref
+from collections.abc import MutableMapping
 from datetime import timedelta
 from decimal import Decimal
 
@@ -66,7 +69,7 @@ def test_other_flags_give_bytes(cache):
 @pytest.mark.parametrize("flags", [1, 2, 16])
 def test_an_undecodable_value_is_named_and_kept(cache, flags):
     cache.set_raw("key", b"5\0\xff", flags=flags)
-    with pytest.raises(slabcache.SerializationError, match=f"flags {flags}"):
+    with pytest.raises(slabcache.SerializationError, match=f"'key'.*flags {flags}"):
         cache.get("key")
     assert cache.get_item("key", raw=True).value == b"5\0\xff"
 
@@ -126,10 +129,7 @@ def test_keys_are_their_utf8(cache):
 @pytest.mark.parametrize(
     ("key", "error"),
     [
-        *(
-            (key, slabcache.InvalidArgumentError)
-            for key in ("", "k" * 8193, "é" * 4097)
-        ),
+        *((key, slabcache.InvalidArgumentError) for key in (b"", b"k" * 8193)),
         *((key, TypeError) for key in (1, None, ("a",))),
     ],
 )
@@ -143,6 +143,23 @@ def test_bad_keys_are_refused_everywhere(cache, key, error):
             getattr(cache, name)(key, b"value")
     with pytest.raises(error):
         cache.get_many(["good", key])
+
+
+def test_any_str_is_a_key_and_a_tag(cache):
+    short = ["", "\0", "é", "\udcc3\udca9", "\ud800", os.fsdecode(b"caf\xe9.txt")]
+    long = ["k" * 8192, "k" * 8193, "k" * 8194, "é" * 10**5 + "a", "é" * 10**5 + "b"]
+    values = {key: number for number, key in enumerate(short + long)}
+    cache.set_many(values)
+    assert cache.get_many(values) == values
+    assert set(short) < set(cache)
+    assert sorted(cache.values()) == list(values.values())
+    assert cache.delete_prefix("kk") == 3
+    for key in values:
+        assert cache.get_or_load(key, lambda: 0) == cache[key]
+        cache.set(key, 1, tags=[key])
+        assert cache.incr(key) == 2
+        cache.invalidate(key)
+        assert key not in cache
 
 
 def test_arguments_go_by_name_or_position(cache):
@@ -176,6 +193,34 @@ def test_mapping_syntax(cache):
     assert list(cache.values()) == [2]
     cache.clear()
     assert len(cache) == 0
+
+
+def test_it_is_a_mutable_mapping(cache):
+    def story(mapping):
+        yield isinstance(mapping, MutableMapping), mapping == {}, mapping != []
+        keys, items, values = mapping.keys(), mapping.items(), mapping.values()
+        yield mapping.update(), mapping.update({"a": 1}, b=2), mapping.update(c=[3])
+        yield len(keys), len(items), len(values), sorted(keys), sorted(keys)
+        yield keys & {"a", 1}, keys - {"a"}, keys == {"a", "b", "c"}, "z" in keys
+        yield ("c", [3]) in items, ("c", 3) in items, [3] in values, 4 in values
+        yield mapping == {"a": 1, "b": 2, "c": [3]}, {**mapping}, mapping != {"a": 1}
+        match mapping:
+            case {"a": found}:
+                yield found
+        yield sorted(mapping.popitem() for _ in range(3)), len(keys)
+        with pytest.raises(KeyError):
+            mapping.popitem()
+
+    assert list(story(cache)) == list(story({}))
+    assert len({cache, cache, Cache(memory_mb=1)}) == 2
+
+
+def test_a_view_keeps_to_its_prefix(cache):
+    cache.update({"a:1": 1, "a:2": 2, "b:1": 3})
+    assert cache.keys("a:") == {"a:1", "a:2"}
+    assert "b:1" not in cache.keys("a:")
+    assert ("b:1", 3) not in cache.items("a:")
+    assert (len(cache.values("b")), bool(cache.values("c"))) == (1, False)
 
 
 def test_conditional_writes(cache):
@@ -331,7 +376,7 @@ def test_batches_and_listings_agree_with_a_dict(cache):
 
 def test_a_value_that_is_too_large(cache):
     cache["a"] = "stale"
-    with pytest.raises(slabcache.ValueTooLargeError):
+    with pytest.raises(slabcache.ValueTooLargeError, match="max_value_size"):
         cache["a"] = bytes(2**21 + 1)
     assert "a" not in cache
 
@@ -381,9 +426,29 @@ def test_bad_options_are_refused(options):
         Cache(**options)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"memory_mb": 0},
+        {"memory_mb": "much"},
+        {"eviction": "fifo"},
+        {"growth_factor": 1},
+        {"max_value_size": 2**40},
+        {"min_chunk_size": 1},
+        {"page_size": 5},
+    ],
+)
+def test_errors_name_the_argument_and_no_flag(options):
+    with pytest.raises(
+        slabcache.InvalidArgumentError, match=next(iter(options))
+    ) as raised:
+        Cache(**options)
+    assert not re.search(r"(^|[ (])--?[a-zA-Z]", str(raised.value))
+
+
 def test_calls_leak_no_reference(cache):
     key, default = "".join(["k", "ey"]), object()
-    values = [bytes(9), bytes(9000), "é" * len(key), [key]]
+    values = [bytes(9), bytes(9000), "é" * len(key), [key], bytearray(40_000), {key}]
     before = [sys.getrefcount(each) for each in (key, default, *values)]
     blocks = sys.getallocatedblocks()
     for _ in range(2000):

@@ -1,0 +1,43 @@
+"""Which functions and classes a name is enough to identify."""
+
+from __future__ import annotations
+
+import os
+import sys
+import weakref
+from typing import Any
+
+# The first object that each name was seen to lead to. A name that is bound anew,
+# as by a reload or a factory, does not identify its later objects.
+_first: dict[tuple[str, str], weakref.ref[Any]] = {}
+
+
+def is_known_by_name(value: Any) -> bool:
+    module = getattr(value, "__module__", None)
+    name = getattr(value, "__qualname__", None)
+    if not isinstance(module, str) or not isinstance(name, str):
+        return False
+    if (first := _first.get((module, name))) is not None:
+        return first() is value
+    if look_up(module, name) is not value:
+        return False
+    try:
+        return _first.setdefault((module, name), weakref.ref(value))() is value
+    except TypeError:  # An extension's function, which nothing redefines.
+        return True
+
+
+def look_up(module: str | None, qualified_name: str) -> object:
+    """Return what an imported module has under the name, or None."""
+    found: object = sys.modules.get(module or "")
+    for name in qualified_name.split("."):
+        found = getattr(found, name, None)
+    return found
+
+
+def module_name(name: str | None) -> str | None:
+    """Every script is __main__, and multiprocessing renames it in a worker."""
+    if name in ("__main__", "__mp_main__"):
+        script = getattr(sys.modules.get(name), "__file__", None)
+        return os.path.abspath(script) if script else "__main__"
+    return name

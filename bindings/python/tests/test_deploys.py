@@ -1,0 +1,188 @@
+"""A cached function is run again after any edit to what it uses, and only then."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+HEAD = """
+import functools, importlib, os, sys, slabcache
+cache = slabcache.Cache(os.environ["CACHE_FILE"], memory_mb=2)
+cached = slabcache.cached(cache)
+def report(function, *arguments):
+    print(function(*arguments), "hit" if function.cache_info().hits else "miss")
+"""
+
+
+@pytest.fixture
+def deploy(tmp_path, path):
+    """deploy(files, rate) writes them with that RATE, and runs main.py."""
+
+    def run(files, rate, command=("main.py",), **more):
+        for name, source in files.items():
+            file = tmp_path / "app" / name
+            file.parent.mkdir(parents=True, exist_ok=True)
+            head = HEAD if name == "main.py" else ""
+            file.write_text(head + textwrap.dedent(source).replace("RATE", str(rate)))
+        environment = {
+            **os.environ,
+            "CACHE_FILE": str(path),
+            "FACTOR": str(rate),
+            "PYTHONPATH": f"{tmp_path}/app/other-root:{tmp_path}/app/v.1/site-packages",
+        }
+        return subprocess.check_output(
+            [sys.executable, "-B", *command],
+            cwd=tmp_path / "app",
+            env=environment,
+            text=True,
+            **more,
+        ).strip()
+
+    return run
+
+
+def calling(body):
+    return f"@cached\ndef price():\n    {body}\nreport(price)"
+
+
+EDITS = {
+    "a constant": {"main.py": "fee = RATE\n" + calling("return fee")},
+    "a constant from the environment": {
+        "main.py": "import conf\n" + calling("return conf.read()"),
+        "conf.py": "import os\nFEE = int(os.environ['FACTOR'])\nread = lambda: FEE",
+    },
+    "a module that is imported late": {
+        "main.py": calling("from shop.tax import rate; return rate"),
+        "shop/__init__.py": "",
+        "shop/tax.py": "rate = RATE",
+    },
+    "a namespace package": {
+        "main.py": calling("import src.shop.tax as tax; return tax.rate"),
+        "src/shop/tax.py": "rate = RATE",
+    },
+    "a plug-in": {
+        "main.py": calling("return importlib.import_module('plug' + 'ins.a').rate"),
+        "plugins/a.py": "rate = RATE",
+    },
+    "another folder of the import path": {
+        "main.py": calling("import tax; return tax.rate"),
+        "other-root/tax.py": "rate = RATE",
+    },
+    "a module that imports the function's": {
+        "main.py": "import shop; shop.rates.append(RATE); report(cached(shop.price))",
+        "shop.py": "rates = []\ndef price(): return rates[0]",
+    },
+    "an argument's class": {
+        "main.py": "import m; report(cached(lambda item: item.price()), m.Item())",
+        "m.py": "class Item:\n def price(self): return RATE",
+    },
+    "an installed application": {
+        "main.py": "import shop; report(cached(shop.price))",
+        "v.1/site-packages/shop/__init__.py": """
+            def price():
+                from . import tax
+                return tax.rate
+            """,
+        "v.1/site-packages/shop/tax.py": "rate = RATE",
+    },
+    "an upgraded library": {
+        "main.py": calling("import tax; return tax.rate"),
+        "v.1/site-packages/tax.py": "rate = RATE",
+        "v.1/site-packages/tax-1.0.dist-info/RECORD": "tax.py,sha256=RATE,8",
+    },
+}
+
+
+@pytest.mark.parametrize("files", EDITS.values(), ids=EDITS)
+def test_an_edit_is_a_miss_and_a_plain_restart_a_hit(deploy, files):
+    assert [deploy(files, rate) for rate in (2, 2, 3)] == ["2 miss", "2 hit", "3 miss"]
+
+
+def test_a_name_keeps_results_across_deploys(deploy):
+    files = {"main.py": "report(slabcache.cached(cache, name='price')(lambda: RATE))"}
+    assert [deploy(files, rate) for rate in (2, 3)] == ["2 miss", "2 hit"]
+
+
+def test_a_program_with_no_file(deploy):
+    def source(rate):
+        return f"{HEAD}fee = {rate}\n{calling('return fee')}"
+
+    files = {"unused.py": ""}
+    commands = [deploy(files, 0, ["-c", source(rate)]) for rate in (2, 2, 3)]
+    assert commands == ["2 miss", "2 hit", "3 miss"]
+    typed = [deploy(files, 0, ["-"], input=source(rate)) for rate in (2, 3)]
+    assert typed == ["2 miss", "3 miss"]
+
+
+def test_entry_points_that_import_different_modules_share_results(deploy):
+    files = {
+        "main.py": "import shop; report(cached(shop.price))",
+        "jobs/nightly.py": f"{HEAD}sys.path.append(os.getcwd())\n"
+        "import shop, extra, decimal; report(cached(shop.price))",
+        "shop.py": "def price(): return RATE",
+        "extra.py": "",
+    }
+    assert [deploy(files, 2), deploy(files, 2, ["jobs/nightly.py"])] == [
+        "2 miss",
+        "2 hit",
+    ]
+
+
+def test_a_spawned_worker_shares_its_parents_results(deploy):
+    files = {
+        "main.py": """
+            import dataclasses, multiprocessing
+            @dataclasses.dataclass
+            class Item:
+                price: int = RATE
+            @cached
+            def price(item): return item.price
+            if __name__ == "__main__":
+                with multiprocessing.get_context("spawn").Pool(1) as pool:
+                    pool.apply(price, [Item()])
+                report(price, Item())
+            """
+    }
+    assert deploy(files, 2) == "2 hit"
+
+
+def test_old_code_stores_nothing_for_the_code_that_replaced_it(deploy):
+    files = {
+        "main.py": """
+            import pathlib, tax
+            if tax.rate == 2:  # A deploy lands while the old code is running.
+                pathlib.Path("tax.py").write_text("rate = 3")
+            report(cached(lambda: tax.rate))
+            """,
+        "tax.py": "rate = RATE",
+    }
+    assert [deploy(files, rate) for rate in (2, 3)] == ["2 miss", "3 miss"]
+
+
+def test_invalidating_reaches_the_workers_of_another_deploy(deploy):
+    files = {
+        "main.py": """
+            import tax
+            price = cached(lambda: tax.rate)
+            price.invalidate() if sys.argv[1:] else report(price)
+            """,
+        "tax.py": "rate = RATE",
+    }
+    assert [deploy(files, rate) for rate in (2, 3, 2)] == ["2 miss", "3 miss", "2 hit"]
+    deploy(files, 3, ["main.py", "invalidate"])
+    assert deploy(files, 2) == "2 miss"
+
+
+def test_a_renamed_class_is_a_miss_under_a_name(deploy):
+    files = {
+        "main.py": """
+            import warnings
+            warnings.simplefilter("ignore", slabcache.CacheWarning)
+            class OrderRATE:
+                def __str__(self): return "RATE"
+            report(slabcache.cached(cache, name="order")(OrderRATE))
+            """
+    }
+    assert [deploy(files, rate) for rate in (2, 3, 3)] == ["2 miss", "3 miss", "3 hit"]

@@ -1,5 +1,6 @@
-"""A Django site for test_gunicorn.py, with its sessions in slabcache."""
+"""A Django site for test_servers.py, with its sessions in slabcache."""
 
+import asyncio
 import os
 
 from django.conf import settings
@@ -30,6 +31,21 @@ def visit(request):
     return JsonResponse({"visits": visits, "worker": os.getpid()})
 
 
-urlpatterns = [path("", visit)]
+def worker(request):
+    return JsonResponse({"worker": os.getpid()})
+
+
+async def page(request):
+    async def render():
+        while await cache.aget("arrivals") < 2:  # So that some have to wait.
+            await asyncio.sleep(0.001)
+        return await cache.aincr("renders")
+
+    await cache.aincr("arrivals")
+    return JsonResponse({"renders": await cache.aget_or_set("page", render)})
+
+
+urlpatterns = [path("", visit), path("worker", worker), path("page", page)]
 application = get_wsgi_application()
-cache.add("requests", 0, None)
+for counter in ("requests", "arrivals", "renders"):
+    cache.add(counter, 0, None)

@@ -15,6 +15,8 @@ from typing import Any
 import cachebox
 import cachetools
 import diskcache
+import joblib
+import numpy
 import pymemcache
 
 import slabcache
@@ -23,6 +25,14 @@ TTL = 3600
 MEMORY_MB = 256
 BATCH = 32
 ROW = {"id": 7, "name": "Ada", "roles": ["admin", "editor"], "balance": 12.5}
+SIZES = {
+    "100 B": 100,
+    "10 KB": 10_000,
+    "100 KB": 100_000,
+    "1 MiB": 2**20,
+    "10 MiB": 10 * 2**20,
+    "50 MiB": 50 * 2**20,
+}
 
 # Makes a number of calls, and returns how many keys they covered.
 Pass = Callable[[], int]
@@ -67,12 +77,12 @@ def race(title: str, passes: dict[str, Pass], rounds: int, batch: int = 1) -> No
             start = time.perf_counter_ns()
             count = run() * batch
             samples[name].append((time.perf_counter_ns() - start) / count)
-    print(f"\n{title:34}{'ns':>10}{'quartiles':>20}{'slabcache is':>15}")
+    print(f"\n{title:34}{'ns':>12}{'quartiles':>26}{'slabcache is':>15}")
     ours = statistics.median(samples["slabcache"])
     for name, times in samples.items():
         low, median, high = statistics.quantiles(times)
         spread = f"{low:,.0f} - {high:,.0f}"
-        print(f"  {name:32}{median:10,.0f}{spread:>20}{median / ours:14.2f}x")
+        print(f"  {name:32}{median:12,.0f}{spread:>26}{median / ours:14.2f}x")
 
 
 def race_values(
@@ -109,6 +119,56 @@ def race_values(
         cache.flush_all() if hasattr(cache, "flush_all") else cache.clear()
 
 
+def race_sizes(folder: str, rounds: int) -> None:
+    """Against diskcache, with both in files, from 100 B to 50 MiB."""
+    ours = slabcache.Cache(f"{folder}/sizes", memory_mb=1024)
+    theirs = diskcache.Cache(f"{folder}/sizes.diskcache", size_limit=2**30)
+    draw = numpy.random.default_rng(1)
+    for label, size in SIZES.items():
+        numbers = draw.random(size // 8)
+        keys = [f"value:{i}" for i in range(min(max(2, 2**23 // size), 96))]
+        for kind, value in ("bytes", draw.bytes(size)), ("array", numbers):
+            sets, gets = {}, {}
+            for name, cache in ("slabcache", ours), ("diskcache", theirs):
+                store = f"cache.set(key, value, {TTL})"
+                sets[name] = loop(store, keys, cache=cache, value=value)
+                gets[name] = loop("cache.get(key)", keys, cache=cache)
+                sets[name]()
+                if any(bytes(cache.get(key)) != bytes(value) for key in keys):
+                    raise SystemExit(f"{name} lost a value")
+            race(f"get, {label} {kind}", gets, rounds)
+            race(f"set, {label} {kind}", sets, rounds)
+            ours.clear()
+            theirs.clear()
+
+
+def total(numbers: Any) -> float:
+    return float(numbers.sum())
+
+
+def ramp(size: int) -> Any:
+    return numpy.arange(size // 8, dtype=float)
+
+
+def race_arrays(folder: str, rounds: int) -> None:
+    """Hits against joblib.Memory, without memory mapping."""
+    decorators = {
+        "slabcache": slabcache.cached(
+            slabcache.Cache(f"{folder}/arrays", memory_mb=1024)
+        ),
+        "joblib": joblib.Memory(f"{folder}/joblib", verbose=0).cache,
+    }
+    for label, size in SIZES.items():
+        calls = min(max(1, 2**22 // size), 32)
+        cases = ("argument", total, ramp(size)), ("result", ramp, size)
+        for role, function, argument in cases:
+            passes = {
+                name: loop("hit(key)", [argument] * calls, hit=decorate(function))
+                for name, decorate in decorators.items()
+            }
+            race(f"@cached hit, {label} {role}", passes, rounds)
+
+
 def lookup(user: object, page: int = 1) -> str:
     return "x" * 100
 
@@ -133,12 +193,8 @@ def race_decorators(caches: dict[str, Any], key_count: int, rounds: int) -> None
         race(f"@cached hit, {title}", passes, rounds)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=21)
-    parser.add_argument("--keys", type=int, default=9600, help="a multiple of 32")
-    options = parser.parse_args()
-    with memcached() as server, tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+def race_small(folder: str, key_count: int, rounds: int) -> None:
+    with memcached() as server:
         caches = {
             "slabcache": slabcache.Cache(memory_mb=MEMORY_MB),
             "slabcache, file": slabcache.Cache(f"{folder}/cache", memory_mb=MEMORY_MB),
@@ -149,13 +205,29 @@ def main() -> None:
                 default_noreply=False,
             ),
             "diskcache": diskcache.Cache(folder),
-            "cachetools": cachetools.TTLCache(2 * options.keys, TTL),
-            "cachebox": cachebox.TTLCache(2 * options.keys, TTL),
+            "cachetools": cachetools.TTLCache(2 * key_count, TTL),
+            "cachebox": cachebox.TTLCache(2 * key_count, TTL),
         }
-        race_values("100 B", caches, bytes(100), options.keys, options.rounds)
-        race_values("100 KB", caches, bytes(100_000), 96, options.rounds)
-        race_values("a dict", caches, ROW, options.keys, options.rounds)
-        race_decorators(caches, options.keys, options.rounds)
+        race_values("100 B", caches, bytes(100), key_count, rounds)
+        race_values("100 KB", caches, bytes(100_000), 96, rounds)
+        race_values("a dict", caches, ROW, key_count, rounds)
+        race_decorators(caches, key_count, rounds)
+
+
+def main() -> None:
+    suites: dict[str, Callable[[str], None]] = {
+        "small": lambda folder: race_small(folder, options.keys, options.rounds),
+        "sizes": lambda folder: race_sizes(folder, options.rounds),
+        "arrays": lambda folder: race_arrays(folder, options.rounds),
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--suite", choices=suites, action="append", help="or all")
+    parser.add_argument("--rounds", type=int, default=21)
+    parser.add_argument("--keys", type=int, default=9600, help="a multiple of 32")
+    options = parser.parse_args()
+    for name in options.suite or suites:
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+            suites[name](folder)
 
 
 if __name__ == "__main__":

@@ -220,7 +220,9 @@ class _Describer:
         is_mapped = kind is sys.modules["numpy"].memmap
         attributes = {} if is_mapped else state_of(value)
         layout = value.shape, order, digest_of_pieces(pieces)
-        dtype = value.dtype.char if value.dtype.isbuiltin == 1 else value.dtype
+        dtype = value.dtype
+        if dtype.names is None and dtype.metadata is None:
+            dtype = dtype.type.__name__, dtype.str  # Many times as quick to describe.
         return self._tagged("array", kind, dtype, layout, attributes)
 
     def _class(self, kind: type) -> object:

@@ -6,6 +6,7 @@ import dataclasses
 import datetime
 import enum
 import functools
+import pickle
 import threading
 import types
 import typing
@@ -228,6 +229,16 @@ def test_ordinary_values_have_keys_of_their_own(key):
     keys = list(map(key, distinct_values()))
     assert [i for i, each in enumerate(keys) if keys.count(each) > 1] == []
     assert list(map(key, distinct_values())) == keys
+
+
+def test_a_copy_from_a_cache_or_another_process_has_the_same_key(cache, key):
+    index = pandas.date_range("2020", periods=9000)
+    numbers = numpy.arange(9000.0)
+    for value in numbers, pandas.DataFrame({"a": numbers, "b": "x", "c": index}, index):
+        cache["copy"] = value
+        assert (
+            key(cache["copy"]) == key(pickle.loads(pickle.dumps(value))) == key(value)
+        )
 
 
 def test_a_frame_keeps_its_key_as_it_is_used(key):

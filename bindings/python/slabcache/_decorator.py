@@ -125,7 +125,7 @@ def cached(
         is_async = inspect.iscoroutinefunction(function) or (
             inspect.iscoroutinefunction(type(function).__call__)
         )
-        wrapper = Wrapper.around(memo, memo.call_async if is_async else memo.look_up)
+        wrapper = Wrapper(memo, memo.call_async if is_async else memo.look_up)
         vars(wrapper).update(
             cache=cache, cache_clear=memo.cache_clear, cache_info=memo.cache_info
         )

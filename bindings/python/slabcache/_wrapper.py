@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import types
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from . import _native
 from ._loading import Load
@@ -41,20 +41,17 @@ class Wrapper(_native.Wrapper):
     """
 
     __slots__ = ("__dict__", "__weakref__", "_look_up", "_memo")
-    if TYPE_CHECKING:  # The class's annotations would hide the function's.
-        __qualname__: str
-        _look_up: Callable[..., Any]
-        _memo: Memo
 
-    @staticmethod
-    def around(memo: Memo, look_up: Callable[..., Any]) -> Wrapper:
+    def __new__(cls, memo: Memo, look_up: Callable[..., Any]) -> Wrapper:
+        return super().__new__(cls, memo.function, look_up, Load)
+
+    def __init__(self, memo: Memo, look_up: Callable[..., Any]) -> None:
         """look_up() returns the result, or a Load if the function has to run."""
-        wrapper = Wrapper(memo.function, look_up, Load)
-        wrapper._memo, wrapper._look_up = memo, look_up
-        vars(wrapper).update(__name__="callable", __qualname__="callable")
-        functools.update_wrapper(wrapper, memo.function)
-        vars(wrapper).update(cache_key=memo.cache_key, invalidate=memo.invalidate)
-        return wrapper
+        self._memo = memo
+        self._look_up = look_up
+        self.__name__ = self.__qualname__ = "callable"
+        functools.update_wrapper(self, memo.function)
+        vars(self).update(cache_key=memo.cache_key, invalidate=memo.invalidate)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:

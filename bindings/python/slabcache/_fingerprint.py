@@ -34,7 +34,7 @@ from ._introspection import (
     is_machinery,
     state_of,
 )
-from ._memory import array_pieces, buffer_pieces, is_flat_array
+from ._memory import array_pieces, buffer_pieces, is_flat_array, is_simple_dtype
 from ._names import is_known_by_name, look_up, module_name
 from ._native import plain_text
 
@@ -171,6 +171,8 @@ class _Describer:
             return self._tagged(kind.__name__, list(value))
         if hasattr(kind, "__cache_key__"):
             return self._tagged("keyed", kind, value.__cache_key__())
+        if is_simple_dtype(value):  # Its pickle changes with each round trip.
+            return "dtype", value.type.__name__, value.str
         if is_flat_array(value):
             return self._array(value, kind)
         if isinstance(value, _FUNCTIONS) and is_known_by_name(value):
@@ -220,10 +222,7 @@ class _Describer:
         is_mapped = kind is sys.modules["numpy"].memmap
         attributes = {} if is_mapped else state_of(value)
         layout = value.shape, order, digest_of_pieces(pieces)
-        dtype = value.dtype
-        if dtype.names is None and dtype.metadata is None:
-            dtype = dtype.type.__name__, dtype.str  # Many times as quick to describe.
-        return self._tagged("array", kind, dtype, layout, attributes)
+        return self._tagged("array", kind, value.dtype, layout, attributes)
 
     def _class(self, kind: type) -> object:
         self.definitions.append(kind)

@@ -10,6 +10,8 @@ from typing import Any, Literal
 _SHORTEST_RUN = 16 * 1024
 _LARGEST_COPY = 1024 * 1024
 
+_FLAT_KINDS = "biufcmMSUV"
+
 
 def is_flat_array(value: object) -> bool:
     """Whether it is a NumPy array whose memory holds its values, not pointers."""
@@ -17,8 +19,18 @@ def is_flat_array(value: object) -> bool:
     array: Any = value
     return (
         issubclass(type(value), getattr(numpy, "ndarray", ()))
-        and array.dtype.kind in "biufcmMSUV"
+        and array.dtype.kind in _FLAT_KINDS
         and not array.dtype.hasobject
+    )
+
+
+def is_simple_dtype(value: Any) -> bool:
+    """Whether it is a NumPy dtype with no fields, shape or metadata."""
+    return (
+        issubclass(type(value), getattr(sys.modules.get("numpy"), "dtype", ()))
+        and value.kind in _FLAT_KINDS
+        and value.names is None
+        and not (value.shape or value.metadata)
     )
 
 

@@ -1,23 +1,29 @@
 #include "lru/lru.h"
 
 #include <algorithm>
+#include <bit>
 #include <span>
 #include <utility>
+#include <vector>
 
 namespace slabcache::internal {
 namespace {
 
 constexpr uint8_t kUnlisted = 0;
+// A new item, which joins its list when its queue is applied.
+constexpr uint8_t kQueued = 255;
 
-// A mark holds the tick modulo 255, so a very old item would seem new again.
+// A mark holds the tick modulo 254, so a very old item would seem new again.
 // To prevent that, every page is visited once in kTurnoversPerCapping, and its
 // ages are capped at kGreatestAge.
-constexpr uint64_t kMarkValues = 255;
+constexpr uint64_t kMarkValues = 254;
 constexpr uint64_t kTurnoversPerCapping = 2;
 constexpr uint64_t kGreatestAge = 5 * AllocationClock::kTicksPerTurnover;
 static_assert(kGreatestAge +
                   kTurnoversPerCapping * AllocationClock::kTicksPerTurnover <
               kMarkValues - 16);
+
+bool IsListed(uint8_t mark) { return mark != kUnlisted && mark != kQueued; }
 
 uint8_t MarkFor(uint64_t tick) { return 1 + tick % kMarkValues; }
 
@@ -72,23 +78,16 @@ class Lru::Editor {
     Store(mark, now_);
   }
 
-  // The chunks were just read, so only their neighbours miss the CPU's cache.
-  // Those are only stored to, which does not hold up the next.
-  void ApplyHits() {
-    const uint32_t end = Load(list_.hits_queued);
-    const uint32_t count = std::min(end - list_.hits_applied, kQueueSize);
-    for (uint32_t turn = end - count; turn != end; ++turn) {
-      Chunk& place = list_.hits[turn % kQueueSize];
-      const Chunk chunk = Load(place);
-      Store(place, kNoChunk);
-      // It may have been freed since, and its page given to another class.
-      if (!IsInClass(chunk)) continue;
-      uint8_t& mark = MarkOf(chunk);
-      if (Load(mark) == kUnlisted) continue;
-      Unlink(chunk);
-      MakeNewest(chunk, mark);
-    }
-    Store(list_.hits_applied, end);
+  // The chunk was just used, so only its neighbours miss the CPU's cache. Those
+  // are only stored to, which does not hold up the next.
+  void NoteUse(Chunk chunk) {
+    // It may have been freed since, and its page given to another class.
+    if (!IsInClass(chunk)) return;
+    uint8_t& mark = MarkOf(chunk);
+    const uint8_t before = LoadAcquire(mark);
+    if (before == kUnlisted) return;
+    if (before != kQueued) Unlink(chunk);
+    MakeNewest(chunk, mark);
   }
 
  private:
@@ -112,34 +111,70 @@ class Lru::Editor {
   const uint8_t now_;
 };
 
-void Lru::Reset(const WritersStopped&) {
+void Lru::Reset(const WritersStopped& stopped) {
   *state_.pages_capped = 0;
   for (List& list : std::span(state_.lists, slabs_.classes().table_size())) {
     list.ends = {};
     list.found_empty_at = 0;
-    Store(list.hits_applied, Load(list.hits_queued));
+  }
+  queues_.Reset(stopped);
+}
+
+void Lru::Hit(Locker& locker, Use use) {
+  queues_.Add(locker, use, [&](auto uses) { Apply(locker, uses); });
+}
+
+void Lru::ApplyAll(Locker& locker) {
+  queues_.ApplyAll(locker, [&](auto uses) { Apply(locker, uses); });
+}
+
+// Order matters only within a class. So the uses are first linked by class, and
+// each class is usually locked once.
+[[gnu::flatten]] void Lru::Apply(Locker& locker, std::span<const Use> uses) {
+  constexpr uint32_t kGroups = 64;
+  constexpr uint8_t kEnd = UseQueues::kQueueSize;
+  uint8_t first[kGroups];
+  uint8_t next[UseQueues::kQueueSize];
+  std::ranges::fill(first, kEnd);
+  uint64_t groups = 0;
+  for (size_t place = uses.size(); place-- > 0;) {
+    const uint32_t group = uses[place].id % kGroups;
+    next[place] = std::exchange(first[group], place);
+    groups |= uint64_t{1} << group;
+  }
+  for (; groups != 0; groups &= groups - 1) {
+    for (size_t place = first[std::countr_zero(groups)]; place != kEnd;) {
+      const ClassId id = uses[place].id;
+      // The reader's page may have left the items' classes before it looked.
+      if (!slabs_.classes().HoldsItems(id)) {
+        place = next[place];
+        continue;
+      }
+      Editor list(*this, locker, id);
+      do {
+        list.NoteUse(uses[place].chunk);
+        place = next[place];
+      } while (place != kEnd && uses[place].id == id);
+    }
   }
 }
 
-[[gnu::flatten]] void Lru::ApplyHits(Locker& locker, ClassId id) {
-  Editor(*this, locker, id).ApplyHits();
-}
-
-[[gnu::flatten]] void Lru::Insert(Locker& locker, Chunk chunk, ClassId id) {
-  Editor list(*this, locker, id);
-  list.ApplyHits();
-  list.MakeNewest(chunk, list.MarkOf(chunk));
+void Lru::Insert(Locker& locker, Chunk chunk, ClassId id) {
+  StoreRelease(marks_.Of(chunk, id), kQueued);
+  if (!TryHit({chunk, id})) Hit(locker, {chunk, id});
 }
 
 [[gnu::flatten]] void Lru::Remove(Locker& locker, Chunk chunk, ClassId id) {
   Editor list(*this, locker, id);
-  list.Unlink(chunk);
-  Store(list.MarkOf(chunk), kUnlisted);
+  uint8_t& mark = list.MarkOf(chunk);
+  if (Load(mark) != kQueued) list.Unlink(chunk);
+  Store(mark, kUnlisted);
 }
 
 void Lru::Move(Locker& locker, Chunk from, Chunk to, ClassId id) {
+  ApplyAll(locker);
   Editor list(*this, locker, id);
-  list.ApplyHits();
+  locker.Require(Load(list.MarkOf(from)) != kQueued);
   const Links links = list.LinksOf(from);
   list.Join(links.newer, to);
   list.Join(to, links.older);
@@ -148,16 +183,16 @@ void Lru::Move(Locker& locker, Chunk from, Chunk to, ClassId id) {
 }
 
 void Lru::FindVictims(Locker& locker, ClassId id, Victims& victims) {
-  Editor list(*this, locker, id);
   List& state = state_.lists[id];
-  const Chunk oldest = state.ends.newer;
+  const Chunk oldest = Load(state.ends.newer);
   auto mark_of_oldest = [&] {
     return slabs_.InBounds(oldest) && oldest != kNoChunk
-               ? Load(list.MarkOf(oldest))
+               ? Load(marks_.Of(oldest, id))
                : kUnlisted;
   };
   const uint8_t used_at = mark_of_oldest();
-  list.ApplyHits();
+  ApplyAll(locker);
+  Editor list(*this, locker, id);
   // If a queued hit saved the oldest item, the classes must be compared again.
   if (state.ends.newer != oldest || mark_of_oldest() != used_at)
     return victims.NoteKept();
@@ -189,6 +224,15 @@ const char* Lru::FindFault(ClassId id, uint64_t items,
     if (links->newer != newer) return "its order of use has a broken link";
     newer = std::exchange(chunk, links->older);
   }
+  std::vector<Chunk> queued;
+  for (const Use& use : queues_.Waiting()) {
+    if (use.id == id && is_item(use.chunk) &&
+        Load(marks_.Of(use.chunk, id)) == kQueued) {
+      queued.push_back(use.chunk);
+    }
+  }
+  std::ranges::sort(queued);
+  length += std::ranges::unique(queued).begin() - queued.begin();
   return length == items && ends.newer == newer
              ? nullptr
              : "its order of use omits items";
@@ -208,18 +252,14 @@ double Lru::Staleness(ClassId id, ProtectedItems protected_items) const {
   // A class with no victim may still own free chunks that writers have kept.
   // Its age counts from when it was last found empty, so that those are
   // collected too, but far less often than victims are taken.
-  const double ticks = mark != kUnlisted ? 1 + AgeOf(mark, MarkFor(now))
-                                         : 0.01 + (now - found_empty_at);
+  const double ticks = IsListed(mark) ? 1 + AgeOf(mark, MarkFor(now))
+                                      : 0.01 + (now - found_empty_at);
   return ticks * clock_.bytes_per_tick();
 }
 
 void Lru::OnClockAdvanced(Locker& locker, bool ticked) {
   // A hit is stamped when it is applied, so none may wait long.
-  for (ClassId id = 1; ticked && id <= slabs_.classes().count(); ++id) {
-    const List& list = state_.lists[id];
-    if (Load(list.hits_queued) != Load(list.hits_applied))
-      ApplyHits(locker, id);
-  }
+  if (ticked) ApplyAll(locker);
   const Geometry& geometry = slabs_.geometry();
   const uint64_t due =
       clock_.bytes() / (kTurnoversPerCapping * geometry.page_size);
@@ -243,7 +283,7 @@ void Lru::CapAges(Locker& locker, PageId page) {
   const uint8_t oldest = MarkFor(ticks + kMarkValues - kGreatestAge);
   for (uint8_t& mark : std::span(marks_.OfPage(page), slabs_.CutChunks(page))) {
     const uint8_t used_at = Load(mark);
-    if (AgeOf(used_at, now) > kGreatestAge && used_at != kUnlisted) {
+    if (AgeOf(used_at, now) > kGreatestAge && IsListed(used_at)) {
       Store(mark, oldest);
     }
   }

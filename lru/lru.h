@@ -1,8 +1,8 @@
-// Exact least-recently-used order: a doubly linked list for each class, through
-// the first bytes of its chunks, under the class's lock.
+// Least-recently-used order: a doubly linked list for each class, through the
+// first bytes of its chunks, under the class's lock.
 //
-// A hit takes no lock. It joins a short queue, which is applied to the list, in
-// order and with its cache misses overlapped, before the list is next used.
+// A hit or an insert takes no shared lock. It joins a queue, and every queue is
+// applied to the lists before victims are chosen.
 //
 // A listed chunk's mark is the tick of its last use, by which the oldest items
 // of different classes are compared.
@@ -11,23 +11,22 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "absl/functional/function_ref.h"
 #include "lru/allocation_clock.h"
 #include "lru/marks.h"
+#include "lru/use_queues.h"
 #include "lru/victims.h"
 #include "platform/atomic.h"
 #include "slab/slabs.h"
 #include "sync/lock.h"
+#include "sync/thread_rows.h"
 
 namespace slabcache::internal {
 
 class Lru {
  public:
-  // Half of the queue fills before it is applied. The rest is for the threads
-  // that hit meanwhile, each of which then waits to apply it too.
-  static constexpr uint32_t kQueueSize = 128;
-
   struct Links {
     Chunk newer, older;
   };
@@ -36,29 +35,29 @@ class Lru {
     // The list is a ring through kNoChunk, whose links these are: `older` is
     // the newest chunk, and `newer` the oldest.
     Links ends;
-    uint32_t hits_queued, hits_applied;
     uint64_t found_empty_at;  // The tick when it last had no victim to give.
-    Chunk hits[kQueueSize];   // kNoChunk once applied, or until stored.
   };
 
+  using Use = UseQueues::Use;
+
   struct Regions {
-    List* lists;             // One for each class.
+    List* lists;  // One for each class.
+    UseQueues::Regions queues;
     uint64_t* pages_capped;  // The progress of CapAges().
   };
 
   Lru(const Regions& regions, Slabs& slabs, const Marks& marks,
-      const AllocationClock& clock)
-      : state_(regions), slabs_(slabs), marks_(marks), clock_(clock) {}
+      const AllocationClock& clock, const ThreadRows& rows)
+      : state_(regions),
+        slabs_(slabs),
+        marks_(marks),
+        clock_(clock),
+        queues_(regions.queues, rows) {}
 
   // Policy says what these do.
   void Reset(const WritersStopped&);
-  [[nodiscard]] bool Hit(Chunk chunk, ClassId id) {
-    List& list = state_.lists[id];
-    const uint32_t turn = FetchAdd(list.hits_queued, 1);
-    Store(list.hits[turn % kQueueSize], chunk);
-    return turn - Load(list.hits_applied) < kQueueSize / 2;
-  }
-  void ApplyHits(Locker& locker, ClassId id);
+  bool TryHit(Use use) { return queues_.TryAdd(use); }
+  void Hit(Locker& locker, Use use);
   void Insert(Locker& locker, Chunk chunk, ClassId id);
   void Remove(Locker& locker, Chunk chunk, ClassId id);
   void Move(Locker& locker, Chunk from, Chunk to, ClassId id);
@@ -75,12 +74,15 @@ class Lru {
  private:
   class Editor;
 
+  void Apply(Locker& locker, std::span<const Use> uses);
+  void ApplyAll(Locker& locker);
   void CapAges(Locker& locker, PageId page);
 
   Regions state_;
   Slabs& slabs_;
   const Marks& marks_;
   const AllocationClock& clock_;
+  UseQueues queues_;
 };
 
 }  // namespace slabcache::internal

@@ -21,13 +21,14 @@ constexpr double kLifeOfComparison = 1.0 / 16;
 
 }  // namespace
 
-Policy::Policy(Kind kind, const Regions& regions, Slabs& slabs)
+Policy::Policy(Kind kind, const Regions& regions, Slabs& slabs,
+               const ThreadRows& rows)
     : kind_(kind),
       marks_(regions.marks, slabs, evicts()),
       clock_(regions.clock, slabs),
       active_(regions.active_classes, slabs),
       segmented_(regions.segmented, slabs, marks_, clock_),
-      lru_(regions.lru, slabs, marks_, clock_),
+      lru_(regions.lru, slabs, marks_, clock_, rows),
       slabs_(slabs),
       comparison_(regions.comparison) {
   if (evicts()) slabs.set_observer(*this);

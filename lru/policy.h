@@ -55,7 +55,8 @@ class Policy final : private PageObserver {
     return kind == Kind::kLru ? sizeof(Lru::Links) : 0;
   }
 
-  Policy(Kind kind, const Regions& regions, Slabs& slabs);
+  Policy(Kind kind, const Regions& regions, Slabs& slabs,
+         const ThreadRows& rows);
   Policy(const Policy&) = delete;
   Policy& operator=(const Policy&) = delete;
 
@@ -72,19 +73,19 @@ class Policy final : private PageObserver {
 
   // ---- With no lock. These are safe even if the chunk has since been freed.
 
-  // Starts to fetch what Hit() will need.
+  // Starts to fetch what TryHit() will need.
   Use PrepareHit(Chunk chunk, ClassId id) const {
     uint8_t* mark = &marks_.Of(chunk, id);
     Prefetch(mark);
     return {chunk, id, mark};
   }
-  // False if the caller should now call ApplyHits().
-  [[nodiscard]] bool Hit(const Use& use) {
+  // If it is false, the caller must take a writer slot and call Hit().
+  [[nodiscard]] bool TryHit(const Use& use) {
     if (kind_ == Kind::kSegmented) [[likely]] {
       Segmented::Hit(*use.mark);
       return true;
     }
-    return kind_ != Kind::kLru || lru_.Hit(use.chunk, use.id);
+    return kind_ != Kind::kLru || lru_.TryHit({use.chunk, use.id});
   }
   // A key was asked for and was absent. `ghost` is what the index had of it.
   void Miss(Ghost ghost) {
@@ -93,9 +94,10 @@ class Policy final : private PageObserver {
 
   // ---- For writers, who keep the chunks from being freed meanwhile. ----
 
-  void ApplyHits(Locker& locker, ClassId id) { lru_.ApplyHits(locker, id); }
+  // This one is safe on a freed chunk too.
   void Hit(Locker& locker, Chunk chunk, ClassId id) {
-    if (!Hit({chunk, id, &marks_.Of(chunk, id)})) ApplyHits(locker, id);
+    if (!TryHit({chunk, id, &marks_.Of(chunk, id)}))
+      lru_.Hit(locker, {chunk, id});
   }
   void Insert(Locker& locker, Chunk chunk, ClassId id, Ghost ghost) {
     if (kind_ == Kind::kSegmented) segmented_.Insert(chunk, id, ghost);

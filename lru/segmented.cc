@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
+#include <optional>
 
 #include "platform/prefetch.h"
 
@@ -10,6 +12,10 @@ namespace {
 
 // One call moves the hand no further, so that classes take turns often.
 constexpr uint32_t kMarksPerMove = 2048;
+
+// A class that gives this many victims at a time is so large that a few more or
+// fewer make no difference.
+constexpr size_t kLargeBatch = 16;
 
 // Multiplying by it spreads consecutive numbers evenly over 32 bits.
 constexpr uint32_t kGoldenRatio = 0x9E3779B9;
@@ -22,48 +28,63 @@ static_assert(std::endian::native == std::endian::little);
 
 }  // namespace
 
-// One move of a class's hand, which stays within a page.
+// One move of a class's hand, which stays within a page. It begins under the
+// class's lock.
 class Segmented::HandMove {
  public:
   HandMove(Segmented& policy, const ClassLock& lock, Victims& victims)
       : policy_(policy),
-        lock_(lock),
-        hand_(policy.state_.hands[lock.id()]),
-        page_id_(hand_.pages.first),
+        id_(lock.id()),
+        page_id_(policy.state_.hands[id_].pages.first),
         page_(policy.state_.pages[page_id_]),
         cut_(policy.slabs_.CutChunks(page_id_)),
-        position_(page_.position),
+        start_(page_.position),
+        position_(start_),
+        phase_(page_.phase),
         aging_share_(policy.tuning_.aging_share()),
         victims_(victims) {}
 
-  void Run() {
-    const uint64_t now = policy_.clock_.bytes();
-    const uint32_t start = position_;
-    if (start == 0) page_.visit.began = now;
-    Store(page_.visit.ended, now);
-    const uint32_t end = std::min(start + kMarksPerMove, cut_);
-    while (position_ < end && !victims_.is_full()) PassEightMarks();
-    policy_.tuning_.NoteSweep(lock_, position_ - start, items_passed_);
-    policy_.tuning_.NoteVictims(Segment::kProbation, probation_victims_);
-    policy_.tuning_.NoteVictims(Segment::kMain, main_victims_);
-
-    Store(page_.position, position_ < cut_ ? position_ : 0);
-    if (position_ < cut_) {
-      const auto [began, ended] = hand_.last_visit;
-      Store(hand_.passed_at, began + (ended - began) / cut_ * position_);
-      return PrefetchNextVictims();
-    }
-    page_.phase += aging_share_;
-    hand_.pages.Remove(policy_.state_.links, page_id_);
-    hand_.pages.Append(policy_.state_.links, page_id_);
-    policy_.StartOnFirstPage(hand_);
+  uint32_t position() const { return position_; }
+  uint32_t EndAfter(uint32_t marks) const {
+    return std::min(start_ + marks, cut_);
   }
 
- private:
+  // Judges the marks up to `end`, or until there are victims enough. Marks are
+  // hints that race, so this needs no lock.
+  void Sweep(uint32_t end) {
+    while (position_ < end && !victims_.is_full()) PassEightMarks(end);
+    Tuning& tuning = policy_.tuning_;
+    tuning.NoteSweep(id_, position_ - start_, items_passed_);
+    tuning.NoteVictims(Segment::kProbation, probation_victims_);
+    tuning.NoteVictims(Segment::kMain, main_victims_);
+  }
+
+  void PutHandAt(const ClassLock&, uint32_t position) {
+    Hand& hand = policy_.state_.hands[id_];
+    const uint64_t now = policy_.clock_.bytes();
+    if (start_ == 0) page_.visit.began = now;
+    Store(page_.visit.ended, now);
+    Store(page_.position, position < cut_ ? position : 0);
+    if (position < cut_) {
+      const auto [began, ended] = hand.last_visit;
+      Store(hand.passed_at, began + (ended - began) / cut_ * position);
+      return;
+    }
+    page_.phase += aging_share_;
+    hand.pages.Remove(policy_.state_.links, page_id_);
+    hand.pages.Append(policy_.state_.links, page_id_);
+    policy_.StartOnFirstPage(hand);
+  }
+
+  // How many marks would have given that many victims, going by this sweep.
+  uint32_t LengthFor(uint32_t victims) const {
+    return (position_ - start_) * (victims + 1) /
+           (victims_.chunks().size() + 1);
+  }
+
   // A class of large items gives too few victims at a time to hide each other's
   // cache misses, so the likely ones are fetched a turn ahead.
   void PrefetchNextVictims() const {
-    if (victims_.chunks().size() == Victims::kMost) return;
     const uint8_t* marks = policy_.marks_.OfPage(page_id_);
     const uint32_t end =
         std::min<uint32_t>(position_ + victims_.chunks().size() * 3 / 2, cut_);
@@ -71,10 +92,11 @@ class Segmented::HandMove {
     for (uint32_t position = position_; position < end; ++position) {
       if (Load(marks[position]) != kNewProbation) continue;
       PrefetchForWrite(policy_.slabs_.Address(
-          policy_.slabs_.ChunkAt(page_id_, lock_.id(), position)));
+          policy_.slabs_.ChunkAt(page_id_, id_, position)));
     }
   }
 
+ private:
   // The word's marks from the hand up to `end`, and zeros for the rest.
   uint64_t MaskToRange(uint64_t word, uint32_t first, uint32_t end) const {
     return word & ~uint64_t{0} << 8 * (position_ - first) &
@@ -83,21 +105,21 @@ class Segmented::HandMove {
 
   // Looks at eight marks at once. Shifts bring each bit of interest to the top
   // of its byte.
-  void PassEightMarks() {
+  void PassEightMarks(uint32_t limit) {
     const uint32_t first = position_ / kMarksPerWord * kMarksPerWord;
-    uint32_t end = std::min(first + kMarksPerWord, cut_);
+    uint32_t end = std::min(first + kMarksPerWord, limit);
     uint8_t* marks = policy_.marks_.OfPage(page_id_) + first;
     const uint64_t word =
         MaskToRange(Load(*reinterpret_cast<uint64_t*>(marks)), first, end);
     const bool ages_main =
-        page_.phase + (page_id_ + first / kMarksPerWord) * kGoldenRatio <=
+        phase_ + (page_id_ + first / kMarksPerWord) * kGoldenRatio <=
         aging_share_;
     uint64_t due = (word | (ages_main ? word << 1 : 0) | word << 2) & kTopBits;
     if (((word | word << 1) & kTopBits) != 0 && due == 0) victims_.NoteKept();
     for (; due != 0 && !victims_.is_full(); due &= due - 1) {
       const uint32_t i = std::countr_zero(due) / 8;
       Judge(marks[i], word >> 8 * i,
-            policy_.slabs_.ChunkAt(page_id_, lock_.id(), first + i));
+            policy_.slabs_.ChunkAt(page_id_, id_, first + i));
       if (victims_.is_full()) end = first + i + 1;
     }
     const uint64_t items = MaskToRange(word | word << 1, first, end) & kTopBits;
@@ -135,17 +157,17 @@ class Segmented::HandMove {
   bool GetsExtraLap(uint8_t mark, Chunk chunk) const {
     const uint32_t odds = UINT32_MAX - aging_share_ / 5 * 2;
     const bool had_two_hits = (mark & kUnusedHitsMask) == 0;
-    return (chunk + page_.phase) * kGoldenRatio <=
-           (had_two_hits ? odds : odds / 4);
+    return (chunk + phase_) * kGoldenRatio <= (had_two_hits ? odds : odds / 4);
   }
 
   Segmented& policy_;
-  const ClassLock& lock_;
-  Hand& hand_;
+  const ClassId id_;
   const PageId page_id_;
   Page& page_;
   const uint32_t cut_;
+  const uint32_t start_;
   uint32_t position_;
+  const uint32_t phase_;
   const uint32_t aging_share_;
   Victims& victims_;
   uint32_t items_passed_ = 0;
@@ -164,9 +186,27 @@ void Segmented::Reset(const WritersStopped& stopped) {
 
 [[gnu::flatten]] void Segmented::FindVictims(Locker& locker, ClassId id,
                                              Victims& victims) {
-  const ClassLock lock(locker, slabs_, id);
+  std::optional<ClassLock> lock(std::in_place, locker, slabs_, id);
   if (state_.hands[id].pages.first != kNoPage) {
-    HandMove(*this, lock, victims).Run();
+    HandMove move(*this, *lock, victims);
+    const uint32_t wanted = victims.wanted();
+    if (wanted < kLargeBatch) {
+      move.Sweep(move.EndAfter(kMarksPerMove));
+      move.PutHandAt(*lock, move.position());
+      lock.reset();
+      move.PrefetchNextVictims();
+    } else {
+      // The hand goes on ahead, so that other writers can sweep meanwhile.
+      uint32_t& length = victims.search_length();
+      length = std::clamp(length, wanted, kMarksPerMove);
+      const uint32_t end = move.EndAfter(length);
+      move.PutHandAt(*lock, end);
+      lock.reset();
+      victims.AcceptTwiceAsMany();
+      move.Sweep(end);
+      length =
+          std::min(2 * length, std::midpoint(length, move.LengthFor(wanted)));
+    }
   }
   // Time must pass even if nothing can be allocated yet. Otherwise every hand
   // would soon be of the same age, and one of them would take all the turns.

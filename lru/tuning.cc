@@ -64,12 +64,11 @@ bool Tuning::NoteReturn(Ghost ghost, ClassId id) {
 }
 
 // An average over about one lap. It is below 1 where items are chains.
-void Tuning::NoteSweep(const ClassLock& lock, uint32_t chunks, uint32_t items) {
-  float& average = state_.classes[lock.id()].items_per_chunk;
+void Tuning::NoteSweep(ClassId id, uint32_t chunks, uint32_t items) {
+  float& average = state_.classes[id].items_per_chunk;
   const float before = Load(average);
-  const float change =
-      (items - before * chunks) /
-      std::max({slabs_.allocated_chunks(lock.id()), chunks, 1U});
+  const float change = (items - before * chunks) /
+                       std::max({slabs_.allocated_chunks(id), chunks, 1U});
   // Most sweeps change nothing, and other threads are reading the line.
   if (change != 0) Store(average, before + change);
 }

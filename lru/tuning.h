@@ -85,7 +85,7 @@ class Tuning {
   // to deserve main.
   bool NoteReturn(Ghost ghost, ClassId id);
   // The hand has passed some chunks, in which that many items start.
-  void NoteSweep(const ClassLock& lock, uint32_t chunks, uint32_t items);
+  void NoteSweep(ClassId id, uint32_t chunks, uint32_t items);
   void NoteVictims(Segment segment, uint32_t count) {
     Count(kVictimsColumn + static_cast<size_t>(segment), count);
   }

@@ -21,11 +21,21 @@ inline bool IsProtected(Chunk chunk, ProtectedItems items) {
 // the caller acts.
 class Victims {
  public:
-  static constexpr size_t kMost = 32;
+  static constexpr size_t kMostWanted = 32;
+  static constexpr size_t kMost = 2 * kMostWanted;
 
-  Victims(size_t wanted, ProtectedItems protected_items)
-      : wanted_(wanted < kMost ? wanted : kMost),
-        protected_items_(protected_items) {}
+  // `search_length` is the policy's, for the caller to keep between its
+  // searches of one class.
+  Victims(size_t wanted, ProtectedItems protected_items,
+          uint32_t& search_length)
+      : wanted_(std::min(wanted, kMostWanted)),
+        protected_items_(protected_items),
+        search_length_(search_length) {}
+
+  size_t wanted() const { return wanted_; }
+  uint32_t& search_length() { return search_length_; }
+  // For a search that cannot stop where it likes.
+  void AcceptTwiceAsMany() { wanted_ *= 2; }
 
   bool is_full() const { return count_ == wanted_; }
   bool MayAdd(Chunk chunk) const {
@@ -46,6 +56,7 @@ class Victims {
   size_t wanted_;
   size_t count_ = 0;
   ProtectedItems protected_items_;
+  uint32_t& search_length_;
   bool met_items_ = false;
   Chunk chunks_[kMost];
 };

@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 
@@ -22,6 +23,11 @@ bool HasProcessEnded(uint32_t id);
 bool IsInParentsPidNamespace();
 
 uint32_t EffectiveUser();
+
+// Those of the host, since other processes may use more than this one can.
+inline uint16_t CountProcessors() {
+  return std::clamp<int64_t>(sysconf(_SC_NPROCESSORS_ONLN), 1, UINT16_MAX);
+}
 
 // From the kernel, since fork() would copy a generator's state and its lock.
 uint64_t RandomNumber();

@@ -28,7 +28,7 @@ struct ThisThread {
   uint64_t token = 0;
   // The writer slot that it last locked, before masking.
   uint32_t writer_slot = 0;
-  // Counts down to its next try for a row of counters of its own.
+  // Counts down to its next try for a row of its own; see sync/thread_rows.h.
   uint16_t counts_until_claim = 0;
   // Below kNumbers, and no other living thread of the process has it. It is 0
   // until Identify(), and while all the numbers are taken.

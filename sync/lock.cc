@@ -35,7 +35,7 @@ void Backoff::Wait() {
 LockWord Lock::AcquireContended(Locker& locker, LockWord& word) {
   for (Backoff backoff;; backoff.Wait()) {
     const LockWord version = Load(word);
-    if (Seize(locker, word, version)) return version;
+    if (Seize(word, version, locker.id())) return version;
     if (backoff.is_long()) locker.CheckHolder(word, backoff);
   }
 }

@@ -108,23 +108,28 @@ class Lock {
   }
 
   void Release() {
-    StoreRelease(*word_, version_ + 2);
+    Release(*word_, version_);
     word_ = nullptr;
   }
 
- private:
-  static bool Seize(const Locker& locker, LockWord& word, LockWord version) {
-    if (IsHeld(version) || !CompareExchange(word, version, locker.id())) {
+  // The bare steps, for a holder that cannot be abandoned. Seize() fails unless
+  // the word is free and still has that version.
+  static bool Seize(LockWord& word, LockWord version, ParticipantId holder) {
+    if (IsHeld(version) || !CompareExchange(word, version, holder)) {
       return false;
     }
     // A lock-free reader that sees any later store also sees the word held.
     ReleaseFence();
     return true;
   }
+  static void Release(LockWord& word, LockWord version) {
+    StoreRelease(word, version + 2);
+  }
 
+ private:
   bool TryAcquire(Locker& locker, LockWord& word) {
     version_ = Load(word);
-    if (!Seize(locker, word, version_)) return false;
+    if (!Seize(word, version_, locker.id())) return false;
     locker_ = &locker;
     word_ = &word;
     return true;

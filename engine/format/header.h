@@ -55,7 +55,8 @@ struct Settings {
   uint64_t hash_seed;
   uint32_t min_chunk_size;
   Eviction eviction;
-  uint32_t class_count;
+  uint16_t class_count;
+  uint16_t processors;  // Of the host that made it, or 0. Only a hint.
   Geometry geometry;
 
   // Of all the pages, whether or not they may hold items.

@@ -34,6 +34,15 @@ class OptimisticRead {
            IndexState::HaveSameHome(probe_.state, state, probe_.hash);
   }
 
+  // Locks the bucket if it is unchanged, which also shows that what was seen in
+  // it is true. Requires a writer slot, and that the probe's state is current.
+  bool TryLock(ParticipantId holder) const {
+    return Lock::Seize(const_cast<LockWord&>(home_.version), version_, holder);
+  }
+  void Unlock() const {
+    Lock::Release(const_cast<LockWord&>(home_.version), version_);
+  }
+
  private:
   const Index& index_;
   const Bucket& home_;

@@ -28,6 +28,11 @@ class Fitter {
   bool FitsIn(const Draft& draft, ClassId id) const {
     return prefix_ + Item::Footprint(draft) <= classes_[id].chunk_size;
   }
+  // Whether FitFor() would give one chunk of that class. `id` may be any class.
+  bool IsBestClass(ClassId id, uint64_t footprint) const {
+    const uint64_t size = prefix_ + footprint;
+    return size <= classes_.largest() && classes_.For(size) == id;
+  }
   Fit FitFor(const Draft& draft) const {
     return FitFor(Item::Lead(draft), draft.size());
   }

@@ -137,6 +137,11 @@ class Item {
     return {reinterpret_cast<const char*>(&chain() + 1),
             std::min(Load(chain().size), kMaxChunkSize)};
   }
+  // The bytes before the value.
+  size_t lead() const {
+    return kHeaderSize + key().size() +
+           (state_ & kHasFlags) / kHasFlags * sizeof(uint32_t);
+  }
   // The bytes that the statistics count: as if it were in one chunk.
   uint64_t footprint() const { return lead() + value_size(); }
   // The bytes that it uses of this chunk, after the prefix.
@@ -186,10 +191,6 @@ class Item {
   }
   bool has_flags() const { return (state_ & kHasFlags) != 0; }
   size_t size_field() const { return (state_ >> kSizeShift) & 0xffff; }
-  size_t lead() const {
-    return kHeaderSize + key().size() +
-           (state_ & kHasFlags) / kHasFlags * sizeof(uint32_t);
-  }
 
   static size_t ChainOffset(size_t lead) {
     return RoundUp(lead, alignof(Chain));

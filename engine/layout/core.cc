@@ -15,6 +15,7 @@ Core::Core(char* base, Header* header, const Plan& plan,
       header_(header),
       runtime_(RuntimeLayout::Locate(base + plan.regions.runtime.offset,
                                      plan.settings, classes)),
+      read_counters_(runtime_.read_counters, classes),
       settings(plan.settings),
       regions(plan.regions),
       runtime_layout(settings, classes),
@@ -33,12 +34,12 @@ Core::Core(char* base, Header* header, const Plan& plan,
       clock(runtime_.latest_time, header, clock_source),
       expiry(runtime_.expiry, settings),
       tag_hints(runtime_.tag_hints, settings),
-      policy(PolicyKind(settings.eviction), runtime_.policy, slabs),
+      thread_rows(runtime_.row_owners, ThreadRowCount(settings), participant),
+      policy(PolicyKind(settings.eviction), runtime_.policy, slabs,
+             thread_rows),
       recovery_log(runtime_.recovery_log, index),
       writer_slots(runtime_.writer_slots, WriterSlotCount(settings), classes,
-                   participant, recovery_log),
-      read_counters(runtime_.read_counters, WriterSlotCount(settings), classes,
-                    participant) {}
+                   participant, recovery_log) {}
 
 std::vector<Region> Core::RegionsOfPages(PageId first, PageId end) const {
   const uint64_t page_size = settings.geometry.page_size;

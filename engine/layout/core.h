@@ -77,6 +77,31 @@ class Core {
     return runtime_.class_baselines[id];
   }
 
+  // How many pages a full cache tries to keep free, so that a write which needs
+  // one does not wait while it is emptied. Small pages empty quickly enough.
+  uint32_t headroom() const {
+    const bool is_needed =
+        policy.evicts() && settings.geometry.page_size > 64 * kKiB;
+    return is_needed ? slabs.usable_pages() / 256 : 0;
+  }
+
+  // A kill halfway through an overwrite loses the item, which only a file with
+  // -M cannot allow.
+  bool needs_journal() const {
+    return journal.exists() && !participant.is_private();
+  }
+
+  void CountHit(ClassId id) { read_counters_.Count(thread_rows, id); }
+  void CountMiss() {
+    read_counters_.Count(thread_rows, read_counters_.misses_column());
+  }
+  uint64_t hits(ClassId id) const {
+    return read_counters_.Sum(thread_rows, id);
+  }
+  uint64_t misses() const {
+    return read_counters_.Sum(thread_rows, read_counters_.misses_column());
+  }
+
   bool IsFlushed(const Item& item) const {
     return item.cas() < Load(header_->flushed_below);
   }
@@ -91,6 +116,7 @@ class Core {
   char* const base_;
   Header* const header_;
   const RuntimeRegions runtime_;
+  ReadCounters read_counters_;
 
  public:
   const Settings settings;
@@ -106,10 +132,10 @@ class Core {
   Clock clock;
   ExpiryHints expiry;
   TagHints tag_hints;
+  ThreadRows thread_rows;
   Policy policy;
   RecoveryLog recovery_log;
   WriterSlots writer_slots;
-  ReadCounters read_counters;
 };
 
 }  // namespace slabcache::internal

@@ -65,14 +65,13 @@ ItemState StateOf(const Core& core, Item item, Time now, TagFinder find_tag) {
              : ItemState::kFresh;
 }
 
-ItemState UseTagsOf(Core& core, Item item, Time now, ClassId& hits_due,
+ItemState UseTagsOf(const Core& core, Item item, Time now,
+                    absl::FunctionRef<void(Chunk, ClassId)> use,
                     const Bucket* held) {
   return StateOf(core, item, now, [&](const TagDigest& digest) {
     const TagRecord record = FindTag(core, digest, held);
-    if (record.chunk == kNoChunk) return record;
-    const ClassId id = core.slabs.ClassOf(record.chunk);
-    if (!core.policy.Hit(core.policy.PrepareHit(record.chunk, id)))
-      hits_due = id;
+    if (record.chunk != kNoChunk)
+      use(record.chunk, core.slabs.ClassOf(record.chunk));
     return record;
   });
 }

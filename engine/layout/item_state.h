@@ -46,9 +46,10 @@ inline ItemState StateOf(const Core& core, const Item& item, Time now,
   });
 }
 
-// The same for a lookup, which also counts as a use of the item's tags. It sets
-// `hits_due` if the caller should then apply that class's hits.
-ItemState UseTagsOf(Core& core, Item item, Time now, ClassId& hits_due,
+// The same for a lookup, which also counts as a use of the item's tags. It
+// passes their records to `use`.
+ItemState UseTagsOf(const Core& core, Item item, Time now,
+                    absl::FunctionRef<void(Chunk, ClassId)> use,
                     const Bucket* held = nullptr);
 
 // When the item's memory may be reclaimed. That is its deadline, unless its key

@@ -17,7 +17,7 @@ namespace {
 // itself. Raise this for a change that it cannot see: to the order or meaning
 // of fields, or to what lies in the pages. tests/sharing/signature_test.cc
 // fails if the bytes of a cache change while its signature does not.
-constexpr uint64_t kRevision = 1;
+constexpr uint64_t kRevision = 2;
 
 // Two empty regions that mark places.
 constexpr std::string_view kEndOfKept = "end of what is kept after a move";
@@ -31,7 +31,8 @@ void ForEachRegion(RuntimeRegions& at, const Settings& settings,
   const size_t pages = settings.geometry.page_count;
   const size_t classes = size_classes.table_size();
   const size_t slots = WriterSlotCount(settings);
-  const size_t counters = slots * ReadCounters::RowSize(size_classes);
+  const size_t rows = ThreadRowCount(settings);
+  const size_t counters = rows * ReadCounters::RowSize(size_classes);
   const size_t if_segmented = settings.eviction == Eviction::kSegmented;
   const size_t if_lru = settings.eviction == Eviction::kLru;
   const size_t if_evicting = if_segmented + if_lru;
@@ -59,7 +60,7 @@ void ForEachRegion(RuntimeRegions& at, const Settings& settings,
   region("rebalancer", at.rebalancer, 1);
   region("chunk caches", at.writer_slots.chunk_caches, slots * classes);
 
-  region("counter owners", at.read_counters.owners, slots);
+  region("row owners", at.row_owners, rows);
   region("owned counters", at.read_counters.owned_rows, counters);
   region("shared counters", at.read_counters.shared_rows, counters);
   region("baseline", at.baseline, 1);
@@ -84,6 +85,9 @@ void ForEachRegion(RuntimeRegions& at, const Settings& settings,
   region("hand visits", segmented.pages, if_segmented * pages);
   region("hand queues", segmented.links, if_segmented * pages);
   region("lru lists", at.policy.lru.lists, if_lru * classes);
+  region("lru open queue", at.policy.lru.queues.state, if_lru);
+  region("lru queues", at.policy.lru.queues.queues,
+         if_lru * rows * UseQueues::kQueuesPerRow);
   region("lru pages capped", at.policy.lru.pages_capped, if_lru);
   // Last, so that those of unused pages can be left out.
   region(kStartOfMarks, nothing, 0);
@@ -95,6 +99,20 @@ template <typename T>
 uint64_t SizeOfRegion(size_t count) {
   static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= kCacheLine);
   return RoundUp(count * sizeof(T), kCacheLine);
+}
+
+// A power of two. It follows the processors, as far as there are `bytes_each`
+// of the cache. A large cache has more, for hosts with more threads than that.
+uint32_t CountForThreads(const Settings& settings, uint64_t per_processor,
+                         uint64_t bytes_each) {
+  auto one_in = [&](uint64_t bytes) {
+    return std::bit_floor(settings.size() / bytes);
+  };
+  const uint64_t for_memory = std::clamp<uint64_t>(one_in(4 * kMiB), 4, 64);
+  const uint64_t for_processors =
+      std::min<uint64_t>({std::bit_ceil(per_processor * settings.processors),
+                          one_in(bytes_each), 256});
+  return std::max(for_memory, for_processors);
 }
 
 }  // namespace
@@ -153,8 +171,11 @@ void RuntimeLayout::CopyAllButMarks(const char* from, const Settings& smaller,
 }
 
 uint32_t WriterSlotCount(const Settings& settings) {
-  return std::clamp<uint64_t>(std::bit_floor(settings.size() / (4 * kMiB)), 4,
-                              64);
+  return CountForThreads(settings, /*per_processor=*/1, 512 * kKiB);
+}
+
+uint32_t ThreadRowCount(const Settings& settings) {
+  return CountForThreads(settings, /*per_processor=*/2, 128 * kKiB);
 }
 
 Policy::Kind PolicyKind(Eviction eviction) {

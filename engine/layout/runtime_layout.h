@@ -30,6 +30,7 @@ struct RuntimeRegions {
   Slabs::Regions slabs;
   Index::Regions index;
   Time* latest_time;
+  ParticipantId* row_owners;
   ReadCounters::Regions read_counters;
   RecoveryLog::State* recovery_log;
   WriterSlots::Regions writer_slots;
@@ -64,8 +65,10 @@ struct RuntimeLayout {
   uint64_t signature = 0;
 };
 
-// More of them let more threads write at once, and cost about 12 KiB each.
+// More slots let more threads write at once, and cost about 12 KiB each.
 uint32_t WriterSlotCount(const Settings& settings);
+// Rows cost about 2 KiB each, and twice that with `lru`.
+uint32_t ThreadRowCount(const Settings& settings);
 
 Policy::Kind PolicyKind(Eviction eviction);
 

@@ -7,7 +7,7 @@ namespace {
 
 // The counts since the cache was created.
 Baseline<Event> TotalOfCache(const Core& core) {
-  Baseline<Event> total = {.gets = core.read_counters.misses()};
+  Baseline<Event> total = {.gets = core.misses()};
   for (uint32_t number = 0; number < core.writer_slots.count(); ++number) {
     total.events += core.writer_slots[number].events;
   }
@@ -15,7 +15,7 @@ Baseline<Event> TotalOfCache(const Core& core) {
 }
 
 Baseline<ClassEvent> TotalOfClass(const Core& core, ClassId id) {
-  Baseline<ClassEvent> total = {.gets = core.read_counters.hits(id)};
+  Baseline<ClassEvent> total = {.gets = core.hits(id)};
   for (uint32_t number = 0; number < core.writer_slots.count(); ++number) {
     total.events += core.writer_slots.ChunkCachesOf(number)[id].events;
   }

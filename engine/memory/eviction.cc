@@ -6,11 +6,14 @@
 
 namespace slabcache::internal {
 
-uint32_t BatchFor(const Core& core, ClassId id) {
+uint32_t BatchFor(const Session& session, ClassId id, bool is_growing) {
   constexpr uint32_t kChunksPerBatchMember = 64;
+  const Core& core = session.core();
   // Session::Trim() would give back any more.
   const uint32_t most =
-      std::min<uint32_t>(2 * core.classes()[id].batch, kMostInBatch);
+      std::min<uint32_t>(std::max(2 * core.classes()[id].batch,
+                                  is_growing ? 0 : session.LargestBatch(id)),
+                         Victims::kMostWanted);
   return std::clamp(core.slabs.allocated_chunks(id) / kChunksPerBatchMember, 1U,
                     most);
 }
@@ -51,7 +54,9 @@ void LocateAll(const Core& core, std::span<const Chunk> chunks, Probe* probes) {
 
 Progress Evict(Session& session, ClassId id, ClassId needy) {
   Core& core = session.core();
-  Victims victims(BatchFor(core, id), session.protection().items());
+  Victims victims(BatchFor(session, id, /*is_growing=*/false),
+                  session.protection().items(),
+                  session.chunk_cache(id).search_length);
   core.policy.FindVictims(session, id, victims);
   bool advanced =
       victims.chunks().empty()

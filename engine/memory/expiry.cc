@@ -11,13 +11,12 @@
 namespace slabcache::internal {
 namespace {
 
-constexpr uint32_t kChunksPerStep = 128;
+constexpr uint32_t kChunksPerStep = kMostInBatch;
 constexpr uint32_t kHintsPerStep = 1024;
 constexpr int64_t kHintsPerChunk = 8;  // Their relative cost.
 constexpr int64_t kCreditPerReclaim = 16;
 constexpr int64_t kCreditPerAllocation = 4;
 constexpr int64_t kBaseCredit = 65536;
-constexpr uint32_t kPrefetchDistance = 8;
 
 void AddDebt(Core& core, int64_t change) {
   Update(core.expiry.sweep().debt, [change](int64_t debt) {
@@ -83,29 +82,50 @@ bool IsSurelyReclaimable(Session& session, const Item& item) {
   return IsReclaimable(core, item, state, session.now());
 }
 
+// Some chunks of one page, from `first` up to `end`.
+struct Stretch {
+  PageId page = kNoPage;
+  ClassId id = kNoClass;
+  uint32_t first = 0, end = 0;
+};
+
+// Moves the sweep past its next chunks, which other threads then leave alone.
+// If it gives a page, the caller counts among the sweepers.
+Stretch ClaimNextChunks(Session& session) {
+  Core& core = session.core();
+  ExpiryHints::Sweep& sweep = core.expiry.sweep();
+  const Lock lock(session, sweep.lock);
+  // Another thread may have finished the sweep meanwhile.
+  if (!HasWork(core, session.now()) ||
+      (sweep.position == 0 && !FindDuePage(core, session.now()))) {
+    return {};
+  }
+  FetchAdd(sweep.sweepers, 1);
+  const PageId page = sweep.page;
+  const ClassId id = core.slabs.ClassOfPage(page);
+  const uint32_t cut =
+      core.classes().HoldsItems(id) ? core.slabs.CutChunks(page, id) : 0;
+  const uint32_t first = std::min(sweep.position, cut);
+  const uint32_t end = std::min(first + kChunksPerStep, cut);
+  sweep.position = end < cut ? end : 0;
+  if (sweep.position == 0) StoreRelease(sweep.page, page + 1);
+  return {page, id, first, end};
+}
+
 }  // namespace
 
 bool SweepExpired(Session& session, ClassId needy) {
   Core& core = session.core();
   if (!HasWork(core, session.now())) return false;
-  ExpiryHints::Sweep& sweep = core.expiry.sweep();
-  const Lock lock(session, sweep.lock);
-  // Another thread may have finished the sweep meanwhile.
-  if (!HasWork(core, session.now())) return true;
-  if (sweep.position == 0 && !FindDuePage(core, session.now())) return true;
+  const auto [page, id, first, end] = ClaimNextChunks(session);
+  if (page == kNoPage) return true;
 
-  const PageId page = sweep.page;
-  const ClassId id = core.slabs.ClassOfPage(page);
-  const uint32_t cut =
-      core.classes().HoldsItems(id) ? core.slabs.CutChunks(page, id) : 0;
-  const uint32_t end = std::min(sweep.position + kChunksPerStep, cut);
-  Chunk dead[kMostInBatch];
+  for (uint32_t position = first; position < end; ++position)
+    Prefetch(core.items.Start(core.slabs.ChunkAt(page, id, position)));
+  Chunk dead[kChunksPerStep];
   size_t found = 0;
-  uint32_t position = sweep.position;
-  for (; position < end && found < kMostInBatch; ++position) {
+  for (uint32_t position = first; position < end; ++position) {
     const RacyReads racy;
-    const uint32_t ahead = std::min(position + kPrefetchDistance, cut - 1);
-    Prefetch(core.items.Start(core.slabs.ChunkAt(page, id, ahead)));
     const Chunk chunk = core.slabs.ChunkAt(page, id, position);
     const Item item = core.items.At(chunk);
     if (!item.has_key()) continue;
@@ -115,15 +135,17 @@ bool SweepExpired(Session& session, ClassId needy) {
       NoteInPage(core, page, item);
     }
   }
-  const uint32_t examined = position - sweep.position;
-  sweep.position = position < cut ? position : 0;
-  if (sweep.position == 0) Store(sweep.page, page + 1);
-
   const uint32_t reclaimed =
       RemoveItems(session, {dead, found}, Removal::kOnlyDead);
-  AddDebt(core, examined - kCreditPerReclaim * reclaimed);
+  AddDebt(core, end - first - kCreditPerReclaim * reclaimed);
   if (reclaimed > 0 && id != needy) session.ReturnAll(id);
+  ReleaseFence();
+  FetchAdd(core.expiry.sweep().sweepers, -1);
   return true;
+}
+
+bool IsSweepUnderWay(const Core& core) {
+  return LoadAcquire(core.expiry.sweep().sweepers) != 0;
 }
 
 void PayForSweep(Core& core, uint32_t chunks) {

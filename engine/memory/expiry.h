@@ -23,6 +23,10 @@ bool SweepExpired(Session& session, ClassId needy);
 // Credits the sweep for the allocation of some chunks.
 void PayForSweep(Core& core, uint32_t chunks);
 
+// Whether another thread may be about to reclaim items that the sweep has
+// passed.
+bool IsSweepUnderWay(const Core& core);
+
 }  // namespace slabcache::internal
 
 #endif  // SLABCACHE_ENGINE_MEMORY_EXPIRY_H_

@@ -29,7 +29,9 @@ class RebalanceStep {
         id_(core_.slabs.ClassOfPage(page_)) {}
 
   Progress Run(ClassId needy, Urgency urgency, uint64_t bytes) {
-    if (core_.index.available_pages() > 0) return Progress::kAdvanced;
+    const uint32_t enough =
+        urgency == Urgency::kNeededNow ? 0 : core_.headroom();
+    if (core_.index.available_pages() > enough) return Progress::kAdvanced;
     if (id_ == needy) {
       // The class has become needy itself, and should use that page's chunks.
       if (urgency == Urgency::kNeededNow) core_.slabs.EndDrain(session_);

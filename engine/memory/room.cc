@@ -12,8 +12,10 @@ namespace {
 
 constexpr uint64_t kMovedBytesPerStep = 32 * kKiB;
 
+constexpr int kStepsBeforeHeadroom = 16;
+
 // With eviction on, one call sweeps for expired items only so far.
-constexpr int kMostSweepSteps = 256;
+constexpr int kMostSweepSteps = 512;
 
 // Stalled steps since the last advance, before stopping the other writers; and
 // after that, before concluding that the bookkeeping is damaged. A step that
@@ -51,11 +53,13 @@ class ChunkSearch {
  private:
   Progress Advance() {
     const ClassId needy = fit_.id;
-    if (session_.Refill(needy, BatchFor(core_, needy), Growth::kAllowed) > 0) {
+    if (Refill(MayUseHeadroom() ? Growth::kAllowed : Growth::kAboveHeadroom)) {
       return Progress::kAdvanced;
     }
     const Progress packing =
-        Rebalance(session_, needy, Urgency::kNeededNow, kMovedBytesPerStep);
+        ShouldPack() ? Rebalance(session_, needy, Urgency::kNeededNow,
+                                 kMovedBytesPerStep)
+                     : Progress::kStalled;
     if (packing == Progress::kAdvanced || packing == Progress::kUnderWay) {
       return packing;
     }
@@ -70,6 +74,31 @@ class ChunkSearch {
     const ClassId id =
         core_.policy.ChooseClass(needy, session_.protection().items());
     return id != kNoClass ? Evict(session_, id, needy) : Progress::kStalled;
+  }
+
+  bool Refill(Growth growth) {
+    const bool is_full = core_.index.available_pages() <= core_.headroom();
+    return session_.Refill(fit_.id, BatchFor(session_, fit_.id, is_full),
+                           growth) > 0;
+  }
+
+  // It may if the search is growing long, or if upkeep can make the page good
+  // from memory that is already free.
+  bool MayUseHeadroom() {
+    return ++steps_ > kStepsBeforeHeadroom ||
+           !core_.classes().HoldsItems(fit_.id) ||
+           (core_.slabs.AnySurplus() &&
+            core_.index.available_pages() == core_.headroom());
+  }
+
+  // Upkeep does the packing while there is headroom. And a class that is due to
+  // give a victim does not wait for another thread's packing.
+  bool ShouldPack() const {
+    if (!core_.policy.evicts()) return true;
+    if (core_.index.available_pages() > 0) return false;
+    return !IsHeld(Load(core_.rebalancer().lock)) ||
+           core_.policy.ChooseClass(fit_.id, session_.protection().items()) !=
+               fit_.id;
   }
 
   // Writers that each evicted this much at once could empty the cache, and take
@@ -93,7 +122,7 @@ class ChunkSearch {
   // Lets a full -M cache refuse write after write without stopping anyone.
   bool CouldExclusiveSessionHelp() const {
     if (core_.policy.evicts() || core_.slabs.AnySurplus() ||
-        core_.slabs.draining() != kNoPage ||
+        core_.slabs.draining() != kNoPage || IsSweepUnderWay(core_) ||
         core_.index.available_pages() > 0 || IsIndexOversized(core_) ||
         ShouldFreeUnusedTags(core_)) {
       return true;
@@ -107,6 +136,7 @@ class ChunkSearch {
   Session& session_;
   Core& core_;
   const Fit fit_;
+  int steps_ = 0;
   int sweep_steps_ = 0;
 };
 
@@ -122,7 +152,7 @@ Room MakeRoom(Session& session, Fit fit) {
   if (room != Room::kMade) {
     session.ReturnAll(fit.id);
   } else if (core.classes().HoldsItems(fit.id)) {
-    DoUpkeep(session, fit.id, session.free(fit.id).count - before);
+    DoUpkeep(session, fit.id, session.free(fit.id).count - before, fit.chunks);
   }
   return room;
 }

@@ -1,5 +1,6 @@
 #include "engine/memory/upkeep.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "engine/memory/eviction.h"
@@ -18,7 +19,11 @@ constexpr uint64_t kWorkPerByteAllocated = 3;
 
 void WorkTowardsFreePage(Session& session, ClassId needy, uint64_t bytes) {
   Core& core = session.core();
-  for (uint64_t done = 0; done < bytes && core.index.available_pages() == 0;) {
+  const uint32_t headroom = core.headroom();
+  // Headroom comes from the stalest class, even if that is the needy one.
+  if (core.index.available_pages() < headroom) needy = kNoClass;
+  for (uint64_t done = 0;
+       done < bytes && core.index.available_pages() <= headroom;) {
     if (Rebalance(session, needy, Urgency::kAheadOfNeed, bytes - done) !=
             Progress::kNothingToDo ||
         !core.policy.evicts()) {
@@ -28,31 +33,33 @@ void WorkTowardsFreePage(Session& session, ClassId needy, uint64_t bytes) {
         core.policy.ChooseClass(needy, session.protection().items());
     if (id == needy || id == kNoClass) return;
     if (!SweepExpired(session, kNoClass)) Evict(session, id, needy);
-    const SizeClasses::Class& size = core.classes()[id];
-    done += uint64_t{size.batch} * size.chunk_size;
+    done += uint64_t{session.LargestBatch(id)} * core.classes()[id].chunk_size;
   }
 }
 
 }  // namespace
 
-void DoUpkeep(Session& session, ClassId id, uint32_t chunks) {
+void DoUpkeep(Session& session, ClassId id, uint32_t chunks, uint32_t needed) {
   Core& core = session.core();
   uint32_t& since_upkeep = session.chunk_cache(id).chunks_since_upkeep;
   since_upkeep += chunks;
   if (since_upkeep < core.classes()[id].batch) return;
   chunks = std::exchange(since_upkeep, 0);
 
-  const uint64_t bytes = uint64_t{chunks} * core.classes()[id].chunk_size;
+  const SizeClasses::Class& size = core.classes()[id];
+  const uint64_t bytes = uint64_t{chunks} * size.chunk_size;
   if (core.policy.evicts()) core.policy.NoteAllocation(session, bytes);
   PayForSweep(core, chunks);
   const bool index_needs_page = !ResizeIndex(session, kBucketsPerUpkeep);
+  // This keeps the pause short. A growing class takes no larger batch.
+  const uint32_t paid_for = std::min(chunks, std::max(needed, 2 * size.batch));
   // The chunks that the write is about to use must not be given back meanwhile.
   ChunkList& free = session.free(id);
   const ChunkList gathered = free;
   Store(free.count, 0);
   WorkTowardsFreePage(session,
                       index_needs_page ? core.classes().index_page_class() : id,
-                      kWorkPerByteAllocated * bytes);
+                      kWorkPerByteAllocated * paid_for * size.chunk_size);
   session.ReturnAll(id);
   free.head = gathered.head;
   Store(free.count, gathered.count);

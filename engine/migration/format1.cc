@@ -93,9 +93,12 @@ std::optional<Header> Translate(const Header& bytes,
   header.state = static_cast<FileState>(old.state);
   header.limits = {old.memory_limit, old.max_value_size};
   header.settings = {
-      old.growth_factor,  old.hash_seed,
-      old.min_chunk_size, static_cast<Eviction>(old.eviction),
-      old.class_count,    {old.page_size, old.page_count, old.first_page}};
+      .growth_factor = old.growth_factor,
+      .hash_seed = old.hash_seed,
+      .min_chunk_size = old.min_chunk_size,
+      .eviction = static_cast<Eviction>(old.eviction),
+      .class_count = static_cast<uint16_t>(old.class_count),
+      .geometry = {old.page_size, old.page_count, old.first_page}};
   header.sizing = SizingOf(old);
   header.regions = RegionsOf(old, chunk_sizes.back());
   header.boot = old.boot;

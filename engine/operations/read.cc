@@ -1,7 +1,6 @@
 #include "engine/operations/read.h"
 
 #include <functional>
-#include <utility>
 
 #include "engine/layout/item_state.h"
 #include "engine/operations/lifetime.h"
@@ -30,8 +29,6 @@ class Reader {
       const Probe probe = core_.index.Locate(hash);
       Prefetch(probe.home);
       const ReadResult result = TryWithoutLock(probe, core_.clock.Now());
-      if (hits_due_ != kNoClass)
-        ApplyQueuedHits(core_, std::exchange(hits_due_, kNoClass));
       if (result == ReadResult::kNeedsLock) break;
       if (result != ReadResult::kRetry)
         return static_cast<slabcache_status>(result);
@@ -115,11 +112,17 @@ class Reader {
             return HasKey(core_.items, item, key_);
           });
       ItemState state = ItemState::kNoValue;
+      bool has_recorded_tags = true;
+      auto record = [&](Chunk chunk, ClassId id) {
+        has_recorded_tags &=
+            core_.policy.TryHit(core_.policy.PrepareHit(chunk, id));
+      };
       if (slot) {
         state = item.kind() == Kind::kLive
                     ? StateOf(core_, item, now)
-                    : UseTagsOf(core_, item, now, hits_due_);
+                    : UseTagsOf(core_, item, now, record);
       }
+      if (!has_recorded_tags) return ReadResult::kNeedsLock;
       if (state == ItemState::kUnknown) return ReadResult::kRetry;
       if (state == ItemState::kDead) {
         return read.Validate() ? ReadResult::kNeedsLock : ReadResult::kRetry;
@@ -148,7 +151,7 @@ class Reader {
     is_stale_ = entry.state() == ItemState::kStale;
     if (!CopyOut(entry)) return SLABCACHE_BUFFER_TOO_SMALL;
     entry.MarkUsed();
-    core_.read_counters.CountHit(entry.class_id());
+    core_.CountHit(entry.class_id());
     return SLABCACHE_OK;
   }
 
@@ -188,7 +191,6 @@ class Reader {
   const Reading& reading_;
   Destination to_;
   bool is_stale_ = false;
-  ClassId hits_due_ = kNoClass;
   slabcache_item found_;
   // What to copy, of the stored value.
   uint64_t offset_ = 0;
@@ -229,11 +231,9 @@ template <typename GetOne>
 
 }  // namespace
 
-[[gnu::noinline]] void ApplyQueuedHits(Core& core, ClassId id) {
-  // The reader's page may have left the items' classes since it looked.
-  if (!core.classes().HoldsItems(id)) return;
+[[gnu::noinline]] void RecordUseAsWriter(Core& core, Chunk chunk, ClassId id) {
   Transact(core, /*now=*/0, [&](Session& session) {
-    core.policy.ApplyHits(session, id);
+    core.policy.Hit(session, chunk, id);
     return Attempt(SLABCACHE_OK);
   });
 }

@@ -1,5 +1,5 @@
 // Getting a value. The usual get takes no lock, and writes only to a counter
-// and to the item's mark or its class's queue of hits. It is inline, because
+// and to the item's mark or its thread's queue of hits. It is inline, because
 // its length is the cache's speed.
 #ifndef SLABCACHE_ENGINE_OPERATIONS_READ_H_
 #define SLABCACHE_ENGINE_OPERATIONS_READ_H_
@@ -57,11 +57,11 @@ inline slabcache_item Describe(const Item& item, const Extension& extension,
 }
 
 inline void CountMiss(Core& core, Ghost ghost) {
-  core.read_counters.CountMiss();
+  core.CountMiss();
   core.policy.Miss(ghost);
 }
 
-void ApplyQueuedHits(Core& core, ClassId id);
+void RecordUseAsWriter(Core& core, Chunk chunk, ClassId id);
 
 enum class ReadResult {
   kHit = SLABCACHE_OK,
@@ -86,12 +86,12 @@ inline ReadResult FinishMiss(Core& core, const Probe& probe,
   return ReadResult::kMiss;
 }
 inline void RecordUse(Core& core, const Policy::Use& use) {
-  if (!core.policy.Hit(use)) [[unlikely]] {
-    ApplyQueuedHits(core, use.id);
+  if (!core.policy.TryHit(use)) [[unlikely]] {
+    RecordUseAsWriter(core, use.chunk, use.id);
   }
 }
 inline void FinishHit(Core& core, const Policy::Use& use) {
-  core.read_counters.CountHit(use.id);
+  core.CountHit(use.id);
   RecordUse(core, use);
 }
 

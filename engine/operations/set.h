@@ -10,18 +10,19 @@
 
 #include "engine/layout/core.h"
 #include "engine/operations/put.h"
+#include "engine/operations/read.h"
 #include "engine/operations/store.h"
 #include "engine/operations/transaction.h"
+#include "engine/write/overwrite.h"
 #include "slabcache/slabcache.h"
 
 namespace slabcache::internal {
 
-// One try at the usual cases: a short key that is new and has a free chunk
-// waiting, or whose plain item can be overwritten in place. Without Mutate()'s
-// retries, a set is short enough to overlap its cache misses with the next
-// call's, as a get does.
-inline Attempt SetUsualCase(Core& core, const Draft& draft, const Probe& probe,
-                            Time now) {
+// One try at a short key that is new and has a free chunk waiting. Without
+// Mutate()'s retries, a set is short enough to overlap its cache misses with
+// the next call's, as a get does.
+inline Attempt InsertUsualCase(Core& core, const Draft& draft,
+                               const Probe& probe, Time now) {
   const Fit fit = core.items.FitFor(draft);
   return TryShared(core, now, [&](Session& session) -> Attempt {
     if (core.index.state() != probe.state ||
@@ -29,13 +30,9 @@ inline Attempt SetUsualCase(Core& core, const Draft& draft, const Probe& probe,
       return kTryAgain;
     }
     Entry entry(session, probe);
-    const bool is_stored = entry.FindShortKey(draft.key)
-                               ? entry.item().kind() == Kind::kLive &&
-                                     !entry.IsReclaimable() &&
-                                     entry.PutInPlace(draft, fit)
-                               : core.policy.ClassToUse(fit.id) == fit.id &&
-                                     entry.PutNew(draft, fit);
-    if (!is_stored) [[unlikely]] {
+    if (entry.FindShortKey(draft.key) ||
+        core.policy.ClassToUse(fit.id) != fit.id || !entry.PutNew(draft, fit))
+        [[unlikely]] {
       return kTryAgain;
     }
     session.Count(Event::kSetCommand);
@@ -49,9 +46,15 @@ inline slabcache_status Set(Core& core, std::string_view key,
   const Draft draft = {key, value, flags, DeadlineFor(ttl_ms, now)};
   if (ttl_ms >= 0 && key.size() <= kLongestShortKey &&
       value.size() <= kMaxChunkSize) [[likely]] {
-    if (const Attempt result = SetUsualCase(core, draft, probe, now))
-        [[likely]] {
-      return *result;
+    Policy::Use use;
+    const Overwrite overwrite = TryOverwrite(core, draft, probe, now, use);
+    if (overwrite == Overwrite::kDone) [[likely]] {
+      RecordUse(core, use);
+      return SLABCACHE_OK;
+    }
+    if (overwrite == Overwrite::kNoItem) {
+      if (const Attempt result = InsertUsualCase(core, draft, probe, now))
+        return *result;
     }
   }
   return SetInAnyCase(core, key, value, flags, ttl_ms, probe.hash, now);
@@ -61,9 +64,8 @@ inline slabcache_status Set(Core& core, std::string_view key,
                             std::string_view value, uint32_t flags,
                             int64_t ttl_ms) {
   const Probe probe = PrefetchBucket(core, key);
-  const Time now = TimeForWrite(core, ttl_ms);
-  PrefetchItem(core, probe, Item::Footprint({key, value, flags}));
-  return Set(core, key, value, flags, ttl_ms, probe, now);
+  return Set(core, key, value, flags, ttl_ms, probe,
+             TimeForWrite(core, ttl_ms));
 }
 
 // Carries on from `done`, which it advances.

@@ -25,28 +25,24 @@ void ReplayJournal(ExclusiveSession& session) {
 
 void Discard(MutableItem item) { item.SetKind(Kind::kFree); }
 
-// Frees what should not survive, and disowns every piece. Returns the number of
-// items left. Expired items stay: a dead one may be all that shadows an older
-// value of its key.
-uint64_t Prune(Core& core) {
-  uint64_t items = 0;
-  ScanChunks(core, [&](Chunk, MutableItem item, ClassId id) {
-    if (item.kind() == Kind::kFree) return;
-    if (item.kind() == Kind::kPiece) {
-      item.SetLinks(kNoChunk, item.next());
-    } else if (FindItemFault(core, item, id) != nullptr ||
-               core.IsFlushed(item)) {
-      Discard(item);
-    } else {
-      ++items;
-    }
-  });
-  return items;
+// Frees the chunk if it should not survive, and disowns it if it is a piece.
+// Returns whether it still has a key. Expired items stay: a dead one may be all
+// that shadows an older value of its key.
+bool Prune(const Core& core, MutableItem item, ClassId id) {
+  if (item.kind() == Kind::kPiece) item.SetLinks(kNoChunk, item.next());
+  if (!item.has_key()) return false;
+  if (FindItemFault(core, item, id) == nullptr && !core.IsFlushed(item))
+    return true;
+  Discard(item);
+  return false;
 }
 
-// Requires that no flushed item is left. A kill halfway leaves the ceiling as
-// it was, so the next recovery starts again.
+// A kill halfway leaves the ceiling as it was, so the next recovery starts
+// again.
 void RenumberTokens(Core& core) {
+  ScanChunks(core, [&core](Chunk, MutableItem item, ClassId id) {
+    Prune(core, item, id);
+  });
   Store(core.header().flushed_below, 0);
   uint64_t next = 1;
   ScanChunks(core, [&next](Chunk, MutableItem item, ClassId) {
@@ -65,44 +61,50 @@ void ResetRuntime(ExclusiveSession& session) {
   core.writer_slots.Reset(session);
 }
 
-// Puts the items in the index, a batch at a time so that the buckets' cache
-// misses overlap. Of two with one key, it keeps one.
+// Prunes the items and puts them in the index, each some way behind the fetch
+// of its bucket, so that the cache misses overlap. Of two with one key, it
+// keeps one.
 class Indexer {
  public:
   explicit Indexer(Session& session)
-      : session_(session), core_(session.core()) {}
+      : session_(session), core_(session.core()), state_(core_.index.state()) {}
 
   // False if there was no memory for an overflow bucket.
-  bool Run() {
-    ScanChunks(core_, [this](Chunk chunk, const Item& item, ClassId) {
-      if (!item.has_key() || !fits_) return;
+  [[gnu::flatten]] bool Run() {
+    struct {
+      uint64_t hash;
+      const Bucket* home;
+      Chunk chunk;
+    } waiting[kLag];
+    size_t fetched = 0;
+    auto insert = [&](size_t number) {
+      const auto [hash, home, chunk] = waiting[number % kLag];
+      Insert(hash, *home, chunk);
+    };
+    ScanChunks(core_, [&](Chunk chunk, MutableItem item, ClassId id) {
+      if (!fits_ || !Prune(core_, item, id)) return;
       const uint64_t hash = core_.items.HashOfKey(item);
-      PrefetchForWrite(&core_.index.Home(core_.index.state(), hash));
-      batch_[size_++] = {hash, chunk};
-      if (size_ == kBatch) InsertBatch();
+      const Bucket* home = &core_.index.Home(state_, hash);
+      PrefetchForWrite(home);
+      if (fetched >= kLag) insert(fetched - kLag);
+      waiting[fetched++ % kLag] = {hash, home, chunk};
     });
-    InsertBatch();
+    for (size_t left = std::min(fetched, kLag); left > 0; --left)
+      insert(fetched - left);
     return fits_;
   }
 
  private:
-  static constexpr size_t kBatch = 32;
+  static constexpr size_t kLag = 32;
 
-  void InsertBatch() {
-    for (size_t i = 0; i < size_; ++i) Insert(batch_[i].hash, batch_[i].chunk);
-    size_ = 0;
-  }
-
-  void Insert(uint64_t hash, Chunk chunk) {
+  void Insert(uint64_t hash, const Bucket& home, Chunk chunk) {
     Items& items = core_.items;
-    const MutableItem item = items.At(chunk);
-    const Bucket& home = core_.index.Home(core_.index.state(), hash);
     const BucketSlot twin = core_.index.Find(home, hash, [&](Chunk other) {
-      return items.At(other).HasKey(item.key());
+      return items.At(other).HasKey(items.At(chunk).key());
     });
-    if (twin) {
-      const bool wins = SupersedesEarlier(item);
-      Discard(wins ? items.At(twin.chunk()) : item);
+    if (twin) [[unlikely]] {
+      const bool wins = SupersedesEarlier(items.At(chunk));
+      Discard(items.At(wins ? twin.chunk() : chunk));
       if (wins) core_.index.Repoint(twin, chunk);
     } else if (!core_.index.NeedsOverflowBucket(session_, home) ||
                session_.overflow_buckets().count > 0 ||
@@ -117,15 +119,11 @@ class Indexer {
 
   Session& session_;
   Core& core_;
-  struct {
-    uint64_t hash;
-    Chunk chunk;
-  } batch_[kBatch];
-  size_t size_ = 0;
+  const IndexState state_;
   bool fits_ = true;
 };
 
-void RebuildIndex(ExclusiveSession& session, uint64_t items) {
+void RebuildIndex(ExclusiveSession& session) {
   Core& core = session.core();
   auto fits = [&](uint32_t buckets) {
     if (core.index.Reset(session, session,
@@ -139,7 +137,10 @@ void RebuildIndex(ExclusiveSession& session, uint64_t items) {
   ResetRuntime(session);
   const uint32_t per_page = core.index.buckets_per_page();
   const uint32_t room = core.slabs.free_pages() * per_page;
-  const uint32_t wanted = std::min(WantedBuckets(core, items), room - room / 8);
+  // Free chunks count too, since to leave them out would take another pass.
+  // Writers later shrink an index that is too large.
+  const uint32_t wanted = std::min(
+      WantedBuckets(core, core.slabs.allocated_item_chunks()), room - room / 8);
   // Fewer buckets usually take less memory, overflow included.
   if (fits(wanted) || fits(wanted / 2)) return;
   // The items once fitted beside an index of some number of pages, and filling
@@ -150,7 +151,7 @@ void RebuildIndex(ExclusiveSession& session, uint64_t items) {
 }
 
 // Returns whether there are any pieces.
-bool AdmitItems(Session& session) {
+[[gnu::flatten]] bool AdmitItems(Session& session) {
   Core& core = session.core();
   bool pieces = false;
   ScanChunks(core, [&](Chunk chunk, MutableItem item, ClassId id) {
@@ -208,7 +209,7 @@ void GiveMemoryBack(ExclusiveSession& session) {
 
 }  // namespace
 
-absl::Status FindStoredFault(const Core& core) {
+[[gnu::flatten]] absl::Status FindStoredFault(const Core& core) {
   const Geometry& geometry = core.settings.geometry;
   const Chunk in_journal = core.journal.target();
   for (PageId page = geometry.first_page; page < geometry.page_count; ++page) {
@@ -251,9 +252,8 @@ void Rebuild(ExclusiveSession& session) {
   core.index.SetBroken(true);
   ReleaseFence();
   ReplayJournal(session);
-  const uint64_t items = Prune(core);
   if (core.header().cas_ceiling >= kLastTokenCeiling) RenumberTokens(core);
-  RebuildIndex(session, items);
+  RebuildIndex(session);
   if (AdmitItems(session)) FreeOrphanPieces(session);
   core.item_sum.Reset(session, core.item_sum.is_kept() ? SumOfItems(core) : 0);
   core.recovery_log.DropPending(session);

@@ -1,13 +1,6 @@
 #include "engine/recovery/scan.h"
 
-#include "engine/items/extension.h"
-
 namespace slabcache::internal {
-namespace {
-
-bool Overruns(const Core& core, const Item& item, ClassId id) {
-  return core.items.prefix() + item.extent() > core.classes()[id].chunk_size;
-}
 
 bool IsChainWhole(const Core& core, const Item& head, ClassId id) {
   bool placed = true;
@@ -18,8 +11,6 @@ bool IsChainWhole(const Core& core, const Item& head, ClassId id) {
       });
   return whole && placed;
 }
-
-}  // namespace
 
 uint64_t SumOfItems(const Core& core) {
   const Chunk in_journal = core.journal.target();
@@ -55,32 +46,6 @@ ClassId RecordedClassOfChunk(const Core& core, Chunk chunk) {
   const bool is_cut = slabs.PositionOf(chunk, id) < slabs.CutChunks(page) &&
                       slabs.IsChunkStart(chunk, id);
   return is_cut ? id : kNoClass;
-}
-
-const char* FindItemFault(const Core& core, const Item& item, ClassId id) {
-  if (item.kind() == Kind::kFree) return nullptr;
-  if (Overruns(core, item, id)) return "it is longer than its chunk";
-  if (item.kind() == Kind::kPiece) return nullptr;
-  // A lease is runtime state, which another build may have written.
-  const Extension extension(item);
-  if (!extension.is_valid() && item.kind() != Kind::kLease)
-    return "its extension is invalid";
-  const bool is_long = extension.key_tail_size() > 0;
-  if (is_long ? item.key().size() != kStoredLongKeySize
-              : item.key().size() - 1 >= kLongestShortKey) {
-    return "its key's size is not 1 to 250";
-  }
-  if (item.kind() == Kind::kTag && (item.key().size() != sizeof(TagDigest) ||
-                                    item.value_size() != sizeof(uint64_t))) {
-    return "it is not a tag's record";
-  }
-  if (item.cas() == 0 || item.cas() >= Load(core.header().cas_ceiling)) {
-    return "its CAS token was never issued";
-  }
-  if (item.chained() && !IsChainWhole(core, item, id)) {
-    return "its chain of pieces is broken";
-  }
-  return nullptr;
 }
 
 }  // namespace slabcache::internal

@@ -5,9 +5,9 @@
 #ifndef SLABCACHE_ENGINE_RECOVERY_SCAN_H_
 #define SLABCACHE_ENGINE_RECOVERY_SCAN_H_
 
-#include <algorithm>
 #include <cstdint>
 
+#include "engine/items/extension.h"
 #include "engine/items/item.h"
 #include "engine/layout/core.h"
 #include "slab/slabs.h"
@@ -18,12 +18,13 @@ namespace slabcache::internal {
 // is `id`, free ones too. It gets a MutableItem unless the core is const.
 template <typename AnyCore, typename Visit>
 void ScanPage(AnyCore& core, PageId page, ClassId id, Visit visit) {
-  constexpr uint32_t kPrefetchDistance = 16;
-  const uint32_t cut = core.slabs.CutChunks(page, id);
-  for (uint32_t position = 0; position < cut; ++position) {
-    const uint32_t ahead = std::min(position + kPrefetchDistance, cut - 1);
-    Prefetch(core.items.Start(core.slabs.ChunkAt(page, id, ahead)));
-    const Chunk chunk = core.slabs.ChunkAt(page, id, position);
+  constexpr uint32_t kPrefetchDistance = 32;
+  const uint32_t step = core.classes()[id].chunk_size / kChunkAlignment;
+  Chunk chunk = core.slabs.ChunkAt(page, id, 0);
+  for (uint32_t left = core.slabs.CutChunks(page, id); left > 0;
+       --left, chunk += step) {
+    if (left > kPrefetchDistance)
+      core.items.PrefetchKey(chunk + kPrefetchDistance * step);
     visit(chunk, core.items.At(chunk));
   }
 }
@@ -49,9 +50,40 @@ bool IsPageDamaged(const Core& core, PageId page);
 // The class of which this is a cut chunk, or kNoClass.
 ClassId RecordedClassOfChunk(const Core& core, Chunk chunk);
 
+inline bool Overruns(const Core& core, const Item& item, ClassId id) {
+  return core.items.prefix() + item.extent() > core.classes()[id].chunk_size;
+}
+
+bool IsChainWhole(const Core& core, const Item& head, ClassId id);
+
 // What is wrong with the contents of a chunk of class `id`, or null. A crash
 // leaves nothing wrong, but a writer at work may seem to.
-const char* FindItemFault(const Core& core, const Item& item, ClassId id);
+inline const char* FindItemFault(const Core& core, const Item& item,
+                                 ClassId id) {
+  if (item.kind() == Kind::kFree) return nullptr;
+  if (Overruns(core, item, id)) return "it is longer than its chunk";
+  if (item.kind() == Kind::kPiece) return nullptr;
+  // A lease is runtime state, which another build may have written.
+  const Extension extension(item);
+  if (!extension.is_valid() && item.kind() != Kind::kLease)
+    return "its extension is invalid";
+  const bool is_long = extension.key_tail_size() > 0;
+  if (is_long ? item.key().size() != kStoredLongKeySize
+              : item.key().size() - 1 >= kLongestShortKey) {
+    return "its key's size is not 1 to 250";
+  }
+  if (item.kind() == Kind::kTag && (item.key().size() != sizeof(TagDigest) ||
+                                    item.value_size() != sizeof(uint64_t))) {
+    return "it is not a tag's record";
+  }
+  if (item.cas() == 0 || item.cas() >= Load(core.header().cas_ceiling)) {
+    return "its CAS token was never issued";
+  }
+  if (item.chained() && !IsChainWhole(core, item, id)) {
+    return "its chain of pieces is broken";
+  }
+  return nullptr;
+}
 
 }  // namespace slabcache::internal
 

@@ -24,12 +24,15 @@ struct alignas(kCacheLine) WriterSlot {
   bool has_free_chunks;  // False only if it surely has none for items.
   uint64_t next_cas, cas_end;
   Counts<Event> events;
+
+  bool has_tokens() const { return next_cas != cas_end; }
 };
 
 // A slot's free chunks of one class, and its counts for that class.
 struct alignas(kCacheLine) ChunkCache {
   ChunkList free;
   uint32_t chunks_since_upkeep;
+  uint32_t search_length;  // See Victims.
   // One slot may add what another subtracts; only the sums mean anything.
   uint64_t items, bytes;
   Counts<ClassEvent> events;
@@ -102,6 +105,7 @@ class WriterSlots {
 
  private:
   friend class AllSlotsLock;
+  friend class PreferredSlotLock;
 
   std::span<ChunkCache> all_chunk_caches() {
     return {state_.chunk_caches, count() * caches_per_slot_};
@@ -117,6 +121,41 @@ class WriterSlots {
   size_t caches_per_slot_;
   Participant& participant_;
   RecoveryLog& recovery_log_;
+};
+
+// Holds this thread's usual slot, if that can be had at once and the
+// participant may write.
+class PreferredSlotLock {
+ public:
+  explicit PreferredSlotLock(WriterSlots& slots)
+      : slots_(slots),
+        number_(slots.preferred()),
+        slot_(slots[number_]),
+        holder_(slots.participant_.id()),
+        is_locked_(!slots.participant_.is_fragile() &&
+                   !slots.participant_.is_closing() &&
+                   Load(*slots.state_.stopper) == 0 &&
+                   CompareExchange(slot_.holder, 0, holder_)) {}
+  PreferredSlotLock(const PreferredSlotLock&) = delete;
+  PreferredSlotLock& operator=(const PreferredSlotLock&) = delete;
+  ~PreferredSlotLock() {
+    if (is_locked_) StoreRelease(slot_.holder, 0);
+  }
+
+  // A closer waits for the slots after it has set its flag.
+  bool held() const { return is_locked_ && !slots_.participant_.is_closing(); }
+  ParticipantId holder() const { return holder_; }
+  WriterSlot* operator->() const { return &slot_; }
+  ChunkCache& chunk_cache(ClassId id) const {
+    return slots_.ChunkCachesOf(number_)[id];
+  }
+
+ private:
+  WriterSlots& slots_;
+  const uint32_t number_;
+  WriterSlot& slot_;
+  const ParticipantId holder_;
+  const bool is_locked_;
 };
 
 // Stops every writer for as long as it lives.

@@ -51,7 +51,7 @@ absl::Status MarkClosed(Core& core) {
   } catch (const Abandoned&) {
     return absl::DataLossError("the cache is damaged beyond recovery");
   }
-  core.read_counters.FreeAllRows();
+  core.thread_rows.FreeAll();
   AnchorTime(header, now);
   const FileState state = SealForClosing(core);
   SLABCACHE_RETURN_IF_ERROR(file.Sync());
@@ -106,7 +106,7 @@ absl::Status Connection::Rejoin() {
   if (!latest.IsSuperseded()) {
     SLABCACHE_RETURN_IF_ERROR(CheckCanShare(latest, latest.header(), boot_));
   }
-  latest.read_counters.ForgetOwnRows();
+  latest.thread_rows.ForgetOwn();
   return MarkOpen(latest);
 }
 
@@ -200,7 +200,7 @@ void Connection::AfterForkInParent(const ProcessLocked&) {
 
 void Connection::AfterForkInChild(const ProcessLocked&) {
   paused_for_fork_.reset();
-  core().read_counters.ForgetOwnRows();
+  core().thread_rows.ForgetOwn();
   // The fork came from a signal handler. If that returns, the parent and the
   // child must not both finish the interrupted write in one file. A private
   // copy needs only recovery, if another thread was writing too.

@@ -67,7 +67,7 @@ absl::Status MoveTables(const WritersStopped& stopped, Image& from, Image& to,
                                  next.At(next.regions.runtime), next.settings,
                                  next.classes());
   next.index.SetBroken(false);
-  next.read_counters.FreeAllRows();
+  next.thread_rows.FreeAll();
   next.slabs.SetEnd(stopped, larger.sizing.end_page);
   if (core.participant.is_private()) to.mapping.TakeContentsOf(from.mapping);
   absl::Status status = WritePlan(stopped, next, larger);

@@ -185,7 +185,8 @@ absl::StatusOr<Plan> MakePlan(const Options& options) {
               .hash_seed = RandomNumber(),
               .min_chunk_size = static_cast<uint32_t>(min_chunk),
               .eviction = options.eviction.value_or(Eviction::kSegmented),
-              .class_count = static_cast<uint32_t>(plan.chunk_sizes.size()),
+              .class_count = static_cast<uint16_t>(plan.chunk_sizes.size()),
+              .processors = CountProcessors(),
               .geometry = {static_cast<uint32_t>(page_size),
                            static_cast<uint32_t>(limit / page_size)}};
   PlaceRegions(plan);

@@ -69,7 +69,7 @@ absl::Status TakeOver(Core& core, Header header, uint64_t boot, Time now,
   StoreRelease(core.header().runtime_signature, core.runtime_layout.signature);
   core.clock.Restart(now);
   core.writer_slots.ReleaseAll();
-  core.read_counters.FreeAllRows();
+  core.thread_rows.FreeAll();
   if (runtime == Runtime::kKept) return absl::OkStatus();
   try {
     ExclusiveSession session(core, now);

@@ -34,7 +34,10 @@ struct ClockSource {
   int64_t Read() const;
   // Changes whenever the reading should be renewed.
   uint64_t Tick() const {
-    return function == nullptr ? CoarseTick() : static_cast<uint64_t>(Read());
+    if (function != nullptr) [[unlikely]] {
+      return Read();
+    }
+    return CoarseTick();
   }
   // The same for all processes whose clocks agree. `boot` names this boot.
   uint64_t Identity(uint64_t boot) const {

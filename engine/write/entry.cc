@@ -70,7 +70,7 @@ namespace slabcache::internal {
                                                            Fit fit) {
   if (fit.chunks > 1) return SLABCACHE_NO_MEMORY;
   if (found() && !item_.chained() && core_.items.FitsIn(draft, id_)) {
-    needs_journal() ? OverwriteViaJournal(draft) : Overwrite(draft);
+    core_.needs_journal() ? OverwriteViaJournal(draft) : Overwrite(draft);
     return SLABCACHE_OK;
   }
   for (ClassId id = fit.id; (id = core_.slabs.FindSpare(id)) != kNoClass;
@@ -178,11 +178,10 @@ void Entry::SetLoadState(const LoadState& state) {
 [[gnu::noinline]] ItemState Entry::UseTags(Session& session, Item item,
                                            const Bucket& home) {
   Core& core = session.core();
-  ClassId hits_due = kNoClass;
-  const ItemState state = UseTagsOf(core, item, session.now(), hits_due, &home);
-  if (core.classes().HoldsItems(hits_due))
-    core.policy.ApplyHits(session, hits_due);
-  return state;
+  auto use = [&](Chunk chunk, ClassId id) {
+    core.policy.Hit(session, chunk, id);
+  };
+  return UseTagsOf(core, item, session.now(), use, &home);
 }
 
 [[gnu::flatten]] slabcache_status Entry::Erase(slabcache_status result) {

@@ -108,9 +108,8 @@ class Entry {
   }
   // The same for a key that was found, if it takes no memory; otherwise false.
   bool PutInPlace(const Draft& draft, Fit fit) {
-    // A kill halfway loses the item, which only a file with -M cannot allow.
     if (fit.id != id_ || fit.chunks != 1 || item_.chained() ||
-        needs_journal()) {
+        core_.needs_journal()) {
       return false;
     }
     Overwrite(draft);
@@ -177,9 +176,6 @@ class Entry {
   bool LacksOverflowBucket() const {
     return core_.index.NeedsOverflowBucket(session_, home_) &&
            session_.overflow_buckets().count == 0;
-  }
-  bool needs_journal() const {
-    return core_.journal.exists() && !core_.participant.is_private();
   }
 
   // Call before the first store of a change from the item that was found, if

@@ -22,14 +22,26 @@ void Session::CheckHolder(const LockWord& word, const Backoff& wait) {
 
 uint32_t Session::Refill(ClassId id, uint32_t count, Growth growth) {
   uint32_t pages_to_keep = Slabs::kKeepAllPages;
-  if (growth == Growth::kAllowed) {
+  if (growth != Growth::kForbidden) {
     pages_to_keep =
         core_.classes().HoldsItems(id) ? core_.index.reserved_pages() : 0;
   }
+  if (growth == Growth::kAboveHeadroom) pages_to_keep += core_.headroom();
   const uint32_t taken =
       core_.slabs.Allocate(*this, id, count, free(id), pages_to_keep);
   if (taken > 0) Store(slot_.has_free_chunks, true);
   return taken;
+}
+
+uint32_t Session::LargestBatch(ClassId id) const {
+  constexpr uint32_t kMostBytes = 128 * kKiB;
+  // All the slots together then keep at most a thirty-second of the class.
+  const uint32_t share =
+      core_.slabs.allocated_chunks(id) / (64 * core_.writer_slots.count());
+  const SizeClasses::Class& size = core_.classes()[id];
+  return std::max(size.batch,
+                  std::min<uint32_t>({share, kMostBytes / size.chunk_size,
+                                      Victims::kMostWanted}));
 }
 
 bool Session::ReturnFromIdleSlots(ClassId id) {

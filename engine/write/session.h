@@ -24,7 +24,7 @@ struct Abandoned {
 };
 
 // Whether a refill may start a new page.
-enum class Growth { kAllowed, kForbidden };
+enum class Growth { kAllowed, kAboveHeadroom, kForbidden };
 
 class ExclusiveSession;
 
@@ -58,7 +58,7 @@ class Session : public Locker {
   }
 
   uint64_t NextCas() {
-    if (slot_.next_cas == slot_.cas_end) [[unlikely]] {
+    if (!slot_.has_tokens()) [[unlikely]] {
       TakeTokens();
     }
     return slot_.next_cas++;
@@ -93,11 +93,16 @@ class Session : public Locker {
   }
   // Returns what the slot will not soon need to the class's pages.
   void Trim(ClassId id) {
-    const uint32_t batch = core_.classes()[id].batch;
-    if (free(id).count > 2 * batch) [[unlikely]] {
-      core_.slabs.Free(*this, id, free(id).count - batch, free(id));
+    if (free(id).count <= 2 * core_.classes()[id].batch) [[likely]] {
+      return;
     }
+    const uint32_t batch = LargestBatch(id);
+    if (free(id).count > 2 * batch)
+      core_.slabs.Free(*this, id, free(id).count - batch, free(id));
   }
+  // How many of the class's free chunks a slot may usually keep. A class that
+  // has much memory can spare more, and is then locked less often.
+  uint32_t LargestBatch(ClassId id) const;
   // Returns how many pages that freed.
   uint32_t ReturnAll(ClassId id) {
     return core_.slabs.Free(*this, id, free(id).count, free(id));

@@ -41,6 +41,27 @@ TEST_CASE("caches are independent") {
   CHECK(first.origin() == SLABCACHE_CREATED);
 }
 
+TEST_CASE("every kind of get can fill the caller's buffer") {
+  TestCache cache("-m 1");
+  REQUIRE(cache.Set("short", "value"));
+  REQUIRE(cache.Set("long", "a longer value"));
+  char buffers[3][8];
+  CHECK(*cache.GetRangeInto("long", 2, buffers[0]) == "longer v");
+  CHECK(*cache.GetRangeInto("long", 9, buffers[0]) == "value");
+  CHECK(cache.GetRangeInto("none", 0, buffers[0]).status() ==
+        SLABCACHE_NOT_FOUND);
+  CHECK(*cache.GetAndTouchInto("short", 5s, buffers[0]) == "value");
+  CHECK(cache.Get("short")->ttl == 5s);
+
+  Lookup lookups[] = {
+      {"short", buffers[0]}, {"long", buffers[1]}, {"none", buffers[2]}};
+  REQUIRE(cache.GetManyInto(lookups));
+  CHECK(*lookups[0].value() == "value");
+  CHECK(lookups[1].value().status() == SLABCACHE_BUFFER_TOO_SMALL);
+  CHECK(lookups[1].item.size == 14);
+  CHECK(lookups[2].value().status() == SLABCACHE_NOT_FOUND);
+}
+
 TEST_CASE("a get stays inside its buffer, and says what it needs") {
   for (const std::string& mode : kModes) {
     TestCache cache(mode + " -m 1");

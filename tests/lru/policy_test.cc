@@ -1,9 +1,11 @@
 // Which items each policy keeps, and which class gets the pages.
 #include <algorithm>
+#include <barrier>
 #include <cmath>
 #include <cstdint>
 #include <list>
 #include <map>
+#include <mutex>
 #include <random>
 #include <string>
 #include <unordered_map>
@@ -87,6 +89,74 @@ TEST_CASE("lru evicts in exactly the order of use, while pages move too") {
   CHECK(cache.Count("evictions") > kSteps / 20);
   CHECK(cache.Count("slabs_moved") > 10);
   for (const auto& [key, count] : cache.Listed("k")) REQUIRE(recency.Has(key));
+}
+
+TEST_CASE("lru's order is exact across threads that take turns") {
+  TestCache cache("-m 1 --eviction=lru");
+  constexpr size_t kSize = 5000;
+  const uint64_t stored = cache.Fill('k', kSize);
+  Recency recency;
+  for (uint64_t i = 0; i < stored; ++i) {
+    if (cache.Holds(Key('k', i))) recency.Use(Key('k', i));
+  }
+  std::mt19937_64 random(1);
+  std::mutex mutex;
+  for (uint64_t round = 0; round < 10; ++round) {
+    std::barrier together(8);
+    OnThreads(8, [&](int) {
+      for (int step = 0; step < 30; ++step) {
+        together.arrive_and_wait();
+        const std::lock_guard lock(mutex);
+        const std::string key = Key('k', random() % stored);
+        if (cache.Holds(key)) recency.Use(key);
+      }
+    });
+    for (uint64_t i = 0; i < stored / 16; ++i) {
+      REQUIRE(cache.Put(Key('n', round * stored + i), kSize));
+      recency.Use(Key('n', round * stored + i));
+      recency.KeepNewest(cache.Count("curr_items"));
+    }
+    for (const auto& [key, count] : cache.Listed()) REQUIRE(recency.Has(key));
+  }
+}
+
+TEST_CASE("lru loses no hit, however many threads make them") {
+  // There are far more threads than rows, and each ends with hits still queued.
+  constexpr int kThreads = 200;
+  constexpr int kKeysEach = 150;
+  TestCache cache("-m 8 --eviction=lru");
+  const uint64_t stored = cache.Fill('k', 60);
+  const uint64_t first = stored / 16;
+  REQUIRE(first + kThreads * kKeysEach < stored / 2);
+  OnThreads(kThreads, [&](int thread) {
+    for (int i = 0; i < kKeysEach; ++i)
+      CHECK(cache.Holds(Key('k', first + thread * kKeysEach + i)));
+  });
+  for (uint64_t i = 0; i < stored / 2; ++i) REQUIRE(cache.Put(Key('n', i), 60));
+  const std::map<std::string, int> held = cache.Listed("k");
+  for (int i = 0; i < kThreads * kKeysEach; ++i)
+    REQUIRE(held.contains(Key('k', first + i)));
+  CHECK(!held.contains(Key('k', first + kThreads * kKeysEach)));
+}
+
+TEST_CASE("a class's first set does not wait for a large page to empty") {
+  for (const std::string& mode : kEvictingModes) {
+    CAPTURE(mode);
+    TestCache cache(mode + " -m 40 --page-size 128k");
+    cache.Fill('s', 100);
+    uint64_t written = 0;
+    for (size_t size = 500; size < 8000; size *= 2) {
+      auto work = [&] {
+        return cache.Count("evictions") + cache.Count("slab_reassign_rescues");
+      };
+      const uint64_t before = work();
+      REQUIRE(cache.Put(Key('l', size), size));
+      // To empty a page is to evict 1,000 items, and move nearly as many.
+      CHECK(work() - before < 700);
+      for (int i = 0; i < 4000; ++i)
+        REQUIRE(cache.Put(Key('n', written++), 100));
+    }
+  }
 }
 
 TEST_CASE("lru evicts nothing while another class holds a far older item") {

@@ -30,9 +30,9 @@ struct Pin {
 
 // In the order of kModes. A failure prints the new lines.
 constexpr Pin kPins[] = {
-    {0xbfcb721693eb6a8f, 0xaa465d0a034f5cd9},  // segmented
-    {0x14f454abd258bccb, 0x30e64d2d3f8ab6e7},  // lru
-    {0x8409e011ecab7673, 0x5dc58a7e5547f9c2},  // none
+    {0xf814e771ea8e8891, 0x47a18e17a8eabff7},  // segmented
+    {0x313255f690d6d6d3, 0xd2b700beb206d0ca},  // lru
+    {0x8de4a3fdd226155b, 0xafae06c5e296fc04},  // none
 };
 
 // The policy's state holds floats. Where the compiler may fuse a multiplication

@@ -82,15 +82,6 @@ class Cache {
   // Up to `size` bytes from `offset` on, at a cost that ignores the rest.
   Result<Range> GetRange(std::string_view key, uint64_t offset,
                          size_t size) const;
-  // Allocates nothing. Returns the part of the buffer that the value fills.
-  Result<std::string_view> GetInto(std::string_view key,
-                                   Span<char> buffer) const {
-    slabcache_item item;
-    Status status(slabcache_get(handle(), key.data(), key.size(), buffer.data(),
-                                buffer.size(), &item));
-    if (!status) return status;
-    return std::string_view(buffer.data(), item.size);
-  }
   // One entry for each key, empty where it is absent.
   Result<std::vector<std::optional<Item>>> GetMany(
       Span<const std::string_view> keys) const;
@@ -101,6 +92,35 @@ class Cache {
     return GetMany(Span<const std::string_view>(views));
   }
   Result<Item> GetAndTouch(std::string_view key, Period ttl);
+
+  // These allocate nothing. They return the part of the buffer that was filled.
+  Result<std::string_view> GetInto(std::string_view key,
+                                   Span<char> buffer) const {
+    slabcache_item item;
+    const slabcache_status code = slabcache_get(
+        handle(), key.data(), key.size(), buffer.data(), buffer.size(), &item);
+    return Filled(code, buffer, item.size);
+  }
+  Result<std::string_view> GetRangeInto(std::string_view key, uint64_t offset,
+                                        Span<char> buffer) const {
+    size_t copied = 0;
+    const slabcache_status code =
+        slabcache_get_range(handle(), key.data(), key.size(), offset,
+                            buffer.data(), buffer.size(), &copied, nullptr);
+    return Filled(code, buffer, copied);
+  }
+  Result<std::string_view> GetAndTouchInto(std::string_view key, Period ttl,
+                                           Span<char> buffer) {
+    slabcache_item item;
+    const slabcache_status code =
+        slabcache_get_and_touch(handle(), key.data(), key.size(), ttl.count(),
+                                buffer.data(), buffer.size(), &item);
+    return Filled(code, buffer, item.size);
+  }
+  // Each lookup then has its own outcome.
+  Status GetManyInto(Span<Lookup> lookups) const {
+    return Status(slabcache_get_many(handle(), lookups.data(), lookups.size()));
+  }
 
   Status Set(std::string_view key, Bytes value,
              const Attributes& attributes = {}) {
@@ -247,6 +267,14 @@ class Cache {
 
   slabcache_status Read(std::string_view key, uint64_t offset, size_t size,
                         Item& item, uint64_t& whole_size) const;
+
+  // `size` is read only on success.
+  static Result<std::string_view> Filled(slabcache_status code,
+                                         Span<char> buffer,
+                                         const uint64_t& size) {
+    if (code != SLABCACHE_OK) return Status(code);
+    return std::string_view(buffer.data(), size);
+  }
 
   static std::vector<Bytes> TagsOf(const Attributes& attributes) {
     return std::vector<Bytes>(attributes.tags.begin(), attributes.tags.end());
@@ -412,13 +440,17 @@ inline Result<std::vector<std::optional<Item>>> Cache::GetMany(
 }
 
 inline Status Cache::SetMany(Span<const Assignment> assignments) {
-  std::vector<slabcache_assignment> given(assignments.size());
-  for (size_t i = 0; i < given.size(); ++i) {
+  constexpr size_t kFew = 64;
+  const size_t count = assignments.size();
+  slabcache_assignment few[kFew];
+  std::vector<slabcache_assignment> many(count > kFew ? count : 0);
+  slabcache_assignment* const given = count > kFew ? many.data() : few;
+  for (size_t i = 0; i < count; ++i) {
     const auto& [key, value, ttl, flags] = assignments[i];
     given[i] = {key.data(),  key.size(), value.data,  value.size,
                 ttl.count(), flags,      SLABCACHE_OK};
   }
-  return Status(slabcache_set_many(handle(), given.data(), given.size()));
+  return Status(slabcache_set_many(handle(), given, count));
 }
 
 template <typename Change>

@@ -78,6 +78,28 @@ struct Range {
   uint64_t whole_size = 0;
 };
 
+// One read of GetManyInto(). The key and the buffer must outlive it.
+class Lookup : public slabcache_lookup {
+ public:
+  Lookup() = default;
+  Lookup(std::string_view name, Span<char> room) {
+    key = name.data();
+    key_size = name.size();
+    buffer = room.data();
+    capacity = room.size();
+    status = SLABCACHE_NOT_FOUND;
+  }
+
+  // The part of the buffer that the value fills.
+  Result<std::string_view> value() const {
+    if (status != SLABCACHE_OK) return Status(status);
+    return std::string_view(static_cast<char*>(buffer), item.size);
+  }
+};
+
+// So an array of them can be passed to C.
+static_assert(sizeof(Lookup) == sizeof(slabcache_lookup));
+
 // One write of SetMany().
 struct Assignment {
   std::string_view key;

@@ -144,7 +144,7 @@ void RunRestart(const Settings& settings) {
               {"Was killed while writing", recovery.ToString(0)}});
   Targets targets;
   targets.AtMost("Reopening, in ms", reopening.median(), 50);
-  targets.AtMost("Recovery, in s per GiB", recovery.median() / 1000, 2);
+  targets.AtMost("Recovery, in s per GiB", recovery.median() / 1000, 0.2);
   targets.Print();
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ctime>
 #include <optional>
 
 #include "absl/strings/str_cat.h"
@@ -28,6 +29,7 @@ struct Phase {
   std::string name;
   Samples calls;
   Samples page_faults;
+  Samples most_cpu_microseconds;
   std::array<Samples, kQuantiles.size()> microseconds;
 };
 
@@ -37,6 +39,12 @@ int64_t PageFaults() {
   return usage.ru_minflt + usage.ru_majflt;
 }
 
+double CpuMicroseconds() {
+  timespec time;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return 1e6 * time.tv_sec + 1e-3 * time.tv_nsec;
+}
+
 class Recorder {
  public:
   // Touches all the memory that it will use.
@@ -44,18 +52,24 @@ class Recorder {
 
   template <typename Call>
   void Time(Call call) {
+    const double cpu_before = CpuMicroseconds();
     const Stopwatch stopwatch;
     call();
-    microseconds_.push_back(1e6 * stopwatch.seconds());
+    const double elapsed = 1e6 * stopwatch.seconds();
+    microseconds_.push_back(elapsed);
+    if (elapsed > most_cpu_)
+      most_cpu_ = std::max(most_cpu_, CpuMicroseconds() - cpu_before);
   }
 
   void Restart() {
     microseconds_.clear();
+    most_cpu_ = 0;
     faults_before_ = PageFaults();
   }
 
   void Finish(Phase& phase) {
     phase.page_faults.Add(PageFaults() - faults_before_);
+    phase.most_cpu_microseconds.Add(most_cpu_);
     phase.calls.Add(microseconds_.size());
     auto rest = microseconds_.begin();
     for (size_t i = 0; i < kQuantiles.size(); ++i) {
@@ -70,6 +84,7 @@ class Recorder {
 
  private:
   std::vector<float> microseconds_;
+  double most_cpu_ = 0;
   int64_t faults_before_ = 0;
 };
 
@@ -137,8 +152,8 @@ void RunOnce(uint64_t limit, Comparison& growing, Comparison& moving) {
 
 void RunLatency(const Settings& settings) {
   const int repetitions = std::min(settings.repetitions, 3);
-  std::vector<Row> rows = {
-      {"Phase", "Limit", "Calls", "Page faults", "p50", "p99", "p99.9", "Max"}};
+  std::vector<Row> rows = {{"Phase", "Limit", "Calls", "Page faults", "p50",
+                            "p99", "p99.9", "Max", "Most CPU time"}};
   Targets targets;
   for (const uint64_t limit : {64 * kMiB, kGiB}) {
     Comparison growing("Index grows"), moving("Pages move");
@@ -151,10 +166,14 @@ void RunLatency(const Settings& settings) {
       for (const Samples& samples : phase->microseconds) {
         rows.back().push_back(samples.ToString(samples.median() < 10 ? 2 : 0));
       }
+      rows.back().push_back(phase->most_cpu_microseconds.ToString(0));
       if (phase == &growing.waits || phase == &moving.waits) continue;
       targets.AtMost(absl::StrCat(phase->name, " in ", FormatBytes(limit),
                                   ": p99.9 in µs"),
                      phase->microseconds[2].median(), 20);
+      targets.AtMost(absl::StrCat(phase->name, " in ", FormatBytes(limit),
+                                  ": most CPU time in µs"),
+                     phase->most_cpu_microseconds.median(), 200, 0);
     }
   }
   PrintHeading("Set latency");

@@ -42,6 +42,8 @@ void RunSibling(const std::string& name) {
 
 void RunCluster(const Settings&) { RunSibling("cluster_bench"); }
 
+void RunScaling(const Settings&) { RunSibling("scaling_bench"); }
+
 void RunPython(const Settings&) {
   PrintHeading("Python");
   std::puts("```text");
@@ -65,6 +67,8 @@ std::vector<Suite> Suites() {
       {"small", "Hit ratio of a 1 MiB cache with mixed sizes", RunSmallCache},
       {"threads", "500 threads against 8, and statistics meanwhile",
        RunManyThreads},
+      {"scaling", "What 64 threads share, and the ceiling that it sets",
+       RunScaling},
       {"sharing", "Two processes on a file, against two threads", RunSharing},
       {"restart", "Reopening a file, and recovering one", RunRestart},
       {"upkeep", "Resizing, snapshots and verifying, beside other users",

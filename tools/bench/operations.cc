@@ -1,5 +1,6 @@
 // The cost of each operation, in each mode, through C and through C++.
 #include <array>
+#include <cstdlib>
 #include <functional>
 #include <memory>
 #include <utility>
@@ -170,6 +171,48 @@ slabcache_status GetManyInC(Stage& s, size_t first) {
   return lookups.back().status;
 }
 
+Status GetManyInCpp(Stage& s, size_t first) {
+  std::array<Lookup, kBatchSize> lookups;
+  for (size_t i = 0; i < kBatchSize; ++i)
+    lookups[i] = {s.keys[first + i], s.buffers[i]};
+  RequireOk(s.cache.GetManyInto(lookups).code());
+  return lookups.back().value().status();
+}
+
+// The context is the place for the pointer, which the caller must free.
+void* Allocate(void* context, size_t size, const slabcache_item*) {
+  void*& value = *static_cast<void**>(context);
+  return value = std::realloc(value, size);
+}
+
+slabcache_status GetManyAllocatedInC(Stage& s, size_t first) {
+  std::array<slabcache_lookup, kBatchSize> lookups;
+  std::array<void*, kBatchSize> values = {};
+  for (size_t i = 0; i < kBatchSize; ++i)
+    lookups[i] = {s.key(first + i), kKeySize, &values[i]};
+  RequireOk(
+      slabcache_get_many_into(s.handle, lookups.data(), kBatchSize, Allocate));
+  for (void* value : values) std::free(value);
+  return lookups.back().status;
+}
+
+slabcache_status GetAndTouchAllocatedInC(Stage& s, size_t i) {
+  void* value = nullptr;
+  const slabcache_status status = slabcache_get_and_touch_into(
+      s.handle, s.key(i), kKeySize, kTtlMs, Allocate, &value, &s.item);
+  std::free(value);
+  return status;
+}
+
+slabcache_status GetRangeAllocatedInC(Stage& s, size_t i) {
+  void* value = nullptr;
+  const slabcache_status status =
+      slabcache_get_into(s.handle, s.key(i), kKeySize, 10, 50, Allocate, &value,
+                         &s.tokens[i], &s.item);
+  std::free(value);
+  return status;
+}
+
 slabcache_status SetManyInC(Stage& s, size_t first) {
   std::array<slabcache_assignment, kBatchSize> batch;
   for (size_t i = 0; i < kBatchSize; ++i)
@@ -280,11 +323,17 @@ std::vector<Operation> Operations() {
       PerKey("get-allocated", Present, GetAllocatedInC,
              CALL(s.cache.Get(s.keys[i]))),
       {"get-many", Present, Each(GetManyInC, SLABCACHE_OK, kBatchSize),
+       Each(GetManyInCpp, SLABCACHE_OK, kBatchSize)},
+      {"get-many-allocated", Present,
+       Each(GetManyAllocatedInC, SLABCACHE_OK, kBatchSize),
        Each(CALL(s.cache.GetMany({&s.keys[i], kBatchSize})), SLABCACHE_OK,
             kBatchSize)},
       PerKey("get-and-touch", Present,
              CALL(slabcache_get_and_touch(s.handle, s.key(i), kKeySize, kTtlMs,
                                           &s.buffers[0], kValueSize, &s.item)),
+             CALL(s.cache.GetAndTouchInto(s.keys[i], kAttributes.ttl,
+                                          s.buffers[0]))),
+      PerKey("get-and-touch-allocated", Present, GetAndTouchAllocatedInC,
              CALL(s.cache.GetAndTouch(s.keys[i], kAttributes.ttl))),
       PerKey("get-or-load-hit", Present, GetOrLoadInC<0>, get_or_load),
       PerKey("get-or-load-miss", Absent, GetOrLoadInC<0>, get_or_load),
@@ -295,7 +344,9 @@ std::vector<Operation> Operations() {
           "get-range", Present,
           CALL(slabcache_get_range(s.handle, s.key(i), kKeySize, 10,
                                    &s.buffers[0], 50, &s.tokens[i], &s.item)),
-          CALL(s.cache.GetRange(s.keys[i], 10, 50))),
+          CALL(s.cache.GetRangeInto(s.keys[i], 10, {s.buffers[0].data(), 50}))),
+      PerKey("get-range-allocated", Present, GetRangeAllocatedInC,
+             CALL(s.cache.GetRange(s.keys[i], 10, 50))),
       PerKey("get-tagged", Tagged, get, get_into),
       PerKey("set-tagged", Tagged, StorePartsInC<1>,
              CALL(s.cache.Set(s.keys[i], s.value, kTagged))),

@@ -16,19 +16,13 @@ namespace {
 constexpr char kHotKey[] = "hot-key";
 
 std::vector<Event> HeadlineEvents() {
-  return {
-      {{.name = "reads-small", .keys = 20'000}},
-      {.workload = {.name = "reads-large", .keys = 4'000'000},
-       .with_batches = true},
-      {{.name = "writes-10", .keys = 1'000'000, .write_percent = 10}},
-      {{.name = "writes-50", .keys = 200'000, .write_percent = 50}},
-      {{.name = "evicting", .keys = 10'000'000, .evicting_limit = 64 * kMiB}},
-      {{.name = "values-4k",
-        .keys = 50'000,
-        .write_percent = 10,
-        .value_size = 4096}},
-      {{.name = kHotKey, .keys = 1}},
-  };
+  std::vector<Event> events;
+  for (const Workload& workload : HeadlineWorkloads()) {
+    events.push_back(
+        {.workload = workload, .with_batches = workload.name == "reads-large"});
+  }
+  events.push_back({{.name = kHotKey, .keys = 1}});
+  return events;
 }
 
 std::string Label(const Heat& heat) {
@@ -47,9 +41,9 @@ void AddLeadTargets(const std::vector<Heat>& heats, Targets& targets) {
   if (leads.empty()) return;
   targets.AtLeast(absl::StrCat("Against the best peer: geometric mean of ",
                                leads.size(), " races"),
-                  GeometricMean(leads), 2);
+                  GeometricMean(leads), 2.1);
   const auto& [least, label] = *labels.begin();
-  targets.AtLeast("Against the best peer: least (" + label + ")", least, 1.25);
+  targets.AtLeast("Against the best peer: least (" + label + ")", least, 1.3);
   for (const Heat& heat : heats) {
     if (const std::optional<double> lead = heat.Lead(kBatchMode)) {
       targets.AtLeast("Batches of 32 against the best peer: " + Label(heat),
@@ -75,7 +69,7 @@ void AddScalingTargets(const std::vector<Heat>& heats, Targets& targets) {
 void AddLruTargets(const std::vector<Heat>& heats, Targets& targets) {
   for (const Heat& heat : heats) {
     const std::optional<double> lead = heat.Lead(kLruMode, /*lru_only=*/true);
-    if (!lead || heat.threads != 1 || heat.workload.name == kHotKey) continue;
+    if (!lead || heat.workload.name == kHotKey) continue;
     targets.AtLeast("`lru` mode against the better LRU peer: " + Label(heat),
                     *lead, 1);
   }

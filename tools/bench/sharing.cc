@@ -86,6 +86,7 @@ void RunSharing(const Settings& settings) {
   const Workload workloads[] = {
       {.name = "reads-small", .keys = 20'000},
       {.name = "writes-small", .keys = 20'000, .write_percent = 10},
+      {.name = "writes-50", .keys = 200'000, .write_percent = 50},
       {.name = "reads-large", .keys = 4'000'000},
       {.name = "writes-large", .keys = 4'000'000, .write_percent = 10},
   };
@@ -97,7 +98,7 @@ void RunSharing(const Settings& settings) {
     rows.push_back({absl::StrCat(workload.name, ": ", workload.Description()),
                     threads.ToString(), processes.ToString()});
     targets.AtLeast("Processes against threads: " + workload.name,
-                    processes.median() / threads.median(), 0.75);
+                    processes.median() / threads.median(), 0.95);
   }
   if (rows.size() == 1) return;
   PrintHeading("Sharing a file");

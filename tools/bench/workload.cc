@@ -36,6 +36,20 @@ std::string Workload::Description() const {
       FormatBytes(value_size), write_percent, FormatBytes(memory_bytes()));
 }
 
+std::vector<Workload> HeadlineWorkloads() {
+  return {
+      {.name = "reads-small", .keys = 20'000},
+      {.name = "reads-large", .keys = 4'000'000},
+      {.name = "writes-10", .keys = 1'000'000, .write_percent = 10},
+      {.name = "writes-50", .keys = 200'000, .write_percent = 50},
+      {.name = "evicting", .keys = 10'000'000, .evicting_limit = 64 * kMiB},
+      {.name = "values-4k",
+       .keys = 50'000,
+       .write_percent = 10,
+       .value_size = 4096},
+  };
+}
+
 Zipf::Zipf(uint64_t count, double skew)
     : count_(static_cast<double>(count)),
       skew_(skew),

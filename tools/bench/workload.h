@@ -27,6 +27,9 @@ struct Workload {
   std::string Description() const;
 };
 
+// Those of the race against the peers.
+std::vector<Workload> HeadlineWorkloads();
+
 // Draws rank r of [0, count) in exact proportion to (r + 1)^-skew, by Hörmann
 // and Derflinger's rejection-inversion, which needs no table.
 class Zipf {

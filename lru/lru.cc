@@ -172,9 +172,8 @@ void Lru::Insert(Locker& locker, Chunk chunk, ClassId id) {
 }
 
 void Lru::Move(Locker& locker, Chunk from, Chunk to, ClassId id) {
-  ApplyAll(locker);
   Editor list(*this, locker, id);
-  locker.Require(Load(list.MarkOf(from)) != kQueued);
+  if (Load(list.MarkOf(from)) == kQueued) list.NoteUse(from);
   const Links links = list.LinksOf(from);
   list.Join(links.newer, to);
   list.Join(to, links.older);
@@ -194,7 +193,10 @@ void Lru::FindVictims(Locker& locker, ClassId id, Victims& victims) {
   ApplyAll(locker);
   Editor list(*this, locker, id);
   // If a queued hit saved the oldest item, the classes must be compared again.
-  if (state.ends.newer != oldest || mark_of_oldest() != used_at)
+  // Not so if another thread has evicted it.
+  const bool has_changed =
+      state.ends.newer != oldest || mark_of_oldest() != used_at;
+  if (has_changed && (oldest == kNoChunk || IsListed(mark_of_oldest())))
     return victims.NoteKept();
 
   // A class with few items may have new ones just behind its old ones. So a
@@ -259,7 +261,10 @@ double Lru::Staleness(ClassId id, ProtectedItems protected_items) const {
 
 void Lru::OnClockAdvanced(Locker& locker, bool ticked) {
   // A hit is stamped when it is applied, so none may wait long.
-  if (ticked) ApplyAll(locker);
+  if (ticked) {
+    ApplyAll(locker);
+    queues_.CloseAll();
+  }
   const Geometry& geometry = slabs_.geometry();
   const uint64_t due =
       clock_.bytes() / (kTurnoversPerCapping * geometry.page_size);
@@ -276,14 +281,17 @@ void Lru::OnClockAdvanced(Locker& locker, bool ticked) {
 void Lru::CapAges(Locker& locker, PageId page) {
   const ClassId id = slabs_.ClassOfPage(page);
   if (!slabs_.classes().HoldsItems(id)) return;
-  const ClassLock lock(locker, slabs_, id);
+  Editor list(*this, locker, id);
   if (slabs_.ClassOfPage(page) != id) return;
-  const uint64_t ticks = clock_.ticks();
-  const uint8_t now = MarkFor(ticks);
-  const uint8_t oldest = MarkFor(ticks + kMarkValues - kGreatestAge);
-  for (uint8_t& mark : std::span(marks_.OfPage(page), slabs_.CutChunks(page))) {
+  const uint8_t oldest = MarkFor(list.now() - 1 + kMarkValues - kGreatestAge);
+  for (uint32_t position = 0; position < slabs_.CutChunks(page); ++position) {
+    uint8_t& mark = marks_.OfPage(page)[position];
     const uint8_t used_at = Load(mark);
-    if (AgeOf(used_at, now) > kGreatestAge && IsListed(used_at)) {
+    if (used_at == kQueued) {
+      // A process that was taken for dead may have spoilt its row's queue.
+      list.NoteUse(slabs_.ChunkAt(page, id, position));
+    } else if (used_at != kUnlisted &&
+               AgeOf(used_at, list.now()) > kGreatestAge) {
       Store(mark, oldest);
     }
   }

@@ -58,6 +58,7 @@ class Lru {
   void Reset(const WritersStopped&);
   bool TryHit(Use use) { return queues_.TryAdd(use); }
   void Hit(Locker& locker, Use use);
+  void ApplyAll(Locker& locker);
   void Insert(Locker& locker, Chunk chunk, ClassId id);
   void Remove(Locker& locker, Chunk chunk, ClassId id);
   void Move(Locker& locker, Chunk from, Chunk to, ClassId id);
@@ -75,7 +76,6 @@ class Lru {
   class Editor;
 
   void Apply(Locker& locker, std::span<const Use> uses);
-  void ApplyAll(Locker& locker);
   void CapAges(Locker& locker, PageId page);
 
   Regions state_;

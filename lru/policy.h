@@ -124,8 +124,12 @@ class Policy final : private PageObserver {
     if (kind_ == Kind::kLru) lru_.Move(locker, from, to, id);
   }
 
-  // ---- For writers that hold no bucket. These require evicts(). ----
+  // ---- For writers that hold no bucket. The last three require evicts(). ----
 
+  // Call before a batch of Move(), which would lose the hits still queued.
+  void PrepareToMove(Locker& locker) {
+    if (kind_ == Kind::kLru) lru_.ApplyAll(locker);
+  }
   // Drives the clock.
   void NoteAllocation(Locker& locker, uint64_t bytes);
   // The class to evict from when `needy` wants room, or kNoClass if none holds

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 #include <optional>
 
 #include "platform/prefetch.h"
@@ -13,9 +12,10 @@ namespace {
 // One call moves the hand no further, so that classes take turns often.
 constexpr uint32_t kMarksPerMove = 2048;
 
-// A class that gives this many victims at a time is so large that a few more or
-// fewer make no difference.
+// A class is large if it gives this many victims at a time, and has so many
+// chunks that Victims::kMost at once would be only a few in a hundred.
 constexpr size_t kLargeBatch = 16;
+constexpr size_t kLargeClass = 32 * Victims::kMost;
 
 // Multiplying by it spreads consecutive numbers evenly over 32 bits.
 constexpr uint32_t kGoldenRatio = 0x9E3779B9;
@@ -190,7 +190,7 @@ void Segmented::Reset(const WritersStopped& stopped) {
   if (state_.hands[id].pages.first != kNoPage) {
     HandMove move(*this, *lock, victims);
     const uint32_t wanted = victims.wanted();
-    if (wanted < kLargeBatch) {
+    if (wanted < kLargeBatch || slabs_.allocated_chunks(id) < kLargeClass) {
       move.Sweep(move.EndAfter(kMarksPerMove));
       move.PutHandAt(*lock, move.position());
       lock.reset();
@@ -198,14 +198,13 @@ void Segmented::Reset(const WritersStopped& stopped) {
     } else {
       // The hand goes on ahead, so that other writers can sweep meanwhile.
       uint32_t& length = victims.search_length();
-      length = std::clamp(length, wanted, kMarksPerMove);
+      length = std::clamp<uint32_t>(length, wanted, Victims::kMost);
       const uint32_t end = move.EndAfter(length);
       move.PutHandAt(*lock, end);
       lock.reset();
-      victims.AcceptTwiceAsMany();
+      victims.AcceptAll();
       move.Sweep(end);
-      length =
-          std::min(2 * length, std::midpoint(length, move.LengthFor(wanted)));
+      length = std::min(2 * length, move.LengthFor(wanted));
     }
   }
   // Time must pass even if nothing can be allocated yet. Otherwise every hand

@@ -10,8 +10,8 @@ namespace {
 using Queue = UseQueues::Queue;
 using Use = UseQueues::Use;
 
-// Threads that still overlap then pay for a few switches before they collide
-// again, which is nothing beside this many queues of hits.
+// Once the queues close, busy threads switch a few times before they collide
+// again. Beside this many full queues, that costs little.
 constexpr int32_t kFillsWhileAllAreOpen = 1024;
 
 // Copies the waiting uses, up to the turn `end`. It trusts neither count.
@@ -53,7 +53,7 @@ void UseQueues::Add(Locker& locker, Use use, Applier apply) {
   locker.Require(Push(queue, use));
   if (Load(state_->open_queue) == kAllQueues &&
       FetchAdd(state_->fills_left, -1) <= 0) {
-    Store(state_->open_queue, kNoQueue);
+    CloseAll();
   }
 }
 

@@ -1,11 +1,11 @@
-// Where uses of items wait to be applied to the LRU lists. Each thread adds to
-// a queue of its own, so that a hit writes to no line that another thread uses.
+// Where uses of items wait to be applied to the LRU lists, in a queue for each
+// thread.
 //
 // While calls do not overlap, only one queue is open. A thread that finds its
-// own closed first applies the open one, so the order of all uses is exact. If
-// two threads try that at once, every queue opens for a while. No use is then
-// lost, and each thread's are in order, but two threads' may be applied in
-// either order.
+// own closed takes a lock and applies the open one first, so the order of all
+// uses is exact. If two threads try that at once, every queue opens for a
+// while, and a hit writes to no line that another thread uses. No use is then
+// lost, but those in different queues may be applied in either order.
 #ifndef SLABCACHE_LRU_USE_QUEUES_H_
 #define SLABCACHE_LRU_USE_QUEUES_H_
 
@@ -67,6 +67,11 @@ class UseQueues {
   }
   void Add(Locker& locker, Use use, Applier apply);
   void ApplyAll(Locker& locker, Applier apply);
+  // Restores the exact order, until calls next overlap.
+  void CloseAll() {
+    if (Load(state_->open_queue) == kAllQueues)
+      Store(state_->open_queue, kNoQueue);
+  }
 
   // For checking: all that have yet to be applied.
   std::vector<Use> Waiting() const;

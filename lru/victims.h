@@ -22,7 +22,7 @@ inline bool IsProtected(Chunk chunk, ProtectedItems items) {
 class Victims {
  public:
   static constexpr size_t kMostWanted = 32;
-  static constexpr size_t kMost = 2 * kMostWanted;
+  static constexpr size_t kMost = 256;
 
   // `search_length` is the policy's, for the caller to keep between its
   // searches of one class.
@@ -34,8 +34,8 @@ class Victims {
 
   size_t wanted() const { return wanted_; }
   uint32_t& search_length() { return search_length_; }
-  // For a search that cannot stop where it likes.
-  void AcceptTwiceAsMany() { wanted_ *= 2; }
+  // For a search of at most kMost chunks, which must not stop short.
+  void AcceptAll() { wanted_ = kMost; }
 
   bool is_full() const { return count_ == wanted_; }
   bool MayAdd(Chunk chunk) const {

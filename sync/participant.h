@@ -125,6 +125,7 @@ class Participant final : private ForkListener {
 
   // Once it is closing, its threads must start no change to the cache.
   bool is_closing() const { return is_closing_; }
+  bool may_write_at_once() const { return !is_fragile() && !is_closing(); }
   void BeginClosing() { is_closing_ = true; }
   // Call after BeginClosing(). Returns once no Verify() can touch the cache.
   void AwaitRejoin() { const std::lock_guard lock(open_mutex_); }

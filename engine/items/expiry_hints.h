@@ -21,6 +21,7 @@ class ExpiryHints {
     LockWord lock;
     PageId page;  // kNoPage between laps.
     uint32_t position;
+    uint32_t laps;
     uint32_t sweepers;  // Those still at work on the chunks that they claimed.
     uint64_t removed_tags;  // The TagFilter that this lap looks for.
     int64_t debt;  // Chunks examined, beyond what reclaiming has paid for.

@@ -79,6 +79,7 @@ class Core {
 
   // How many pages a full cache tries to keep free, so that a write which needs
   // one does not wait while it is emptied. Small pages empty quickly enough.
+  // Its share is too small to change the hit ratio.
   uint32_t headroom() const {
     const bool is_needed =
         policy.evicts() && settings.geometry.page_size > 64 * kKiB;

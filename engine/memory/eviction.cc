@@ -34,10 +34,14 @@ void LocateAll(const Core& core, std::span<const Chunk> chunks, Probe* probes) {
                                       Removal removal) {
   const Core& core = session.core();
   Probe probes[kMostInBatch];
-  LocateAll(core, chunks, probes);
   uint32_t removed = 0;
   for (size_t i = 0; i < chunks.size(); ++i) {
-    Entry entry(session, probes[i]);
+    if (i % kMostInBatch == 0) {
+      LocateAll(core,
+                chunks.subspan(i, std::min(kMostInBatch, chunks.size() - i)),
+                probes);
+    }
+    Entry entry(session, probes[i % kMostInBatch]);
     if (!entry.FindChunk(chunks[i])) continue;
     if (removal == Removal::kOnlyDead && !entry.IsReclaimable()) continue;
     ++removed;

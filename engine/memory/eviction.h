@@ -13,7 +13,7 @@
 
 namespace slabcache::internal {
 
-inline constexpr size_t kMostInBatch = Victims::kMost;
+inline constexpr size_t kMostInBatch = Victims::kMostWanted;
 
 // How many of a class's chunks to take or free at once. Free chunks that wait
 // in a writer slot hold nothing, so a small class takes few. So does one that
@@ -29,7 +29,7 @@ enum class Removal {
   kVictims,  // Any but those that a load needs, which count as used instead.
 };
 
-// Removes the items that start in a batch of chunks. Chunks that start no item
+// Removes the items that start in some chunks. Chunks that start no item
 // are passed over. Returns how many it dealt with; their chunks pile up in the
 // session's writer slot.
 uint32_t RemoveItems(Session& session, std::span<const Chunk> chunks,

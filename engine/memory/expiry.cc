@@ -11,7 +11,7 @@
 namespace slabcache::internal {
 namespace {
 
-constexpr uint32_t kChunksPerStep = kMostInBatch;
+constexpr uint32_t kChunksPerStep = 128;
 constexpr uint32_t kHintsPerStep = 1024;
 constexpr int64_t kHintsPerChunk = 8;  // Their relative cost.
 constexpr int64_t kCreditPerReclaim = 16;
@@ -44,6 +44,7 @@ bool HasWork(const Core& core, Time now) {
 bool FindDuePage(Core& core, Time now) {
   ExpiryHints::Sweep& sweep = core.expiry.sweep();
   if (sweep.page == kNoPage) {
+    FetchAdd(sweep.laps, 1);
     core.expiry.BeginLap();
     sweep.removed_tags = core.tag_hints.TakeRemoved();
   }
@@ -87,6 +88,7 @@ struct Stretch {
   PageId page = kNoPage;
   ClassId id = kNoClass;
   uint32_t first = 0, end = 0;
+  uint32_t lap = 0;
 };
 
 // Moves the sweep past its next chunks, which other threads then leave alone.
@@ -109,7 +111,7 @@ Stretch ClaimNextChunks(Session& session) {
   const uint32_t end = std::min(first + kChunksPerStep, cut);
   sweep.position = end < cut ? end : 0;
   if (sweep.position == 0) StoreRelease(sweep.page, page + 1);
-  return {page, id, first, end};
+  return {page, id, first, end, Load(sweep.laps)};
 }
 
 }  // namespace
@@ -117,7 +119,7 @@ Stretch ClaimNextChunks(Session& session) {
 bool SweepExpired(Session& session, ClassId needy) {
   Core& core = session.core();
   if (!HasWork(core, session.now())) return false;
-  const auto [page, id, first, end] = ClaimNextChunks(session);
+  const auto [page, id, first, end, lap] = ClaimNextChunks(session);
   if (page == kNoPage) return true;
 
   for (uint32_t position = first; position < end; ++position)
@@ -135,6 +137,12 @@ bool SweepExpired(Session& session, ClassId needy) {
       NoteInPage(core, page, item);
     }
   }
+  // A new lap may have passed the page before its tags were noted again.
+  FullFence();
+  if (Load(core.expiry.sweep().laps) != lap &&
+      core.tag_hints.of_page(page) != 0) {
+    NoteRemovedTags(core, core.tag_hints.of_page(page));
+  }
   const uint32_t reclaimed =
       RemoveItems(session, {dead, found}, Removal::kOnlyDead);
   AddDebt(core, end - first - kCreditPerReclaim * reclaimed);
@@ -144,8 +152,8 @@ bool SweepExpired(Session& session, ClassId needy) {
   return true;
 }
 
-bool IsSweepUnderWay(const Core& core) {
-  return LoadAcquire(core.expiry.sweep().sweepers) != 0;
+bool IsSweepUnderWay(const Core& core, Time now) {
+  return LoadAcquire(core.expiry.sweep().sweepers) != 0 || HasWork(core, now);
 }
 
 void PayForSweep(Core& core, uint32_t chunks) {

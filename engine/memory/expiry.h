@@ -24,8 +24,8 @@ bool SweepExpired(Session& session, ClassId needy);
 void PayForSweep(Core& core, uint32_t chunks);
 
 // Whether another thread may be about to reclaim items that the sweep has
-// passed.
-bool IsSweepUnderWay(const Core& core);
+// passed, or has just left some to reclaim.
+bool IsSweepUnderWay(const Core& core, Time now);
 
 }  // namespace slabcache::internal
 

@@ -32,7 +32,7 @@ class RebalanceStep {
     const uint32_t enough =
         urgency == Urgency::kNeededNow ? 0 : core_.headroom();
     if (core_.index.available_pages() > enough) return Progress::kAdvanced;
-    if (id_ == needy) {
+    if (phase() != Phase::kIdle && id_ == needy) {
       // The class has become needy itself, and should use that page's chunks.
       if (urgency == Urgency::kNeededNow) core_.slabs.EndDrain(session_);
       return Progress::kAdvanced;
@@ -121,7 +121,8 @@ Chunk HeadOf(const Core& core, Chunk chunk) {
 
 uint32_t MoveChunks(Session& session, PageId page, ClassId id, uint32_t first,
                     uint32_t most) {
-  const Core& core = session.core();
+  Core& core = session.core();
+  core.policy.PrepareToMove(session);
   const uint32_t count =
       std::min<size_t>({most, session.free(id).count, kMostInBatch});
   Chunk chunks[kMostInBatch];

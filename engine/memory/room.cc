@@ -12,10 +12,11 @@ namespace {
 
 constexpr uint64_t kMovedBytesPerStep = 32 * kKiB;
 
+// A step takes a few microseconds.
 constexpr int kStepsBeforeHeadroom = 16;
 
 // With eviction on, one call sweeps for expired items only so far.
-constexpr int kMostSweepSteps = 512;
+constexpr int kMostSweepSteps = 256;
 
 // Stalled steps since the last advance, before stopping the other writers; and
 // after that, before concluding that the bookkeeping is damaged. A step that
@@ -82,8 +83,8 @@ class ChunkSearch {
                            growth) > 0;
   }
 
-  // It may if the search is growing long, or if upkeep can make the page good
-  // from memory that is already free.
+  // It may if the search is growing long, or if upkeep can replace the page
+  // by packing alone.
   bool MayUseHeadroom() {
     return ++steps_ > kStepsBeforeHeadroom ||
            !core_.classes().HoldsItems(fit_.id) ||
@@ -122,7 +123,8 @@ class ChunkSearch {
   // Lets a full -M cache refuse write after write without stopping anyone.
   bool CouldExclusiveSessionHelp() const {
     if (core_.policy.evicts() || core_.slabs.AnySurplus() ||
-        core_.slabs.draining() != kNoPage || IsSweepUnderWay(core_) ||
+        core_.slabs.draining() != kNoPage ||
+        IsSweepUnderWay(core_, session_.now()) ||
         core_.index.available_pages() > 0 || IsIndexOversized(core_) ||
         ShouldFreeUnusedTags(core_)) {
       return true;

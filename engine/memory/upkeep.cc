@@ -51,7 +51,8 @@ void DoUpkeep(Session& session, ClassId id, uint32_t chunks, uint32_t needed) {
   if (core.policy.evicts()) core.policy.NoteAllocation(session, bytes);
   PayForSweep(core, chunks);
   const bool index_needs_page = !ResizeIndex(session, kBucketsPerUpkeep);
-  // This keeps the pause short. A growing class takes no larger batch.
+  // A larger batch comes from the class's own victims, and to do all the work
+  // for it in one call would make a long pause.
   const uint32_t paid_for = std::min(chunks, std::max(needed, 2 * size.batch));
   // The chunks that the write is about to use must not be given back meanwhile.
   ChunkList& free = session.free(id);

@@ -232,6 +232,7 @@ template <typename GetOne>
 }  // namespace
 
 [[gnu::noinline]] void RecordUseAsWriter(Core& core, Chunk chunk, ClassId id) {
+  if (core.thread_rows.own() == ThreadRows::kNone) core.thread_rows.AskForRow();
   Transact(core, /*now=*/0, [&](Session& session) {
     core.policy.Hit(session, chunk, id);
     return Attempt(SLABCACHE_OK);

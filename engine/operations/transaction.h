@@ -23,8 +23,7 @@ namespace slabcache::internal {
 // if the body met a dead process's work before it took effect.
 template <typename Body>
 Attempt TryShared(Core& core, Time now, Body body) {
-  if (core.participant.is_fragile() || core.participant.is_closing())
-      [[unlikely]] {
+  if (!core.participant.may_write_at_once()) [[unlikely]] {
     if (VerifyParticipant(core.participant) != SLABCACHE_OK) return kTryAgain;
   }
   try {

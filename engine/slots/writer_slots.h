@@ -132,8 +132,7 @@ class PreferredSlotLock {
         number_(slots.preferred()),
         slot_(slots[number_]),
         holder_(slots.participant_.id()),
-        is_locked_(!slots.participant_.is_fragile() &&
-                   !slots.participant_.is_closing() &&
+        is_locked_(slots.participant_.may_write_at_once() &&
                    Load(*slots.state_.stopper) == 0 &&
                    CompareExchange(slot_.holder, 0, holder_)) {}
   PreferredSlotLock(const PreferredSlotLock&) = delete;

@@ -1,5 +1,6 @@
 // A key's place in the index, with its bucket locked. Every change to an item
-// goes through one, which keeps the index, the policy and the counts in step.
+// but overwrite.h's goes through one, which keeps the index, the policy and the
+// counts in step.
 #ifndef SLABCACHE_ENGINE_WRITE_ENTRY_H_
 #define SLABCACHE_ENGINE_WRITE_ENTRY_H_
 

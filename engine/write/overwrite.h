@@ -49,7 +49,8 @@ inline Overwrite TryOverwrite(Core& core, const Draft& draft,
   }
 
   const PreferredSlotLock slot(core.writer_slots);
-  // None of these can change while the slot is held.
+  // The slot holds off flushes, resizes and recovery. TryLock() sees to the
+  // rest.
   if (!slot.held() || core.index.state() != probe.state ||
       core.IsFlushDue(now) || core.IsFlushed(item) ||
       draft.size() > core.max_value_size() || !slot->has_tokens() ||

@@ -143,19 +143,24 @@ TEST_CASE("a class's first set does not wait for a large page to empty") {
   for (const std::string& mode : kEvictingModes) {
     CAPTURE(mode);
     TestCache cache(mode + " -m 40 --page-size 128k");
-    cache.Fill('s', 100);
+    const uint64_t stored = cache.Fill('s', 100);
+    auto work = [&] {
+      return cache.Count("evictions") + cache.Count("slab_reassign_rescues");
+    };
+    // Some items of every page stay, so that no page empties by itself.
+    for (int pass = 0; pass < 2; ++pass) {
+      for (uint64_t i = 0; i < stored; i += 3) cache.Holds(Key('s', i));
+    }
     uint64_t written = 0;
-    for (size_t size = 500; size < 8000; size *= 2) {
-      auto work = [&] {
-        return cache.Count("evictions") + cache.Count("slab_reassign_rescues");
-      };
+    for (size_t size = 500; size < 8000; size = size * 3 / 2) {
       const uint64_t before = work();
       REQUIRE(cache.Put(Key('l', size), size));
-      // To empty a page is to evict 1,000 items, and move nearly as many.
-      CHECK(work() - before < 700);
+      // To empty a page is to evict 1,000 items, and move a third as many.
+      CHECK(work() - before < 900);
       for (int i = 0; i < 4000; ++i)
         REQUIRE(cache.Put(Key('n', written++), 100));
     }
+    CHECK(cache.Count("slab_reassign_rescues") > 1000);
   }
 }
 

@@ -30,9 +30,9 @@ struct Pin {
 
 // In the order of kModes. A failure prints the new lines.
 constexpr Pin kPins[] = {
-    {0xf814e771ea8e8891, 0x47a18e17a8eabff7},  // segmented
-    {0x313255f690d6d6d3, 0xd2b700beb206d0ca},  // lru
-    {0x8de4a3fdd226155b, 0xafae06c5e296fc04},  // none
+    {0x99f94504bb8e974f, 0xd24d9c0242ca575a},  // segmented
+    {0xf58ad791416d3163, 0x96237eaa0e290c53},  // lru
+    {0x8349401b31e0a86f, 0xadc55da9f85c0314},  // none
 };
 
 // The policy's state holds floats. Where the compiler may fuse a multiplication

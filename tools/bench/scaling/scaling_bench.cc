@@ -28,7 +28,7 @@ namespace slabcache::tools {
 namespace {
 
 constexpr int kThreads = 64;
-constexpr int kRounds = 400;
+constexpr int kRounds = 300;
 constexpr double kTransferNanoseconds = 100;
 constexpr double kTarget = 32;
 
@@ -111,12 +111,14 @@ void RunInTurn(Crew& crew, absl::FunctionRef<void(int)> request) {
   });
 }
 
-// As threads that ran at once would have done.
+// As threads that ran at once would do, each time that the queues closed.
 void OpenAllQueues(internal::Core& core) {
+  if (core.settings.eviction != Eviction::kLru) return;
   const internal::RuntimeRegions at = internal::RuntimeLayout::Locate(
       core.At(core.regions.runtime), core.settings, core.classes());
-  *at.policy.lru.queues.state = {.open_queue = internal::UseQueues::kAllQueues,
-                                 .fills_left = INT32_MAX};
+  internal::UseQueues::State& state = *at.policy.lru.queues.state;
+  state.open_queue = internal::UseQueues::kAllQueues;
+  state.fills_left = INT32_MAX;
 }
 
 void Measure(const Workload& workload, Eviction mode, std::vector<Row>& rows,
@@ -142,11 +144,11 @@ void Measure(const Workload& workload, Eviction mode, std::vector<Row>& rows,
   const std::vector<double> held_shares =
       SampleHolds(FindResources(image.core, hottest), run_alone);
 
-  if (mode == Eviction::kLru) OpenAllQueues(image.core);
   Crew crew(kThreads);
   RunInTurn(crew, [&](int thread) {
     // Threads that ran at once would soon have found a slot each.
     internal::this_thread.writer_slot = thread;
+    OpenAllQueues(image.core);
     driver.Run(cache, 16);
   });
   std::vector<Resource> resources = FindResources(image.core, hottest);
@@ -154,6 +156,7 @@ void Measure(const Workload& workload, Eviction mode, std::vector<Row>& rows,
   for (const Resource& resource : resources)
     holds_before.push_back(resource.CountHolds());
   RunInTurn(crew, [&](int thread) {
+    OpenAllQueues(image.core);
     driver.Run(cache, 1);
     for (Resource& resource : resources) {
       for (WatchedLine& line : resource.lines) line.Look(thread);
@@ -188,10 +191,10 @@ void Run() {
                             "Holds in 1,000 requests", "A hold, ns",
                             "Transfers in 1,000 requests", "Ceiling"}};
   Targets targets;
-  for (const Workload& workload : HeadlineWorkloads())
-    Measure(workload, Eviction::kSegmented, rows, targets);
-  // Each hit must then change one list, whatever the workload.
-  Measure(HeadlineWorkloads().front(), Eviction::kLru, rows, targets);
+  for (const Eviction mode : {Eviction::kSegmented, Eviction::kLru}) {
+    for (const Workload& workload : HeadlineWorkloads())
+      Measure(workload, mode, rows, targets);
+  }
   PrintHeading("A model of 64 cores");
   PrintParagraph(absl::StrFormat(
       "The ceiling is a request's time on one thread, over the time for which "

@@ -29,6 +29,11 @@ class AllocationClock {
   uint64_t bytes_per_tick() const { return turnover() / kTicksPerTurnover; }
   uint64_t bytes() const { return Load(state_->bytes); }
   uint64_t ticks() const { return Load(state_->ticks); }
+  // As the ticks count them, with the part since the last one.
+  double turnovers() const {
+    const double part = Since(Load(state_->last_tick_at)) / bytes_per_tick();
+    return (ticks() + std::min(part, 1.0)) / kTicksPerTurnover;
+  }
 
   // Another thread may have recorded a later time than this one can see.
   float Since(uint64_t time) const {

@@ -202,7 +202,8 @@ void Lru::FindVictims(Locker& locker, ClassId id, Victims& victims) {
   // A class with few items may have new ones just behind its old ones. So a
   // batch takes only those within an eighth of the oldest's age.
   uint32_t least_age = 0;
-  for (Chunk chunk = oldest; chunk != kNoChunk && !victims.is_full();) {
+  for (Chunk chunk = state.ends.newer;
+       chunk != kNoChunk && !victims.is_full();) {
     const Chunk newer = list.LinksOf(chunk).newer;
     const uint32_t age = AgeOf(Load(list.MarkOf(chunk)), list.now());
     if (age < least_age) break;
@@ -266,8 +267,8 @@ void Lru::OnClockAdvanced(Locker& locker, bool ticked) {
     queues_.CloseAll();
   }
   const Geometry& geometry = slabs_.geometry();
-  const uint64_t due =
-      clock_.bytes() / (kTurnoversPerCapping * geometry.page_size);
+  const auto due = static_cast<uint64_t>(
+      clock_.turnovers() / kTurnoversPerCapping * geometry.page_count);
   // One visit to every page settles any backlog.
   const uint64_t first = due - std::min<uint64_t>(due, geometry.page_count);
   for (uint64_t done = 0; (done = Load(*state_.pages_capped)) < due;) {

@@ -41,6 +41,7 @@ class ChunkSearch {
       if (progress == Progress::kStalled) ++stalls;
       if (progress != Progress::kNothingToDo && stalls < most_stalls) continue;
       if (exclusive == nullptr) {
+        session_.CatchUpWithClock();
         return CouldExclusiveSessionHelp() ? Room::kNeedsExclusive
                                            : Room::kExhausted;
       }
@@ -54,6 +55,7 @@ class ChunkSearch {
  private:
   Progress Advance() {
     const ClassId needy = fit_.id;
+    session_.CatchUpWithClock();
     if (Refill(MayUseHeadroom() ? Growth::kAllowed : Growth::kAboveHeadroom)) {
       return Progress::kAdvanced;
     }

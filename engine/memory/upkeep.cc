@@ -16,6 +16,8 @@ constexpr uint32_t kBucketsPerUpkeep = 32;
 // To free a page takes up to a page of evictions and then a page of moves. At
 // this rate both are done before the class has used up its last page.
 constexpr uint64_t kWorkPerByteAllocated = 3;
+// It takes about as long as evicting this many bytes.
+constexpr uint64_t kWorkOfEmptySearch = 256;
 
 void WorkTowardsFreePage(Session& session, ClassId needy, uint64_t bytes) {
   Core& core = session.core();
@@ -32,8 +34,13 @@ void WorkTowardsFreePage(Session& session, ClassId needy, uint64_t bytes) {
     const ClassId id =
         core.policy.ChooseClass(needy, session.protection().items());
     if (id == needy || id == kNoClass) return;
+    const uint32_t before = core.slabs.allocated_chunks(id);
     if (!SweepExpired(session, kNoClass)) Evict(session, id, needy);
-    done += uint64_t{session.LargestBatch(id)} * core.classes()[id].chunk_size;
+    // Headroom must outlast a whole lap of a hand that finds no victim.
+    done += needy == kNoClass && core.slabs.allocated_chunks(id) == before
+                ? kWorkOfEmptySearch
+                : uint64_t{session.LargestBatch(id)} *
+                      core.classes()[id].chunk_size;
   }
 }
 

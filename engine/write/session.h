@@ -2,6 +2,7 @@
 #ifndef SLABCACHE_ENGINE_WRITE_SESSION_H_
 #define SLABCACHE_ENGINE_WRITE_SESSION_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <source_location>
 
@@ -40,6 +41,8 @@ class Session : public Locker {
   // Null unless it holds every slot.
   ExclusiveSession* exclusive() const { return exclusive_; }
   Time now() const { return now_; }
+  // Follows the readings of other calls, for one that may have waited long.
+  void CatchUpWithClock() { now_ = std::max(now_, core_.clock.Latest()); }
   Protection& protection() { return protection_; }
 
   // Limits how many leases and tags' records one call spares, so that eviction
@@ -133,7 +136,7 @@ class Session : public Locker {
   Protection protection_;
   Core& core_;
   ExclusiveSession* const exclusive_;
-  const Time now_;
+  Time now_;
   WriterSlot& slot_;
   ChunkCache* const chunk_caches_;
 };

@@ -31,6 +31,21 @@ TEST_CASE("twenty threads write 500 KB values into a cache of small items") {
   }
 }
 
+TEST_CASE("-M refuses no write while most items have expired") {
+  TestCache cache("-M -m 4");
+  std::atomic<uint64_t> written = 0;
+  OnThreads(48, [&](int) {
+    // About a third of the cache is live, so long as the clock is not late.
+    while (written < Scaled(200'000)) {
+      const uint64_t number = written++;
+      if (number % 10 == 0) cache.Advance(1ms);
+      const Status status =
+          cache.Set(Key('k', number), std::string(4000, 'v'), {.ttl = 30ms});
+      if (!status) FAIL_CHECK(status.message());
+    }
+  });
+}
+
 TEST_CASE("every operation at once, in a tiny cache, keeps values whole") {
   for (const std::string& mode : kModes) {
     CAPTURE(mode);

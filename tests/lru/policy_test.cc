@@ -164,6 +164,21 @@ TEST_CASE("a class's first set does not wait for a large page to empty") {
   }
 }
 
+TEST_CASE("lru still knows the oldest items after the cache has shrunk") {
+  TestCache cache("-m 16 --eviction=lru");
+  REQUIRE(cache.Resize(2 * kMiB));
+  // Items that expire make time pass with no eviction. The old ones then have
+  // ages all round the policy's short clock.
+  for (uint64_t i = 0; i < 12 * 2 * kMiB / 4096; ++i) {
+    if (i % 16 == 0) REQUIRE(cache.Put(Key('o', i), 1000));
+    REQUIRE(cache.Put(Key('t', i), 4000, 1ms));
+    cache.Advance(1ms);
+  }
+  for (uint64_t i = 0; i < 3 * kMiB / 500; ++i)
+    REQUIRE(cache.Put(Key('n', i), 500));
+  CHECK(cache.Listed("o").size() < 20);
+}
+
 TEST_CASE("lru evicts nothing while another class holds a far older item") {
   TestCache cache("-m 2 --eviction=lru");
   std::mt19937_64 random(1);

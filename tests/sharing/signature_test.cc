@@ -31,7 +31,7 @@ struct Pin {
 // In the order of kModes. A failure prints the new lines.
 constexpr Pin kPins[] = {
     {0x99f94504bb8e974f, 0xd24d9c0242ca575a},  // segmented
-    {0xf58ad791416d3163, 0x96237eaa0e290c53},  // lru
+    {0xf58ad791416d3163, 0xd5985d2267955aab},  // lru
     {0x8349401b31e0a86f, 0xadc55da9f85c0314},  // none
 };
 

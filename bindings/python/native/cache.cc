@@ -3,8 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
-#include <cstdlib>
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,6 +11,7 @@
 
 #include "bindings.h"
 #include "handle.h"
+#include "heap.h"
 #include "reading.h"
 
 namespace slabcache::python {
@@ -88,21 +87,6 @@ nb::object GetRange(const Handle& handle, nb::handle key,
   nb::object bytes = handle.Read(key, ToUnsigned(offset, "offset"),
                                  ToUnsigned(size, "size"), item, /*raw=*/true);
   return bytes.is_valid() ? std::move(bytes) : nb::none();
-}
-
-// glibc gives freed memory back to the system once it passes twice the largest
-// block that was ever freed (mallopt(3), M_MMAP_THRESHOLD). The values of one
-// call are usually freed together, so each call would fault all its pages in
-// again, at ten times the cost of the copy. Freeing one untouched block of
-// their total size has glibc treat them as it would one value of that size.
-void KeepHeapFor(size_t size) {
-  constexpr size_t kLargestThatCounts = size_t{31} << 20;
-  static std::atomic<size_t> largest = size_t{128} << 10;  // glibc's at first.
-  size = std::min(size, kLargestThatCounts);
-  if (size <= largest) return;
-  largest = size;
-  void* volatile block = std::malloc(size);
-  std::free(block);
 }
 
 nb::dict GetMany(const Handle& handle, nb::handle iterable) {

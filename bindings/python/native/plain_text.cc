@@ -29,9 +29,9 @@ void AppendSized(std::string& text, char tag, std::string_view data) {
   text += data;
 }
 
-// False if the value is not plain.
+// False if the value is not plain, or if `text` grows longer than `longest`.
 // NOLINTNEXTLINE(misc-no-recursion)
-bool Append(std::string& text, PyObject* value, int depth) {
+bool Append(std::string& text, PyObject* value, size_t longest, int depth) {
   if (PyLong_CheckExact(value)) {
     int overflow = 0;
     AppendNumber(text, PyLong_AsLongLongAndOverflow(value, &overflow));
@@ -55,20 +55,22 @@ bool Append(std::string& text, PyObject* value, int depth) {
                                       : PyList_CheckExact(value) ? "[]"
                                                                  : "{}";
     auto append_member = [&](PyObject* member) {
-      if (depth == kDeepest || !Append(text, member, depth + 1)) return false;
+      if (depth == kDeepest || !Append(text, member, longest, depth + 1)) {
+        return false;
+      }
       text += ',';
-      return true;
+      return text.size() <= longest;
     };
     text += brackets[0];
     if (!AllMembers(value, append_member)) return false;
     text += brackets[1];
   }
-  return true;
+  return text.size() <= longest;
 }
 
 nb::object PlainText(nb::handle value) {
   std::string text;
-  return Append(text, value.ptr(), 0) ? MakeBytes(text) : nb::none();
+  return Append(text, value.ptr(), text.max_size(), 0) ? MakeBytes(text) : nb::none();
 }
 
 // The prefix, the text and the suffix, or None if the text is not that short.
@@ -77,9 +79,7 @@ nb::object PlainKey(const nb::bytes& prefix, nb::handle value,
   std::string key;
   key.reserve(prefix.size() + longest + suffix.size());
   key += ViewOfBytes(prefix);
-  if (!Append(key, value.ptr(), 0) || key.size() - prefix.size() > longest) {
-    return nb::none();
-  }
+  if (!Append(key, value.ptr(), key.size() + longest, 0)) return nb::none();
   return MakeBytes(key += ViewOfBytes(suffix));
 }
 

@@ -2,12 +2,11 @@
 #ifndef SLABCACHE_BINDINGS_PYTHON_NATIVE_READING_H_
 #define SLABCACHE_BINDINGS_PYTHON_NATIVE_READING_H_
 
-#include <sys/mman.h>
-
 #include <cstdint>
 #include <utility>
 
 #include "codec.h"
+#include "heap.h"
 #include "interpreter.h"
 #include "slabcache/slabcache.h"
 
@@ -85,19 +84,9 @@ class Destination {
     room_ = reading_.codec_.MakeRoom(size, flags, data_);
     if (size >= kLongCopySize) [[unlikely]] {
       reading_.released_ = PyEval_SaveThread();
-      AskForHugePages();
+      AskForHugePages(data_, size);
     }
     return data_;
-  }
-
-  // Faulting in new memory 4 KiB at a time takes several times as long as the
-  // copy does. This is only advice, so it may fail.
-  void AskForHugePages() const {
-    constexpr size_t kHugePage = size_t{2} << 20;
-    if (size_ < 2 * kHugePage) return;
-    const size_t skipped = -reinterpret_cast<uintptr_t>(data_) % kHugePage;
-    madvise(data_ + skipped, (size_ - skipped) / kHugePage * kHugePage,
-            MADV_HUGEPAGE);
   }
 
   Reading& reading_;

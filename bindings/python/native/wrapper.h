@@ -67,19 +67,20 @@ struct Wrapper {
   // on recursion, so that it can end a load however deep the function went.
   class SpareFrames {
    public:
-    SpareFrames() : is_outermost_(!std::exchange(are_lent, true)) {
+    SpareFrames() : is_outermost_(!std::exchange(is_limit_raised, true)) {
       if (is_outermost_) Add(kFrames);
     }
     ~SpareFrames() {
       if (!is_outermost_) return;
       Add(-kFrames);
-      are_lent = false;
+      is_limit_raised = false;
     }
 
    private:
     static constexpr int kFrames = 100;
     // Once only, or an endless recursion through key= would never be stopped.
-    static inline thread_local bool are_lent = false;
+    // Greenlets share this, so while one waits the others get no spare frames.
+    static inline thread_local bool is_limit_raised = false;
     const bool is_outermost_;
 
     static void Add(int frames) {
@@ -154,6 +155,15 @@ struct Wrapper {
     nb::python_error error;
     const nb::object answer =
         nb::steal(CallMethod(load, "falls_back", error.value().ptr()));
+    if (!answer.is_valid()) {
+      nb::python_error later;
+      if (!later.value().is(error.value())) {
+        PyException_SetContext(later.value().ptr(),
+                               Py_NewRef(error.value().ptr()));
+      }
+      later.restore();
+      return nullptr;
+    }
     error.restore();
     if (!answer.is(Py_True)) return nullptr;
     PyErr_Clear();

@@ -1,7 +1,7 @@
 """What the backends for web frameworks share.
 
-To them a value that no longer decodes is absent. It is not deleted, since the
-workers of the last deploy may still be able to read it.
+To them a value that no longer decodes is absent. A read leaves it in place,
+since the workers of the last deploy may still be able to decode it.
 """
 
 from __future__ import annotations
@@ -20,18 +20,14 @@ _caches: dict[tuple[str, str], Cache] = {}
 
 
 def shared_cache(path: str, options: Mapping[str, Any]) -> Cache:
-    """It is lazy, so that a command run by another user creates no file."""
+    """The cache opens on first use, so a command that makes none creates no file."""
     identity = path, repr(sorted(options.items()))
     if identity not in _caches:
         _caches.setdefault(identity, Cache(path or None, **{"lazy": True, **options}))
     return _caches[identity]
 
 
-def get(cache: Cache, key: str, default: Any) -> Any:
-    try:
-        return cache.get(key, default)
-    except SerializationError:
-        return default
+get = Cache._get_if_decodable
 
 
 def get_many(cache: Cache, keys: Iterable[str]) -> dict[str, Any]:
@@ -45,7 +41,7 @@ def get_many(cache: Cache, keys: Iterable[str]) -> dict[str, Any]:
 
 def add(cache: Cache, key: str, value: Any, ttl: Duration) -> bool:
     while not cache.add(key, value, ttl):
-        # The token comes first, so that it is no later than the value judged.
+        # The token is read first, so that cas() fails if a good value has come since.
         item = cache.get_item(key, raw=True)
         if get(cache, key, ABSENT) is not ABSENT:
             return False

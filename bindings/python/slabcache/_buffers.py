@@ -32,23 +32,23 @@ _ALIGNMENT = 64
 _PADDING = memoryview(bytes(_ALIGNMENT))
 
 # A second copy of a smaller buffer costs less than keeping it apart does.
-_SMALLEST_APART = 32 * 1024
+_MIN_OUT_OF_BAND_BYTES = 32 * 1024
 
 _Pieces = list[memoryview]  # Contiguous memory, to be read end to end.
 
 
 def split(value: object) -> tuple[int, _Pieces]:
     """Return a value's flags, and its stored form as views of its own memory."""
-    if type(value) is bytearray and len(value) >= _SMALLEST_APART:
+    if type(value) is bytearray and len(value) >= _MIN_OUT_OF_BAND_BYTES:
         return _BYTEARRAY_FLAGS, [memoryview(value)]
     if (
         type(value) is array.array
-        and len(value) * value.itemsize >= _SMALLEST_APART
+        and len(value) * value.itemsize >= _MIN_OUT_OF_BAND_BYTES
         and len(value.typecode) == 1
     ):
         return BUFFER_FLAGS + ord(value.typecode), [memoryview(value)]
     output = _Output()
-    pickler = _Pickler(output, 5, buffer_callback=output.keeps_in)
+    pickler = _Pickler(output, 5, buffer_callback=output.is_in_band)
     pickler.output = output
     pickler.dump(value)
     if not output.buffers:
@@ -104,10 +104,10 @@ class _Output:
         """pickle passes a large bytes or bytearray as it is, with no copy."""
         self.stream.append(memoryview(data))
 
-    def keeps_in(self, buffer: pickle.PickleBuffer) -> bool:
+    def is_in_band(self, buffer: pickle.PickleBuffer) -> bool:
         if buffer in self._stand_ins:
             self.buffers.append(self._stand_ins.pop(buffer))
-        elif buffer.raw().nbytes >= _SMALLEST_APART:
+        elif buffer.raw().nbytes >= _MIN_OUT_OF_BAND_BYTES:
             self.buffers.append([buffer.raw()])
         else:
             return True
@@ -115,7 +115,7 @@ class _Output:
 
     def joined(self, pieces: _Pieces, size: int) -> object:
         """Return what unpickles as a writable buffer of all the pieces."""
-        if size < _SMALLEST_APART:
+        if size < _MIN_OUT_OF_BAND_BYTES:
             return bytearray().join(pieces)
         stand_in = pickle.PickleBuffer(bytearray())
         self._stand_ins[stand_in] = pieces
@@ -143,7 +143,7 @@ class _Pickler(pickle.Pickler):
     def _reduce_array(self, value: Any) -> Any:
         kind, dtype, base = type(value), value.dtype, sys.modules["numpy"].ndarray
         if kind is getattr(sys.modules.get("numpy.ma"), "MaskedArray", None):
-            if value.nbytes < _SMALLEST_APART:
+            if value.nbytes < _MIN_OUT_OF_BAND_BYTES:
                 return NotImplemented
             return _new_masked_array, (kind, value.data, value.mask, value.fill_value)
         if kind is not base and any(

@@ -26,6 +26,7 @@ from ._errors import FLAGS, CacheWarning, InvalidArgumentError, SerializationErr
 from ._loading import DEFAULT_TIMEOUT, Load, LoadOptions
 from ._types import ABSENT, Duration, Key
 from ._views import Items, Keys, Values
+from ._warning import logger
 
 _T = TypeVar("_T")
 _K = TypeVar("_K", bound=Key)
@@ -136,6 +137,8 @@ class Cache(_Mapping):
                 options += f" {FLAGS[name]} {shlex.quote(str(value))}"
         if allow_other_users:
             options += " --allow-other-users"
+        if serializer is not None and not hasattr(serializer, "dumps"):
+            raise TypeError(f"serializer must have dumps() and loads(): {serializer!r}")
         dumps = None if serializer is None else serializer.dumps
         loads = None if serializer is None else serializer.loads
         is_pickle = dumps is pickle.dumps and loads is pickle.loads
@@ -166,19 +169,23 @@ class Cache(_Mapping):
         if isinstance(memory_mb, (int, float)) and Change.OPTIONS_UNMET in self.changes:
             limit_mb = self.stats()["limit_maxbytes"] / 2**20
             if limit_mb + 1 <= memory_mb:
-                warnings.warn(
+                self._warn(
                     f"{self.path} could not grow to {memory_mb} MiB, so it has "
-                    f"{limit_mb:g}; is its file system full?",
-                    CacheWarning,
-                    stacklevel=3,
+                    f"{limit_mb:g}; is its file system full?"
                 )
         if self.origin is Origin.EMPTIED:
-            warnings.warn(
+            self._warn(
                 f"{self.path} was open when the machine stopped, so its items "
-                "could not be trusted and were dropped",
-                CacheWarning,
-                stacklevel=3,
+                "could not be trusted and were dropped"
             )
+
+    def _warn(self, message: str) -> None:
+        try:
+            warnings.warn(message, CacheWarning, stacklevel=4)
+        except CacheWarning:
+            if not self._settings["lazy"]:
+                raise
+            logger.warning("%s", message)  # The call that opened it must not fail.
 
     @property
     def path(self) -> str | None:
@@ -336,11 +343,11 @@ class Cache(_Mapping):
             value = await Load(self, key, options, loader).arun(loader)
         return value
 
-    def _get_if_decodable(self, key: Key) -> Any:
+    def _get_if_decodable(self, key: Key, default: object = ABSENT) -> Any:
         try:
-            return self.get(key, ABSENT)
+            return self.get(key, default)
         except SerializationError:
-            return ABSENT
+            return default
 
     # ---- Listing ----
 

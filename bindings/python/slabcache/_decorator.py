@@ -2,13 +2,17 @@
 
 A call's key is LABEL:FUNCTION:ARGUMENTS:VERSION. The first three parts say
 which call it is, and the last which code answered it. Each result is tagged
-with the first three, so that invalidating a call reaches every version.
+with the first three, so that invalidating a call reaches every version. The last
+also has what may change a result but should not hide it from invalidate(), such
+as the order of keywords.
 """
 
 from __future__ import annotations
 
 import functools
 import inspect
+import sys
+import types
 from collections.abc import Callable, Iterable
 from typing import (
     Any,
@@ -21,6 +25,7 @@ from typing import (
     overload,
 )
 
+from ._arguments import arguments_fingerprint
 from ._cache import Cache
 from ._digests import digest
 from ._errors import (
@@ -32,12 +37,14 @@ from ._errors import (
     InvalidArgumentError,
     UnstableKeyError,
 )
-from ._fingerprint import Fingerprint, fingerprint, function_fingerprint
+from ._fingerprint import fingerprint, function_fingerprint
 from ._loading import DEFAULT_TIMEOUT, Load, LoadOptions, to_tags
+from ._names import look_up
 from ._native import MAX_TAGS, plain_key
-from ._signature import binder_for
+from ._signature import binder_for, keyword_order, named_parameters
+from ._sources import THIS_PROCESS
 from ._types import ABSENT, Duration, Key
-from ._versions import Versions
+from ._versions import Versions, version_of
 from ._wrapper import Wrapper
 
 _P = ParamSpec("_P")
@@ -48,8 +55,10 @@ _R = TypeVar("_R", covariant=True)
 _LONGEST_LABEL = 80
 _LONGEST_ARGUMENTS = 112
 
+_OWN_VERSION = version_of(THIS_PROCESS)
+
 # What keeps the cache from serving a call, but not the function from running.
-_OUTAGES = CacheFullError, ClosedError, ConflictError, FileError
+_OUTAGES = CacheFullError, ClosedError, ConflictError, FileError, InvalidArgumentError
 
 
 class CacheInfo(NamedTuple):
@@ -116,16 +125,18 @@ def cached(
     of the arguments.
     """
     if not isinstance(cache, Cache):
-        raise TypeError("cached() takes a Cache first: @cached(cache, ttl=60)")
+        raise TypeError(
+            f"cached() takes a Cache first, not a {type(cache).__name__}: write "
+            "@cached(cache, ttl=60). A framework's backend has its Cache as .cache"
+        )
     options = LoadOptions.checked(ttl, stale, () if callable(tags) else tags, timeout)
+    if len(options.tags) >= MAX_TAGS:  # Each result has one tag of its own.
+        raise InvalidArgumentError(f"@cached takes at most {MAX_TAGS - 1} tags")
 
     def decorate(function: Callable[_P, _R]) -> CachedFunction[_P, _R]:
         tags_of = tags if callable(tags) else None
         memo = _Memo(cache, function, key, name, options, tags_of)
-        is_async = inspect.iscoroutinefunction(function) or (
-            inspect.iscoroutinefunction(type(function).__call__)
-        )
-        wrapper = Wrapper(memo, memo.call_async if is_async else memo.look_up)
+        wrapper = Wrapper(memo)
         vars(wrapper).update(
             cache=cache, cache_clear=memo.cache_clear, cache_info=memo.cache_info
         )
@@ -156,65 +167,77 @@ class _Memo:
         self._name = name
         self._options = options
         self._tags_of = tags_of
-        self._label = name or getattr(function, "__qualname__", "callable")
+        self._label = getattr(function, "__qualname__", "callable")
         self._bind = binder_for(function) if key is None else _single(key)
         self._versions = None if name else Versions(function)
-        self._affixes: list[tuple[bytes, bytes]] = []
+        self.is_async = inspect.iscoroutinefunction(function) or (
+            inspect.iscoroutinefunction(type(function).__call__)
+        )
+        # A bound method's object may change, so it is an argument of each call.
+        is_bound = isinstance(function, types.MethodType) and not (name or key)
+        self._bound: tuple[object, ...] = (function.__self__,) if is_bound else ()  # type: ignore[attr-defined]
+        self._prefix_and_version: tuple[bytes, bytes] | None = None
         self._hits = self._misses = 0
+
+    def __reduce__(self) -> Any:
+        """Another process may have other code, so it works out its own version."""
+        options = self._options, self._tags_of
+        return _Memo, (self._cache, self.function, self._key, self._name, *options)
 
     def __cache_key__(self) -> object:
         return self._name or (self.function, self._key)
 
     def look_up(self, /, *args: Any, **kwargs: Any) -> Any:
         """Return a call's result, or a Load if the caller is to compute it."""
-        key = self._key_of(self._bind(*args, **kwargs))
+        key = self._key_of(args, kwargs)
         try:
             value = self._cache.get(key, ABSENT)
         except Error:  # The load meets it again, and deals with it.
             value = ABSENT
         if value is ABSENT:
             load = self._new_load(key, args, kwargs)
-            if load.wait():
-                self._misses += 1
+            if self.is_async or self._is_miss(load.wait()):
                 return load
-            value = load.value
+            return load.value
         self._hits += 1
         return value
 
+    def call(self, /, *args: Any, **kwargs: Any) -> Any:
+        found = self.look_up(*args, **kwargs)
+        if type(found) is not Load:
+            return found
+        return found.complete(functools.partial(self.function, *args, **kwargs))
+
     async def call_async(self, /, *args: Any, **kwargs: Any) -> Any:
-        key = self._key_of(self._bind(*args, **kwargs))
-        try:
-            value = self._cache.get(key, ABSENT)
-        except Error:
-            value = ABSENT
-        if value is ABSENT:
-            load = self._new_load(key, args, kwargs)
-            if await load.wait_async():
-                self._misses += 1
-                return await load.acomplete(
-                    functools.partial(self.function, *args, **kwargs)
-                )
-            value = load.value
-        self._hits += 1
-        return value
+        found = self.look_up(*args, **kwargs)
+        if type(found) is not Load:
+            return found
+        if not self._is_miss(await found.wait_async()):
+            return found.value
+        return await found.acomplete(functools.partial(self.function, *args, **kwargs))
+
+    def _is_miss(self, must_load: bool) -> bool:
+        self._misses += must_load
+        self._hits += not must_load
+        return must_load
 
     def cache_key(self, /, *args: Any, **kwargs: Any) -> bytes:
         if _is_class_method(self.function) and not (args and isinstance(args[0], type)):
             raise TypeError(f"pass the class first, as {self._label}() receives it")
-        return self._key_of(self._bind(*args, **kwargs))
+        return self._key_of(args, kwargs)
 
     def invalidate(self, /, *args: Any, **kwargs: Any) -> bool:
         key = self.cache_key(*args, **kwargs)
         was_present = self._cache.delete(key)
-        self._cache.invalidate(*self._own_tags(key))
+        self._cache.invalidate(_own_tag(key))
         return was_present
 
     def cache_clear(self) -> int:
         self._hits = self._misses = 0
-        return self._cache.delete_prefix(self._fix_affixes()[0])
+        return self._cache.delete_prefix(self._settled()[0])
 
     def cache_info(self) -> CacheInfo:
-        size = len(self._cache.keys(self._fix_affixes()[0]))
+        size = len(self._cache.keys(self._settled()[0]))
         return CacheInfo(self._hits, self._misses, None, size)
 
     def _new_load(
@@ -223,51 +246,62 @@ class _Memo:
         tags = self._options.tags
         if self._tags_of is not None:
             tags = to_tags(self._tags_of(*args, **kwargs))
-        if len(tags) >= MAX_TAGS:
-            raise InvalidArgumentError(
-                f"{self._label}() has {len(tags)} tags, and the most is {MAX_TAGS - 1}"
-            )
-        options = self._options._replace(tags=tags + self._own_tags(key))
-        return Load(self._cache, key, options, self.function, _OUTAGES)
+        options = self._options._replace(tags=(*tags, _own_tag(key)))
+        check = functools.partial(self._check_imports, key, len(sys.modules))
+        return Load(self._cache, key, options, self.function, _OUTAGES, check)
 
-    def _own_tags(self, key: bytes) -> tuple[bytes, ...]:
-        return () if self._versions is None else (digest(key.rpartition(b":")[0]),)
-
-    def _key_of(self, values: tuple[Any, ...]) -> bytes:
-        prefix, suffix = self._affixes[0] if self._affixes else self._fix_affixes()
-        if key := plain_key(prefix, values, suffix, _LONGEST_ARGUMENTS):
-            return key
-        arguments, definitions = self._fingerprint(values)
-        if self._versions is not None:
-            suffix = b":" + self._versions.extended(suffix[1:], definitions)
-        return prefix + arguments + suffix
-
-    def _fingerprint(self, values: tuple[Any, ...]) -> Fingerprint:
-        try:
-            return fingerprint(values)
-        except UnstableKeyError as error:
+    def _check_imports(self, key: bytes, earlier_module_count: int) -> None:
+        """Keep a result from other processes if its version misses some code."""
+        if self._versions is None or _OWN_VERSION in key:
+            return
+        if file := self._versions.uncovered_file(earlier_module_count):
+            prefix, version = self._settled()
+            if _OWN_VERSION not in version:
+                self._prefix_and_version = prefix, version + _OWN_VERSION
             raise UnstableKeyError(
-                f"the arguments of {self._label}() have no stable key: {error}. "
-                "Give its class a __cache_key__() method, or give @cached a key="
-            ) from error.__cause__
+                f"{file} has changed since the sources were read, or was not under "
+                "sys.path then. Later results will be kept for this process alone"
+            )
 
-    def _fix_affixes(self) -> tuple[bytes, bytes]:
+    def _key_of(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bytes:
+        values = self._bound + self._bind(*args, **kwargs)
+        prefix, version = self._prefix_and_version or self._settled()
+        if len(kwargs) > 1 and self._key is None:
+            order = keyword_order(self._bind, kwargs)
+            if order != sorted(order):
+                version += version_of(ascii(order).encode())
+        if key := plain_key(prefix, values, version, _LONGEST_ARGUMENTS):
+            return key
+        arguments = arguments_fingerprint(self._label, values)
+        if self._versions is not None and arguments.definitions:
+            version += self._versions.of_arguments(arguments)
+        return prefix + arguments.digest + version
+
+    def _settled(self) -> tuple[bytes, bytes]:
         """Return what goes before and after the arguments in a key."""
-        # Not until the first call are a closure's variables all set. If first
-        # calls race, the first to append wins.
-        if not self._affixes:
-            label = self._label.encode("ascii", "replace")[-_LONGEST_LABEL:]
+        # Not until the first call are a closure's variables all set.
+        if self._prefix_and_version is None:
+            name = self._name or self._label
+            label = name.encode("ascii", "replace")[-_LONGEST_LABEL:]
             if self._versions is None:
-                identity, suffix = fingerprint(self._name).digest, b""
+                identity = fingerprint(self._name).digest
+                version = version_of(ascii(named_parameters(self._bind)).encode())
             else:
-                identity, definitions = self._identity()
-                suffix = b":" + self._versions.of_application(definitions)
-            self._affixes.append((b"%s:%s:" % (label, identity), suffix))
-        return self._affixes[0]
+                function: Any = self.function
+                unbound = function.__func__ if self._bound else function
+                identity = self._identity(unbound)
+                # A result that was kept on other terms would outlast these.
+                ttl, stale, tags, _ = self._options
+                terms = ttl, stale, sorted(map(ascii, tags)), self._tags_of
+                version = self._versions.of_function([unbound, self._key, terms])
+            settled = b"%s:%s:" % (label, identity), b":" + version
+            # If first calls race, the first to finish wins.
+            self._prefix_and_version = vars(self).setdefault("_first", settled)
+        return self._prefix_and_version
 
-    def _identity(self) -> Fingerprint:
+    def _identity(self, function: object) -> bytes:
         try:
-            return function_fingerprint(self.function, self._key)
+            return function_fingerprint(function, self._key).digest
         except UnstableKeyError as error:
             raise UnstableKeyError(
                 f"{self._label}() has no stable key: {error}. "
@@ -275,17 +309,18 @@ class _Memo:
             ) from None
 
 
+def _own_tag(key: bytes) -> bytes:
+    return digest(key.rpartition(b":")[0])
+
+
 def _single(key: Callable[..., object]) -> Callable[..., tuple[Any, ...]]:
     return lambda *args, **kwargs: (key(*args, **kwargs),)
 
 
 def _is_class_method(function: Callable[..., Any]) -> bool:
-    """By the name of its first parameter, since @classmethod leaves no trace."""
-    code = getattr(function, "__code__", None)
-    return (
-        inspect.isfunction(function)
-        and code is not None
-        and code.co_varnames[: min(1, code.co_argcount)] == ("cls",)
-        and not function.__qualname__.rpartition(".")[0].endswith(">")
-        and "." in function.__qualname__
+    """Ask its class, since @classmethod leaves no trace on the function."""
+    return not inspect.ismethod(function) and inspect.ismethod(
+        look_up(
+            getattr(function, "__module__", None), getattr(function, "__qualname__", "")
+        )
     )

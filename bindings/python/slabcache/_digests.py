@@ -6,7 +6,7 @@ import hashlib
 from collections.abc import Iterable
 
 # Memory of this size is hashed as so many parts, each on a thread of its own.
-_SMALLEST_SHARED = 2 * 1024 * 1024
+_MIN_PARALLEL_BYTES = 2 * 1024 * 1024
 _PARTS = 4
 
 
@@ -19,7 +19,7 @@ def digest_of_pieces(pieces: Iterable[memoryview]) -> bytes:
     """Hash contiguous views where they lie. How the bytes are cut up counts."""
     total = hashlib.sha256()
     for piece in pieces:
-        is_large = piece.nbytes >= _SMALLEST_SHARED
+        is_large = piece.nbytes >= _MIN_PARALLEL_BYTES
         total.update(_hash_in_parts(piece.cast("B")) if is_large else _hash(piece))
     return total.digest()
 

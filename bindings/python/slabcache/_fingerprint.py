@@ -29,6 +29,7 @@ from ._introspection import (
     attributes_of,
     captured_by,
     has_method,
+    has_ordinary_method,
     inherits_reduce,
     is_built_in,
     is_machinery,
@@ -37,6 +38,7 @@ from ._introspection import (
 from ._memory import array_pieces, buffer_pieces, is_flat_array, is_simple_dtype
 from ._names import is_known_by_name, look_up, module_name
 from ._native import plain_text
+from ._sources import is_library
 
 _NEW_OBJECT = vars(copyreg)["__newobj__"]  # How pickle rebuilds most objects.
 _WHICH_MODULE = vars(pickle)["whichmodule"]  # How it finds those that have a name.
@@ -47,6 +49,7 @@ _DICT_VIEWS = tuple(
     for mapping in (dict[None, None](), OrderedDict[None, None]())
     for view in (mapping.keys(), mapping.values(), mapping.items())
 )
+_PARAMETERS = "arg", "posonlyarg", "kwonlyarg"
 _TEXT_PIECE = 2**18  # Characters.
 
 # An object on a cycle is described afresh on each path to it, and a small graph
@@ -66,9 +69,11 @@ class Body(NamedTuple):
 
 class Fingerprint(NamedTuple):
     digest: bytes
-    # The classes, functions and Body objects that were met. The digest does not
-    # cover the code that they go on to use.
+    # The modules, classes, functions and Body objects that were met. The digest
+    # does not cover the code that they go on to use.
     definitions: list[Any]
+    # The objects that it knows only by their class.
+    stateless: list[object]
 
 
 def fingerprint(value: object) -> Fingerprint:
@@ -82,7 +87,8 @@ def function_fingerprint(function: object, key: object) -> Fingerprint:
         return _fingerprint(lambda it: (it.in_full(function), it.describe(key)))
     except UnstableKeyError:
         # A decorator below @cached may hold a lock or the like. A definition
-        # in a module or class is still the only one of its name.
+        # in a module or class is still the only one of its name, and what it
+        # captures is left to the version.
         home = getattr(function, "__module__", None)
         named: Any = look_up(home, getattr(function, "__qualname__", "<none>"))
         outermost = named
@@ -91,14 +97,14 @@ def function_fingerprint(function: object, key: object) -> Fingerprint:
         outermost = getattr(outermost, "__func__", outermost)
         if named is None or not is_known_by_name(outermost):
             raise
-        found = fingerprint((_name_of(function), key))
-        return Fingerprint(found.digest, [*found.definitions, function])
+        return fingerprint((_name_of(function), key))
 
 
 def _fingerprint(describe: Callable[[_Describer], object]) -> Fingerprint:
     describer = _Describer()
     try:
-        return Fingerprint(_digest_of(describe(describer)), describer.definitions)
+        found = _digest_of(describe(describer))
+        return Fingerprint(found, describer.definitions, describer.stateless)
     except RecursionError:
         raise UnstableKeyError("a value is nested too deeply") from None
 
@@ -110,6 +116,7 @@ def _digest_of(description: object) -> bytes:
 class _Describer:
     def __init__(self, *, is_in_class: bool = False) -> None:
         self.definitions: list[Any] = []
+        self.stateless: list[object] = []
         self._is_in_class = is_in_class
         self._depths: dict[int, int] = {}  # Of the objects being described.
         self._cycles = 0
@@ -178,7 +185,8 @@ class _Describer:
         if isinstance(value, _FUNCTIONS) and is_known_by_name(value):
             self.definitions.append(value)
             return _name_of(value), self.describe(getattr(value, "__code__", None))
-        # A proxy passes for its target, but may act otherwise. A partial cannot.
+        # A proxy passes for its target, but may act otherwise. A bound
+        # cached method is a partial, and acts as the method that it passes for.
         if value.__class__ is not kind and not issubclass(kind, functools.partial):
             return self._reduced(value, kind)
         return self._by_type(value, kind)
@@ -207,13 +215,15 @@ class _Describer:
             case functools.singledispatchmethod():
                 return self._tagged("dispatch", value.dispatcher)
             case types.ModuleType() if sys.modules.get(value.__name__) is value:
+                self.definitions.append(value)
                 return "module", module_name(value.__name__)
             case types.CodeType():
                 # Not the file or line, which a deploy may change to no effect.
                 handlers = getattr(value, "co_exceptiontable", None)
                 names = value.co_names, value.co_varnames, value.co_freevars
-                code = value.co_code, value.co_consts
-                return self._tagged("code", *code, names, handlers)
+                counts = [getattr(value, f"co_{each}count") for each in _PARAMETERS]
+                code = value.co_code, value.co_consts, value.co_flags, value.co_cellvars
+                return self._tagged("code", *code, names, counts, handlers)
         return self._reduced(value, kind)
 
     def _array(self, value: Any, kind: type) -> object:
@@ -250,10 +260,8 @@ class _Describer:
     def _function(self, function: types.FunctionType) -> object:
         code, namespace = function.__code__, function.__globals__
         if namespace is vars(functools) and hasattr(function, "registry"):
-            registry = function.registry.items()  # Of functools.singledispatch.
-            return "dispatch", *(
-                (self.describe(kind), self.in_full(each)) for kind, each in registry
-            )
+            cases = function.registry.items()  # Of functools.singledispatch.
+            return "dispatch", *((self.describe(k), self.in_full(f)) for k, f in cases)
         self.definitions.append(Body(code, namespace))
         # functools.wraps gives a wrapper the module of the function it wraps.
         home = module_name(namespace.get("__name__"))
@@ -286,27 +294,45 @@ class _Describer:
         build, arguments, state, items, pairs = (*recipe, None, None, None)[:5]
         # An extension's type, such as date, leaves out what a subclass adds.
         is_inherited = build is not _NEW_OBJECT and inherits_reduce(kind)
-        added: object = state_of(value) if is_inherited else {}
-        if kind.__module__.startswith("pandas."):
-            state, added = map(_pandas.without_cache, (state, added))
+        is_partial = is_inherited or _chooses_what_to_pickle(kind)
+        added: object = state_of(value) if is_partial else {}
+        state, added = _pandas.without_caches(kind, state, added)
         contents = state, list(items or ()), list(pairs or ())
         if build is not _NEW_OBJECT:
             return self._tagged("object", build, contents, arguments, added)
         if arguments == (kind,) and state is None and not any(contents[1:]):
             return self._stateless(value, kind)
-        return self._tagged("new", contents, arguments)
+        return self._tagged("new", contents, arguments, added)
 
     def _stateless(self, value: object, kind: type) -> object:
-        if state_of(value) and not has_method(kind, "__eq__"):
+        if has_method(kind, "__eq__"):
+            return self._tagged("stateless", kind, state_of(value))
+        if state_of(value):
             raise _unstable(kind, "keeps its attributes from pickle")
-        if any(has_method(kind, name) for name in ("__eq__", "__call__", None)):
+        # It may be a marker, and then which one it is matters.
+        for home in sys.modules.get(kind.__module__), kind:
+            for name, member in list(attributes_of(home).items()):
+                if member is value:
+                    return self._tagged("marker", kind, home is kind, name)
+        if has_method(kind, "__call__") or has_ordinary_method(kind):
+            self.stateless.append(value)
             return self._tagged("stateless", kind)
-        # It has no behaviour, so it is a marker, and which one it is matters.
-        home = attributes_of(sys.modules.get(kind.__module__))
-        for name, member in list(home.items()):
-            if member is value:
-                return self._tagged("marker", kind, name)
         raise _unstable(kind, "has nothing but its address to tell it apart")
+
+
+def _chooses_what_to_pickle(kind: type) -> bool:
+    """Whether a class of the application's may keep attributes from pickle.
+
+    A library's class is trusted to leave out only what it can work out again.
+    """
+    if kind not in copyreg.dispatch_table and not has_method(
+        kind, "__getstate__", "__reduce__", "__reduce_ex__"
+    ):
+        return False
+    if is_built_in(kind) or _pandas.is_pandas(kind):
+        return False
+    file = attributes_of(sys.modules.get(kind.__module__)).get("__file__")
+    return not (isinstance(file, str) and is_library(file))
 
 
 def _unstable(kind: type, reason: str) -> UnstableKeyError:

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import dis
+import functools
+import inspect
 import re
 import sys
 import types
+from collections.abc import Iterator
 from typing import Any
 
 # Members that say nothing of what a class does, or that appear once it is used.
@@ -30,15 +34,56 @@ def state_of(value: object) -> dict[str, Any]:
     return state
 
 
+def innermost(function: Any) -> Any:
+    """Return the function under any decorators and partials."""
+    while isinstance(function := inspect.unwrap(function), functools.partial):
+        function = function.func
+    return function
+
+
+def _with_inner(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
+    for each in code.co_consts:
+        if isinstance(each, types.CodeType):
+            yield from _with_inner(each)
+
+
 def global_names(code: types.CodeType) -> list[str]:
     """Return the globals and attributes that code, or code within it, names."""
-    inner = (each for each in code.co_consts if isinstance(each, types.CodeType))
-    return [*code.co_names, *(name for each in inner for name in global_names(each))]
+    return [name for each in _with_inner(code) for name in each.co_names]
+
+
+def strings_of(code: types.CodeType) -> list[str]:
+    """Return the literals that could be names, as for getattr() or os.environ."""
+    constants = (value for each in _with_inner(code) for value in each.co_consts)
+    return [each for each in constants if type(each) is str and each.isidentifier()]
+
+
+def imports_of(code: types.CodeType) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Yield each import statement's module, dots included, and what it takes."""
+    for each in _with_inner(code):
+        if dis.opmap["IMPORT_NAME"] in each.co_code[::2]:  # dis is slow.
+            steps = [
+                s for s in dis.get_instructions(each) if s.opname != "EXTENDED_ARG"
+            ]
+            for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
+                if step.opname == "IMPORT_NAME":
+                    yield "." * level.argval + step.argval, members.argval or ()
+
+
+def is_registered(namespace: dict[str, Any]) -> bool:
+    """Whether these are the globals of the imported module of their name."""
+    module = attributes_of(sys.modules.get(namespace.get("__name__", "")))
+    file = namespace.get("__file__")
+    # A spawned worker's main module is a copy of its functions' globals.
+    return namespace is module or (file is not None and file == module.get("__file__"))
 
 
 def captured_by(function: types.FunctionType) -> dict[str, object]:
     """Return all that two functions with the same code may differ in."""
     code, namespace = function.__code__, function.__globals__
+    if namespace is vars(functools) and hasattr(function, "registry"):
+        return {"its cases": (*function.registry.items(),)}  # Of singledispatch.
     captured = dict(function.__kwdefaults__ or {})
     parameters = code.co_varnames[: code.co_argcount]
     defaults = function.__defaults__ or ()
@@ -50,8 +95,9 @@ def captured_by(function: types.FunctionType) -> dict[str, object]:
     ):
         with contextlib.suppress(ValueError):  # It is not set yet.
             captured[variable] = cell.cell_contents
-    module = sys.modules.get(namespace.get("__name__", ""))
-    if namespace is not attributes_of(module) and "__file__" not in namespace:
+    if not is_registered(namespace) and "__file__" in namespace:  # As a plug-in's.
+        captured["its file"] = namespace["__file__"]
+    elif not is_registered(namespace):
         names = filter(namespace.__contains__, global_names(code))  # As from exec().
         captured.update({f"global {name}": namespace[name] for name in names})
     if "<locals>" in function.__qualname__:
@@ -86,12 +132,14 @@ def inherits_reduce(kind: type) -> bool:
     )
 
 
-def has_method(kind: type, name: str | None) -> bool:
-    """Whether the class has that method, or with None any that is not special."""
+def has_method(kind: type, *names: str) -> bool:
+    """Whether the class has one of these, other than from `object`."""
+    return any(name in vars(base) for base in kind.__mro__[:-1] for name in names)
+
+
+def has_ordinary_method(kind: type) -> bool:
     return any(
-        each == name
-        if name
-        else not each.startswith("__") and hasattr(member, "__get__")
+        not name.startswith("__") and hasattr(member, "__get__")
         for base in kind.__mro__[:-1]
-        for each, member in vars(base).items()
+        for name, member in vars(base).items()
     )

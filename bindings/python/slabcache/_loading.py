@@ -2,35 +2,23 @@
 
 from __future__ import annotations
 
-import functools
-import inspect
-import logging
 import sys
 import threading
 import time
-import warnings
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextvars import ContextVar
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _native
-from ._errors import (
-    CacheFullError,
-    CacheWarning,
-    ClosedError,
-    Error,
-    InvalidArgumentError,
-    SerializationError,
-)
+from ._errors import CacheFullError, Error, InvalidArgumentError, SerializationError
 from ._types import ABSENT, Duration, Key
+from ._warning import logger, warn_once
 
 if TYPE_CHECKING:
     from ._cache import Cache
 
 DEFAULT_TIMEOUT = 60.0
-
-logger = logging.getLogger("slabcache")
 
 
 class LoadOptions(NamedTuple):
@@ -63,11 +51,17 @@ class LoadOptions(NamedTuple):
 def to_tags(tags: Iterable[Key]) -> tuple[Key, ...]:
     if isinstance(tags, str | bytes):
         raise TypeError("expected an iterable of tags, not one tag")
-    return tuple(tags)
+    if not isinstance(tags, Iterable):
+        raise TypeError(f"tags must be an iterable, not {tags!r}")
+    listed = tuple(tags)
+    for tag in listed:
+        if not isinstance(tag, str | bytes):
+            raise TypeError(f"each of the tags must be str or bytes, not {tag!r}")
+    return listed
 
 
 class _Holder(NamedTuple):
-    thread: int
+    thread: int | None  # None for a task.
     lease: int
     outer: _Holder | None  # Whose loader this one was called from.
 
@@ -95,8 +89,12 @@ class Load:
         options: LoadOptions,
         source: object,
         tolerated: tuple[type[Error], ...] = (CacheFullError,),
+        check: Callable[[], None] = lambda: None,
     ) -> None:
-        """Warnings name `source`. After a `tolerated` error, it loads uncached."""
+        """Warnings name `source`. After a `tolerated` error, it loads uncached.
+
+        `check` raises an Error if the loader's result must not be stored.
+        """
         self.value: Any = ABSENT  # With a lease, this is the stale one.
         self._cache = cache
         self._key = key
@@ -104,12 +102,15 @@ class Load:
         self._options = options
         self._source = source
         self._tolerated = tolerated
+        self._check = check
         self._holder: _Holder | None = None
         self._has_stored = False
 
     def run(self, loader: Callable[[], Any]) -> Any:
-        if not self.wait():
-            return self.value
+        return self.complete(loader) if self.wait() else self.value
+
+    def complete(self, loader: Callable[[], Any]) -> Any:
+        """What run() does once it is the caller's turn."""
         try:
             value = loader()
         except BaseException as error:
@@ -156,6 +157,7 @@ class Load:
         """The part of finish() that may run on another thread."""
         if (holder := self._holder) is not None:
             try:
+                self._check()
                 ttl = self._options.ttl
                 self._cache._load_finish(self._key, value, ttl, holder.lease)
             except Error as error:
@@ -185,7 +187,7 @@ class Load:
             return not self._has_stored and self._cache._load_abandon(
                 self._key, holder.lease
             )
-        except ClosedError:
+        except Error:  # The lease lapses by itself.
             return False
 
     def _pauses(self, *, blocks_thread: bool) -> Iterator[float]:
@@ -210,50 +212,34 @@ class Load:
                 self._warn("was not cached", error)
                 return
             if is_own:
-                self._hold(lease)
+                self._hold(lease, threading.get_ident() if blocks_thread else None)
                 return
-            if self.value is not ABSENT or self._holder_needs_us(blocks_thread):
+            if self.value is not ABSENT or self._would_deadlock(blocks_thread):
                 return
             pause = _native.load_pause(time.monotonic() - start, timeout)
             if pause == 0:
                 return
             yield pause
 
-    def _hold(self, lease: int) -> None:
-        self._holder = _Holder(threading.get_ident(), lease, _innermost.get())
+    def _hold(self, lease: int, thread: int | None) -> None:
+        self._holder = _Holder(thread, lease, _innermost.get())
         _holders[self._claim] = self._holder
         _innermost.set(self._holder)
 
-    def _holder_needs_us(self, blocks_thread: bool) -> bool:
-        """Whether the lease's holder cannot go on until this caller does."""
+    def _would_deadlock(self, blocks_thread: bool) -> bool:
+        """Whether the lease's holder may be unable to go on until this caller does."""
         holder = _holders.get(self._claim)
         if holder is None:
             return False
         caller = _innermost.get()
         while caller is not None and caller is not holder:
             caller = caller.outer
-        return caller is holder or (
-            blocks_thread and holder.thread == threading.get_ident()
-        )
+        # A task may need any thread: its loop's, or one of a pool that waiters fill.
+        needs_thread = holder.thread in (None, threading.get_ident())
+        return caller is holder or (blocks_thread and needs_thread)
 
     def _warn(self, outcome: str, error: Error) -> None:
-        """Warn once for each cache, function and cause."""
-        function: Any = self._source
-        while isinstance(function, functools.partial):
-            function = function.func
-        function = inspect.unwrap(function)
-        name = getattr(function, "__qualname__", type(function).__qualname__)
-        code = getattr(function, "__code__", None)
-        place = (code.co_filename, code.co_firstlineno) if code else (__file__, 0)
-        topic = name, place, outcome, type(error)
-        if topic in self._cache._warned:
-            return
-        self._cache._warned.add(topic)
-        message = f"A result of {name}() {outcome}: {error}"
-        try:
-            warnings.warn_explicit(message, CacheWarning, *place)
-        except CacheWarning:  # A filter made it an error, but the call has worked.
-            logger.warning("%s", message)
+        warn_once(self._cache._warned, self._source, outcome, error)
 
 
 def _async_sleep() -> Callable[[float], Awaitable[None]] | None:

@@ -36,8 +36,10 @@ def look_up(module: str | None, qualified_name: str) -> object:
 
 
 def module_name(name: str | None) -> str | None:
-    """Every script is __main__, and multiprocessing renames it in a worker."""
-    if name in ("__main__", "__mp_main__"):
-        script = getattr(sys.modules.get(name), "__file__", None)
-        return os.path.abspath(script) if script else "__main__"
-    return name
+    """Give a script the name that it would be imported by, in any release's folder."""
+    if name not in ("__main__", "__mp_main__"):  # The second is a worker's.
+        return name
+    script = sys.modules.get(name)
+    if spec := getattr(script, "__spec__", None):
+        return str(spec.name)
+    return os.path.basename(getattr(script, "__file__", "__main__")).removesuffix(".py")

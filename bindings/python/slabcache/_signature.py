@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from inspect import Parameter
 from typing import Any
 
@@ -29,6 +29,17 @@ def binder_for(function: Callable[..., Any]) -> Callable[..., tuple[Any, ...]]:
     binder.__kwdefaults__ = {p.name: p.default for p in optional}
     binder.__qualname__ = getattr(function, "__qualname__", "callable")  # For errors.
     return binder
+
+
+def named_parameters(binder: Callable[..., object]) -> tuple[str, ...]:
+    code = binder.__code__
+    return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+
+
+def keyword_order(binder: Callable[..., object], keywords: Iterable[str]) -> list[str]:
+    """Return the names that go to **kwargs, which the binder sorts, as given."""
+    named = named_parameters(binder)[binder.__code__.co_posonlyargcount :]
+    return [name for name in keywords if name not in named]
 
 
 def _listed(parameter: Parameter) -> str:

@@ -19,12 +19,14 @@ import sysconfig
 import time
 import urllib.parse
 from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 # Stands for code that cannot be read, so that no later process takes it for its own.
 THIS_PROCESS = os.urandom(16)
 
 _SUFFIXES = tuple(importlib.machinery.all_suffixes())
-_IMPORT = re.compile(rb"(?:from|import) +([\w.]+)")
+# What follows `from` or `import`, and dotted names in quotes.
+_IMPORT = re.compile(rb"""(?:from|import) +([\w., ]+)|["'](\w+\.[\w.]*)""")
 _INSTALLED = re.compile(r"/(?:site|dist)-packages(?:/|$)")
 
 _Digests = dict[str, bytes]  # By real path.
@@ -53,14 +55,74 @@ def is_library(path: str) -> bool:
     )
 
 
-def source_digest(package: str) -> bytes:
+class Sources(NamedTuple):
+    digest: bytes
+    files: _Digests
+    imported: frozenset[str]  # The files of the modules that were imported by then.
+
+    def first_uncovered(self, earlier_module_count: int) -> str | None:
+        """Return a file of the application's that was imported since, but not as read.
+
+        One that was never read counts only if it is not among the earlier modules,
+        which include those of servers and debuggers.
+        """
+        modules = list(sys.modules.values())
+        later = set(_files_of(modules[earlier_module_count:]))
+        for file in _files_of(modules):
+            if file not in self.imported and not is_library(file):
+                path, found = _as_imported(file)
+                expected = self.files.get(path, None if file in later else found)
+                if found != expected and os.path.isfile(path):
+                    return file
+        return None
+
+
+@functools.cache
+def _as_imported(file: str) -> tuple[str, bytes]:
+    while not os.path.exists(file) and os.path.dirname(file) != file:
+        file = os.path.dirname(file)  # It is in an archive.
+    return os.path.realpath(file), _hash(_read(file))
+
+
+def sources_of(package: str) -> Sources:
     """Cover the import path, and a top-level module or package wherever it is.
 
     A folder is read once in a process.
     """
     namespace = getattr(sys.modules.get(package), "__dict__", {})
     own = namespace.get("__path__") or [namespace.get("__file__")]
-    return _source_digest(_strings(sys.path), _strings(own))
+    return _sources(_strings(sys.path), _strings(own))
+
+
+def named_environment(package: str) -> list[tuple[str, str]]:
+    """Return the variables that the source could read, however it spells them."""
+    paths = (path for path in sources_of(package).files if path.endswith(".py"))
+    words = _words(tuple(paths))
+    return sorted(
+        (name, value)
+        for name, value in os.environ.items()
+        if name != "_" and words.issuperset(_words_in(os.fsencode(name)))
+    )
+
+
+@functools.cache
+def _words(paths: tuple[str, ...]) -> frozenset[bytes]:
+    return frozenset(word for path in paths for word in _words_in(_read(path)))
+
+
+def _words_in(text: bytes) -> list[bytes]:
+    return re.findall(rb"[a-z]+", text.lower())
+
+
+def program_identity(namespace: dict[str, Any]) -> object:
+    """Tell a main program from the others, since they all have one name."""
+    if namespace.get("__name__") not in ("__main__", "__mp_main__"):
+        return None
+    if (file := namespace.get("__file__", "<stdin>")) != "<stdin>":
+        return os.path.abspath(file)
+    if sys.argv[:1] == ["-c"] and len(sys.orig_argv) > len(sys.argv):
+        return sys.orig_argv[-len(sys.argv)]
+    return THIS_PROCESS  # A prompt or a notebook.
 
 
 def _strings(paths: Iterable[object]) -> tuple[str, ...]:
@@ -68,7 +130,7 @@ def _strings(paths: Iterable[object]) -> tuple[str, ...]:
 
 
 @functools.cache
-def _source_digest(import_path: tuple[str, ...], own: tuple[str, ...]) -> bytes:
+def _sources(import_path: tuple[str, ...], own: tuple[str, ...]) -> Sources:
     digests: _Digests = {"python": sys.version.encode()}
     for path in import_path:
         with contextlib.suppress(FileNotFoundError):  # The working folder is gone.
@@ -80,13 +142,15 @@ def _source_digest(import_path: tuple[str, ...], own: tuple[str, ...]) -> bytes:
                 digests |= _application(path)
     for path in own:
         digests |= _application(path)
-    return hashlib.sha256(ascii(sorted(digests.items())).encode()).digest()
+    imported = frozenset(_files_of(list(sys.modules.values())))
+    return Sources(_hash(ascii(sorted(digests.items())).encode()), digests, imported)
 
 
 @functools.cache
 def _installed(folder: str) -> _Digests:
-    """An installer records a hash of each file, which saves reading them."""
-    digests: _Digests = {}
+    """An installer's records and the files' dates save reading them all."""
+    stamps = sorted(_stamps(folder))
+    digests: _Digests = {os.path.realpath(folder): _hash(ascii(stamps).encode())}
     for record in glob.glob(f"{glob.escape(folder)}/*.*-info"):
         digests[os.path.realpath(record)] = _hash(_read(f"{record}/RECORD"))
         with contextlib.suppress(ValueError, LookupError):
@@ -97,26 +161,49 @@ def _installed(folder: str) -> _Digests:
     return digests
 
 
+def _stamps(folder: str) -> Iterator[tuple[str, int, int]]:
+    """Yield the name, size and date of each module in or under a folder."""
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.endswith(_SUFFIXES) and entry.is_file():
+                status = entry.stat()
+                yield entry.name, status.st_size, status.st_mtime_ns
+            elif _is_package_name(entry.name) and entry.is_dir(follow_symlinks=False):
+                yield from _stamps(entry.path)
+
+
 @functools.cache
 def _application(root: str) -> _Digests:
-    digests: _Digests = {}
-    changed = set()
-    for path, content in _modules(root):
-        digests[path] = _hash(content)
-        with contextlib.suppress(OSError):
-            if _STARTED < os.stat(path).st_ctime <= time.time():
-                changed.add(path)
-    # In a deploy, a file may have changed since this process imported it.
-    if changed and not changed.isdisjoint(_imported_files()):
+    digests = {path: _hash(content) for path, content in _modules(root)}
+    # A deploy may have replaced a file, or a link to it, since it was imported.
+    changed = set(filter(_is_newer_than_process, digests))
+    imported = map(os.path.realpath, _files_of(list(sys.modules.values())))
+    if _has_new_link(root) or (changed and not changed.isdisjoint(imported)):
         digests[root] = THIS_PROCESS
     return digests
+
+
+def _is_newer_than_process(path: str) -> bool:
+    try:
+        return _STARTED < os.lstat(path).st_ctime <= time.time()
+    except OSError:
+        return False
+
+
+def _has_new_link(path: str) -> bool:
+    folder = os.path.dirname(path)
+    if os.path.islink(path) and os.path.exists(path):
+        target = os.path.join(folder, os.readlink(path))
+        if _is_newer_than_process(path) or _has_new_link(target):
+            return True
+    return folder != path and _has_new_link(folder)
 
 
 def _modules(root: str) -> Iterator[tuple[str, bytes]]:
     """Yield the real path and content of each module in or under the root.
 
-    It enters the folders that hold a module or that an import statement names,
-    and so keeps out of data, and out of most of a home folder.
+    It enters the folders that hold a module, lie in a package or are named as
+    modules are, and so keeps out of data, and out of most of a home folder.
     """
     root = os.path.realpath(root)
     if not os.path.isdir(root):  # A script or an archive, if anything.
@@ -127,6 +214,7 @@ def _modules(root: str) -> Iterator[tuple[str, bytes]]:
     suffixes = (".py",) if is_library(root) else _SUFFIXES
     imported_names: set[bytes] = set()
     passed_over: dict[str, list[str]] = {}  # Folders, with their subfolders.
+    packages = set()
     seen = {root}
     ready = [root]
     while ready:
@@ -136,10 +224,12 @@ def _modules(root: str) -> Iterator[tuple[str, bytes]]:
             content = _read(path)
             yield path, content
             if path.endswith(".py"):
-                for name in _IMPORT.findall(content):
-                    imported_names.update(name.split(b"."))
+                for names in _IMPORT.findall(content):
+                    imported_names.update(re.findall(rb"\w+", b"".join(names)))
+        if f"{folder}/__init__.py" in files or os.path.dirname(folder) in packages:
+            packages.add(folder)
         passed_over[folder] = subfolders
-        entered = [folder] if files or folder == root else []
+        entered = [folder] if files or folder == root or folder in packages else []
         if not ready:
             entered += (
                 each
@@ -169,13 +259,13 @@ def _is_package_name(name: str) -> bool:
     return name.isidentifier() and name != "__pycache__"
 
 
-def _imported_files() -> Iterator[str]:
-    for module in list(sys.modules.values()):
+def _files_of(modules: Iterable[object]) -> Iterator[str]:
+    for module in modules:
         with contextlib.suppress(AttributeError):
             # Any other way to ask would run a module that is loaded lazily.
             file = object.__getattribute__(module, "__dict__").get("__file__")
             if isinstance(file, str):
-                yield os.path.realpath(file)
+                yield file
 
 
 def _read(path: str) -> bytes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 from collections.abc import ItemsView, Iterator, KeysView, ValuesView
 from typing import Any
 
@@ -14,12 +15,24 @@ _LISTING_BATCH = 4096
 _COUNTING_BATCH = 262144
 
 
-class _View:
+class _View(abc.ABC):
     """The part of a cache whose keys start with a prefix."""
 
     def __init__(self, cache: _native.Handle, prefix: Key) -> None:
         self._cache = cache
         self._prefix = prefix
+        self._rest: Iterator[Any] | None = None
+
+    def __iter__(self) -> Iterator[Any]:
+        return self._rest or self._start()
+
+    def __next__(self) -> Any:
+        """From its first next(), a view is an iterator that goes on from there."""
+        self._rest = iter(self)
+        return next(self._rest)
+
+    @abc.abstractmethod
+    def _start(self) -> Iterator[Any]: ...
 
     def __len__(self) -> int:
         # The engine's own count includes expired items that it has yet to meet.
@@ -54,7 +67,7 @@ class _View:
 
 
 class Keys(_View, KeysView[Key]):
-    def __iter__(self) -> Iterator[Key]:
+    def _start(self) -> Iterator[Key]:
         return self._keys()
 
     def __contains__(self, key: object) -> bool:
@@ -62,7 +75,7 @@ class Keys(_View, KeysView[Key]):
 
 
 class Items(_View, ItemsView[Key, Any]):
-    def __iter__(self) -> Iterator[tuple[Key, Any]]:
+    def _start(self) -> Iterator[tuple[Key, Any]]:
         return self._items()
 
     def __contains__(self, item: object) -> bool:
@@ -72,8 +85,8 @@ class Items(_View, ItemsView[Key, Any]):
 
 
 class Values(_View, ValuesView[Any]):
-    def __iter__(self) -> Iterator[Any]:
+    def _start(self) -> Iterator[Any]:
         return (value for _, value in self._items())
 
     def __contains__(self, value: object) -> bool:
-        return value in iter(self)
+        return value in self._start()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import inspect
 import types
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -11,24 +13,34 @@ from . import _native
 from ._loading import Load
 
 # What the inspect module reads of a function, and functools.wraps leaves out.
-_FUNCTION_ATTRIBUTES = {
-    "__annotations__",
-    "__builtins__",
-    "__closure__",
-    "__code__",
-    "__defaults__",
-    "__globals__",
-    "__kwdefaults__",
-}
+_OF_FUNCTION = {"__annotations__", "__builtins__", "__globals__"}
+# cloudpickle rebuilds a function from these, so they must go through the cache.
+_OF_STAND_IN = {"__closure__", "__code__", "__defaults__", "__kwdefaults__"}
 
 
 class Memo(Protocol):
     """The cache's side of a wrapped function."""
 
     function: Callable[..., Any]
+    is_async: bool
 
+    def look_up(self, /, *args: Any, **kwargs: Any) -> Any: ...
+    def call(self, /, *args: Any, **kwargs: Any) -> Any: ...
+    async def call_async(self, /, *args: Any, **kwargs: Any) -> Any: ...
     def cache_key(self, /, *args: Any, **kwargs: Any) -> bytes: ...
     def invalidate(self, /, *args: Any, **kwargs: Any) -> bool: ...
+
+
+def _stand_in(memo: Memo) -> Callable[..., Any]:
+    """Return a real function that does what a Wrapper does."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return memo.call(*args, **kwargs)
+
+    async def call_async(*args: Any, **kwargs: Any) -> Any:
+        return await memo.call_async(*args, **kwargs)
+
+    return call_async if memo.is_async else call
 
 
 @_native.with_direct_calls
@@ -40,15 +52,15 @@ class Wrapper(_native.Wrapper):
     inspect.isfunction(), so like a proxy this claims to be one.
     """
 
-    __slots__ = ("__dict__", "__weakref__", "_look_up", "_memo")
+    __slots__ = ("__dict__", "__weakref__", "_memo", "_stand_in")
 
-    def __new__(cls, memo: Memo, look_up: Callable[..., Any]) -> Wrapper:
+    def __new__(cls, memo: Memo) -> Wrapper:
+        look_up = memo.call_async if memo.is_async else memo.look_up
         return super().__new__(cls, memo.function, look_up, Load)
 
-    def __init__(self, memo: Memo, look_up: Callable[..., Any]) -> None:
-        """look_up() returns the result, or a Load if the function has to run."""
+    def __init__(self, memo: Memo) -> None:
         self._memo = memo
-        self._look_up = look_up
+        self._stand_in = _stand_in(memo)
         self.__name__ = self.__qualname__ = "callable"
         functools.update_wrapper(self, memo.function)
         vars(self).update(cache_key=memo.cache_key, invalidate=memo.invalidate)
@@ -58,12 +70,11 @@ class Wrapper(_native.Wrapper):
         return types.FunctionType
 
     def __getattr__(self, name: str) -> Any:
-        if name not in _FUNCTION_ATTRIBUTES:
+        if name not in _OF_FUNCTION | _OF_STAND_IN:
             raise AttributeError(f"a cached function has no attribute {name!r}")
-        # The code's flags say whether calls are async, which look_up() decides.
         function = self._memo.function
-        is_plain = isinstance(function, types.FunctionType)
-        return getattr(function if is_plain else self._look_up, name)
+        is_own = name in _OF_FUNCTION and isinstance(function, types.FunctionType)
+        return getattr(function if is_own else self._stand_in, name)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else Method(self, instance)
@@ -96,16 +107,27 @@ class Method(functools.partial[Any]):
         return self.args[0]
 
     def cache_key(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self.__func__.cache_key(*self._with_receiver(args), **kwargs)
+        return self.__func__.cache_key(*self._readings(args, kwargs)[0], **kwargs)
 
     def invalidate(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self.__func__.invalidate(*self._with_receiver(args), **kwargs)
+        readings = self._readings(args, kwargs)
+        return sum(self.__func__.invalidate(*each, **kwargs) for each in readings) > 0
 
-    def _with_receiver(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
-        # From Python 3.13 a class method cannot learn its class, so on every
-        # version the class may be given.
-        is_given = isinstance(self.__self__, type) and args and args[0] is self.__self__
-        return args if is_given else (self.__self__, *args)
+    def _readings(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
+        """Return each list of arguments that the caller may mean.
+
+        The receiver may be given or left out, since from Python 3.13 a class
+        method cannot learn its class.
+        """
+        full = self.__self__, *args
+        if not args or args[0] is not self.__self__:
+            return [full]
+        readings = []
+        for each in args, full:
+            with contextlib.suppress(TypeError):
+                inspect.signature(self.__func__).bind(*each, **kwargs)
+                readings.append(each)
+        return readings or [full]
 
     def __getattribute__(self, name: str) -> Any:
         if name in ("__doc__", "__module__"):  # The class has these of its own.

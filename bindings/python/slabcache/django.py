@@ -116,7 +116,7 @@ class SlabCache(BaseCache):
         timeout: Any = DEFAULT_TIMEOUT,
         version: int | None = None,
     ) -> Any:
-        """The same. `default` may also be an async function."""
+        """As get_or_set(), but `default` may also be an async function."""
         if not callable(default):
             return await super().aget_or_set(key, default, timeout, version)
         name = self._key(key, version)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
@@ -11,7 +12,7 @@ from flask import Flask
 from flask_caching.backends.base import BaseCache
 
 from . import _backend
-from ._errors import InvalidArgumentError
+from ._errors import InvalidArgumentError, SerializationError
 from ._types import ABSENT
 
 logger = logging.getLogger(__name__)
@@ -63,15 +64,18 @@ class SlabCache(BaseCache):
 
     def set(self, key: str, value: Any, timeout: _Timeout = None) -> bool:
         name, ttl = self._key(key), self._normalize_timeout(timeout)
-        return _backend.store_if_it_fits(
-            self.cache, lambda: self.cache.set(name, value, ttl), logger
-        )
+        return self._store(lambda: self.cache.set(name, value, ttl))
 
     def add(self, key: str, value: Any, timeout: _Timeout = None) -> bool:
         name, ttl = self._key(key), self._normalize_timeout(timeout)
-        return _backend.store_if_it_fits(
-            self.cache, lambda: _backend.add(self.cache, name, value, ttl), logger
-        )
+        return self._store(lambda: _backend.add(self.cache, name, value, ttl))
+
+    def _store(self, store: Callable[[], bool]) -> bool:
+        try:
+            return _backend.store_if_it_fits(self.cache, store, logger)
+        except SerializationError as error:  # Flask-Caching's own backends go on too.
+            logger.warning("A value was not cached: %s", error)
+            return False
 
     def delete(self, key: str) -> bool:
         return self.cache.delete(self._key(key))

@@ -38,9 +38,11 @@ class SlabCacheStorage(Storage, MovingWindowSupport, SlidingWindowCounterSupport
         if not path:
             raise ConfigurationError(f"{uri} names no file, as slabcache:///a/b does")
         query = dict(urllib.parse.parse_qsl(address.query))
-        if others := query.keys() - FLAGS.keys():  # They do not take text.
+        # A query gives only text, which Cache's other arguments do not take.
+        if others := query.keys() - FLAGS.keys():
             raise ConfigurationError(
-                f"give {min(others)} in storage_options, not {uri}"
+                f"{uri} has {min(others)}, but can give only {', '.join(FLAGS)}. "
+                "Give other arguments of Cache in storage_options"
             )
         self.cache = _backend.shared_cache(path, {**query, **options})
 

@@ -129,10 +129,59 @@ def test_the_ways_to_spell_a_call_share_a_key(cache):
 
     key = call.cache_key
     assert key(1) == key(1, 2) == key(1, c=3, b=2) == key(1, self=unset)
-    assert key(1, x=1, a=2) == key(1, a=2, x=1)
+    assert key(1, x=1, c=3, a=2) == key(1, c=3, x=1, a=2)
     assert len({key(1), key(1, 2, 3), key(1, self=None), key(1, c=2)}) == 4
     with pytest.raises(TypeError, match=r"call\(\) missing 1"):
         call()
+
+
+@pytest.mark.parametrize("name", [None, "row"])
+def test_the_order_of_keywords_counts_but_not_for_invalidate(cache, name):
+    row = cached(cache, name=name)(lambda **columns: list(columns))
+    assert [row(a=1, b=2), row(b=2, a=1)] == [["a", "b"], ["b", "a"]]
+    row.invalidate(a=1, b=2)
+    row(b=2, a=1)
+    assert row.cache_info().hits == 0
+
+
+def test_a_name_does_not_hide_reordered_parameters(cache):
+    assert cached(cache, name="less")(lambda x, y: x - y)(x=5, y=1) == 4
+    assert cached(cache, name="less")(lambda y, x: x - y)(x=1, y=5) == -4
+
+
+def test_a_result_is_not_served_on_other_terms(cache, clock):
+    def draw():
+        return os.urandom(8)
+
+    lasting = cached(cache, 3600)(draw)
+    brief, tagged = cached(cache, 1)(draw), cached(cache, 3600, tags=["t"])(draw)
+    first = lasting()
+    clock.advance(2)
+    cache.invalidate("t")
+    assert lasting() == first not in (brief(), tagged())
+
+
+def test_a_bound_method_follows_its_object(cache):
+    @dataclasses.dataclass
+    class Scaler:
+        factor: int
+
+        def times(self, number):
+            return self.factor * number
+
+    scaler = Scaler(7)
+    times = cached(cache)(scaler.times)
+    assert times(1) == 7
+    scaler.factor = 8
+    assert [times(1), times(5), cached(cache)(Scaler(7).times)(5)] == [8, 40, 35]
+
+
+def test_each_decoration_reads_the_globals_afresh(cache, monkeypatch):
+    results = []
+    for factor in (1, 2, 3):
+        monkeypatch.setitem(globals(), "scale", factor)
+        results.append(cached(cache)(lambda number: number * scale)(10))  # noqa: F821
+    assert results == [10, 20, 30]
 
 
 def test_distinct_functions_have_distinct_keys(cache):
@@ -267,6 +316,13 @@ def test_misuse_is_named(cache):
         cached(cache)(classmethod(len))
     with pytest.raises(slabcache.InvalidArgumentError, match="timeout"):
         cached(cache, timeout=0)
+    with pytest.raises(slabcache.InvalidArgumentError, match="at most 15 tags"):
+        cached(cache, tags=map(str, range(16)))
+    for tags in (lambda row: [row], lambda row: None):
+        with pytest.raises(TypeError, match="tags must be"):
+            cached(cache, tags=tags)(lambda row: row)(1)
+    with pytest.raises(slabcache.UnstableKeyError, match="argument of type Account"):
+        cached(cache)(lambda *values: 0)(1, Account(threading.Lock()))
 
 
 SCRIPT = """

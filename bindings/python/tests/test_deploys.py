@@ -1,4 +1,4 @@
-"""A cached function is run again after any edit to what it uses, and only then."""
+"""A cached function is run again after any edit to what it uses."""
 
 import os
 import subprocess
@@ -25,7 +25,9 @@ def deploy(tmp_path, path):
             file = tmp_path / "app" / name
             file.parent.mkdir(parents=True, exist_ok=True)
             head = HEAD if name == "main.py" else ""
-            file.write_text(head + textwrap.dedent(source).replace("RATE", str(rate)))
+            text = head + textwrap.dedent(source).replace("RATE", str(rate))
+            if not file.exists() or file.read_text() != text:
+                file.write_text(text)
         environment = {
             **os.environ,
             "CACHE_FILE": str(path),
@@ -87,6 +89,19 @@ EDITS = {
             """,
         "v.1/site-packages/shop/tax.py": "rate = RATE",
     },
+    "a patched library": {
+        "main.py": calling("import tax; return tax.rate"),
+        "v.1/site-packages/tax.py": "rate = RATE",
+        "v.1/site-packages/tax-1.0.dist-info/RECORD": "tax.py,,",
+    },
+    "a plug-in deep in folders with no module": {
+        "main.py": calling("return importlib.import_module('plugins.pay.card').rate"),
+        "plugins/pay/card.py": "rate = RATE",
+    },
+    "the second module of an import": {
+        "main.py": calling("import os, src.shop.tax as tax; return tax.rate"),
+        "src/shop/tax.py": "rate = RATE",
+    },
     "an upgraded library": {
         "main.py": calling("import tax; return tax.rate"),
         "v.1/site-packages/tax.py": "rate = RATE",
@@ -98,6 +113,94 @@ EDITS = {
 @pytest.mark.parametrize("files", EDITS.values(), ids=EDITS)
 def test_an_edit_is_a_miss_and_a_plain_restart_a_hit(deploy, files):
     assert [deploy(files, rate) for rate in (2, 2, 3)] == ["2 miss", "2 hit", "3 miss"]
+
+
+SETTINGS = """
+    import dataclasses, decimal, enum, functools, logging, os, threading, time
+    from random import random
+    import django.conf, pydantic
+    FEE = fee = int(os.environ["FACTOR"])
+    amount, allowed = decimal.Decimal(FEE), frozenset({FEE, "a", "b", None})
+    mixed = {"lock": threading.Lock(), "fee": FEE, "log": logging.getLogger("shop")}
+    Level = enum.Enum("Level", {"GOLD": FEE})
+    django.conf.settings.configure(FEE=FEE)
+    settings = django.conf.settings
+    started = time.time()  # No function uses it.
+    def read(): return FEE + int(random())
+    handlers, bound = {"read": read}, functools.partial(max, FEE)
+    dispatch = functools.singledispatch(lambda value: 0)
+    dispatch.register(int, lambda value: FEE)
+    class Service:
+        def __init__(self): self.lock, self.fee = threading.Lock(), FEE
+        def own(self): return self.fee
+    class Lazy:
+        @functools.cached_property
+        def value(self): return FEE
+    class Model(pydantic.BaseModel):
+        cost: int = FEE
+    service = Service()
+    def scaled(factor):
+        lock = threading.Lock()
+        def decorate(function):
+            @functools.wraps(function)
+            def wrapper():
+                with lock: return function() * factor
+            return wrapper
+        return decorate
+    """
+USES = [
+    *("fee", "int(amount)", "len(allowed & {3}) + 2", "mixed['fee']", "bound(0)"),
+    *("Level.GOLD.value", "settings.FEE", "handlers['read']()", "dispatch(1)"),
+    *("service.own()", "Lazy().value", "Model().cost", "getattr(conf, 'FEE')"),
+    *("int(os.environ['FACTOR'])", "loaded()", "unloaded()", "decorated()"),
+]
+
+
+def test_a_constant_from_the_environment_counts_however_it_is_reached(deploy):
+    main = """
+import conf
+from conf import *
+def loaded():
+    from conf import fee
+    return fee
+def unloaded():
+    from late import fee
+    return fee
+@cached
+@scaled(amount)
+def decorated(): return 1
+"""
+    main += "".join(f"report(cached(lambda: {use}))\n" for use in USES)
+    late = "import os\nfee = int(os.environ['FACTOR'])"
+    files = {"main.py": main, "conf.py": SETTINGS, "late.py": late}
+    for rate, expected in (2, "2 miss"), (2, "2 hit"), (3, "3 miss"):
+        results = dict(zip(USES, deploy(files, rate).splitlines(), strict=True))
+        assert results == dict.fromkeys(USES, expected)
+
+
+def test_what_a_library_keeps_for_each_process_does_not_split_the_results(deploy):
+    files = {
+        "main.py": """
+            import retrying
+            client = retrying.Client()
+            helper = retrying.retry(lambda: RATE)
+            helper()
+            report(cached(lambda: client.send(helper())))
+            """,
+        "v.1/site-packages/retrying.py": """
+            import os
+            class Client:
+                def __init__(self): self.process = os.getpid()
+                def send(self, value): return value
+            def retry(function):
+                def wrapper():
+                    wrapper.statistics["process"] = os.getpid()
+                    return function()
+                wrapper.statistics = {}
+                return wrapper
+            """,
+    }
+    assert [deploy(files, 2), deploy(files, 2)] == ["2 miss", "2 hit"]
 
 
 def test_a_name_keeps_results_across_deploys(deploy):
@@ -159,6 +262,62 @@ def test_old_code_stores_nothing_for_the_code_that_replaced_it(deploy):
         "tax.py": "rate = RATE",
     }
     assert [deploy(files, rate) for rate in (2, 3)] == ["2 miss", "3 miss"]
+
+
+def test_nor_when_a_link_is_moved_to_the_new_release(deploy, tmp_path):
+    files = {
+        "main.py": """
+            sys.path.append(os.path.abspath("current"))
+            import tax
+            rates = {"now": tax.rate}
+            if tax.rate == 2:
+                os.remove("current")
+                os.symlink("release-3", "current")
+            report(cached(lambda: eval("rates['now']")))
+            """,
+        "release-2/tax.py": "rate = 2",
+        "release-3/tax.py": "rate = 3",
+    }
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app/current").symlink_to("release-2")
+    assert [deploy(files, 0) for _ in "abc"] == ["2 miss", "3 miss", "3 hit"]
+
+
+LATE = """
+    import warnings
+    @cached
+    def price():
+        sys.path.append("vendor-1")
+        import tax
+        return tax.rate
+    if sys.argv[1:]:  # A deploy lands while the old code is running.
+        open("tax.py", "w").write("rate = 3")
+    with warnings.catch_warnings(record=True) as caught:
+        print(price(), price(), price(), price.cache_info().hits, len(caught))
+    """
+
+
+def test_new_code_stores_nothing_for_the_code_that_a_rollback_restores(deploy):
+    files = {"main.py": LATE, "tax.py": "rate = 2"}
+    assert deploy(files, 0, ["main.py", "deploy"]) == "3 3 3 1 1"
+    assert deploy(files, 0) == "2 2 2 2 0"
+
+
+def test_results_of_code_that_was_not_read_stay_in_their_process(deploy):
+    files = {"main.py": LATE, "vendor-1/tax.py": "rate = RATE"}
+    assert [deploy(files, rate) for rate in (2, 3)] == ["2 2 2 1 1", "3 3 3 1 1"]
+
+
+def test_invalidating_reaches_a_script_in_another_folder(deploy):
+    script = f"""{HEAD}
+price = cached(lambda: 2)
+if __name__ == "__main__": report(price)
+"""
+    job = "import shop; shop.price.invalidate()"
+    files = {"r-1/shop.py": script, "r-2/shop.py": script, "r-2/job.py": job}
+    commands = "r-1/shop.py", "r-1/shop.py", "r-2/job.py", "r-1/shop.py"
+    results = [deploy(files, 0, [command]) for command in commands]
+    assert results == ["2 miss", "2 hit", "", "2 miss"]
 
 
 def test_invalidating_reaches_the_workers_of_another_deploy(deploy):

@@ -32,6 +32,12 @@ def test_it_behaves_as_the_librarys_own_backend_does(configure):
     assert list(story(configure().cache)) == list(story(reference.cache))
 
 
+def test_a_value_that_cannot_be_pickled_is_logged(configure, caplog):
+    cache = configure().cache
+    assert cache.set("a", lambda: 1) is cache.add("a", lambda: 1) is False
+    assert caplog.text.count("was not cached") == 2
+
+
 def test_timeouts(configure, clock):
     cache = configure(CACHE_DEFAULT_TIMEOUT=10).cache
     cache.set("default", 1), cache.set("never", 1, 0), cache.set("long", 1, 100)

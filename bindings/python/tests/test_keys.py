@@ -6,7 +6,10 @@ import dataclasses
 import datetime
 import enum
 import functools
+import io
 import pickle
+import random
+import runpy
 import threading
 import types
 import typing
@@ -166,6 +169,36 @@ def test_what_is_known_only_in_part_is_refused(key):
             key(value)
 
 
+def test_what_a_call_would_advance_is_refused(key):
+    for value in iter([1]), io.StringIO(), random.Random(1), numpy.random.default_rng():
+        with pytest.raises(slabcache.UnstableKeyError, match="advance"):
+            key(value)
+
+
+def test_what_an_object_keeps_from_pickle_counts(key):
+    class Database:
+        def __init__(self, address):
+            self.address, self.timeout = address, 5
+
+        def __getstate__(self):
+            return {"timeout": self.timeout}
+
+    assert key(Database("a")) == key(Database("a")) != key(Database("b"))
+    with pytest.raises(slabcache.UnstableKeyError, match="__cache_key__"):
+        key(Database(threading.Lock()))
+
+
+@pytest.mark.parametrize("name", [None, "apply"])
+def test_plug_ins_of_one_name_are_told_apart(cache, tmp_path, name):
+    prices = []
+    for rate in (2, 3):
+        file = tmp_path / f"{rate}.py"
+        file.write_text(f"rate = {rate}\ndef price(): return rate")
+        prices.append(runpy.run_path(str(file), run_name="plugin")["price"])
+    assert [cached(cache)(price)() for price in prices] == [2, 3]
+    assert list(map(cached(cache, name=name)(lambda price: price()), prices)) == [2, 3]
+
+
 class Labelled(numpy.ndarray):
     pass
 
@@ -184,6 +217,7 @@ class Doubler:
 
 
 FIRST, SECOND = Marker(), Marker()
+UP, DOWN, Doubler.USUAL = Doubler(), Doubler(), Doubler()
 
 
 def labelled(value, label):
@@ -220,7 +254,9 @@ def distinct_values():
         *(mapping.keys(), mapping.values(), mapping.items(), {"b": 1}.keys()),
         *(collections.ChainMap(mapping), collections.ChainMap(mapping).keys()),
         *(collections.OrderedDict(mapping).items(), collections.UserDict(mapping)),
-        *(FIRST, SECOND, Doubler(), dataclasses.MISSING, numpy.sin, numpy.mean),
+        *(FIRST, SECOND, UP, DOWN, Doubler.USUAL, Doubler(), Doubler().apply, UP.apply),
+        *(dataclasses.MISSING, numpy.sin, numpy.mean, lambda a: a, lambda *a: a),
+        *(lambda **a: a, lambda *, a: a, lambda a, /: a),
         *(list[int], list[str], int | None, typing.Any, type(None), NotImplemented),
     ]
 
@@ -259,6 +295,18 @@ def test_a_method_of_a_stateless_object(cache):
 
     assert [Service()._count("ab"), Service()._count("ab")] == [2, 2]
     assert Service._count.cache_info().hits == 1
+
+
+def test_stateless_objects_that_a_function_can_tell_apart(cache):
+    ways = {"up": Doubler(), "down": Doubler()}
+
+    @cached(cache)
+    def is_up(way):
+        return way is ways["up"]
+
+    values = *ways.values(), Doubler(), Doubler()
+    assert list(map(is_up, values)) == [True, False, False, False]
+    assert is_up.cache_info().hits == 1
 
 
 def test_singledispatch_goes_above_or_below(cache):

@@ -225,6 +225,26 @@ def test_a_cached_function_takes_its_tags_from_its_arguments(cache):
     assert read(2, row=0) == second
 
 
+def test_a_thread_does_not_wait_for_a_task_that_may_need_it(cache):
+    async def load():
+        return await asyncio.to_thread(cache.get_or_load, "key", lambda: "thread")
+
+    async def main():
+        loading = asyncio.create_task(cache.aget_or_load("key", wait_for_thread))
+        await started.wait()
+        answer = await asyncio.wait_for(load(), 10)
+        finished.set()
+        return answer, await loading
+
+    async def wait_for_thread():
+        started.set()
+        await finished.wait()
+        return "task"
+
+    started, finished = asyncio.Event(), asyncio.Event()
+    assert asyncio.run(main()) == ("thread", "task")
+
+
 def test_one_of_many_tasks_loads_while_the_loop_runs(cache):
     loads = []
 

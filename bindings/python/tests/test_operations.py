@@ -494,3 +494,17 @@ def test_ranges(cache, size):
     assert cache.get_range("absent", 0, size) is None
     with pytest.raises(slabcache.InvalidArgumentError, match="offset"):
         cache.get_range("bytes", -1, size)
+
+
+def test_a_view_is_also_an_iterator(cache):
+    cache.update(a=1, b=1, c=1)
+    keys = cache.keys()
+    assert list(keys) == list(keys)
+    assert sorted([next(keys), *keys]) == ["a", "b", "c"]
+    assert (next(cache.values()), next(cache.items("b"))) == (1, ("b", 1))
+    assert next(cache.keys("z"), None) is None
+
+
+def test_a_serializer_without_its_methods_is_named():
+    with pytest.raises(TypeError, match="serializer must have"):
+        slabcache.Cache(serializer="json")

@@ -5,6 +5,7 @@ import contextlib
 import functools
 import gc
 import inspect
+import os
 import pickle
 import threading
 import traceback
@@ -12,6 +13,7 @@ import typing
 import warnings
 import weakref
 
+import cloudpickle
 import pytest
 
 import slabcache
@@ -42,8 +44,55 @@ def test_a_call_is_invalidated_through_its_instance_or_class(cache):
     assert (leeds.price(), york.price()) == (2, 1)
     assert Shop.price.invalidate(york) is Shop.listed.invalidate(Shop) is True
     assert (york.price(), Shop.listed()) == (2, 2)
+    assert york.price.invalidate(york) is leeds.price.invalidate(leeds, "tea") is True
+
+
+def test_an_instance_may_be_its_own_argument(cache):
+    class Town:
+        @cached(cache)
+        def distance(self, other, unit="km"):
+            return 0
+
+    town = Town()
+    town.distance(town), town.distance(town, "mi")
+    assert (
+        town.distance.invalidate(town) is town.distance.invalidate(town, "mi") is True
+    )
+    assert len(cache) == 0
+
+
+class Fares:
+    @classmethod
+    @cached(slabcache.Cache(memory_mb=1))
+    def listed(kind, route="any"):
+        return 1
+
+    @staticmethod
+    @cached(slabcache.Cache(memory_mb=1))
+    def count(cls):
+        return 1
+
+
+def test_only_a_class_method_needs_its_class():
     with pytest.raises(TypeError, match="pass the class first"):
-        Shop.listed.__func__.invalidate("tea")
+        Fares.listed.__func__.invalidate("north")
+    assert Fares.count("economy") == 1
+    assert Fares.count.invalidate("economy") is True
+
+
+def test_cloudpickle_keeps_the_cache(shared):
+    @cached(shared)
+    def draw(size=8):
+        return os.urandom(size)
+
+    @cached(shared)
+    async def draw_later():
+        return os.urandom(8)
+
+    plain, later = pickle.loads(cloudpickle.dumps((draw, draw_later)))
+    assert plain() == plain(size=8)
+    assert asyncio.run(later()) == asyncio.run(later())
+    assert plain.invalidate() is True
 
 
 @cached(slabcache.Cache(memory_mb=1))
@@ -171,6 +220,26 @@ def test_a_result_that_cannot_be_stored_warns_once_for_each_cause(cache):
             __file__,
         )
         assert cause in str(warning.message)
+
+
+def test_too_many_tags_fail_no_call(cache):
+    square = cached(cache, tags=lambda size: map(str, range(size)))(
+        lambda size: size**2
+    )
+    with pytest.warns(slabcache.CacheWarning, match="tags"):
+        assert square(16) == 256
+    assert [square(15), len(cache)] == [225, 1]
+
+
+def test_an_interruption_while_a_failure_is_handled_is_not_lost(cache, monkeypatch):
+    def interrupt(load, error):
+        load.abandon()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("slabcache._loading.Load.falls_back", interrupt)
+    with pytest.raises(KeyboardInterrupt) as raised:
+        cached(cache)(lambda: 1 / 0)()
+    assert isinstance(raised.value.__context__, ZeroDivisionError)
 
 
 def test_a_cache_that_cannot_serve_fails_no_call(cache, full, tmp_path):

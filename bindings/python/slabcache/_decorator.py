@@ -12,7 +12,6 @@ from __future__ import annotations
 import functools
 import inspect
 import sys
-import types
 from collections.abc import Callable, Iterable
 from typing import (
     Any,
@@ -174,8 +173,10 @@ class _Memo:
             inspect.iscoroutinefunction(type(function).__call__)
         )
         # A bound method's object may change, so it is an argument of each call.
-        is_bound = isinstance(function, types.MethodType) and not (name or key)
-        self._bound: tuple[object, ...] = (function.__self__,) if is_bound else ()  # type: ignore[attr-defined]
+        self._unbound: object = function
+        self._values = self._bind
+        if inspect.ismethod(function) and not (name or key):
+            self._unbound, self._values = function.__func__, self._with_receiver
         self._prefix_and_version: tuple[bytes, bytes] | None = None
         self._hits = self._misses = 0
 
@@ -263,8 +264,12 @@ class _Memo:
                 "sys.path then. Later results will be kept for this process alone"
             )
 
+    def _with_receiver(self, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        method: Any = self.function
+        return method.__self__, *self._bind(*args, **kwargs)
+
     def _key_of(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bytes:
-        values = self._bound + self._bind(*args, **kwargs)
+        values = self._values(*args, **kwargs) if kwargs else self._values(*args)
         prefix, version = self._prefix_and_version or self._settled()
         if len(kwargs) > 1 and self._key is None:
             order = keyword_order(self._bind, kwargs)
@@ -287,21 +292,18 @@ class _Memo:
                 identity = fingerprint(self._name).digest
                 version = version_of(ascii(named_parameters(self._bind)).encode())
             else:
-                function: Any = self.function
-                unbound = function.__func__ if self._bound else function
-                identity = self._identity(unbound)
+                identity = self._identity()
                 # A result that was kept on other terms would outlast these.
                 ttl, stale, tags, _ = self._options
                 terms = ttl, stale, sorted(map(ascii, tags)), self._tags_of
-                version = self._versions.of_function([unbound, self._key, terms])
-            settled = b"%s:%s:" % (label, identity), b":" + version
-            # If first calls race, the first to finish wins.
-            self._prefix_and_version = vars(self).setdefault("_first", settled)
+                version = self._versions.of_function([self._unbound, self._key, terms])
+            if self._prefix_and_version is None:  # Another thread may have won.
+                self._prefix_and_version = b"%s:%s:" % (label, identity), b":" + version
         return self._prefix_and_version
 
-    def _identity(self, function: object) -> bytes:
+    def _identity(self) -> bytes:
         try:
-            return function_fingerprint(function, self._key).digest
+            return function_fingerprint(self._unbound, self._key).digest
         except UnstableKeyError as error:
             raise UnstableKeyError(
                 f"{self._label}() has no stable key: {error}. "

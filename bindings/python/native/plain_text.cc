@@ -70,7 +70,8 @@ bool Append(std::string& text, PyObject* value, size_t longest, int depth) {
 
 nb::object PlainText(nb::handle value) {
   std::string text;
-  return Append(text, value.ptr(), text.max_size(), 0) ? MakeBytes(text) : nb::none();
+  return Append(text, value.ptr(), text.max_size(), 0) ? MakeBytes(text)
+                                                       : nb::none();
 }
 
 // The prefix, the text and the suffix, or None if the text is not that short.

@@ -95,6 +95,8 @@ def captured_by(function: types.FunctionType) -> dict[str, object]:
     ):
         with contextlib.suppress(ValueError):  # It is not set yet.
             captured[variable] = cell.cell_contents
+    # From Python 3.14 a class's annotations capture the class's own members.
+    captured.pop("__classdict__", None)
     if not is_registered(namespace) and "__file__" in namespace:  # As a plug-in's.
         captured["its file"] = namespace["__file__"]
     elif not is_registered(namespace):

@@ -1,7 +1,9 @@
 import multiprocessing
+import os
 import pickle
 import subprocess
 import sysconfig
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -170,3 +172,19 @@ def test_the_command_shares_plain_values(shared, path):
     )
     assert replies.decode() == "VALUE text 16 6\r\nhéllo\r\nEND\r\n42\r\nSTORED\r\n"
     assert (shared["count"], shared["bytes"]) == (42, b"\0\xff")
+
+
+def test_a_warning_from_a_late_opening_fails_no_call(path, fork, caplog):
+    def die_with_it_open():
+        cache = slabcache.Cache(path, memory_mb=2)
+        cache["old"] = 1
+        os._exit(0)
+
+    fork(die_with_it_open).join()
+    with open(path, "r+b") as file:
+        file.seek(80)  # Which boot the file was open in.
+        file.write(bytes(8))
+    with warnings.catch_warnings(), slabcache.Cache(path, lazy=True) as cache:
+        warnings.simplefilter("error")
+        assert slabcache.cached(cache)(abs)(-2) == 2
+    assert "machine stopped" in caplog.text

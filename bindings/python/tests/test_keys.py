@@ -112,6 +112,13 @@ def by_annotation(factor):
     return scale
 
 
+def by_class_annotation(factor):
+    class Scaler:
+        size: typing.Literal[factor]
+
+    return lambda number: number * Scaler.__annotations__["size"].__args__[0]
+
+
 def by_slot(factor):
     unused = typing.TypeVar("unused")
 
@@ -135,7 +142,7 @@ def by_rebinding_a_name(factor):
         *(under_lru_cache, under_singledispatch, with_attribute, with_globals),
         *(by_constructor, by_special_method, by_private_attribute, by_metaclass),
         *(by_enum_value, by_field_default, by_field_order, by_rebinding_a_name),
-        *(by_annotation, by_slot),
+        *(by_annotation, by_class_annotation, by_slot),
     ],
 )
 def test_what_a_factory_makes_is_told_apart(cache, make):

@@ -11,7 +11,7 @@ include("${engine}/lib/cmake/slabcache/slabcacheConfig.cmake")
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
+nanobind_add_module(_native FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNINGS
   native/cache.cc
   native/codec.cc
   native/handle.cc

@@ -178,6 +178,8 @@ class _Describer:
             return self._tagged(kind.__name__, list(value))
         if hasattr(kind, "__cache_key__"):
             return self._tagged("keyed", kind, value.__cache_key__())
+        if _is_lazy_text(value):  # What it says follows the active language.
+            return self._reduced(value, kind), self.describe(str(value))
         if is_simple_dtype(value):  # Its pickle changes with each round trip.
             return "dtype", value.type.__name__, value.str
         if is_flat_array(value):
@@ -333,6 +335,11 @@ def _chooses_what_to_pickle(kind: type) -> bool:
         return False
     file = attributes_of(sys.modules.get(kind.__module__)).get("__file__")
     return not (isinstance(file, str) and is_library(file))
+
+
+def _is_lazy_text(value: object) -> bool:
+    django = sys.modules.get("django.utils.functional")
+    return django is not None and issubclass(type(value), django.Promise)
 
 
 def _unstable(kind: type, reason: str) -> UnstableKeyError:

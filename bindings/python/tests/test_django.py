@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from django.core.cache import CacheHandler, CacheKeyWarning
+from django.utils.functional import lazy
 
 import slabcache
 
@@ -199,6 +200,18 @@ def test_a_value_that_no_longer_decodes_is_a_miss(backend, call, result):
     with pytest.raises(ValueError, match="not found"):
         backend.incr("old")
     assert call(backend) == result
+
+
+def greeting():
+    return os.environ["GREETING"]
+
+
+def test_a_lazy_translation_is_keyed_by_what_it_says_now(backend, monkeypatch):
+    shout = slabcache.cached(backend.cache)(lambda text: text.upper())
+    text = lazy(greeting, str)()
+    for word in "hello", "hallo":
+        monkeypatch.setenv("GREETING", word)
+        assert shout(text) == word.upper()
 
 
 @pytest.mark.skipif(

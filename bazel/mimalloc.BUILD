@@ -12,6 +12,14 @@ cc_library(
     copts = ["-w"],
     includes = ["include"],
     linkopts = ["-pthread"],
+    local_defines = [
+        # A huge page would cost 2 MiB for the first value that is handed out.
+        "MI_NO_THP",
+        "MI_PROFILE=0",
+        "MI_STATS=0",
+        # Static thread-local storage is scarce under dlopen().
+        "MI_TLS_MODEL_PTHREADS=1",
+    ],
     textual_hdrs = glob(
         ["src/**"],
         exclude = ["src/static.c"],

@@ -3,6 +3,7 @@
 def _stand_in_impl(context):
     for path, text in context.attr.files.items():
         context.file(path.rpartition("/")[0] + "/BUILD")
+    for path, text in context.attr.files.items():
         context.file(path, text)
 
 # Stands in for a rule set whose rules Bazel 7 still has built in.
@@ -14,6 +15,17 @@ def _forward(*rules):
         for rule in rules
     ])
 
+def _compilers(*names):
+    return "".join([
+        """config_setting(
+    name = "{0}",
+    flag_values = {{"@bazel_tools//tools/cpp:compiler": "{0}"}},
+    visibility = ["//visibility:public"],
+)
+""".format(name)
+        for name in names
+    ])
+
 def offline_dependencies(name = ".deps"):
     """Declares every repository that the build uses.
 
@@ -21,8 +33,12 @@ def offline_dependencies(name = ".deps"):
       name: the folder that holds the unpacked sources.
     """
     _stand_in(name = "rules_cc", files = {
+        "cc/cc_binary.bzl": _forward("cc_binary"),
+        "cc/cc_library.bzl": _forward("cc_library"),
+        "cc/cc_test.bzl": _forward("cc_test"),
         "cc/common/cc_info.bzl": 'load(":native.bzl", "NativeCcInfo")\nCcInfo = NativeCcInfo\n',
         "cc/common/native.bzl": "NativeCcInfo = CcInfo\n",
+        "cc/compiler/BUILD": _compilers("clang", "clang-cl", "emscripten", "gcc", "msvc-cl"),
         "cc/defs.bzl": _forward("cc_binary", "cc_import", "cc_library", "cc_test", "cc_toolchain", "cc_toolchain_suite"),
     })
     _stand_in(name = "rules_python", files = {"python/defs.bzl": _forward("py_binary", "py_test")})

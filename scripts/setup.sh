@@ -1,10 +1,12 @@
 # shellcheck shell=bash
 # Finds or fetches what the build needs. Scripts source this file, and get
-# $root, $cache, fail, require and bazel. Downloads and compiled objects go to
-# the user's cache folder, so that every clone shares them.
+# $root, $cache, $version, fail, require and bazel. Downloads and compiled objects
+# go to the user's cache folder, so that every clone shares them.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/slabcache
+# shellcheck disable=SC2034  # For the caller.
+version=$(sed -n 's/^    version = "\(.*\)",$/\1/p;T;q' "$root/MODULE.bazel")
 
 fail() {
   echo "dev: $*" >&2
@@ -83,35 +85,30 @@ install_toolchain() {
     find "$1/share/bazel/install" -type f -exec touch -d '30 years' {} +
 }
 
-# Prints the Debian archive that apt is set to use, or nothing on other systems.
-debian_archive() {
-  local ID='' VERSION_CODENAME=''
-  # shellcheck source=/dev/null
-  source <(grep -sE '^(ID|VERSION_CODENAME)=' /etc/os-release)
-  [[ $ID == debian ]] || return 0
-  # shellcheck disable=SC2016  # apt expands these.
-  apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' |
-    awk -v suites="^($VERSION_CODENAME|(old|un)?stable|testing|sid)\$" \
-      '$1 ~ suites && !found++ { print $2 }'
-}
-
-# apt's own downloader knows the user's proxies and mirror lists.
+# unpack_source FOLDER ADDRESS CHECKSUM [ADDRESS CHECKSUM]: takes the first that
+# can be had. apt's own downloader knows the user's proxies and mirror lists.
 unpack_source() {
-  local folder=$1 address=$2 checksum=$3
-  echo "Fetching ${address##*/}"
-  /usr/lib/apt/apt-helper -qq -o "APT::Sandbox::User=$(id -un)" \
-    download-file "$address" "$folder.tar" "SHA256:$checksum" &&
-    mkdir "$folder" && tar -C "$folder" --strip-components=1 -xf "$folder.tar" && rm "$folder.tar"
+  local folder=$1
+  shift
+  until
+    echo "Fetching ${1##*/}"
+    /usr/lib/apt/apt-helper -qq -o "APT::Sandbox::User=$(id -un)" download-file "$1" "$folder.tar" "SHA256:$2"
+  do
+    shift 2
+    [[ ${1:--} != - ]] || return 1
+  done
+  mkdir "$folder" && tar -C "$folder" --strip-components=1 -xf "$folder.tar" && rm "$folder.tar"
 }
 
 # Links each dependency's source into .deps, where WORKSPACE looks for it.
+# Debian drops a release from its pool once no suite has it.
 link_sources() {
-  local name path checksum source
-  while read -r name path checksum; do
-    source=$cache/sources/$checksum
-    once "$source" unpack_source "$1pool/main/$path" "$checksum"
+  local name address checksum debian_path debian_checksum source
+  while read -r name address checksum debian_path debian_checksum; do
+    source=$cache/sources/$debian_checksum
+    once "$source" unpack_source "$1pool/main/$debian_path" "$debian_checksum" "$address" "$checksum"
     [[ $(readlink "$root/.deps/$name") == "$source" ]] || ln -sfn "$source" "$root/.deps/$name"
-  done <"$root/bazel/sources.txt"
+  done < <(grep -v '^#' "$root/packaging/sources.txt")
 }
 
 # The benchmark's peer. Nothing else is built with it.
@@ -131,7 +128,7 @@ set_up_bazel() {
     # The package's `bazel` wrapper would split arguments that hold spaces.
     bazel_command=("$cache/toolchain/bin/bazel-real"
       --output_user_root="$cache/toolchain/share/bazel" --server_javabase="$cache/toolchain/lib/jvm")
-    archive=$(debian_archive)
+    archive=$("$root/packaging/debian-archive.sh")
     if [[ $archive ]]; then
       link_sources "$archive"
       options+=("common --noenable_bzlmod --experimental_repository_disable_download")

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <charconv>
 #include <csignal>
 #include <cstdlib>
 #include <memory>
@@ -9,7 +10,6 @@
 #include <string_view>
 
 #include "CLI/CLI.hpp"
-#include "absl/strings/escaping.h"
 #include "tools/dump/views.h"
 
 namespace slabcache::tools::dump {
@@ -26,10 +26,19 @@ void OnBusError(int) {
 }
 
 void DecodeHex(const char* option, std::string& text) {
-  const std::string digits = text;
-  if (!absl::HexStringToBytes(digits, &text)) {
-    throw CLI::ValidationError(option, "with --hex, give two digits a byte");
+  // The abseil of many systems has no way to refuse bad digits.
+  std::string bytes;
+  for (size_t i = 0; i < text.size(); i += 2) {
+    const std::string_view pair = std::string_view(text).substr(i, 2);
+    unsigned char byte = 0;
+    const char* const end = pair.data() + pair.size();
+    if (pair.size() != 2 ||
+        std::from_chars(pair.data(), end, byte, 16).ptr != end) {
+      throw CLI::ValidationError(option, "with --hex, give two digits a byte");
+    }
+    bytes += static_cast<char>(byte);
   }
+  text = bytes;
 }
 
 }  // namespace
@@ -71,8 +80,8 @@ Action DeclareDump(CLI::App& command) {
       ->needs(keys);
   command.add_flag("--value,--values", request.values,
                    "With --key or --keys, show values too");
-  CLI::Option* hex =
-      command.add_flag("--hex", "--key or --prefix is hexadecimal");
+  CLI::Option* hex = command.add_flag("--hex")->description(
+      "--key or --prefix is hexadecimal");
   CLI::Option* watch =
       command.add_flag("--watch", request.watch, "Refresh, and show rates")
           ->excludes(one_class, page, key, keys, check, html, prometheus);

@@ -1,9 +1,9 @@
 #include "tools/dump/recoveries.h"
 
+#include <ctime>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/time/time.h"
 #include "tools/common/escape.h"
 
 namespace slabcache::tools::dump {
@@ -38,15 +38,21 @@ std::pair<std::string_view, std::string_view> NameAndMeaning(
   return {"unknown", "no reason was recorded"};
 }
 
+std::string UtcTime(int64_t unix_ms) {
+  const std::time_t seconds = unix_ms / 1000;
+  std::tm fields = {};
+  gmtime_r(&seconds, &fields);
+  char text[64];
+  return {text,
+          std::strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &fields)};
+}
+
 }  // namespace
 
 RecoveryWords WordsFor(const inspection::Recovery& recovery) {
   const auto [name, meaning] = NameAndMeaning(recovery.reason);
   const std::string place = EscapeForTerminal(recovery.place);
-  return {absl::FormatTime("%Y-%m-%dT%H:%M:%SZ",
-                           absl::FromUnixMillis(recovery.unix_ms),
-                           absl::UTCTimeZone()),
-          name, place,
+  return {UtcTime(recovery.unix_ms), name, place,
           absl::StrCat(meaning, place.empty() ? "" : " at ", place)};
 }
 

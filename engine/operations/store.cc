@@ -50,6 +50,9 @@ slabcache_status Refuse(Entry& entry, const StoreRequest& request,
 
 // For want of room for the records of the request's tags.
 slabcache_status RefuseTags(Entry& entry, const StoreRequest& request) {
+  if (request.size() > entry.session().core().max_value_size()) {
+    return Refuse(entry, request, RefuseTooLarge(entry.session()));
+  }
   const slabcache_status allowed = Test(entry, request);
   return allowed == SLABCACHE_OK ? Refuse(entry, request, SLABCACHE_NO_MEMORY)
                                  : allowed;

@@ -93,6 +93,17 @@ TEST_CASE("a -M cache stores a tagged item whole, or keeps the old value") {
   CHECK((cache.Value("key") == value));
 }
 
+TEST_CASE("a value that is too large says so, even if its tags have no room") {
+  TestCache cache("-m 1 -M -I 2k");
+  cache.Fill('f', 1500);
+  Attributes attributes;
+  for (uint64_t i = 0; i < SLABCACHE_MAX_TAGS; ++i)
+    attributes.tags.push_back(Key('t', i));
+  REQUIRE(cache.Set("key", "v", attributes) == SLABCACHE_NO_MEMORY);
+  CHECK(cache.Set("key", std::string(3000, 'v'), attributes) ==
+        SLABCACHE_TOO_LARGE);
+}
+
 TEST_CASE("an item in constant use does not lose its tag to eviction") {
   for (const std::string& mode : kEvictingModes) {
     TestCache cache("-m 2 " + mode);

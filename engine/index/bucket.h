@@ -11,8 +11,10 @@
 #include "slab/slabs.h"
 #include "sync/lock.h"
 
-#ifdef __SSE2__
+#if defined(__SSE2__)
 #include <emmintrin.h>
+#elif defined(__AARCH64EL__)
+#include <arm_neon.h>
 #endif
 
 namespace slabcache::internal {
@@ -87,6 +89,30 @@ inline SlotSet SlotsWithFingerprint(const Bucket& bucket,
   return _mm_movemask_epi8(
       _mm_packs_epi16(_mm_packs_epi32(equal(1), equal(2)),
                       _mm_packs_epi32(equal(3), _mm_setzero_si128())));
+}
+
+#elif defined(__AARCH64EL__) && !defined(ABSL_HAVE_THREAD_SANITIZER)
+
+inline SlotSet SlotsTagged(const Bucket& bucket, uint8_t tag) {
+  // NEON cannot gather a bit from each lane, so each lane that matches gives
+  // its slot's bit to a sum. Slots N and N + 8 make one 16-bit lane of that.
+  constexpr uint8x16_t kBits = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8};
+  const uint8x16_t tags = vld1q_u8(reinterpret_cast<const uint8_t*>(&bucket));
+  const uint8x16_t bits = vandq_u8(vceqq_u8(tags, vdupq_n_u8(tag)), kBits);
+  return vaddvq_u16(
+      vreinterpretq_u16_u8(vzip1q_u8(bits, vextq_u8(bits, bits, 8))));
+}
+
+inline SlotSet SlotsWithFingerprint(const Bucket& bucket,
+                                    uint32_t fingerprint) {
+  const uint32x4_t wanted = vdupq_n_u32(fingerprint);
+  auto bits = [&](int first) {
+    const uint32x4_t chunks = vld1q_u32(bucket.chunks + first);
+    return vandq_u32(
+        vceqq_u32(vshrq_n_u32(chunks, kGhostBits), wanted),
+        uint32x4_t{1U << first, 2U << first, 4U << first, 8U << first});
+  };
+  return vaddvq_u32(vorrq_u32(vorrq_u32(bits(0), bits(4)), bits(8)));
 }
 
 #else

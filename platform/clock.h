@@ -5,15 +5,23 @@
 #include <cstdint>
 #include <ctime>
 
+#include "platform/variant.h"
+
 namespace slabcache::internal {
+
+inline int64_t ReadNanoseconds(clockid_t clock) {
+  timespec time;
+  clock_gettime(clock, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
 
 // Changes whenever the kernel's timer ticks, and is far quicker to read than a
 // clock. It is never 0.
 inline uint64_t CoarseTick() {
   timespec coarse;
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse);
+  clock_gettime(kVariant.coarse_clock, &coarse);
   return static_cast<uint64_t>(coarse.tv_sec) << 30 |
-         static_cast<uint64_t>(coarse.tv_nsec);
+         (static_cast<uint64_t>(coarse.tv_nsec) & kVariant.tick_mask);
 }
 int64_t CoarseTickMilliseconds();
 
@@ -35,9 +43,11 @@ void FollowBootClockInChild(int64_t parents_boot_time);
 uint64_t TimeNamespace();
 
 // For timing a wait.
-int64_t MonotonicMicroseconds();
+inline int64_t MonotonicMicroseconds() {
+  return ReadNanoseconds(CLOCK_MONOTONIC) / 1000;
+}
 
-int64_t UnixNanoseconds();
+inline int64_t UnixNanoseconds() { return ReadNanoseconds(CLOCK_REALTIME); }
 inline int64_t UnixMilliseconds() { return UnixNanoseconds() / 1'000'000; }
 
 }  // namespace slabcache::internal

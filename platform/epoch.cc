@@ -1,15 +1,13 @@
 #include "platform/epoch.h"
 
-#include <linux/membarrier.h>
 #include <pthread.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <new>
 #include <utility>
 
+#include "platform/fence.h"
 #include "platform/fork.h"
 
 namespace slabcache::internal {
@@ -49,9 +47,11 @@ Announcement* TakeAnnouncement(const ProcessLocked& lock) {
   return found;
 }
 
-void GiveAnnouncementBack(void*) {
+// It takes the key's value, for the reason in platform/thread.cc.
+void GiveAnnouncementBack(void* announcement) {
   const ProcessLock lock;
-  *std::exchange(this_thread.announcement, &no_announcement) = {};
+  this_thread.announcement = &no_announcement;
+  *static_cast<Announcement*>(announcement) = {};
 }
 
 constinit pthread_key_t key = {};
@@ -60,17 +60,6 @@ constinit bool has_key = false;
 // Early, as platform/thread.cc explains.
 [[gnu::constructor(101)]] void CreateKey() {
   has_key = pthread_key_create(&key, GiveAnnouncementBack) == 0;
-}
-
-// Makes every running thread pass a memory barrier, which is what lets them
-// announce without one. Where a sandbox forbids it, the system calls since the
-// retirement have still outlasted any store that a processor holds back.
-void FenceOtherThreads() {
-  auto run = [](int command) { return syscall(SYS_membarrier, command, 0, 0); };
-  if (run(MEMBARRIER_CMD_PRIVATE_EXPEDITED) != 0) {
-    run(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
-    run(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
-  }
 }
 
 uint64_t OldestEpochInUse(const ProcessLocked& lock) {
@@ -84,7 +73,7 @@ uint64_t OldestEpochInUse(const ProcessLocked& lock) {
     if (!announcement.is_taken) return;
     // An epoch passes between the two words, and is always in one of them.
     if (&announcement != this_thread.announcement) {
-      if (!std::exchange(has_fenced, true)) FenceOtherThreads();
+      if (!std::exchange(has_fenced, true)) HeavyFence();
       note(announcement.outer_call);
       note(announcement.call);
     }

@@ -13,6 +13,7 @@
 #include <memory>
 
 #include "platform/atomic.h"
+#include "platform/fence.h"
 #include "platform/fork.h"
 #include "platform/thread.h"
 
@@ -48,7 +49,7 @@ class LibraryCall {
   static void Announce(uint64_t epoch) {
     std::atomic_signal_fence(std::memory_order_seq_cst);
     StoreRelease(this_thread.announcement->call, epoch);
-    std::atomic_signal_fence(std::memory_order_seq_cst);
+    LightFence();
   }
 };
 

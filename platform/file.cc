@@ -1,16 +1,13 @@
 #include "platform/file.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
-#include <charconv>
 #include <cstdio>
 
 #include "absl/strings/str_cat.h"
@@ -24,27 +21,10 @@ namespace {
 // O_NONBLOCK keeps a FIFO at the path from hanging the open.
 constexpr int kOpenFlags = O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
 constexpr uint64_t kBytesPerBlock = 512;
-constexpr mode_t kOwnerOnly = S_IRUSR | S_IWUSR;
-
-template <typename Call>
-auto RetryIfInterrupted(Call call) {
-  for (;;) {
-    const auto result = call();
-    if (result >= 0 || errno != EINTR) return result;
-  }
-}
-
-std::array<char, 40> PathOfDescriptor(int descriptor) {
-  constexpr char kFolder[] = "/proc/thread-self/fd/";
-  std::array<char, 40> path = {};
-  char* number = std::copy_n(kFolder, sizeof kFolder - 1, path.data());
-  std::to_chars(number, &path.back(), descriptor);
-  return path;
-}
 
 // Returns the lock's type afterwards, or -1.
 int ControlLock(int descriptor, int command, short type, ByteRange bytes) {
-  flock lock = {};
+  struct flock lock = {};
   lock.l_type = type;
   lock.l_whence = SEEK_SET;
   lock.l_start = static_cast<off_t>(bytes.first);
@@ -52,6 +32,29 @@ int ControlLock(int descriptor, int command, short type, ByteRange bytes) {
   const int result =
       RetryIfInterrupted([&] { return fcntl(descriptor, command, &lock); });
   return result == 0 ? lock.l_type : -1;
+}
+
+// Returns 0, or the error's number.
+int Allocate([[maybe_unused]] int descriptor, [[maybe_unused]] uint64_t offset,
+             [[maybe_unused]] uint64_t size) {
+#if _POSIX_ADVISORY_INFO > 0
+  // In slices, since a signal undoes the call that it interrupts.
+  constexpr uint64_t kSlice = uint64_t{2} << 20;
+  for (uint64_t done = 0; done < size;) {
+    const uint64_t slice = std::min(kSlice, size - done);
+    const int error =
+        posix_fallocate(descriptor, static_cast<off_t>(offset + done),
+                        static_cast<off_t>(slice));
+    if (error == 0) {
+      done += slice;
+    } else if (error != EINTR) {
+      return error;
+    }
+  }
+  return 0;
+#else
+  return EOPNOTSUPP;
+#endif
 }
 
 absl::Status ReserveError(uint64_t size) {
@@ -81,7 +84,7 @@ File::File(int descriptor) {
     errno = ESPIPE;
   } else if (lseek(descriptor, position_, SEEK_SET) == position_) {
     descriptor_ = descriptor;
-    id_ = {status.st_dev, status.st_ino};
+    id_ = {static_cast<uint64_t>(status.st_dev), status.st_ino};
     return;
   }
   close(descriptor);
@@ -99,16 +102,9 @@ absl::StatusOr<File> File::Open(const std::string& path, Mode mode) {
   int flags = kOpenFlags | (mode == Mode::kRead ? O_RDONLY : O_RDWR);
   if (mode == Mode::kWriteUnlessLink) flags |= O_NOFOLLOW;
   if (mode == Mode::kCreate) flags |= O_CREAT | O_EXCL;
-  return Checked(File(open(path.c_str(), flags, kOwnerOnly)),
+  return Checked(File(open(path.c_str(), flags, S_IRUSR | S_IWUSR)),
                  mode == Mode::kCreate ? "create the file" : "open the file",
                  path);
-}
-
-absl::StatusOr<File> File::CreateUnnamed(const std::string& path) {
-  const std::string folder = FolderOf(path);
-  return Checked(
-      File(open(folder.c_str(), O_RDWR | O_TMPFILE | O_CLOEXEC, kOwnerOnly)),
-      "create a file in its folder", folder);
 }
 
 File& File::operator=(File&& other) noexcept {
@@ -116,6 +112,7 @@ File& File::operator=(File&& other) noexcept {
   descriptor_ = std::exchange(other.descriptor_, -1);
   position_ = other.position_;
   id_ = other.id_;
+  temporary_name_.swap(other.temporary_name_);
   return *this;
 }
 
@@ -124,16 +121,15 @@ bool File::IsIntact() const {
 }
 
 void File::Close() {
+  if (!temporary_name_.empty()) RemoveFile(temporary_name_);
+  temporary_name_.clear();
   if (IsIntact()) close(descriptor_);
   descriptor_ = -1;
 }
 
 File File::Reopen(const std::string& path) const {
   File file;
-  if (IsIntact()) {
-    file =
-        File(open(PathOfDescriptor(descriptor_).data(), O_RDWR | kOpenFlags));
-  }
+  if (IsIntact()) file = File(OpenThroughDescriptor(O_RDWR | kOpenFlags));
   errno = file.is_open() ? 0 : ENOENT;
   if (!file.is_open() && IsAt(path)) {
     file = File(open(path.c_str(), O_RDWR | kOpenFlags));
@@ -164,13 +160,18 @@ std::optional<bool> File::IsLocked(ByteRange bytes) const {
 absl::StatusOr<File::Facts> File::Examine() const {
   struct stat status;
   if (fstat(descriptor_, &status) != 0) return SystemError("examine the file");
+#ifdef __APPLE__
+  const timespec modified = status.st_mtimespec;
+#else
+  const timespec modified = status.st_mtim;
+#endif
   return Facts{static_cast<uint64_t>(status.st_size),
                status.st_uid,
                status.st_gid,
-               status.st_mode & 07777,
+               status.st_mode & 07777U,
                static_cast<uint64_t>(status.st_blocks) * kBytesPerBlock,
                status.st_nlink > 0,
-               status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
+               modified.tv_sec * 1'000'000'000 + modified.tv_nsec};
 }
 
 absl::StatusOr<size_t> File::Read(uint64_t offset, void* bytes,
@@ -206,69 +207,33 @@ absl::Status File::Resize(uint64_t size) const {
 }
 
 absl::Status File::Reserve(uint64_t offset, uint64_t size) const {
-  // In slices, since a signal undoes the call that it interrupts.
-  constexpr uint64_t kSlice = uint64_t{2} << 20;
-  for (uint64_t done = 0; done < size;) {
-    const uint64_t slice = std::min(kSlice, size - done);
-    errno = posix_fallocate(descriptor_, static_cast<off_t>(offset + done),
-                            static_cast<off_t>(slice));
-    if (errno == 0) {
-      done += slice;
-    } else if (errno != EINTR) {
-      return ReserveError(size);
-    }
-  }
-  return absl::OkStatus();
-}
-
-void File::Release(uint64_t offset, uint64_t size) const {
-  // In slices, since on a disk each call holds up the file's page faults.
-  const uint64_t slice = IsInMemory() ? size : uint64_t{1} << 20;
-  for (uint64_t done = 0; done < size; done += slice) {
-    RetryIfInterrupted([&] {
-      return fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                       static_cast<off_t>(offset + done),
-                       static_cast<off_t>(std::min(slice, size - done)));
-    });
-  }
-}
-
-void File::ReleaseUnwritten() const {
-  const off_t end = lseek(descriptor_, 0, SEEK_END);
-  for (off_t data = 0; data < end;) {
-    const off_t hole = lseek(descriptor_, data, SEEK_HOLE);
-    if (hole < 0) break;
-    data = lseek(descriptor_, hole, SEEK_DATA);
-    if (data < 0 && errno != ENXIO) break;
-    if (data < 0) data = end;
-    Release(hole, data - hole);
-  }
-  lseek(descriptor_, position_, SEEK_SET);
+  errno = Allocate(descriptor_, offset, size);
+  if (errno == 0) return absl::OkStatus();
+  if (errno != EOPNOTSUPP) return ReserveError(size);
+  // macOS cannot reserve. Nor can some file systems, which only glibc hides.
+  const absl::StatusOr<Facts> facts = Examine();
+  if (!facts.ok()) return facts.status();
+  const uint64_t end = std::max(facts->size, offset + size);
+  const uint64_t holes = end - std::min(end, facts->allocated);
+  const absl::Status status = CheckFreeSpace(std::min(size, holes));
+  return status.ok() && end > facts->size ? Resize(end) : status;
 }
 
 absl::Status File::CheckFreeSpace(uint64_t size) const {
-  struct statfs system;
+  struct statvfs system;
   // A tmpfs with no limit reports no blocks at all.
-  if (fstatfs(descriptor_, &system) != 0 || system.f_blocks == 0 ||
-      uint64_t{system.f_bfree} * system.f_bsize >= size) {
+  if (fstatvfs(descriptor_, &system) != 0 || system.f_blocks == 0 ||
+      uint64_t{system.f_bfree} * system.f_frsize >= size) {
     return absl::OkStatus();
   }
   errno = ENOSPC;
   return ReserveError(size);
 }
 
-bool File::IsInMemory() const {
-  struct statfs system;
-  return fstatfs(descriptor_, &system) == 0 && system.f_type == TMPFS_MAGIC;
-}
-
-absl::Status File::Sync() const {
-  return fdatasync(descriptor_) == 0 ? absl::OkStatus()
-                                     : SystemError("write the file to disk");
-}
-
 void File::DropFromPageCache() const {
+#ifdef POSIX_FADV_DONTNEED
   posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED);
+#endif
 }
 
 absl::Status File::SetPermissions(uint32_t permissions) const {
@@ -293,8 +258,7 @@ absl::Status File::Publish(const std::string& path, bool replace) const {
                         IdOfFileAt(path).value_or(id_).inode);
     RemoveFile(name);
   }
-  if (linkat(AT_FDCWD, PathOfDescriptor(descriptor_).data(), AT_FDCWD,
-             name.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+  if (!Link(name)) {
     return errno == EEXIST && !replace
                ? absl::AlreadyExistsError("another file has taken the path")
                : SystemError("name the file");
@@ -307,6 +271,9 @@ absl::Status File::Publish(const std::string& path, bool replace) const {
   const int listing = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (listing >= 0) {
     fsync(listing);
+#ifdef F_FULLFSYNC
+    fcntl(listing, F_FULLFSYNC);  // As in Sync().
+#endif
     close(listing);
   }
   return absl::OkStatus();

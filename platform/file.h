@@ -51,7 +51,8 @@ class File {
   };
 
   static absl::StatusOr<File> Open(const std::string& path, Mode mode);
-  // A file with no name yet, in the folder of `path`.
+  // A file with no name yet, in the folder of `path`. Under plain POSIX it has
+  // a hidden one until it is closed, and a later call removes what a kill left.
   static absl::StatusOr<File> CreateUnnamed(const std::string& path);
 
   File() = default;
@@ -93,8 +94,9 @@ class File {
   absl::Status Write(uint64_t offset, const void* bytes, size_t size) const;
   absl::Status Resize(uint64_t size) const;
   // Allocates the range now, so that no later store to it can raise SIGBUS.
+  // Where the system cannot, this only checks that the space is there.
   absl::Status Reserve(uint64_t offset, uint64_t size) const;
-  // Gives the range's space back. It then reads as zeros.
+  // Makes the range read as zeros, and on Linux gives its space back.
   void Release(uint64_t offset, uint64_t size) const;
   // Gives back all the space that was reserved and never written. Requires that
   // no other thread is using this object.
@@ -118,12 +120,18 @@ class File {
   explicit File(int descriptor);
   static absl::StatusOr<File> Checked(File file, const char* action,
                                       const std::string& path);
+  // open(2) with no path. It gives -1 where the system cannot do that.
+  int OpenThroughDescriptor(int flags) const;
+  // Names a file from CreateUnnamed(). False, with errno set, on failure.
+  bool Link(const std::string& path) const;
 
   int descriptor_ = -1;
   // All reads and writes give their own offsets. So the description's position
   // is free to hold an unlikely number, by which IsIntact() knows it.
   int64_t position_ = 0;
   FileId id_ = {};
+  // The hidden name from CreateUnnamed(). On Linux it is always empty.
+  std::string temporary_name_;
 };
 
 }  // namespace slabcache::internal

@@ -13,6 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "platform/bits.h"
+#include "platform/pages.h"
 #include "platform/thread.h"
 
 namespace slabcache::internal {
@@ -30,15 +31,6 @@ std::pair<uintptr_t, uintptr_t> WholePages(uintptr_t start, size_t size) {
   const uintptr_t first = RoundUp(start, SystemPageSize());
   const uintptr_t end = start + size - (start + size) % SystemPageSize();
   return {first, std::max(first, end)};
-}
-
-// Leaves `from` mapped, as if it had never been touched. It must be all one
-// mapping to the kernel. A failure may leave `to` unmapped.
-bool MovePageTables(char* from, char* to, size_t size) {
-  // MREMAP_DONTUNMAP, from Linux 5.7, and for files from 5.13.
-  constexpr int kKeepSource = 4;
-  return mremap(from, size, size, MREMAP_MAYMOVE | MREMAP_FIXED | kKeepSource,
-                to) != MAP_FAILED;
 }
 
 void MoveMemory(char* from, char* to, size_t size) {
@@ -68,11 +60,11 @@ Pin::Pin(const File& file) {
   void* start = mmap(nullptr, 1, PROT_NONE, MAP_SHARED, file.descriptor(), 0);
   if (start == MAP_FAILED) return;
   mapping_ = {start, Unmap{1}};
-  if (madvise(start, 1, MADV_DONTFORK) != 0) mapping_.reset();
+  if (!SetPagesInherited(start, 1, false)) mapping_.reset();
 }
 
 void Pin::SetInherited(bool inherited) {
-  madvise(mapping_.get(), 1, inherited ? MADV_DOFORK : MADV_DONTFORK);
+  SetPagesInherited(mapping_.get(), 1, inherited);
 }
 
 bool SyncRange(void* start, size_t size) {
@@ -85,7 +77,7 @@ void DiscardMemory(char* start, size_t size) {
   const auto address = reinterpret_cast<uintptr_t>(start);
   const auto [first, end] = WholePages(address, size);
   char* const pages = start + std::min(first - address, size);
-  const bool is_gone = madvise(pages, end - first, MADV_DONTNEED) == 0;
+  const bool is_gone = DiscardPages(pages, end - first);
   auto clear = [](char* from, char* to) {
     for (char& byte : std::span(from, to)) Store(byte, 0);
   };
@@ -114,18 +106,14 @@ absl::StatusOr<Mapping> Mapping::Private(size_t size) {
   mapping.base_ =
       static_cast<char*>(start) + (RoundUp(address, kHugePage) - address);
   // A huge page that straddled either end would break the memory limit.
-  madvise(start, reserved, MADV_NOHUGEPAGE);
+  AdviseHugePages(start, reserved, false);
   return mapping;
 }
 
 absl::StatusOr<Mapping> Mapping::Lengthened(size_t size) const {
   absl::StatusOr<Mapping> mapping = Private(size);
   if (!mapping.ok()) return mapping;
-  auto map_again = [&] {
-    // An old size of 0 asks for a second mapping of what is shared.
-    return mremap(base_, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED,
-                  mapping->base_) != MAP_FAILED;
-  };
+  auto map_again = [&] { return DuplicatePages(base_, mapping->base_, size); };
   // Moving the page tables saves both tearing them down and filling new ones.
   if (!map_again() ||
       (!MovePageTables(base_, mapping->base_, size_) && !map_again())) {
@@ -148,15 +136,12 @@ void Mapping::PreferHugePages(size_t offset, size_t size, bool prefer) {
   if (size_ < kSmallestHugeMapping) return;
   const auto [first, end] = WholePages(offset, size);
   boundaries_.insert({first, end});
-  madvise(base_ + first, end - first, prefer ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+  AdviseHugePages(base_ + first, end - first, prefer);
 }
 
 void Mapping::MakeHugePages(size_t offset, size_t size) const {
-  // MADV_COLLAPSE, from Linux 6.1. If it fails, the cache is only slower.
-  constexpr int kCollapse = 25;
   const auto [first, end] = WholePages(offset, size);
-  if (size_ >= kSmallestHugeMapping)
-    madvise(base_ + first, end - first, kCollapse);
+  if (size_ >= kSmallestHugeMapping) CollapsePages(base_ + first, end - first);
 }
 
 void Mapping::AllowReadAhead() const { madvise(base_, size_, MADV_NORMAL); }

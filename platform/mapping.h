@@ -19,7 +19,7 @@ struct Unmap {
 
 // Keeps an open file description, and so its locks, alive after its descriptor
 // is closed. It is a mapping that nothing reads and that no child inherits
-// unless it is told to.
+// unless it is told to. Under plain POSIX, exists() is always false.
 class Pin {
  public:
   Pin() = default;
@@ -60,7 +60,8 @@ class Mapping {
 
   char* base() const { return base_; }
 
-  // A longer mapping of the same file, which needs no descriptor.
+  // A longer mapping of the same file, which needs no descriptor. It fails
+  // under plain POSIX, and under emulators that lack the call.
   absl::StatusOr<Mapping> Lengthened(size_t size) const;
   // Moves a shorter, private mapping's contents to the start of this one, and
   // leaves zeros in their place. The start moves first.

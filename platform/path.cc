@@ -27,13 +27,13 @@ absl::Status PathError(std::string_view action, const std::string& path) {
       "%s; %s belongs to user %d and has mode %04o, and this process runs as "
       "user %d. Change its owner or mode, or run as its owner",
       error.message(), absl::Utf8SafeCHexEscape(nearest), status.st_uid,
-      status.st_mode & ALLPERMS, geteuid()));
+      status.st_mode & 07777, geteuid()));
 }
 
 std::optional<FileId> IdOfFileAt(const std::string& path) {
   struct stat status;
   if (stat(path.c_str(), &status) != 0) return std::nullopt;
-  return FileId{status.st_dev, status.st_ino};
+  return FileId{static_cast<uint64_t>(status.st_dev), status.st_ino};
 }
 
 std::string FolderOf(const std::string& path) {

@@ -3,6 +3,9 @@
 #include <sys/random.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#ifdef __APPLE__
+#include <sys/sysctl.h>
+#endif
 
 #include <cerrno>
 #include <csignal>
@@ -10,6 +13,7 @@
 #include "absl/strings/str_cat.h"
 #include "platform/clock.h"
 #include "platform/file.h"
+#include "platform/system_error.h"
 
 namespace slabcache::internal {
 
@@ -33,15 +37,24 @@ uint64_t RandomNumber() {
   return (UnixNanoseconds() ^ ProcessId() << 40) * kGoldenRatio;
 }
 
+// POSIX has no such thing, so each system needs a way of its own.
 absl::StatusOr<std::string> BootId() {
-  constexpr char kPath[] = "/proc/sys/kernel/random/boot_id";
   std::string text(64, '\0');
+#ifdef __APPLE__
+  size_t size = text.size();
+  if (sysctlbyname("kern.bootsessionuuid", text.data(), &size, nullptr, 0) == 0)
+    return text;
+  return absl::UnavailableError(
+      SystemError("read kern.bootsessionuuid").message());
+#else
+  constexpr char kPath[] = "/proc/sys/kernel/random/boot_id";
   const absl::StatusOr<File> file = File::Open(kPath, File::Mode::kRead);
   const absl::Status status =
       file.ok() ? file->Read(0, text.data(), text.size()).status()
                 : file.status();
   if (status.ok()) return text;
   return absl::UnavailableError(absl::StrCat(kPath, ": ", status.message()));
+#endif
 }
 
 }  // namespace slabcache::internal

@@ -6,7 +6,6 @@
 #include <atomic>
 #include <cstdlib>
 #include <ctime>
-#include <utility>
 
 #include "platform/process.h"
 
@@ -18,8 +17,11 @@ namespace {
 constinit std::atomic<uint64_t> next_token = 0;
 constinit std::atomic<bool> number_is_taken[ThisThread::kNumbers] = {};
 
-void GiveNumberBack(void*) {
-  number_is_taken[std::exchange(this_thread.number, 0)] = false;
+// It takes the key's value, since macOS has freed this_thread by the time that
+// a key's destructor runs, and gives it a fresh one.
+void GiveNumberBack(void* is_taken) {
+  this_thread.number = 0;
+  *static_cast<std::atomic<bool>*>(is_taken) = false;
 }
 
 // Keys rather than thread_local objects: they still work while the thread's
@@ -50,13 +52,16 @@ void ThisThread::Identify() {
     std::atomic<bool>& is_taken = number_is_taken[candidate];
     if (is_taken || is_taken.exchange(true)) continue;
     number = candidate;
-    if (pthread_setspecific(keys.number, this) != 0) GiveNumberBack(this);
+    if (pthread_setspecific(keys.number, &is_taken) != 0)
+      GiveNumberBack(&is_taken);
     return;
   }
 }
 
 void ThisThread::StartAfresh() {
   for (std::atomic<bool>& is_taken : number_is_taken) is_taken = false;
+  // Another thread may now take the number that this one had.
+  if (keys.exist) pthread_setspecific(keys.number, nullptr);
   next_token = 0;
   *this = {.announcement = announcement};
 }

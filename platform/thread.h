@@ -41,8 +41,11 @@ struct ThisThread {
 };
 
 // The initial-exec model makes access one load, where the default is a call.
-[[gnu::tls_model(
-    "initial-exec")]] inline constinit thread_local ThisThread this_thread;
+// Only glibc keeps room for it in a library that dlopen() loads.
+#ifdef __GLIBC__
+[[gnu::tls_model("initial-exec")]]
+#endif
+inline constinit thread_local ThisThread this_thread;
 
 // Defers pthread_cancel() for a scope.
 class NoCancellation {

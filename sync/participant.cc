@@ -115,6 +115,13 @@ bool Participant::IsReplaced() const {
   return found && found != file_.id();
 }
 
+absl::StatusOr<Mapping> Participant::MapFile(size_t size) {
+  const ProcessLock lock;
+  if (stage_ == Stage::kJoined && !file_.IsIntact()) RestoreDescriptors(lock);
+  if (!file_.IsIntact()) return SystemError("open the file again, to map it");
+  return Mapping::OfFile(file_, size, /*writable=*/true);
+}
+
 Liveness Participant::LivenessOf(ParticipantId other) {
   if (other == id()) return Liveness::kAlive;
   // Private memory names another participant only in a copy made by fork().

@@ -101,6 +101,8 @@ class Participant final : private ForkListener {
   bool IsReplaced() const;
   // Its descriptor is intact just after either lock is taken.
   const File& file() const { return file_; }
+  // Maps the file for writing, after opening it again if need be.
+  absl::StatusOr<Mapping> MapFile(size_t size);
 
   Liveness LivenessOf(ParticipantId other);
 

@@ -17,7 +17,7 @@ class Source {
 
   // Copies up to `size` bytes, and returns how many.
   size_t CopyTo(char* destination, size_t size) {
-    size = std::min(size, left_);
+    size = std::min<uint64_t>(size, left_);
     left_ -= size;
     for (size_t done = 0; done < size;) {
       if (part_.empty()) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "platform/bits.h"
+#include "platform/variant.h"
 #include "xxhash.h"
 
 namespace slabcache::internal {
@@ -119,7 +120,7 @@ uint32_t CountForThreads(const Settings& settings, uint64_t per_processor,
 
 RuntimeLayout::RuntimeLayout(const Settings& settings,
                              const SizeClasses& classes)
-    : signature(kRevision) {
+    : signature(kRevision + kVariant.signature) {
   RuntimeRegions regions;
   ForEachRegion(regions, settings, classes,
                 [this]<typename T>(std::string_view name, T*&, size_t count) {

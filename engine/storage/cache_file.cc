@@ -69,11 +69,12 @@ absl::StatusOr<LockedFile> LockFile(const std::string& path, Access access) {
     // Checked before the open lock, which a stranger could hold for ever.
     if (!access.allow_other_users) SLABCACHE_RETURN_IF_ERROR(CheckOwner(*file));
     auto participant = std::make_unique<Participant>(*std::move(file), path);
-    SLABCACHE_ASSIGN_OR_RETURN(Participant::OpenLock open_lock,
-                               Participant::OpenLock::Take(*participant));
-    if (participant->file().IsAt(path)) {
-      return LockedFile{std::move(participant), std::move(open_lock), create};
-    }
+    absl::StatusOr<Participant::OpenLock> open_lock =
+        Participant::OpenLock::Take(*participant);
+    // Without /proc, taking the lock fails if the path names another file.
+    if (!participant->file().IsAt(path)) continue;
+    SLABCACHE_RETURN_IF_ERROR(open_lock.status());
+    return LockedFile{std::move(participant), *std::move(open_lock), create};
   }
 }
 

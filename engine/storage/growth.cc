@@ -25,9 +25,9 @@ absl::StatusOr<std::unique_ptr<Image>> Extend(const Image& image,
   const File& file = core.participant.file();
   const uint64_t size = larger.file_size();
   if (file.is_open()) SLABCACHE_RETURN_IF_ERROR(file.Resize(size));
-  SLABCACHE_ASSIGN_OR_RETURN(
-      Mapping mapping,
-      file.is_open() ? image.mapping.Lengthened(size) : Mapping::Private(size));
+  SLABCACHE_ASSIGN_OR_RETURN(Mapping mapping, file.is_open()
+                                                  ? image.MapLonger(size)
+                                                  : Mapping::Private(size));
   auto next = std::make_unique<Image>(std::move(mapping), larger,
                                       core.participant, core.clock.source());
   const PageId first = FirstPageAfter(present);

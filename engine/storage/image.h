@@ -21,6 +21,15 @@ struct Image : Retirable {
              participant, clock),
         mapping(std::move(memory)) {}
 
+  // A longer mapping of its file. Only the second way needs a descriptor.
+  absl::StatusOr<Mapping> MapLonger(size_t size) const {
+    if (absl::StatusOr<Mapping> longer = mapping.Lengthened(size);
+        longer.ok()) {
+      return longer;
+    }
+    return core.participant.MapFile(size);
+  }
+
   Core core;
   Mapping mapping;
 };

@@ -174,7 +174,7 @@ absl::StatusOr<Plan> MakePlan(const Options& options) {
   const uint64_t min_chunk = options.min_chunk_size.value_or(kDefaultMinChunk);
   const uint64_t max_chunk = std::min<uint64_t>(page_size, kMaxChunkSize);
   if (min_chunk < Item::kHeaderSize || min_chunk > max_chunk) {
-    return Refuse("-n", min_chunk, "from ", Show(Item::kHeaderSize),
+    return Refuse("-n", min_chunk, "from ", Show(uint64_t{Item::kHeaderSize}),
                   " (an item's header) to ", Show(max_chunk),
                   " (a page, and at most ", Show(uint64_t{kMaxChunkSize}), ")");
   }

@@ -15,6 +15,7 @@
 #include "engine/storage/space.h"
 #include "engine/storage/stored_cache.h"
 #include "platform/clock.h"
+#include "platform/variant.h"
 
 namespace slabcache::internal {
 namespace {
@@ -107,6 +108,8 @@ class Resizer {
             SpaceOfPages(core(), plan_.sizing.end_page, end));
   }
   void ReleaseUnusablePages() {
+    // It would read them all, at each open, and gain nothing.
+    if (file_.is_open() && !kVariant.can_release_file_space) return;
     ReleasePagesUpTo(plan_.settings.geometry.page_count);
   }
 

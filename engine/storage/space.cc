@@ -5,6 +5,7 @@
 
 #include "engine/status_macros.h"
 #include "platform/fork.h"
+#include "platform/variant.h"
 
 namespace slabcache::internal {
 namespace {
@@ -68,8 +69,14 @@ void Release(const File& file, Image& image, std::span<const Region> regions) {
 
 bool HasLeftovers(const Core& core) {
   const absl::StatusOr<File::Facts> facts = core.participant.file().Examine();
+  if (!facts.ok()) return false;
+  if (!kVariant.can_release_file_space) {
+    // Only the file's end can be given back, by cutting it off.
+    return facts->size >
+           Plan{.settings = core.settings, .regions = core.regions}.file_size();
+  }
   // The file system has some bookkeeping of its own.
-  return facts.ok() && facts->allocated > core.memory_limit() / 256 * 257;
+  return facts->allocated > core.memory_limit() / 256 * 257;
 }
 
 void ReleaseLeftovers(const Core& core) {

@@ -25,7 +25,8 @@ absl::Status Reserve(const File& file, Image& image,
                      std::span<const Region> regions);
 void Release(const File& file, Image& image, std::span<const Region> regions);
 
-// Whether a file takes more than its limit, as after a kill during a resize.
+// Whether a file takes more than its limit, as after a kill during a resize,
+// and can give the rest back.
 bool HasLeftovers(const Core& core);
 // For a file's only user: releases the space between the parts that it uses.
 void ReleaseLeftovers(const Core& core);

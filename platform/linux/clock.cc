@@ -18,12 +18,6 @@ constexpr int64_t kNanosecondsPerMillisecond = 1'000'000;
 
 constinit std::atomic<int64_t> boot_clock_offset = 0;
 
-int64_t ReadNanoseconds(clockid_t clock) {
-  timespec time;
-  clock_gettime(clock, &time);
-  return time.tv_sec * kNanosecondsPerSecond + time.tv_nsec;
-}
-
 uint64_t InodeOf(const char* path) {
   struct stat status;
   return stat(path, &status) == 0 ? status.st_ino : 0;
@@ -40,10 +34,6 @@ int64_t CoarseTickMilliseconds() {
 int64_t BootMilliseconds() {
   return (ReadNanoseconds(CLOCK_BOOTTIME) - BootClockOffsetNanoseconds()) /
          kNanosecondsPerMillisecond;
-}
-
-int64_t MonotonicMicroseconds() {
-  return ReadNanoseconds(CLOCK_MONOTONIC) / 1000;
 }
 
 int64_t BootClockOffsetNanoseconds() {
@@ -89,7 +79,5 @@ void FollowBootClockInChild(int64_t parents_boot_time) {
 }
 
 uint64_t TimeNamespace() { return InodeOf("/proc/self/ns/time"); }
-
-int64_t UnixNanoseconds() { return ReadNanoseconds(CLOCK_REALTIME); }
 
 }  // namespace slabcache::internal

@@ -1,0 +1,7 @@
+#include "platform/fence.h"
+
+namespace slabcache::internal {
+
+void HeavyFence() { FullFence(); }
+
+}  // namespace slabcache::internal

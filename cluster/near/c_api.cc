@@ -3,8 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <new>
+#include <optional>
+#include <span>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "slabcache/cache.h"
 #include "slabcache/near.h"
@@ -51,6 +54,14 @@ slabcache_status Report(Body body) {
 
 std::string_view Bytes(const void* data, size_t size) {
   return {static_cast<const char*>(data), size};
+}
+
+slabcache_status CopyOut(const slabcache::Item& found, void* buffer,
+                         size_t capacity, slabcache_item* item) {
+  if (item != nullptr) *item = {found.value.size(), found.cas, 0, found.flags};
+  if (found.value.size() > capacity) return SLABCACHE_BUFFER_TOO_SMALL;
+  std::ranges::copy(found.value, static_cast<char*>(buffer));
+  return SLABCACHE_OK;
 }
 
 template <typename Body>
@@ -134,13 +145,34 @@ slabcache_status slabcache_near_get(slabcache_near_t* cache, const void* key,
     if (buffer == nullptr && capacity != 0) return NullArgument();
     const Result<slabcache::Item> found = near.Get(name);
     if (!found) return found.status();
-    if (item != nullptr) {
-      *item = {found->value.size(), found->cas, 0, found->flags};
+    return Status(CopyOut(*found, buffer, capacity, item));
+  });
+}
+
+slabcache_status slabcache_near_get_many(slabcache_near_t* cache,
+                                         slabcache_lookup* lookups,
+                                         size_t count) {
+  return Report([&] {
+    if (cache == nullptr || (lookups == nullptr && count != 0)) {
+      return NullArgument();
     }
-    if (found->value.size() > capacity) {
-      return Status(SLABCACHE_BUFFER_TOO_SMALL);
+    std::vector<std::string_view> keys;
+    for (const slabcache_lookup& lookup : std::span(lookups, count)) {
+      if ((lookup.key == nullptr && lookup.key_size != 0) ||
+          (lookup.buffer == nullptr && lookup.capacity != 0)) {
+        return NullArgument();
+      }
+      keys.push_back(Bytes(lookup.key, lookup.key_size));
     }
-    std::ranges::copy(found->value, static_cast<char*>(buffer));
+    const auto items = cache->cache.GetMany(keys);
+    if (!items) return items.status();
+    for (size_t i = 0; i < count; ++i) {
+      slabcache_lookup& lookup = lookups[i];
+      const std::optional<slabcache::Item>& item = (*items)[i];
+      lookup.status =
+          item ? CopyOut(*item, lookup.buffer, lookup.capacity, &lookup.item)
+               : SLABCACHE_NOT_FOUND;
+    }
     return Status();
   });
 }

@@ -34,30 +34,40 @@ std::string DeadlineKey(std::string_view key) {
 }  // namespace
 
 Result<Item> Copies::Get(std::string_view key, Fetch fetch) {
+  Read read = Begin(key);
+  if (read.copy) return *std::move(read.copy);
+  Result<Item> item = fetch();
+  Finish(key, read, item ? &*item : nullptr);
+  return item;
+}
+
+Copies::Read Copies::Begin(std::string_view key) {
   // No waiting on another caller's lease: fetching is as quick, and is bounded.
   Result<Load> load = local_.BeginLoad(key, staleness_);
   if (load && load->item) {
     const uint64_t local_token = load->item->cas;
-    if (Unstamp(*load->item)) return *std::move(load->item);
+    if (Unstamp(*load->item)) return {.copy = std::move(load->item)};
     local_.Delete(key, local_token);
     load = local_.BeginLoad(key, staleness_);
   }
-  if (!load || load->item) return fetch();
+  if (!load || load->item) return {};
+  return {
+      .lease = load->lease, .lifetime = Lifetime(key), .started = clock_.Now()};
+}
 
-  const Duration lifetime = Lifetime(key);
-  const Duration started = clock_.Now();
-  Result<Item> item = fetch();
-  if (!item) {
-    local_.AbandonLoad(key, load->lease);
-    return item;
+void Copies::Finish(std::string_view key, const Read& read, Item* fetched) {
+  if (!read.lease) return;
+  if (fetched == nullptr) {
+    local_.AbandonLoad(key, *read.lease);
+    return;
   }
-  const Stamp stamp = {item->cas, started.count()};
-  const size_t size = item->value.size();
-  item->value.append(reinterpret_cast<const char*>(&stamp), sizeof stamp);
+  const Stamp stamp = {fetched->cas, read.started.count()};
+  std::string& value = fetched->value;
+  const size_t size = value.size();
+  value.append(reinterpret_cast<const char*>(&stamp), sizeof stamp);
   // Refused if a write came between, or if it is too large to keep.
-  local_.FinishLoad(key, item->value, load->lease, {lifetime, item->flags});
-  item->value.resize(size);
-  return item;
+  local_.FinishLoad(key, value, *read.lease, {read.lifetime, fetched->flags});
+  value.resize(size);
 }
 
 void Copies::Invalidate(std::string_view key, Duration ttl) {

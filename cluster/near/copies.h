@@ -1,6 +1,8 @@
 #ifndef SLABCACHE_CLUSTER_NEAR_COPIES_H_
 #define SLABCACHE_CLUSTER_NEAR_COPIES_H_
 
+#include <cstdint>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -20,6 +22,13 @@ class Copies {
  public:
   using Fetch = absl::FunctionRef<Result<Item>()>;
 
+  // What Begin() found. Without a copy, the caller fetches and calls Finish().
+  struct Read {
+    std::optional<Item> copy;
+    std::optional<uint64_t> lease;  // Without one, the fetch leaves no copy.
+    Duration lifetime{0}, started{0};
+  };
+
   Copies(Cache local, Duration staleness, Clock& clock)
       : local_(std::move(local)), staleness_(staleness), clock_(clock) {}
 
@@ -27,6 +36,10 @@ class Copies {
 
   // The key's copy if it is young enough, or else the result of `fetch`.
   Result<Item> Get(std::string_view key, Fetch fetch);
+  // The same in two steps, so that many reads can share one fetch. `fetched` is
+  // null if there was no item, and is left as it was.
+  Read Begin(std::string_view key);
+  void Finish(std::string_view key, const Read& read, Item* fetched);
 
   // Call after any attempt to write the key, with the TTL if it set one.
   void Invalidate(std::string_view key, Duration ttl);

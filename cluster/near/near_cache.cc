@@ -4,11 +4,15 @@
 #include <libmemcached/memcached.h>
 
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -78,15 +82,41 @@ class NearCache::State {
   Result<Item> Get(std::string_view key) {
     if (Status status = internal::CheckKey(key); !status) return status;
     return copies_.Get(key, [&]() -> Result<Item> {
-      Item item;
-      const Status status =
-          ServerOf(key).Call(Resend::kSafe, [&](memcached_st* client) {
-            return internal::Gets(client, key, item);
-          });
-      if (status) return item;
-      if (!status.is_error()) return status;
-      return Status(SLABCACHE_NOT_FOUND, std::string(status.message()));
+      Result<internal::ItemsByKey> found = Fetch(ServerOf(key), {&key, 1});
+      if (!found) {
+        return Status(SLABCACHE_NOT_FOUND,
+                      std::string(found.status().message()));
+      }
+      const auto item = found->find(key);
+      if (item == found->end()) return Status(SLABCACHE_NOT_FOUND);
+      return std::move(item->second);
     });
+  }
+
+  Result<std::vector<std::optional<Item>>> GetMany(
+      std::span<const std::string_view> keys) {
+    for (const std::string_view key : keys) {
+      if (Status status = internal::CheckKey(key); !status) return status;
+    }
+    std::vector<std::optional<Item>> items(keys.size());
+    // A key that is repeated is read for its first place, and copied from
+    // there.
+    std::unordered_map<std::string_view, size_t> first_places;
+    std::vector<std::vector<Slot>> slots_by_server(servers_.size());
+    for (size_t i = 0; i < keys.size(); ++i) {
+      if (!first_places.emplace(keys[i], i).second) continue;
+      slots_by_server[router_.Route(keys[i]).index].push_back(
+          {keys[i], &items[i]});
+    }
+    for (size_t server = 0; server < servers_.size(); ++server) {
+      Fill(servers_[server], slots_by_server[server]);
+    }
+    for (size_t i = 0; i < keys.size(); ++i) {
+      if (const size_t first = first_places[keys[i]]; first != i) {
+        items[i] = items[first];
+      }
+    }
+    return items;
   }
 
   // The copy goes whatever the outcome: a refusal hints that it is stale, and a
@@ -123,6 +153,41 @@ class NearCache::State {
   }
 
  private:
+  // A key of a multi-get, and where its item goes.
+  struct Slot {
+    std::string_view key;
+    std::optional<Item>* item;
+    internal::Copies::Read read;
+  };
+
+  static Result<internal::ItemsByKey> Fetch(
+      internal::Server& server, std::span<const std::string_view> keys) {
+    internal::ItemsByKey found;
+    Status status = server.Call(Resend::kSafe, [&](memcached_st* client) {
+      return internal::Gets(client, keys, found);
+    });
+    if (!status) return status;
+    return found;
+  }
+
+  // Serves one server's keys from their copies, and fetches the rest together.
+  void Fill(internal::Server& server, std::span<Slot> slots) {
+    std::vector<std::string_view> wanted;
+    for (Slot& slot : slots) {
+      slot.read = copies_.Begin(slot.key);
+      *slot.item = std::move(slot.read.copy);
+      if (!*slot.item) wanted.push_back(slot.key);
+    }
+    if (wanted.empty()) return;
+    Result<internal::ItemsByKey> found = Fetch(server, wanted);
+    for (const auto& [key, item, read] : slots) {
+      if (*item) continue;
+      if (found && found->contains(key))
+        *item = std::move(found->find(key)->second);
+      copies_.Finish(key, read, *item ? &**item : nullptr);
+    }
+  }
+
   internal::Server& ServerOf(std::string_view key) {
     return servers_[router_.Route(key).index];
   }
@@ -138,6 +203,7 @@ Result<NearCache> NearCache::Open(Cache local,
                                   const std::vector<std::string>& servers,
                                   const NearOptions& options) {
   if (Status status = CheckOptions(options); !status) return status;
+  if (Status status = internal::CheckClientVersion(); !status) return status;
   Result<Router> router = Router::Open(servers, options.routing);
   if (!router) return router.status();
   return NearCache(
@@ -153,6 +219,11 @@ const Cache& NearCache::local() const { return state_->local(); }
 const Router& NearCache::router() const { return state_->router(); }
 
 Result<Item> NearCache::Get(std::string_view key) { return state_->Get(key); }
+
+Result<std::vector<std::optional<Item>>> NearCache::GetMany(
+    Span<const std::string_view> keys) {
+  return state_->GetMany({keys.data(), keys.size()});
+}
 
 Status NearCache::Set(std::string_view key, std::string_view value,
                       Attributes attributes) {

@@ -3,13 +3,18 @@
 #include <libmemcached/memcached.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
 #include <ctime>
 #include <limits>
 #include <memory>
+#include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "slabcache/cache.h"
 #include "slabcache/options.h"
@@ -17,6 +22,17 @@
 #include "slabcache/status.h"
 
 namespace slabcache::internal {
+
+Status CheckClientVersion() {
+  const char* const version = memcached_lib_version();
+  std::array<int, 3> parts = {};
+  std::sscanf(version, "%d.%d.%d", &parts[0], &parts[1], &parts[2]);
+  if (parts >= std::array{1, 1, 2}) return {};
+  return {SLABCACHE_CONFLICT,
+          std::string("the near cache needs libmemcached 1.1.2 or later, and "
+                      "this process has loaded ") +
+              version};
+}
 
 Status CheckKey(std::string_view key) {
   if (key.empty() || key.size() > SLABCACHE_MAX_MEMCACHED_KEY_SIZE) {
@@ -59,28 +75,35 @@ uint64_t Token(uint64_t cas) {
   return cas == 0 ? kUnissued : std::min(cas, kUnissued);
 }
 
-memcached_return_t Gets(memcached_st* client, std::string_view key,
-                        Item& item) {
-  const char* const data = key.data();
-  const size_t size = key.size();
-  memcached_return_t reply = memcached_mget(client, &data, &size, 1);
+memcached_return_t Gets(memcached_st* client,
+                        std::span<const std::string_view> keys,
+                        ItemsByKey& found) {
+  found.clear();
+  std::vector<const char*> starts;
+  std::vector<size_t> sizes;
+  for (const std::string_view key : keys) {
+    starts.push_back(key.data());
+    sizes.push_back(key.size());
+  }
+  memcached_return_t reply =
+      memcached_mget(client, starts.data(), sizes.data(), keys.size());
   memcached_result_st storage;
   const std::unique_ptr<memcached_result_st, void (*)(memcached_result_st*)>
       result(memcached_result_create(client, &storage), memcached_result_free);
-  bool found = false;
   while (reply == MEMCACHED_SUCCESS &&
          memcached_fetch_result(client, result.get(), &reply) != nullptr) {
+    Item& item = found[{memcached_result_key_value(result.get()),
+                        memcached_result_key_length(result.get())}];
     item.value.assign(memcached_result_value(result.get()),
                       memcached_result_length(result.get()));
     item.flags = memcached_result_flags(result.get());
     item.cas = memcached_result_cas(result.get());
-    found = true;
   }
   // libmemcached returns many a failed read as a miss, but records the cause.
   const memcached_return_t cause = memcached_last_error(client);
   if (memcached_failed(cause)) return cause;
   if (reply != MEMCACHED_END && reply != MEMCACHED_NOTFOUND) return reply;
-  return found ? MEMCACHED_SUCCESS : MEMCACHED_NOTFOUND;
+  return MEMCACHED_SUCCESS;
 }
 
 }  // namespace slabcache::internal

@@ -8,12 +8,25 @@
 #include <chrono>
 #include <cstdint>
 #include <ctime>
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
 #include <string_view>
 
 #include "slabcache/cache.h"
 #include "slabcache/status.h"
 
+#if LIBMEMCACHED_VERSION_HEX < 0x001001002
+#error "slabcache's near cache needs libmemcached 1.1.2 or later"
+#endif
+
 namespace slabcache::internal {
+
+// Before 1.1.1 libmemcached took a timeout for a miss, and before 1.1.2 it
+// could not send a negative TTL. Those releases have the same soname, so the
+// one that is loaded may be older than the one that was compiled against.
+Status CheckClientVersion();
 
 // These refuse what would end a command early, and so have the server run the
 // rest of the key or value as commands.
@@ -31,8 +44,12 @@ time_t Expiration(Duration ttl);
 // does.
 uint64_t Token(uint64_t cas);
 
-// Runs `gets`. On MEMCACHED_SUCCESS, `item` has the value, flags and token.
-memcached_return_t Gets(memcached_st* client, std::string_view key, Item& item);
+// Runs one `gets`, and sets `found` to the value, flags and token of each key
+// that the server has. MEMCACHED_SUCCESS means that the whole reply arrived.
+using ItemsByKey = std::map<std::string, Item, std::less<>>;
+memcached_return_t Gets(memcached_st* client,
+                        std::span<const std::string_view> keys,
+                        ItemsByKey& found);
 
 }  // namespace slabcache::internal
 

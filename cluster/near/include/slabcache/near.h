@@ -49,6 +49,12 @@ slabcache_status slabcache_near_get(slabcache_near_t* cache, const void* key,
                                     size_t key_size, void* buffer,
                                     size_t capacity, slabcache_item* item);
 
+/* Sends one request to each server that has a key with no copy. A key that the
+ * protocol cannot carry fails the whole call. */
+slabcache_status slabcache_near_get_many(slabcache_near_t* cache,
+                                         slabcache_lookup* lookups,
+                                         size_t count);
+
 slabcache_status slabcache_near_set(slabcache_near_t* cache, const void* key,
                                     size_t key_size, const void* value,
                                     size_t size, uint32_t flags,

@@ -1,5 +1,6 @@
 // A local cache in front of a fleet of memcached servers. This is the C++
-// interface; it lives in a library of its own, which needs libmemcached.
+// interface; it lives in a library of its own, which needs libmemcached
+// 1.1.2 or later.
 //
 //   auto cache = slabcache::NearCache::Open(slabcache::Cache::Open().value(),
 //                                           {"cache1", "cache2"},
@@ -19,6 +20,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,8 +38,8 @@ struct NearOptions {
   Duration timeout{500};
   // How long a failed server's keys fail at once, before it is tried again.
   Duration retry_delay{1000};
-  // By default, keys go where a libmemcached client looks for them.
-  RouterOptions routing = {.scheme = Scheme::kKetama};
+  // By default, keys go where libmemcached's weighted ketama puts them.
+  RouterOptions routing = {Scheme::kKetama};
   // Measures staleness and retry_delay in tests. It must outlive the cache.
   Clock* clock = nullptr;
 };
@@ -48,6 +50,7 @@ class NearCache {
   // `local` holds the copies, and nothing else may write to it. If it is a
   // file, the host's processes share their copies and see each other's writes
   // at once. Each server is "HOST[:PORT[:WEIGHT]]"; none is contacted yet.
+  // A libmemcached that is too old gives SLABCACHE_CONFLICT.
   static Result<NearCache> Open(Cache local,
                                 const std::vector<std::string>& servers,
                                 const NearOptions& options);
@@ -62,6 +65,10 @@ class NearCache {
   // The item's cas is the server's token. Its ttl is always kForever, because
   // a server does not tell. The message of a miss names a server that failed.
   Result<Item> Get(std::string_view key);
+  // An item or a miss for each key, in order. It sends one request to each
+  // server that has a key with no copy, one server after another.
+  Result<std::vector<std::optional<Item>>> GetMany(
+      Span<const std::string_view> keys);
 
   Status Set(std::string_view key, std::string_view value,
              Attributes attributes = {});

@@ -23,12 +23,12 @@ cc_library(
     ],
     hdrs = ["include/md5.h"],
     # Renamed, so that a host can link libslabcache.a beside its own MD5.
-    defines = ["MD5{0}=SlabcacheMd5{0}".format(step) for step in [
-        "Init",
-        "Update",
-        "Pad",
-        "Final",
-        "Transform",
-    ]],
+    defines = [
+        "MD5Final=SlabcacheMd5Final",
+        "MD5Init=SlabcacheMd5Init",
+        "MD5Pad=SlabcacheMd5Pad",
+        "MD5Transform=SlabcacheMd5Transform",
+        "MD5Update=SlabcacheMd5Update",
+    ],
     includes = ["include"],
 )

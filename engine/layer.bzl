@@ -1,5 +1,6 @@
 """One folder of the engine as a library."""
 
+load("//bazel:flags.bzl", "ENGINE_FLAGS")
 load("//bazel:rules.bzl", "slabcache_library")
 
 def engine_layer(name, **arguments):
@@ -7,13 +8,6 @@ def engine_layer(name, **arguments):
         name = name,
         srcs = native.glob([name + "/*.cc"], allow_empty = True),
         hdrs = native.glob([name + "/*.h"]),
-        copts = [
-            # Each of these saves a get a few instructions.
-            "-fno-plt",
-            "-fomit-frame-pointer",
-            # A vector load of two fields that were just stored one by one must
-            # wait until all earlier stores, cache misses included, are done.
-            "-fno-tree-slp-vectorize",
-        ],
+        copts = ENGINE_FLAGS,
         **arguments
     )

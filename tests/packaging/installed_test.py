@@ -4,6 +4,7 @@ The installed library is found as theirs is: through the environment.
 """
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -40,6 +41,7 @@ def consumer(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(HERE / "consumer", tmp_path / "consumer"))
 
 
+@pytest.mark.usefixtures("each_installation")
 @pytest.mark.parametrize("source", COMPILERS)
 def test_pkg_config(source):
     run(*COMPILERS[source], *STRICT, source, *pkg_config("--cflags", "--libs"))
@@ -47,6 +49,7 @@ def test_pkg_config(source):
     assert_works("./a.out")
 
 
+@pytest.mark.usefixtures("each_installation")
 def test_pkg_config_static():
     run("cc", "-static", "main.c", *pkg_config("--static", "--cflags", "--libs"))
     assert not is_dynamic("a.out")
@@ -65,6 +68,7 @@ def configure(**variables):
     return run("cmake", "-B", "build", *(f"-D{k}={v}" for k, v in variables.items()))
 
 
+@pytest.mark.usefixtures("each_installation")
 @pytest.mark.parametrize(("language", "source"), [("C", "main.c"), ("CXX", "main.cc")])
 def test_cmake(language, source):
     configure(LANGUAGE=language, SOURCE=source, VERSION="0.1")
@@ -73,6 +77,29 @@ def test_cmake(language, source):
     assert not is_dynamic("build/with_static")
     for program in "build/with_slabcache", "build/with_static":
         assert_works(program, env={})
+
+
+@pytest.mark.usefixtures("each_installation")
+def test_cmake_near_cache():
+    configure(LANGUAGE="C", SOURCE="near.c", LIBRARIES="near")
+    run("cmake", "--build", "build")
+    assert_works("build/with_near", env={})
+
+
+def test_cmake_installs_into_other_folders(cmake_build, cmake_prefix, monkeypatch):
+    prefix = Path("prefix").resolve()
+    libraries = "lib/" + run("cc", "-print-multiarch").strip()
+    folders = {"CMAKE_INSTALL_LIBDIR": libraries, "CMAKE_INSTALL_INCLUDEDIR": "a/b"}
+    run("cmake", cmake_build, *(f"-D{k}={v}" for k, v in folders.items()))
+    run("cmake", "--install", cmake_build, "--prefix", prefix)
+    assert not (prefix / "include").exists()
+    monkeypatch.setenv("CMAKE_PREFIX_PATH", str(prefix))
+    monkeypatch.setenv("PKG_CONFIG_PATH", str(prefix / libraries / "pkgconfig"))
+    run("cc", "main.c", *pkg_config("--cflags", "--libs"))
+    assert_works("./a.out", env={"LD_LIBRARY_PATH": prefix / libraries})
+    configure(LANGUAGE="C", SOURCE="main.c")
+    run("cmake", "--build", "build")
+    assert_works("build/with_slabcache", env={})
 
 
 @pytest.mark.parametrize("version", ["0.999", "999"])
@@ -89,6 +116,47 @@ def commit_working_tree(repository):
     run(*git, "add", "--all")
     run(*git, "-c", "user.name=test", "-c", "user.email=", "commit", "-m", "Test")
     return run(*git, "rev-parse", "HEAD").strip()
+
+
+def symbols_taken(library, program):
+    """Runs the program, and returns what the loader binds to the library."""
+    trace = {"LD_BIND_NOW": "1", "LD_DEBUG": "bindings", "LD_DEBUG_OUTPUT": "trace"}
+    assert_works(program, env=trace)
+    (file,) = Path().glob("trace.*")
+    bindings = file.read_text()
+    file.unlink()
+    return set(re.findall(rf"to \S*{library}.* symbol `(\w+)'", bindings))
+
+
+def test_fetch_content_with_the_systems_libraries(tmp_path):
+    repository = tmp_path / "slabcache.git"
+    commit = commit_working_tree(repository)
+    log = configure(
+        LANGUAGE="C",
+        SOURCE="main.c",
+        REPOSITORY=repository.as_uri(),
+        COMMIT=commit,
+        CMAKE_BUILD_TYPE="Debug",
+        CMAKE_CXX_FLAGS_DEBUG="",  # To save time.
+    )
+    origins = dict(re.findall(r"slabcache: (\S+) from (.*)", log))
+    assert origins.keys() == {"abseil-cpp", "libmd", "mimalloc", "xxhash"}
+    for name in "libmd", "mimalloc", "xxhash":
+        assert Path(origins[name]).exists()
+    run("cmake", "--build", "build")
+    assert is_dynamic("build/with_slabcache")
+    assert not is_dynamic("build/with_static")
+    for program in "build/with_slabcache", "build/with_static":
+        taken = symbols_taken("libmimalloc", program)
+        assert "mi_malloc" in taken
+        assert not taken & {"malloc", "free", "_Znwm", "_ZdlPv", "_ZdlPvm"}
+
+    # The manual says to name an allocator first. The linker would drop this one,
+    # since main.c itself calls no malloc.
+    configure(ALLOCATOR="-Wl,--no-as-needed;jemalloc")
+    run("cmake", "--build", "build")
+    for program in "build/with_slabcache", "build/with_static":
+        assert "malloc" in symbols_taken("libjemalloc", program)
 
 
 def test_bazel_dependency_from_git(tmp_path):

@@ -24,6 +24,7 @@ def released_functions() -> set[str]:
     return set(re.findall(r"\b(slabcache_\w+)\(", declarations))
 
 
+@pytest.mark.usefixtures("each_installation")
 @pytest.mark.parametrize("source", COMPILERS)
 def test_a_released_program_runs(
     source: str, tmp_path: Path, monkeypatch: pytest.MonkeyPatch

@@ -14,12 +14,15 @@ namespace slabcache::python {
 
 // Faulting in new memory 4 KiB at a time takes several times as long as the
 // copy does. This is only advice, so it may fail.
-inline void AskForHugePages(char* data, size_t size) {
+inline void AskForHugePages([[maybe_unused]] char* data,
+                            [[maybe_unused]] size_t size) {
+#ifdef MADV_HUGEPAGE
   constexpr size_t kHugePage = size_t{2} << 20;
   if (size < 2 * kHugePage) return;
   const size_t skipped = -reinterpret_cast<uintptr_t>(data) % kHugePage;
   madvise(data + skipped, (size - skipped) / kHugePage * kHugePage,
           MADV_HUGEPAGE);
+#endif
 }
 
 // glibc gives freed memory back to the system once it passes twice the largest

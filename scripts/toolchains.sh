@@ -5,7 +5,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 
 release_tools=(auditwheel==6.8.2 build cmake nanobind ninja patchelf pytest
-  scikit-build-core ziglang==0.15.2)
+  scikit-build-core wheel ziglang==0.15.2)
 
 install_release_tools() {
   python3 -m venv "$1" && "$1/bin/pip" install --quiet --disable-pip-version-check "${release_tools[@]}"

@@ -13,12 +13,12 @@ Crew::Crew(int size) : busy_(size) {
 }
 
 Crew::~Crew() {
-  const absl::MutexLock lock(&mutex_);
+  const absl::MutexLock lock(mutex_);
   dismissed_ = true;
 }
 
 void Crew::Run(int threads, absl::FunctionRef<void(int)> job) {
-  const absl::MutexLock lock(&mutex_);
+  const absl::MutexLock lock(mutex_);
   job_ = &job;
   std::fill_n(busy_.begin(), threads, true);
   const auto done = [&] { return std::ranges::count(busy_, true) == 0; };
@@ -27,12 +27,12 @@ void Crew::Run(int threads, absl::FunctionRef<void(int)> job) {
 
 void Crew::Serve(int index) {
   const auto called = [&] { return dismissed_ || busy_[index]; };
-  const absl::MutexLock lock(&mutex_);
+  const absl::MutexLock lock(mutex_);
   while (mutex_.Await(absl::Condition(&called)), !dismissed_) {
     const absl::FunctionRef<void(int)> job = *job_;
-    mutex_.Unlock();
+    mutex_.unlock();
     job(index);
-    mutex_.Lock();
+    mutex_.lock();
     busy_[index] = false;
   }
 }

@@ -72,7 +72,7 @@ class alignas(64) Shard {
   slabcache_status Get(const HashedKey& key, std::span<char> buffer,
                        slabcache_item& item) {
     const int64_t now_ms = CoarseNowMs();
-    const absl::MutexLock lock(&mutex_);
+    const absl::MutexLock lock(mutex_);
     const auto found = table_.find(key);
     if (found == table_.end()) return SLABCACHE_NOT_FOUND;
     Entry* entry = *found;
@@ -88,7 +88,7 @@ class alignas(64) Shard {
   void Set(const HashedKey& key, std::string_view value, int64_t ttl_ms,
            uint64_t limit_bytes) {
     const int64_t deadline_ms = CoarseNowMs() + ttl_ms;
-    const absl::MutexLock lock(&mutex_);
+    const absl::MutexLock lock(mutex_);
     Entry* entry = *table_.lazy_emplace(
         key, [&](const auto& construct) { construct(Allocate(key, value)); });
     if (entry->value_size != value.size()) {

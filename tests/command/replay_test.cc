@@ -115,6 +115,21 @@ TEST_CASE("a missed get is filled only if it was a hit when it was traced") {
   CHECK(RequestsAndHits(trace, {"--no-fill"}) == Numbers{4, 0});
 }
 
+TEST_CASE("what a missed get stores expires as the trace's writes do") {
+  CHECK(RequestsAndHits("0,a,1,9,1,get,0\n1,b,1,9,1,add,60\n"
+                        "59,a,1,9,1,get,0\n61,a,1,0,1,get,0\n") ==
+        Numbers{4, 1});
+  CHECK(
+      RequestsAndHits("0,b,1,9,1,set,0\n0,a,1,9,1,get,0\n61,a,1,9,1,get,0\n") ==
+      Numbers{3, 1});
+}
+
+TEST_CASE("a number that may have a thousands separator is refused") {
+  CheckFails(Replay("0;a;1;1.200;1;set;60\n"), "line 1: '1.200' may be");
+  CheckFails(Replay("0;a;1;10;1;set;3.600\n"), "line 1: '3.600' may be");
+  CHECK(RequestsAndHits("1.200;a;1;1200;1;set;0.500\n") == Numbers{1, 0});
+}
+
 TEST_CASE("a write that is too large is counted, and the replay goes on") {
   const Outcome outcome =
       Replay("0,a,1,99999999999,1,set,0\n0,b,1,3,1,set,0\n0,b,1,0,1,incr,0\n");

@@ -40,7 +40,29 @@ absl::StatusOr<std::span<const Request>> TraceReader::NextBatch() {
     SLABCACHE_RETURN_IF_ERROR(Add(*line, lines_.line_number()));
   }
   SLABCACHE_RETURN_IF_ERROR(lines_.status());
+  if (layout_) GiveTtlsToGets();
   return batch_;
+}
+
+// A TTL of 0 on a get means only that it is not a write. If it misses here, the
+// application would store the value as it does others, so the get takes the TTL
+// of the latest write, or at the start that of the first.
+void TraceReader::GiveTtlsToGets() {
+  auto stores = [](const Request& request) {
+    return request.operation == Operation::kSet ||
+           request.operation == Operation::kAdd;
+  };
+  if (!latest_ttl_) {
+    const auto first = std::ranges::find_if(batch_, stores);
+    if (first == batch_.end()) return;
+    latest_ttl_ = first->ttl;
+  }
+  for (Request& request : batch_) {
+    if (stores(request)) latest_ttl_ = request.ttl;
+    if (request.operation == Operation::kGetOrSet && request.ttl == kForever) {
+      request.ttl = *latest_ttl_;
+    }
+  }
 }
 
 absl::Status TraceReader::ReadFirstLines() {

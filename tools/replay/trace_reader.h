@@ -39,12 +39,14 @@ class TraceReader {
  private:
   absl::Status ReadFirstLines();
   absl::Status Add(std::string_view line, uint64_t line_number);
+  void GiveTtlsToGets();
 
   LineReader& lines_;
   const TraceOptions options_;
   bool started_ = false;
   size_t headings_ = 0;
   std::optional<TwitterLayout> layout_;  // Empty for a trace of keys.
+  std::optional<Duration> latest_ttl_;
   std::vector<Request> batch_;
   std::string keys_;  // Reserved in full, so that views into it stay valid.
 };

@@ -62,6 +62,12 @@ std::optional<int64_t> ParseAmount(std::string_view field, int64_t scale) {
   return static_cast<int64_t>(number);
 }
 
+// As 1.200 is, where the comma is the decimal mark.
+bool MayHaveThousandsMark(std::string_view field) {
+  const size_t mark = field.find('.');
+  return mark >= 1 && mark <= 3 && field.size() == mark + 4 && field[0] != '0';
+}
+
 absl::Status BadField(std::string_view name, std::string_view field,
                       std::string_view expected) {
   constexpr size_t kLongestQuote = 40;
@@ -146,6 +152,14 @@ absl::StatusOr<Request> TwitterLayout::Parse(std::string_view line) {
         fields_[position > positions_[kKey] ? position + surplus : position]);
   };
 
+  for (const Column column : {kKeySize, kValueSize, kTtl}) {
+    if (separator_ != ',' && MayHaveThousandsMark(field(column))) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("'", field(column),
+                       "' may be a fraction or a number of thousands; "
+                       "save sizes and TTLs with no thousands separator"));
+    }
+  }
   constexpr int64_t kSecond = 1000;
   const std::optional<int64_t> time = ParseAmount(field(kTime), kSecond);
   const std::optional<int64_t> key_size = ParseAmount(field(kKeySize), 1);

@@ -149,9 +149,9 @@ class ShardedLruCache final : public Contestant {
   }
 
  private:
-  // The table uses the hash's low bits.
+  // The table uses the hash's lowest bits and its highest.
   Shard& ShardOf(const HashedKey& key) {
-    return shards_[key.hash >> (64 - kShardBits)];
+    return shards_[(key.hash >> 32) % shards_.size()];
   }
 
   const uint64_t shard_bytes_;

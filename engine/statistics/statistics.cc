@@ -1,6 +1,7 @@
 #include "engine/statistics/statistics.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "engine/layout/item_state.h"
 #include "engine/layout/tally.h"
@@ -140,15 +141,19 @@ absl::btree_map<uint64_t, uint64_t> CountItemSizes(const Core& core) {
   const Time now = core.clock.Now();
   if (core.IsFlushDue(now)) return counts;
   const RacyReads racy;
-  ScanChunks(core, [&](Chunk, const Item& item, ClassId id) {
+  ScanChunks(core, [&](Chunk chunk, const Item& item, ClassId id) {
     if (!IsLive(item.kind()) || IsReclaimable(core, item, now)) {
       return;
     }
     // If a writer is reusing the chunk or its page, the size may be any bytes.
-    // So the item is checked after the size is read.
+    // So the item is checked after the size is read. Freeing changes both words
+    // of its header, which may have been read on either side of that.
     const uint64_t size = item.footprint();
-    if (FindItemFault(core, item, id) == nullptr)
+    std::atomic_thread_fence(std::memory_order_acquire);
+    if (FindItemFault(core, item, id) == nullptr &&
+        core.items.At(chunk) == item) {
       ++counts[RoundUp(size, kStep)];
+    }
   });
   return counts;
 }

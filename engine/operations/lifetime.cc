@@ -20,15 +20,16 @@ slabcache_status TouchEntry(Entry& entry, int64_t ttl_ms) {
   return SLABCACHE_OK;
 }
 
-slabcache_status Touch(Core& core, std::string_view key, int64_t ttl_ms) {
+[[gnu::flatten]] slabcache_status Touch(Core& core, std::string_view key,
+                                        int64_t ttl_ms) {
   return Mutate(core, key, TimeForWrite(core, ttl_ms),
                 [ttl_ms](Entry& entry, Shortage&) -> Attempt {
                   return TouchEntry(entry, ttl_ms);
                 });
 }
 
-slabcache_status Delete(Core& core, std::string_view key,
-                        std::optional<uint64_t> cas) {
+[[gnu::flatten]] slabcache_status Delete(Core& core, std::string_view key,
+                                         std::optional<uint64_t> cas) {
   auto erase = [cas](Entry& entry, Shortage&) -> Attempt {
     if (!entry.has_value()) {
       entry.session().Count(Event::kDeleteMiss);

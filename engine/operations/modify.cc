@@ -62,8 +62,8 @@ Attempt StartCounter(Entry& entry, Shortage& shortage, std::string_view key,
 
 }  // namespace
 
-slabcache_status Concatenate(Core& core, std::string_view key,
-                             std::string_view more, End end) {
+[[gnu::flatten]] slabcache_status Concatenate(Core& core, std::string_view key,
+                                              std::string_view more, End end) {
   uint64_t size = 0;
   auto extend = [&](Entry& entry, Shortage& shortage) -> Attempt {
     Session& session = entry.session();
@@ -84,9 +84,10 @@ slabcache_status Concatenate(Core& core, std::string_view key,
   return Explain(core, status, size);
 }
 
-slabcache_status Adjust(Core& core, std::string_view key, uint64_t delta,
-                        Direction direction, uint64_t* result,
-                        const CounterStart* start) {
+[[gnu::flatten]] slabcache_status Adjust(Core& core, std::string_view key,
+                                         uint64_t delta, Direction direction,
+                                         uint64_t* result,
+                                         const CounterStart* start) {
   const bool up = direction == Direction::kUp;
   uint64_t number = 0;
   char digits[std::numeric_limits<uint64_t>::digits10 + 1];

@@ -17,9 +17,9 @@ def run(*command):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def by_source(commands):
-    """Names each command by its source, less the folder that the build keeps it in."""
-    folder = rf"^(external|bazel-out/.*/dump|.*/slabcache-sources|.*/check|{re.escape(str(ROOT))})/"
+def by_source(commands, *folders):
+    """Names each command by its source, less the first of `folders` that holds it."""
+    folder = f"^({'|'.join(folders)})/"
     named = {
         re.sub(folder, "", words[words.index("-c") + 1]): words for words in commands
     }
@@ -37,13 +37,16 @@ def bazel():
     graph = json.loads(
         run(ROOT / "dev", "bazel", "aquery", "--output=jsonproto", query)
     )
-    return by_source(action["arguments"] for action in graph["actions"])
+    commands = (action["arguments"] for action in graph["actions"])
+    return by_source(commands, "external", "bazel-out/.*/dump")
 
 
 @pytest.fixture(scope="module")
 def cmake(cmake_build):
     entries = json.loads((cmake_build / "compile_commands.json").read_text())
-    return by_source(shlex.split(entry["command"]) for entry in entries)
+    commands = (shlex.split(entry["command"]) for entry in entries)
+    folders = (cmake_build / "_deps/slabcache-sources", cmake_build, ROOT)
+    return by_source(commands, *(re.escape(str(folder)) for folder in folders))
 
 
 def test_the_same_sources_are_compiled(bazel, cmake):

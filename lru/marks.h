@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "platform/atomic.h"
 #include "platform/bits.h"
 #include "slab/slabs.h"
 
@@ -34,6 +35,14 @@ class Marks {
   }
   uint8_t& Of(Chunk chunk, ClassId id) const {
     return OfPage(PageOf(chunk))[PositionOf(chunk, id)];
+  }
+
+  // The pages from `first` up to `end`. Readers may be marking them meanwhile.
+  void Clear(PageId first, PageId end) const {
+    for (uint8_t* word = OfPage(first); word < OfPage(end);
+         word += sizeof(uint64_t)) {
+      Store(*reinterpret_cast<uint64_t*>(word), 0);
+    }
   }
 
  private:

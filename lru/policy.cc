@@ -1,7 +1,6 @@
 #include "lru/policy.h"
 
 #include <algorithm>
-#include <span>
 
 namespace slabcache::internal {
 namespace {
@@ -70,10 +69,7 @@ void Policy::FindVictims(Locker& locker, ClassId id, Victims& victims) {
 void Policy::Reset(const WritersStopped& stopped) {
   // A slow reader may yet queue a hit on any chunk. It is ignored if the chunk
   // has no mark.
-  for (uint8_t& mark : std::span(marks_.OfPage(slabs_.geometry().first_page),
-                                 marks_.OfPage(slabs_.untouched()))) {
-    Store(mark, 0);
-  }
+  marks_.Clear(slabs_.geometry().first_page, slabs_.untouched());
   clock_.Restart();
   *comparison_ = {};
   active_.Reset(stopped);

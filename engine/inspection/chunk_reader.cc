@@ -67,7 +67,7 @@ void ChunkReader::FindDuplicates() {
     const auto [earlier, is_first] =
         kept.try_emplace(std::string(item.key()), chunk);
     if (is_first) return;
-    superseded_.insert(SupersedesEarlier(item)
+    superseded_.insert(Supersedes(item, core_.items.At(earlier->second))
                            ? std::exchange(earlier->second, chunk)
                            : chunk);
   });

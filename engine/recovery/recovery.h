@@ -24,13 +24,6 @@ absl::Status PageDamage(PageId page);
 absl::Status ItemDamage(const Core& core, Chunk chunk, ClassId id,
                         std::string_view fault);
 
-// A crash can leave two items with one key. This says whether the one that
-// ScanChunks() visits later is the one to keep. A new value beats the kReplaced
-// one, and the two copies of an item that was being moved are alike.
-inline bool SupersedesEarlier(const Item& later) {
-  return IsLive(later.kind());
-}
-
 // Damaged items are dropped.
 void Rebuild(ExclusiveSession& session);
 

@@ -41,6 +41,13 @@ void ScanChunks(AnyCore& core, Visit visit) {
   }
 }
 
+// A crash can leave two items with one key. This says whether the one that
+// ScanChunks() visits later is the one to keep. A new value beats the kReplaced
+// one, and the two copies of an item that was being moved are alike.
+inline bool Supersedes(const Item& later, const Item& earlier) {
+  return IsLive(later.kind()) && !IsLive(earlier.kind());
+}
+
 // The sum of the items' hashes. Requires that none has a fault.
 uint64_t SumOfItems(const Core& core);
 

@@ -78,7 +78,8 @@ struct Bytes : slabcache_bytes {
   template <typename T, std::enable_if_t<detail::kIsText<T>, int> = 0>
   Bytes(const T& text) : Bytes() {
     const std::string_view view = text;
-    *this = {view.data(), view.size()};
+    data = view.data();
+    size = view.size();
   }
   template <typename T,
             std::enable_if_t<!detail::kIsText<T> &&

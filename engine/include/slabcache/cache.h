@@ -66,10 +66,13 @@ class Cache {
   }
 
   Result<Item> Get(std::string_view key) const {
-    Result<Item> result = Item();
-    uint64_t whole_size = 0;
-    const slabcache_status code = Read(key, 0, SIZE_MAX, *result, whole_size);
-    if (code != SLABCACHE_OK) result = Status(code);
+    Result<Item> result;
+    size_t copied;
+    slabcache_item found;
+    const slabcache_status code = slabcache_get_into(
+        handle(), key.data(), key.size(), 0, SIZE_MAX,
+        callbacks::AllocateValue<Item>, &result.value_, &copied, &found);
+    Complete(result, code, found);
     return result;
   }
   // For a value that was stored as a struct.
@@ -265,8 +268,12 @@ class Cache {
   static Result<Cache> OpenPath(const char* path, const Options& options,
                                 Clock* clock);
 
-  slabcache_status Read(std::string_view key, uint64_t offset, size_t size,
-                        Item& item, uint64_t& whole_size) const;
+  // For a read that has allocated the result's value, if it succeeded.
+  static void Complete(Result<Item>& result, slabcache_status code,
+                       const slabcache_item& found) {
+    if (code != SLABCACHE_OK) return result.Fail(Status(code));
+    callbacks::Complete(*result.value_, found.size, found);
+  }
 
   // `size` is read only on success.
   static Result<std::string_view> Filled(slabcache_status code,
@@ -283,14 +290,14 @@ class Cache {
   static slabcache_load_options LoadOptions(Period lease_time, Period wait,
                                             Period stale,
                                             const std::vector<Bytes>& tags,
-                                            Item& item) {
+                                            std::optional<Item>& item) {
     return {sizeof(slabcache_load_options),
             lease_time.count(),
             wait.count(),
             stale.count(),
             tags.data(),
             tags.size(),
-            callbacks::AllocateValue,
+            callbacks::AllocateValue<Item>,
             &item};
   }
 
@@ -373,40 +380,30 @@ inline Result<Cache> Cache::OpenPath(const char* path, const Options& options,
   return Cache(handle);
 }
 
-inline slabcache_status Cache::Read(std::string_view key, uint64_t offset,
-                                    size_t size, Item& item,
-                                    uint64_t& whole_size) const {
-  size_t copied = 0;
-  slabcache_item found;
-  const slabcache_status code =
-      slabcache_get_into(handle(), key.data(), key.size(), offset, size,
-                         callbacks::AllocateValue, &item, &copied, &found);
-  if (code != SLABCACHE_OK) return code;
-  callbacks::Complete(item, copied, found);
-  whole_size = found.size;
-  return SLABCACHE_OK;
-}
-
 inline Result<Range> Cache::GetRange(std::string_view key, uint64_t offset,
                                      size_t size) const {
-  Range range;
-  const slabcache_status code =
-      Read(key, offset, size, range.item, range.whole_size);
-  if (code != SLABCACHE_OK) return Status(code);
-  return range;
+  Result<Range> result;
+  size_t copied;
+  slabcache_item found;
+  const slabcache_status code = slabcache_get_into(
+      handle(), key.data(), key.size(), offset, size,
+      callbacks::AllocateValue<Range>, &result.value_, &copied, &found);
+  if (code == SLABCACHE_OK) {
+    callbacks::Complete(result.value_->item, copied, found);
+    result.value_->whole_size = found.size;
+  } else {
+    result.Fail(Status(code));
+  }
+  return result;
 }
 
 inline Result<Item> Cache::GetAndTouch(std::string_view key, Period ttl) {
-  Result<Item> result = Item();
+  Result<Item> result;
   slabcache_item found;
   const slabcache_status code = slabcache_get_and_touch_into(
-      handle(), key.data(), key.size(), ttl.count(), callbacks::AllocateValue,
-      &*result, &found);
-  if (code == SLABCACHE_OK) {
-    callbacks::Complete(*result, found.size, found);
-  } else {
-    result = Status(code);
-  }
+      handle(), key.data(), key.size(), ttl.count(),
+      callbacks::AllocateValue<Item>, &result.value_, &found);
+  Complete(result, code, found);
   return result;
 }
 
@@ -419,11 +416,14 @@ inline Result<std::vector<std::optional<Item>>> Cache::GetMany(
     size_t count = 0;
     for (; count < kBatch && first + count < keys.size(); ++count) {
       const std::string_view key = keys[first + count];
-      lookups[count] = {key.data(), key.size(), &items[first + count].emplace(),
-                        0,          {},         SLABCACHE_OK};
+      slabcache_lookup& lookup = lookups[count];
+      lookup.key = key.data();
+      lookup.key_size = key.size();
+      lookup.buffer = &items[first + count];
+      lookup.capacity = 0;
     }
     Status status(slabcache_get_many_into(handle(), lookups, count,
-                                          callbacks::AllocateValue));
+                                          callbacks::AllocateValue<Item>));
     if (!status) return status;
     for (size_t i = 0; i < count; ++i) {
       const slabcache_lookup& lookup = lookups[i];
@@ -445,11 +445,7 @@ inline Status Cache::SetMany(Span<const Assignment> assignments) {
   slabcache_assignment few[kFew];
   std::vector<slabcache_assignment> many(count > kFew ? count : 0);
   slabcache_assignment* const given = count > kFew ? many.data() : few;
-  for (size_t i = 0; i < count; ++i) {
-    const auto& [key, value, ttl, flags] = assignments[i];
-    given[i] = {key.data(),  key.size(), value.data,  value.size,
-                ttl.count(), flags,      SLABCACHE_OK};
-  }
+  for (size_t i = 0; i < count; ++i) given[i] = assignments[i];
   return Status(slabcache_set_many(handle(), given, count));
 }
 
@@ -461,8 +457,8 @@ Status Cache::Update(std::string_view key, Change change) {
     const auto& changed = change(item->value);
     const Result<Bytes> value = callbacks::ValueOf(changed);
     if (!value) return value.status();
-    Status status =
-        CompareAndSwap(key, *value, item->cas, {kKeepTtl, item->flags});
+    Status status = Call(slabcache_cas, key, value->data, value->size,
+                         item->flags, kKeepTtl.count(), item->cas);
     if (status != SLABCACHE_EXISTS) return status;
   }
 }
@@ -470,25 +466,28 @@ Status Cache::Update(std::string_view key, Change change) {
 template <typename Loader>
 Result<Item> Cache::GetOrLoad(std::string_view key, Loader load,
                               const Attributes& attributes, Period limit) {
-  Item item;
+  Result<Item> result;
   const std::vector<Bytes> tags = TagsOf(attributes);
   const slabcache_load_options options =
-      LoadOptions(limit, limit, attributes.stale, tags, item);
+      LoadOptions(limit, limit, attributes.stale, tags, result.value_);
   callbacks::Loading<Loader> loading(load, attributes);
   void* value = nullptr;
   slabcache_item found;
   const slabcache_status code = slabcache_get_or_load_with_options(
       handle(), key.data(), key.size(), &options,
       callbacks::Loading<Loader>::Run, &loading, &value, &found);
-  if (code != SLABCACHE_OK) return loading.Failure(code);
-  callbacks::Complete(item, found.size, found);
-  return item;
+  if (code == SLABCACHE_OK) {
+    callbacks::Complete(*result.value_, found.size, found);
+  } else {
+    result.Fail(loading.Failure(code));
+  }
+  return result;
 }
 
 inline Result<Load> Cache::BeginLoad(std::string_view key, Period lease_time,
                                      Period wait,
                                      const Attributes& attributes) {
-  Item item;
+  std::optional<Item> item;
   const std::vector<Bytes> tags = TagsOf(attributes);
   const slabcache_load_options options =
       LoadOptions(lease_time, wait, attributes.stale, tags, item);
@@ -499,7 +498,7 @@ inline Result<Load> Cache::BeginLoad(std::string_view key, Period lease_time,
                        &found, &lease);
   if (!status && status != SLABCACHE_LEASED) return status;
   if (value == nullptr) return Load{std::nullopt, lease};
-  callbacks::Complete(item, found.size, found);
+  callbacks::Complete(*item, found.size, found);
   if (status) return Load{std::move(item)};
   return Load{std::nullopt, lease, std::move(item)};
 }

@@ -17,12 +17,20 @@
 
 namespace slabcache::callbacks {
 
-// A slabcache_allocator whose context is an Item.
-inline void* AllocateValue(void* item, size_t size, const slabcache_item*) {
-  std::string& value = static_cast<Item*>(item)->value;
-  // A new string is quicker to make than an empty one is to grow.
-  if (value.size() != size) value = std::string(size, '\0');
-  return value.data();
+// A slabcache_allocator whose context is a std::optional of an Item or a Range.
+template <typename T>
+void* AllocateValue(void* context, size_t size, const slabcache_item*) {
+  // So that the string is made where it is to stay, and is not moved there.
+  struct Maker {
+    size_t size;
+    explicit operator T() const { return {{std::string(size, '\0')}}; }
+  };
+  T& made = static_cast<std::optional<T>*>(context)->emplace(Maker{size});
+  if constexpr (std::is_same_v<T, Range>) {
+    return made.item.value.data();
+  } else {
+    return made.value.data();
+  }
 }
 
 // Completes an item that has received `size` bytes.

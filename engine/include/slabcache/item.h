@@ -100,12 +100,14 @@ class Lookup : public slabcache_lookup {
 // So an array of them can be passed to C.
 static_assert(sizeof(Lookup) == sizeof(slabcache_lookup));
 
-// One write of SetMany().
-struct Assignment {
-  std::string_view key;
-  Bytes value;
-  Period ttl = kForever;
-  uint32_t flags = 0;
+// One write of SetMany(). The key and the value must outlive it.
+class Assignment : public slabcache_assignment {
+ public:
+  Assignment() = default;
+  Assignment(std::string_view name, Bytes bytes, Period ttl = kForever,
+             uint32_t item_flags = 0)
+      : slabcache_assignment{name.data(), name.size(), bytes.data,  bytes.size,
+                             ttl.count(), item_flags,  SLABCACHE_OK} {}
 };
 
 // A counter's state before its first step.

@@ -88,6 +88,16 @@ class [[nodiscard]] Result {
   const T* operator->() const { return &value(); }
 
  private:
+  // It has the library fill value_ in place.
+  friend class Cache;
+
+  // As "= default", GCC would zero all of it, with a slow string instruction.
+  Result() {}  // NOLINT(modernize-use-equals-default)
+  void Fail(Status status) {
+    value_.reset();
+    status_ = std::move(status);
+  }
+
   template <typename Self>
   static auto& Checked(Self& self) {
     if (self.value_) return *self.value_;

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "platform/inline.h"
 #include "slabcache/slabcache.h"
 
 namespace slabcache::internal {
@@ -25,7 +26,7 @@ absl::Status FromStatus(slabcache_status status);
 // Runs the body of a C function, so that no exception leaves it. Only the
 // unwinding of a cancelled thread passes, since stopping that would abort.
 template <typename Body>
-slabcache_status Guard(Body body) {
+SLABCACHE_INLINE slabcache_status Guard(Body body) {
   try {
     return body();
   } catch (const std::bad_alloc&) {

@@ -1,6 +1,7 @@
 #include "slab/slabs.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace slabcache::internal {
 
@@ -31,16 +32,20 @@ uint32_t Slabs::Free(Locker& locker, ClassId id, uint32_t count,
   if (count == 0) return 0;
   const ClassLock lock(locker, *this, id);
   const uint32_t pages_before = pages(id);
+  uint32_t new_spare = 0;  // Counted in bulk, but before a page takes it away.
   for (uint32_t i = 0; i < count; ++i) {
     const Chunk chunk = Pop(locker, list, id);
     const PageId page = PageOf(chunk);
     if (page != draining()) {
       if (SpareIn(page, id) == 0) AddToPartial(id, page);
-      AddSpare(id, 1);
+      ++new_spare;
     }
     Push(state_.pages[page].free, chunk);
-    if (--state_.pages[page].allocated == 0) ReleasePage(lock, page);
+    if (--state_.pages[page].allocated > 0) continue;
+    AddSpare(id, std::exchange(new_spare, 0));
+    ReleasePage(lock, page);
   }
+  AddSpare(id, new_spare);
   AddAllocated(id, -int64_t{count});
   return pages_before - pages(id);
 }

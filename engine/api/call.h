@@ -11,7 +11,9 @@
 #include "absl/strings/str_cat.h"
 #include "engine/api/handles.h"
 #include "engine/error.h"
+#include "engine/options/size_prefixed.h"
 #include "platform/epoch.h"
+#include "platform/inline.h"
 #include "slabcache/slabcache.h"
 
 namespace slabcache::internal {
@@ -83,31 +85,49 @@ inline slabcache_status CheckTags(const slabcache_bytes* tags, size_t count) {
   return SLABCACHE_OK;
 }
 
-// Runs body() if every argument is valid.
+// Returns body(const Struct&), with CopyFromCaller()'s copy unless the caller's
+// struct is just like ours.
+template <typename Struct, typename Body>
+slabcache_status WithWholeStruct(const Struct* theirs, Body body) {
+  Struct copy;
+  if (SizeField(theirs) != sizeof copy) [[unlikely]] {
+    const absl::StatusOr<Struct> copied = CopyFromCaller(theirs);
+    if (!copied.ok()) return ToStatus(copied.status());
+    theirs = &(copy = *copied);
+  }
+  return body(*theirs);
+}
+
 template <typename Body, typename... Arguments>
-slabcache_status Checked(Body body, Arguments... arguments) {
+SLABCACHE_INLINE slabcache_status RunIfValid(Body body,
+                                             const Arguments&... arguments) {
+  slabcache_status status = SLABCACHE_OK;
+  [[maybe_unused]] auto accept = [&status](const auto& argument) {
+    if (argument.valid()) [[likely]] {
+      return true;
+    }
+    status = argument.Reject();
+    return false;
+  };
+  return (accept(arguments) && ...) ? body() : status;
+}
+
+// Runs body() as a call of the library, if every argument is valid.
+template <typename Body, typename... Arguments>
+SLABCACHE_INLINE slabcache_status Checked(Body body, Arguments... arguments) {
   // The interrupted call may hold a lock of the cache's, or the heap's.
   if (!LibraryCall::CanBegin()) [[unlikely]] {
     return IsInCall() ? SLABCACHE_REENTERED : SLABCACHE_NO_MEMORY;
   }
   const LibraryCall call;
-  return Guard([&] {
-    slabcache_status status = SLABCACHE_OK;
-    [[maybe_unused]] auto accept = [&status](const auto& argument) {
-      if (argument.valid()) [[likely]] {
-        return true;
-      }
-      status = argument.Reject();
-      return false;
-    };
-    return (accept(arguments) && ...) ? body() : status;
-  });
+  return Guard([&] { return RunIfValid(body, arguments...); });
 }
 
 // Runs body(Core&) on the handle's latest view, and again if that view turns
 // out to be superseded.
 template <typename Body>
-slabcache_status RunOnLatestView(slabcache_t* cache, Body body) {
+SLABCACHE_INLINE slabcache_status RunOnLatestView(slabcache_t* cache,
+                                                  Body body) {
   for (;;) {
     const Handle* const handle = FindHandle(cache);
     if (handle == nullptr) [[unlikely]] {
@@ -125,7 +145,8 @@ slabcache_status RunOnLatestView(slabcache_t* cache, Body body) {
 
 // Checked() for body(Core&).
 template <typename Body, typename... Arguments>
-slabcache_status Call(slabcache_t* cache, Body body, Arguments... arguments) {
+SLABCACHE_INLINE slabcache_status Call(slabcache_t* cache, Body body,
+                                       Arguments... arguments) {
   return Checked([&] { return RunOnLatestView(cache, body); }, arguments...);
 }
 

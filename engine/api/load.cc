@@ -3,7 +3,6 @@
 
 #include "engine/api/call.h"
 #include "engine/operations/lease.h"
-#include "engine/options/size_prefixed.h"
 
 // NOLINTNEXTLINE(google-build-using-namespace): the C names must be global.
 using namespace slabcache::internal;
@@ -19,27 +18,24 @@ slabcache_status CallToLoad(slabcache_t* cache, const void* key,
   auto run = [cache](absl::FunctionRef<slabcache_status(Core&)> operation) {
     return RunOnLatestView(cache, operation);
   };
-  auto check = [&] {
-    const absl::StatusOr<slabcache_load_options> options =
-        CopyFromCaller(theirs);
-    if (!options.ok()) return ToStatus(options.status());
-    if (options->lease_ms <= 0)
-      return RejectNumber("the lease's time limit", options->lease_ms,
+  auto check = [&](const slabcache_load_options& options) {
+    if (options.lease_ms <= 0)
+      return RejectNumber("the lease's time limit", options.lease_ms,
                           "positive");
-    if (options->stale_ms < 0)
-      return RejectNumber("the stale period", options->stale_ms, "at least 0");
-    const slabcache_status status =
-        CheckTags(options->tags, options->tag_count);
+    if (options.stale_ms < 0)
+      return RejectNumber("the stale period", options.stale_ms, "at least 0");
+    const slabcache_status status = CheckTags(options.tags, options.tag_count);
     if (status != SLABCACHE_OK) return status;
     return body(run,
                 LoadRequest{View(key, key_size),
-                            options->lease_ms,
-                            options->wait_ms,
-                            options->stale_ms,
-                            {options->tags, options->tag_count},
-                            {options->allocator, options->allocator_context}});
+                            options.lease_ms,
+                            options.wait_ms,
+                            options.stale_ms,
+                            {options.tags, options.tag_count},
+                            {options.allocator, options.allocator_context}});
   };
-  return Checked(check, arguments..., Key{key, key_size},
+  return Checked([&] { return WithWholeStruct(theirs, check); }, arguments...,
+                 Key{key, key_size},
                  Required{"the options pointer", theirs != nullptr});
 }
 
@@ -57,7 +53,7 @@ slabcache_status slabcache_load_begin(slabcache_t* cache, const void* key,
   return status;
 }
 
-slabcache_status slabcache_load_begin_with_options(
+[[gnu::flatten]] slabcache_status slabcache_load_begin_with_options(
     slabcache_t* cache, const void* key, size_t key_size,
     const slabcache_load_options* options, void** value, slabcache_item* item,
     uint64_t* lease) {
@@ -98,16 +94,16 @@ slabcache_status slabcache_load_abandon(slabcache_t* cache, const void* key,
       Key{key, key_size});
 }
 
-slabcache_status slabcache_get_or_load(slabcache_t* cache, const void* key,
-                                       size_t key_size, int64_t limit_ms,
-                                       slabcache_loader loader, void* context,
-                                       void** value, slabcache_item* item) {
+[[gnu::flatten]] slabcache_status slabcache_get_or_load(
+    slabcache_t* cache, const void* key, size_t key_size, int64_t limit_ms,
+    slabcache_loader loader, void* context, void** value,
+    slabcache_item* item) {
   const slabcache_load_options options = {sizeof options, limit_ms, limit_ms};
   return slabcache_get_or_load_with_options(cache, key, key_size, &options,
                                             loader, context, value, item);
 }
 
-slabcache_status slabcache_get_or_load_with_options(
+[[gnu::flatten]] slabcache_status slabcache_get_or_load_with_options(
     slabcache_t* cache, const void* key, size_t key_size,
     const slabcache_load_options* options, slabcache_loader loader,
     void* context, void** value, slabcache_item* item) {

@@ -14,6 +14,7 @@
 #include "engine/index/bucket.h"
 #include "engine/items/items.h"
 #include "platform/atomic.h"
+#include "platform/inline.h"
 #include "slab/slabs.h"
 #include "sync/lock.h"
 #include "sync/racy.h"
@@ -136,7 +137,8 @@ class Index {
 
   // The first slot with the hash's tag whose chunk, in bounds, is accepted.
   template <typename Accept>
-  BucketSlot Find(const Bucket& home, uint64_t hash, Accept accept) const {
+  SLABCACHE_INLINE BucketSlot Find(const Bucket& home, uint64_t hash,
+                                   Accept accept) const {
     const uint8_t tag = TagOf(hash);
     return Search(
         home, [tag](const Bucket& bucket) { return SlotsTagged(bucket, tag); },
@@ -299,7 +301,8 @@ class Index {
   }
 
   template <typename Select, typename Accept>
-  BucketSlot Search(const Bucket& home, Select select, Accept accept) const {
+  SLABCACHE_INLINE BucketSlot Search(const Bucket& home, Select select,
+                                     Accept accept) const {
     const Bucket* bucket = &home;
     for (uint32_t hops = 0;; ++hops) {
       for (SlotSet slots = select(*bucket); slots != 0; slots &= slots - 1) {

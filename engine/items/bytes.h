@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "platform/inline.h"
+
 namespace slabcache::internal {
 
 // In vector-sized steps, since GCC may turn a longer memcpy into a slow string
@@ -28,7 +30,8 @@ void CopyBothEnds(char* destination, const char* source, size_t size) {
 void CopyOtherBytes(char* destination, const char* source, size_t size);
 
 // The pointers may be null if the size is 0.
-inline void CopyBytes(char* destination, const char* source, size_t size) {
+SLABCACHE_INLINE inline void CopyBytes(char* destination, const char* source,
+                                       size_t size) {
   if (size - 64 <= 64) {
     CopyBothEnds<64>(destination, source, size);
   } else if (size - 32 <= 32) {
@@ -50,7 +53,8 @@ Word DifferenceAt(const char* left, const char* right, size_t offset) {
 }
 
 // Requires size > 0.
-inline bool SameBytes(const char* left, const char* right, size_t size) {
+SLABCACHE_INLINE inline bool SameBytes(const char* left, const char* right,
+                                       size_t size) {
   if (size >= 8) [[likely]] {
     uint64_t any = DifferenceAt<uint64_t>(left, right, 0) |
                    DifferenceAt<uint64_t>(left, right, size - 8);

@@ -25,6 +25,7 @@
 #include "engine/items/bytes.h"
 #include "platform/atomic.h"
 #include "platform/bits.h"
+#include "platform/inline.h"
 #include "slab/slabs.h"
 
 namespace slabcache::internal {
@@ -170,7 +171,8 @@ class Item {
   }
 
   // Writes and commits an item that fits in one free chunk.
-  static void Write(char* start, const Draft& draft, uint64_t cas) {
+  SLABCACHE_INLINE static void Write(char* start, const Draft& draft,
+                                     uint64_t cas) {
     CopyBytes(start + kHeaderSize, draft.key.data(), draft.key.size());
     WriteAroundKey(start, draft, cas);
   }
@@ -196,7 +198,8 @@ class Item {
     return RoundUp(lead, alignof(Chain));
   }
 
-  static void WriteAroundKey(char* start, const Draft& draft, uint64_t cas) {
+  SLABCACHE_INLINE static void WriteAroundKey(char* start, const Draft& draft,
+                                              uint64_t cas) {
     char* place = start + Lead(draft);
     CopyBytes(place, draft.value.data(), draft.value.size());
     place += draft.value.size();
@@ -255,7 +258,7 @@ class MutableItem : public Item {
   }
 
   // Item::Write() over this item, which has the same key and is lost first.
-  void Overwrite(const Draft& draft, uint64_t cas) {
+  SLABCACHE_INLINE void Overwrite(const Draft& draft, uint64_t cas) {
     SetState(0);
     ReleaseFence();
     WriteAroundKey(start(), draft, cas);

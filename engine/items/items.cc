@@ -100,20 +100,8 @@ void Items::WriteChain(Locker& locker, Draft draft, uint64_t cas, Chunk head,
   Item::Commit(start, draft, cas, Item::kChained);
 }
 
-std::optional<uint32_t> Items::ChunksToAppend(const Item& item, ClassId id,
-                                              uint64_t size) const {
-  const uint64_t room = RoomIn(id);
-  if (!item.chained()) {
-    const bool fits = item.footprint() + size <= Item::kHeaderSize + room;
-    return fits ? std::optional(0) : std::nullopt;
-  }
-  const Place last = LastPiece(item);
-  // Pieces can be skipped only if all but the last are full.
-  if (last.chunk == kNoChunk ||
-      last.offset != item.chain().size + (last.number - 1) * room) {
-    return std::nullopt;
-  }
-  return (item.value_size() - last.offset + size - 1) / room;
+Items::Place Items::LastPiece(Item head) const {
+  return Seek(head, head.value_size() - 1, [](const Place&) {});
 }
 
 // The new bytes lie past the value's end until its size takes them in.

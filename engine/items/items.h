@@ -13,6 +13,7 @@
 #include "engine/format/header.h"
 #include "engine/items/fitter.h"
 #include "engine/items/item.h"
+#include "platform/inline.h"
 #include "platform/prefetch.h"
 #include "slab/slabs.h"
 #include "sync/lock.h"
@@ -42,7 +43,7 @@ class Items : public Fitter {
   Item At(Chunk chunk) const { return Item(Start(chunk)); }
   MutableItem At(Chunk chunk) { return MutableItem(Start(chunk)); }
 
-  uint64_t Hash(std::string_view key) const {
+  SLABCACHE_INLINE uint64_t Hash(std::string_view key) const {
     return XXH3_64bits_withSecret(key.data(), key.size(), secret_,
                                   sizeof secret_);
   }
@@ -88,8 +89,8 @@ class Items : public Fitter {
   }
 
   // Writes and commits the draft in chunks from `free`. Returns the first.
-  Chunk Write(Locker& locker, const Draft& draft, uint64_t cas, ClassId id,
-              ChunkList& free) {
+  SLABCACHE_INLINE Chunk Write(Locker& locker, const Draft& draft, uint64_t cas,
+                               ClassId id, ChunkList& free) {
     const Chunk chunk = slabs_.Pop(locker, free, id);
     if (FitsIn(draft, id)) [[likely]] {
       PrefetchItemForWrite(free.head, Item::Footprint(draft));
@@ -163,7 +164,20 @@ class Items : public Fitter {
   // How many more chunks of its class the item needs, to grow by `size` bytes
   // where it is. Empty if it cannot.
   std::optional<uint32_t> ChunksToAppend(const Item& item, ClassId id,
-                                         uint64_t size) const;
+                                         uint64_t size) const {
+    const uint64_t room = RoomIn(id);
+    if (!item.chained()) {
+      const bool fits = item.footprint() + size <= Item::kHeaderSize + room;
+      return fits ? std::optional(0) : std::nullopt;
+    }
+    const Place last = LastPiece(item);
+    // Pieces can be skipped only if all but the last are full.
+    if (last.chunk == kNoChunk ||
+        last.offset != item.chain().size + (last.number - 1) * room) {
+      return std::nullopt;
+    }
+    return (item.value_size() - last.offset + size - 1) / room;
+  }
   // Its last store commits the longer value.
   void Append(Locker& locker, Chunk head, std::string_view more, uint64_t cas,
               ChunkList& free);
@@ -212,9 +226,7 @@ class Items : public Fitter {
     }
     return {};
   }
-  Place LastPiece(const Item& head) const {
-    return Seek(head, head.value_size() - 1, [](const Place&) {});
-  }
+  Place LastPiece(Item head) const;
 
   Arena arena_;
   char* first_item_;  // Where an item would start in chunk 0.

@@ -6,18 +6,6 @@
 
 namespace slabcache::internal {
 
-uint32_t BatchFor(const Session& session, ClassId id, bool is_growing) {
-  constexpr uint32_t kChunksPerBatchMember = 64;
-  const Core& core = session.core();
-  // Session::Trim() would give back any more.
-  const uint32_t most =
-      std::min<uint32_t>(std::max(2 * core.classes()[id].batch,
-                                  is_growing ? 0 : session.LargestBatch(id)),
-                         Victims::kMostWanted);
-  return std::clamp(core.slabs.allocated_chunks(id) / kChunksPerBatchMember, 1U,
-                    most);
-}
-
 void LocateAll(const Core& core, std::span<const Chunk> chunks, Probe* probes) {
   for (const Chunk chunk : chunks) {
     core.items.PrefetchItemForWrite(chunk, Item::kHeaderSize + 24);
@@ -58,7 +46,7 @@ void LocateAll(const Core& core, std::span<const Chunk> chunks, Probe* probes) {
 
 Progress Evict(Session& session, ClassId id, ClassId needy) {
   Core& core = session.core();
-  Victims victims(BatchFor(session, id, /*is_growing=*/false),
+  Victims victims(session.BatchFor(id, /*is_growing=*/false),
                   session.protection().items(),
                   session.chunk_cache(id).search_length);
   core.policy.FindVictims(session, id, victims);

@@ -15,11 +15,6 @@ namespace slabcache::internal {
 
 inline constexpr size_t kMostInBatch = Victims::kMostWanted;
 
-// How many of a class's chunks to take or free at once. Free chunks that wait
-// in a writer slot hold nothing, so a small class takes few. So does one that
-// `is_growing` at the cost of others, since upkeep pays for each batch at once.
-uint32_t BatchFor(const Session& session, ClassId id, bool is_growing);
-
 // Finds the buckets of the keys in a batch of chunks.
 void LocateAll(const Core& core, std::span<const Chunk> chunks, Probe* probes);
 

@@ -81,7 +81,7 @@ class ChunkSearch {
 
   bool Refill(Growth growth) {
     const bool is_full = core_.index.available_pages() <= core_.headroom();
-    return session_.Refill(fit_.id, BatchFor(session_, fit_.id, is_full),
+    return session_.Refill(fit_.id, session_.BatchFor(fit_.id, is_full),
                            growth) > 0;
   }
 

@@ -70,9 +70,15 @@ Attempt PutLoaded(Entry& entry, Shortage& shortage,
 // One caller's wait for a value, or for the right to load it.
 class Waiter {
  public:
-  // `awaited` is the lease that it has been waiting for, or 0.
-  Waiter(const LoadRequest& request, uint64_t awaited)
-      : request_(request), lease_(awaited), value_(request.allocator) {}
+  // `awaited` is the lease that it has been waiting for, or 0. `loader_thread`
+  // is as in LoadState.
+  Waiter(const LoadRequest& request, slabcache_item& item, uint64_t awaited,
+         uint64_t loader_thread)
+      : request_(request),
+        loader_thread_(loader_thread),
+        lease_(awaited),
+        value_(request.allocator),
+        item_(item) {}
 
   slabcache_status Run(RunOnCache run) {
     int64_t start = 0;
@@ -94,9 +100,8 @@ class Waiter {
   uint64_t lease() const { return lease_; }
   // After SLABCACHE_LEASED, that is the stale value, if there is one.
   bool has_value() const { return value_.has_value(); }
-  void HandOver(void** value, slabcache_item* item) {
-    if (item != nullptr && has_value()) *item = item_;
-    *value = value_.Release(item_.size);
+  void* HandOver() {
+    return has_value() ? value_.Release(item_.size) : nullptr;
   }
   slabcache_status Read(Core& core) {
     return GetBuffered(core, request_.key, value_, item_, request_.stale_ms);
@@ -136,7 +141,7 @@ class Waiter {
   }
 
   // SLABCACHE_EXISTS if the key must be read again.
-  slabcache_status TryToLease(Core& core) {
+  [[gnu::noinline, gnu::flatten]] slabcache_status TryToLease(Core& core) {
     Tags tags(core, request_.tags);
     auto take = [&](Entry& entry, Shortage& shortage) -> Attempt {
       if (entry.has_value()) return SLABCACHE_EXISTS;
@@ -158,6 +163,10 @@ class Waiter {
         return SLABCACHE_EXISTS;
       return TakeTurn(entry, shortage, extension, state, tags);
     };
+    if (request_.tags.empty()) {
+      return Mutate(core, request_.key, TimeForWrite(core, request_.lease_ms),
+                    take);
+    }
     return MutateWithTags(core, request_.key, request_.lease_ms, tags, take,
                           [](Entry&) { return SLABCACHE_NO_MEMORY; });
   }
@@ -213,7 +222,7 @@ class Waiter {
     const uint64_t stale_ms =
         std::min<uint64_t>(request_.stale_ms, kLongestStalePeriod);
     return {.lapses_at = After(session.now(), request_.lease_ms),
-            .loader_thread = request_.loader_thread,
+            .loader_thread = loader_thread_,
             .lease = offered_,
             .failed_lease = state.failed_lease,
             .next_stale_ms = std::max<uint64_t>(shared.next_stale_ms, stale_ms),
@@ -231,11 +240,12 @@ class Waiter {
   }
 
   const LoadRequest& request_;
+  const uint64_t loader_thread_;
   uint64_t lease_;
   uint64_t offered_ = 0;  // It becomes the lease if the write succeeds.
   bool is_inside_loader_ = false;
   ValueBuffer value_;
-  slabcache_item item_ = {};
+  slabcache_item& item_;
 };
 
 }  // namespace
@@ -252,17 +262,19 @@ int64_t PauseForLease(int64_t waited_us, int64_t wait_ms) {
 slabcache_status BeginLoad(RunOnCache run, const LoadRequest& request,
                            void** value, slabcache_item* item,
                            uint64_t& lease) {
-  Waiter waiter(request, std::exchange(lease, 0));
+  slabcache_item own;
+  Waiter waiter(request, item != nullptr ? *item : own, std::exchange(lease, 0),
+                /*loader_thread=*/0);
   const slabcache_status status = waiter.Run(run);
   if (status == SLABCACHE_LEASED || status == SLABCACHE_BUSY)
     lease = waiter.lease();
   if (status == SLABCACHE_LEASED || status == SLABCACHE_OK)
-    waiter.HandOver(value, item);
+    *value = waiter.HandOver();
   return status;
 }
 
-slabcache_status FinishLoad(Core& core, const StoreRequest& result,
-                            TagNames names) {
+[[gnu::noinline, gnu::flatten]] slabcache_status FinishLoad(
+    Core& core, const StoreRequest& result, TagNames names) {
   const Tags tags(core, names);
   auto store = [&](Entry& entry, Shortage& shortage) -> Attempt {
     Attempt status = SLABCACHE_NOT_STORED;
@@ -287,7 +299,8 @@ slabcache_status FinishLoad(Core& core, const StoreRequest& result,
   return Fail(status, "a load must begin with the tags that it finishes with");
 }
 
-slabcache_status AbandonLoad(Core& core, std::string_view key, uint64_t lease) {
+[[gnu::noinline]] slabcache_status AbandonLoad(Core& core, std::string_view key,
+                                               uint64_t lease) {
   return Mutate(core, key, core.clock.Now(),
                 [lease](Entry& entry, Shortage&) -> Attempt {
                   if (!HasLease(entry, lease)) return SLABCACHE_NOT_FOUND;
@@ -296,15 +309,18 @@ slabcache_status AbandonLoad(Core& core, std::string_view key, uint64_t lease) {
                 });
 }
 
-slabcache_status GetOrLoad(RunOnCache run, LoadRequest request,
-                           slabcache_loader loader, void* context, void** value,
-                           slabcache_item* item) {
+[[gnu::flatten]] slabcache_status GetOrLoad(RunOnCache run,
+                                            const LoadRequest& request,
+                                            slabcache_loader loader,
+                                            void* context, void** value,
+                                            slabcache_item* item) {
   if (this_thread.token == 0) this_thread.Identify();
-  request.loader_thread = this_thread.token;
-  Waiter waiter(request, /*awaited=*/0);
+  slabcache_item own;
+  Waiter waiter(request, item != nullptr ? *item : own, /*awaited=*/0,
+                this_thread.token);
   const slabcache_status begun = waiter.Run(run);
   const bool leased = begun == SLABCACHE_LEASED;
-  if (begun == SLABCACHE_OK) waiter.HandOver(value, item);
+  if (begun == SLABCACHE_OK) *value = waiter.HandOver();
   if (!leased && begun != SLABCACHE_BUSY && begun != SLABCACHE_NO_MEMORY)
     return begun;
 
@@ -326,7 +342,7 @@ slabcache_status GetOrLoad(RunOnCache run, LoadRequest request,
     // The stale value may have ended during the load.
     auto read = [&](Core& core) { return waiter.Read(core); };
     if (!waiter.has_value() || run(read) != SLABCACHE_OK) return status;
-    waiter.HandOver(value, item);
+    *value = waiter.HandOver();
     return SLABCACHE_OK;
   }
   if (bytes == nullptr && loaded.size != 0) {
@@ -345,7 +361,7 @@ slabcache_status GetOrLoad(RunOnCache run, LoadRequest request,
   std::move(abandon).Cancel();
   loaded.cas = 0;
   if (!waiter.Accept(result, loaded)) return SLABCACHE_BUFFER_TOO_SMALL;
-  waiter.HandOver(value, item);
+  *value = waiter.HandOver();
   return SLABCACHE_OK;
 }
 

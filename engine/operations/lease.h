@@ -35,7 +35,6 @@ struct LoadRequest {
   int64_t stale_ms = 0;
   TagNames tags = {};
   CallersAllocator allocator = {};
-  uint64_t loader_thread = 0;  // As in LoadState.
 };
 
 // Returns microseconds, as slabcache_load_pause_us() does.
@@ -50,7 +49,7 @@ slabcache_status FinishLoad(Core& core, const StoreRequest& result,
                             TagNames names = {});
 slabcache_status AbandonLoad(Core& core, std::string_view key, uint64_t lease);
 
-slabcache_status GetOrLoad(RunOnCache run, LoadRequest request,
+slabcache_status GetOrLoad(RunOnCache run, const LoadRequest& request,
                            slabcache_loader loader, void* context, void** value,
                            slabcache_item* item);
 

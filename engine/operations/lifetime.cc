@@ -1,6 +1,6 @@
 #include "engine/operations/lifetime.h"
 
-#include "engine/operations/put.h"
+#include "engine/operations/in_place.h"
 #include "engine/operations/transaction.h"
 #include "engine/recovery/recovery.h"
 
@@ -22,10 +22,17 @@ slabcache_status TouchEntry(Entry& entry, int64_t ttl_ms) {
 
 [[gnu::flatten]] slabcache_status Touch(Core& core, std::string_view key,
                                         int64_t ttl_ms) {
-  return Mutate(core, key, TimeForWrite(core, ttl_ms),
-                [ttl_ms](Entry& entry, Shortage&) -> Attempt {
-                  return TouchEntry(entry, ttl_ms);
-                });
+  const Probe probe = PrefetchBucket(core, key);
+  const Time now = TimeForWrite(core, ttl_ms);
+  const Attempt result = TryInPlace(
+      core, key, probe, now, /*value_size=*/0,
+      [&](PlainEntry& entry) { return TouchEntry(entry, ttl_ms, now); });
+  if (result) [[likely]] {
+    return *result;
+  }
+  return Mutate(core, key, probe, now, [ttl_ms](Entry& entry, Shortage&) {
+    return Attempt(TouchEntry(entry, ttl_ms));
+  });
 }
 
 [[gnu::flatten]] slabcache_status Delete(Core& core, std::string_view key,

@@ -8,14 +8,24 @@
 #include <string_view>
 
 #include "engine/layout/core.h"
+#include "engine/operations/put.h"
 #include "engine/write/entry.h"
+#include "engine/write/plain_entry.h"
 #include "slabcache/slabcache.h"
 
 namespace slabcache::internal {
 
 slabcache_status Touch(Core& core, std::string_view key, int64_t ttl_ms);
-// The part of Touch() that runs under the bucket's lock.
+// The part of Touch() that follows the lookup.
 slabcache_status TouchEntry(Entry& entry, int64_t ttl_ms);
+inline Attempt TouchEntry(PlainEntry& entry, int64_t ttl_ms, Time now) {
+  if (!entry.found())
+    return entry.Refuse(SLABCACHE_NOT_FOUND, Event::kTouchMiss);
+  if (ttl_ms < 0 || !entry.SetDeadline(DeadlineFor(ttl_ms, now)))
+    return kTryAgain;
+  entry.Count(ClassEvent::kTouchHit);
+  return SLABCACHE_OK;
+}
 
 slabcache_status Delete(Core& core, std::string_view key,
                         std::optional<uint64_t> cas);

@@ -18,7 +18,7 @@ constexpr size_t kBytesPerBatch = 64 * kKiB;
 
 }  // namespace
 
-slabcache_status Listing::Next(Core& core, const Listed*& listed) {
+slabcache_status Listing::Refill(Core& core) {
   // Another cache has taken the path, and has its own order.
   if (std::exchange(hash_seed_, core.settings.hash_seed) !=
       core.settings.hash_seed) {
@@ -33,7 +33,6 @@ slabcache_status Listing::Next(Core& core, const Listed*& listed) {
         });
     if (status != SLABCACHE_OK) return status;
   }
-  listed = &batch_[next_++];
   return SLABCACHE_OK;
 }
 
@@ -104,6 +103,8 @@ bool Listing::CopyItem(Session& session, const Bucket& home, Chunk chunk) {
     bytes_ += item.key();
     session.Require(core.items.ForEachPart(
         item, 0, size, [this](std::string_view part) { bytes_ += part; }));
+  } else if (item.key().size() <= kLongestShortKey) {
+    bytes_ += item.key();
   } else {
     session.Require(AppendKey(core.items, item, bytes_));
   }

@@ -34,7 +34,14 @@ class Listing {
 
   // SLABCACHE_NOT_FOUND at the end. `listed` lasts until the next call, which
   // may have a later view of the cache.
-  slabcache_status Next(Core& core, const Listed*& listed);
+  slabcache_status Next(Core& core, const Listed*& listed) {
+    if (next_ == batch_.size() || hash_seed_ != core.settings.hash_seed) {
+      const slabcache_status status = Refill(core);
+      if (status != SLABCACHE_OK) return status;
+    }
+    listed = &batch_[next_++];
+    return SLABCACHE_OK;
+  }
 
   // The share of the hashes that it has read, from 0 to 1.
   double progress() const { return static_cast<double>(position_) / kEnd; }
@@ -42,6 +49,7 @@ class Listing {
  private:
   static constexpr uint64_t kEnd = uint64_t{1} << 32;
 
+  slabcache_status Refill(Core& core);
   // These are false if an item's state could not be learnt.
   bool LoadNextBatch(Session& session);
   // Advances `position` to where the bucket's range ends.

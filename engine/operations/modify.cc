@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
+#include "engine/operations/in_place.h"
 #include "engine/operations/put.h"
 #include "engine/operations/transaction.h"
 
@@ -26,8 +27,8 @@ Attempt Join(Entry& entry, Shortage& shortage, std::string_view key,
                          second.size()});
   };
   if (end == End::kBack) {
-    if (const std::optional<Attempt> result = entry.Append(more, shortage))
-      return *result;
+    if (const auto chunks = entry.ChunksToAppend(more.size(), shortage))
+      return entry.Append(more, *chunks, shortage);
     // The old value stays where it is until the new one is whole, unless there
     // is no room for both.
     if (!entry.item().chained() && !shortage.exhausted) {
@@ -89,6 +90,9 @@ Attempt StartCounter(Entry& entry, Shortage& shortage, std::string_view key,
                                          uint64_t* result,
                                          const CounterStart* start) {
   const bool up = direction == Direction::kUp;
+  const Event miss = up ? Event::kIncrementMiss : Event::kDecrementMiss;
+  const ClassEvent hit =
+      up ? ClassEvent::kIncrementHit : ClassEvent::kDecrementHit;
   uint64_t number = 0;
   char digits[std::numeric_limits<uint64_t>::digits10 + 1];
   std::string_view text;
@@ -107,8 +111,7 @@ Attempt StartCounter(Entry& entry, Shortage& shortage, std::string_view key,
                      ? StartCounter(entry, shortage, key, text, *start)
                      : RefuseTooLarge(session);
       }
-      if (stored)
-        session.Count(up ? Event::kIncrementMiss : Event::kDecrementMiss);
+      if (stored) session.Count(miss);
       return stored;
     }
     const auto bytes = CopyOfValue(entry);
@@ -118,15 +121,29 @@ Attempt StartCounter(Entry& entry, Shortage& shortage, std::string_view key,
     if (!step_from(*old)) return RefuseTooLarge(session);
     const Attempt stored =
         PutInherited(entry, shortage, {key, text, entry.item().flags()});
-    if (stored == SLABCACHE_OK) {
-      session.Count(entry.class_id(),
-                    up ? ClassEvent::kIncrementHit : ClassEvent::kDecrementHit);
-    }
+    if (stored == SLABCACHE_OK) session.Count(entry.class_id(), hit);
     return stored;
   };
+  auto adjust_in_place = [&](PlainEntry& entry) -> Attempt {
+    if (!entry.found()) {
+      return start == nullptr ? entry.Refuse(SLABCACHE_NOT_FOUND, miss)
+                              : kTryAgain;
+    }
+    const Item& item = entry.item();
+    const std::optional<uint64_t> old = ParseCounter(item.value());
+    if (!old || !step_from(*old) ||
+        !entry.Overwrite({key, text, item.flags(), item.deadline()})) {
+      return kTryAgain;
+    }
+    entry.Count(hit);
+    return SLABCACHE_OK;
+  };
+  const Probe probe = PrefetchBucket(core, key);
+  const Time now = TimeForWrite(core, start != nullptr ? start->ttl_ms : 0);
+  const Attempt done =
+      TryInPlace(core, key, probe, now, /*value_size=*/0, adjust_in_place);
   const slabcache_status status =
-      Mutate(core, key,
-             TimeForWrite(core, start != nullptr ? start->ttl_ms : 0), adjust);
+      done ? *done : Mutate(core, key, probe, now, adjust);
   if (status == SLABCACHE_OK && result != nullptr) *result = number;
   return Explain(core, status, text.size());
 }

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "engine/layout/item_state.h"
+#include "engine/operations/in_place.h"
 #include "engine/operations/lifetime.h"
 #include "engine/operations/put.h"
 #include "engine/operations/transaction.h"
@@ -39,8 +40,23 @@ class Reader {
 
   slabcache_status RunAndTouch(int64_t ttl_ms) {
     const Probe probe = PrefetchBucket(core_, key_);
-    if (reading_.allocate && !AllocateAhead(probe))
-      return SLABCACHE_BUFFER_TOO_SMALL;
+    const Time now = TimeForWrite(core_, ttl_ms);
+    auto touch = [&](PlainEntry& entry) -> Attempt {
+      if (entry.found()) {
+        Measure(entry.item(), now);
+        if (!has_room()) {
+          if (!reading_.allocate || !entry.Validate()) return kTryAgain;
+          if (!Allocate()) return SLABCACHE_BUFFER_TOO_SMALL;
+        }
+        Copy(entry.item());
+        if (to_.item != nullptr) to_.item->ttl_ms = ttl_ms;
+      }
+      return TouchEntry(entry, ttl_ms, now);
+    };
+    if (const Attempt result =
+            TryInPlace(core_, key_, probe, now, /*value_size=*/0, touch)) {
+      return *result;
+    }
     return RunLocked(probe, ttl_ms, [&](Entry& entry) {
       if (entry.has_value()) {
         if (!CopyOut(entry)) return SLABCACHE_BUFFER_TOO_SMALL;
@@ -60,27 +76,6 @@ class Reader {
       // The caller's allocator must run with no lock held.
       if (status != SLABCACHE_BUFFER_TOO_SMALL || !Allocate()) return status;
     }
-  }
-
-  // Gets room for the key's likely item, so that the lock is usually taken only
-  // once. False if the allocator refuses.
-  bool AllocateAhead(const Probe& probe) {
-    {
-      const RacyReads racy;
-      const OptimisticRead read(core_.index, probe);
-      const Chunk chunk = Index::FirstCandidate(*probe.home, probe.hash);
-      if (chunk == kNoChunk || !core_.slabs.InBounds(chunk)) return true;
-      const Item item = core_.items.At(chunk);
-      const Time now = core_.clock.Latest();
-      if (item.kind() != Kind::kLive || !HasKey(core_.items, item, key_) ||
-          StateOf(core_, item, now) != ItemState::kFresh) {
-        return true;
-      }
-      Measure(item, now);
-      if (probe.state.broken() || read.is_held() || !read.Validate())
-        return true;
-    }
-    return Allocate();
   }
 
   // False if there is no room for the value.

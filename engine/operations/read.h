@@ -16,6 +16,7 @@
 #include "engine/items/extension.h"
 #include "engine/layout/core.h"
 #include "engine/operations/value_buffer.h"
+#include "platform/inline.h"
 #include "slabcache/slabcache.h"
 #include "sync/racy.h"
 
@@ -78,8 +79,8 @@ inline Item StartReading(const Core& core, Chunk chunk, Policy::Use& use) {
   use = core.policy.PrepareHit(chunk, id);
   return core.items.At(chunk);
 }
-inline ReadResult FinishMiss(Core& core, const Probe& probe,
-                             const OptimisticRead& read) {
+SLABCACHE_INLINE inline ReadResult FinishMiss(Core& core, const Probe& probe,
+                                              const OptimisticRead& read) {
   const Ghost ghost = Index::FindGhost(*probe.home, probe.hash);
   if (!read.Validate()) return ReadResult::kRetry;
   CountMiss(core, ghost);
@@ -104,8 +105,9 @@ inline void FinishHit(Core& core, const Policy::Use& use) {
 // starts that one's cache miss too. So whatever does not need the item comes
 // before the first load from it.
 template <typename Copy>
-ReadResult ReadUsualCase(Core& core, std::string_view key, const Probe& probe,
-                         Time now, Copy copy) {
+SLABCACHE_INLINE ReadResult ReadUsualCase(Core& core, std::string_view key,
+                                          const Probe& probe, Time now,
+                                          Copy copy) {
   if (core.IsFlushDue(now) || probe.state.broken() ||
       key.size() > kLongestShortKey) [[unlikely]] {
     return ReadResult::kRetry;
@@ -142,9 +144,9 @@ slabcache_status Read(Core& core, std::string_view key, const Reading& reading);
 slabcache_status GetSlowly(Core& core, const char* key, size_t key_size,
                            char* buffer, size_t capacity, slabcache_item* item);
 
-inline slabcache_status Get(Core& core, std::string_view key,
-                            const Probe& probe, Time now,
-                            const Destination& to) {
+SLABCACHE_INLINE inline slabcache_status Get(Core& core, std::string_view key,
+                                             const Probe& probe, Time now,
+                                             const Destination& to) {
   auto copy = [&](const Item& item, const OptimisticRead&) {
     const std::string_view value = item.value();
     if (value.size() > to.capacity) [[unlikely]] {
@@ -163,8 +165,8 @@ inline slabcache_status Get(Core& core, std::string_view key,
                    to.item);
 }
 
-inline slabcache_status Get(Core& core, std::string_view key,
-                            const Destination& to) {
+SLABCACHE_INLINE inline slabcache_status Get(Core& core, std::string_view key,
+                                             const Destination& to) {
   const Probe probe = core.index.Locate(core.items.Hash(key));
   // The clock is read while the bucket arrives.
   Prefetch(probe.home);
@@ -173,9 +175,11 @@ inline slabcache_status Get(Core& core, std::string_view key,
 
 // Gets a whole value. `allocate` and `stale_ms` are as in Reading.
 template <typename Allocator>
-slabcache_status GetInto(Core& core, std::string_view key, const Probe& probe,
-                         Time now, Allocator allocate, slabcache_item& found,
-                         int64_t stale_ms = 0) {
+SLABCACHE_INLINE slabcache_status GetInto(Core& core, std::string_view key,
+                                          const Probe& probe, Time now,
+                                          Allocator allocate,
+                                          slabcache_item& found,
+                                          int64_t stale_ms = 0) {
   bool is_refused = false;
   auto copy = [&](const Item& item, const OptimisticRead& read) {
     const std::string_view value = item.value();
@@ -197,8 +201,10 @@ slabcache_status GetInto(Core& core, std::string_view key, const Probe& probe,
 }
 
 template <typename Allocator>
-slabcache_status GetInto(Core& core, std::string_view key, Allocator allocate,
-                         slabcache_item& found, int64_t stale_ms = 0) {
+SLABCACHE_INLINE slabcache_status GetInto(Core& core, std::string_view key,
+                                          Allocator allocate,
+                                          slabcache_item& found,
+                                          int64_t stale_ms = 0) {
   const Probe probe = core.index.Locate(core.items.Hash(key));
   Prefetch(probe.home);
   return GetInto(core, key, probe, core.clock.Now(), allocate, found, stale_ms);

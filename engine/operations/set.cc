@@ -27,9 +27,11 @@ namespace slabcache::internal {
     }
     for (size_t i = 0; i < batch.size(); ++i, ++done) {
       slabcache_assignment& next = batch[i];
-      next.status = Set(
-          core, key_of(next), {static_cast<const char*>(next.value), next.size},
-          next.flags, next.ttl_ms, probes[i], TimeForWrite(core, next.ttl_ms));
+      const std::string_view value(static_cast<const char*>(next.value),
+                                   next.size);
+      next.status =
+          StoreValue(core, {key_of(next), value, next.flags, next.ttl_ms},
+                     probes[i], TimeForWrite(core, next.ttl_ms));
       if (next.status == SLABCACHE_CLOSED) return SLABCACHE_CLOSED;
     }
   }

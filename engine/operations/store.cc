@@ -48,18 +48,9 @@ slabcache_status Refuse(Entry& entry, const StoreRequest& request,
   return is_stale ? entry.Erase(status) : status;
 }
 
-// For want of room for the records of the request's tags.
-slabcache_status RefuseTags(Entry& entry, const StoreRequest& request) {
-  if (request.size() > entry.session().core().max_value_size()) {
-    return Refuse(entry, request, RefuseTooLarge(entry.session()));
-  }
-  const slabcache_status allowed = Test(entry, request);
-  return allowed == SLABCACHE_OK ? Refuse(entry, request, SLABCACHE_NO_MEMORY)
-                                 : allowed;
-}
-
 Attempt PutRequested(Entry& entry, Shortage& shortage,
-                     const StoreRequest& request, bool keeps_ttl) {
+                     const StoreRequest& request) {
+  const bool keeps_ttl = request.keeps_ttl();
   Draft draft = request.ToDraft();
   if (keeps_ttl && request.tags == nullptr)
     return PutInherited(entry, shortage, draft);
@@ -75,67 +66,55 @@ Attempt PutRequested(Entry& entry, Shortage& shortage,
                      keeps_ttl ? Extension(entry.item()).stale_ms() : 0);
 }
 
-Attempt TryStore(Entry& entry, Shortage& shortage,
-                 const StoreRequest& request) {
+// put() stores the value, if the request comes to that.
+template <typename Put>
+Attempt TryStore(Entry& entry, const StoreRequest& request, Put put) {
   const slabcache_status allowed = Test(entry, request);
   if (allowed != SLABCACHE_OK) {
     // As in memcached, a refused add counts as a use.
     if (request.condition == Condition::kAbsent) entry.MarkUsed();
     return allowed;
   }
-  const bool keeps_ttl = request.condition == Condition::kSameCas &&
-                         request.ttl_ms == SLABCACHE_KEEP_TTL;
-  if (request.ttl_ms < 0 && !keeps_ttl) [[unlikely]] {
+  if (request.ttl_ms < 0 && !request.keeps_ttl()) [[unlikely]] {
     return entry.Erase(SLABCACHE_OK);
   }
-  const Attempt result = PutRequested(entry, shortage, request, keeps_ttl);
+  const Attempt result = put();
   if (result == SLABCACHE_NO_MEMORY) [[unlikely]] {
     return Refuse(entry, request, *result);
   }
   return result;
 }
 
-Attempt StoreAndCount(Entry& entry, Shortage& shortage,
-                      const StoreRequest& request) {
+template <typename Put>
+Attempt StoreAndCount(Entry& entry, const StoreRequest& request, Put put) {
   Session& session = entry.session();
   // The limit cannot change while a writer slot is held.
   if (request.size() > session.core().max_value_size()) [[unlikely]] {
     return Refuse(entry, request, RefuseTooLarge(session));
   }
-  const Attempt result = TryStore(entry, shortage, request);
+  const Attempt result = TryStore(entry, request, put);
   if (!result) return result;
   session.Count(Event::kSetCommand);
   if (request.condition == Condition::kSameCas) CountCas(entry, *result);
   return result;
 }
 
-slabcache_status StoreAt(Core& core, const StoreRequest& request,
-                         const Probe& probe, Time now) {
-  auto store = [&](Entry& entry, Shortage& shortage) {
-    return StoreAndCount(entry, shortage, request);
-  };
-  return Explain(core, Mutate(core, request.key, probe, now, store),
-                 request.size());
+Attempt StoreEntry(Entry& entry, Shortage& shortage,
+                   const StoreRequest& request) {
+  return StoreAndCount(entry, request,
+                       [&] { return PutRequested(entry, shortage, request); });
 }
 
 }  // namespace
 
-[[gnu::noinline, gnu::flatten]] slabcache_status SetInAnyCase(
-    Core& core, std::string_view key, std::string_view value, uint32_t flags,
-    int64_t ttl_ms, uint64_t hash, Time now) {
-  return StoreAt(core, {key, value, flags, ttl_ms}, core.index.Locate(hash),
-                 now);
-}
-
-[[gnu::flatten]] slabcache_status StoreValue(Core& core,
-                                             const StoreRequest& request) {
-  const Probe probe = PrefetchBucket(core, request.key);
-  const Time now = TimeForWrite(core, request.ttl_ms);
-  // A refused add only reads.
-  const bool overwrites = request.condition != Condition::kAbsent;
-  PrefetchItem(core, probe,
-               Item::Footprint({request.key, overwrites ? request.value : ""}));
-  return StoreAt(core, request, probe, now);
+[[gnu::noinline, gnu::flatten]] slabcache_status StoreInAnyCase(
+    Core& core, StoreRequest request, uint64_t hash, Time now) {
+  auto store = [&](Entry& entry, Shortage& shortage) {
+    return StoreEntry(entry, shortage, request);
+  };
+  return Explain(core,
+                 Mutate(core, request.key, core.index.Locate(hash), now, store),
+                 request.size());
 }
 
 slabcache_status StoreTagged(Core& core, StoreRequest request, TagNames names) {
@@ -144,9 +123,12 @@ slabcache_status StoreTagged(Core& core, StoreRequest request, TagNames names) {
   const slabcache_status status = MutateWithTags(
       core, request.key, request.ttl_ms, tags,
       [&](Entry& entry, Shortage& shortage) {
-        return StoreAndCount(entry, shortage, request);
+        return StoreEntry(entry, shortage, request);
       },
-      [&](Entry& entry) { return RefuseTags(entry, request); });
+      [&](Entry& entry) {
+        return *StoreAndCount(entry, request,
+                              [] { return SLABCACHE_NO_MEMORY; });
+      });
   return Explain(core, status, request.size());
 }
 

@@ -1,5 +1,5 @@
-// Set, add, replace and compare-and-swap. slabcache.h gives their rules; the
-// arguments have been checked.
+// Set, add, replace and compare-and-swap, in any case. slabcache.h gives their
+// rules; the arguments have been checked.
 #ifndef SLABCACHE_ENGINE_OPERATIONS_STORE_H_
 #define SLABCACHE_ENGINE_OPERATIONS_STORE_H_
 
@@ -33,18 +33,20 @@ struct StoreRequest {
   const Tags* tags = nullptr;
 
   uint64_t size() const { return value.size() + more_size; }
+  bool keeps_ttl() const {
+    return condition == Condition::kSameCas && ttl_ms == SLABCACHE_KEEP_TTL;
+  }
   // With no deadline yet.
   Draft ToDraft() const {
     return {key, value, flags, kNever, Kind::kLive, more, more_size};
   }
 };
 
-slabcache_status StoreValue(Core& core, const StoreRequest& request);
+// It takes a copy, so that a caller which seldom needs it can keep its own
+// request in registers.
+slabcache_status StoreInAnyCase(Core& core, StoreRequest request, uint64_t hash,
+                                Time now);
 slabcache_status StoreTagged(Core& core, StoreRequest request, TagNames names);
-// StoreValue() with Condition::kAlways, for a key that has been hashed.
-slabcache_status SetInAnyCase(Core& core, std::string_view key,
-                              std::string_view value, uint32_t flags,
-                              int64_t ttl_ms, uint64_t hash, Time now);
 
 }  // namespace slabcache::internal
 

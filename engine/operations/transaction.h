@@ -11,6 +11,7 @@
 #include "engine/memory/room.h"
 #include "engine/write/entry.h"
 #include "engine/write/session.h"
+#include "platform/inline.h"
 #include "slabcache/slabcache.h"
 
 namespace slabcache::internal {
@@ -22,7 +23,7 @@ namespace slabcache::internal {
 // kTryAgain if the cache first needs what only an exclusive session can do, or
 // if the body met a dead process's work before it took effect.
 template <typename Body>
-Attempt TryShared(Core& core, Time now, Body body) {
+SLABCACHE_INLINE Attempt TryShared(Core& core, Time now, Body body) {
   if (!core.participant.may_write_at_once()) [[unlikely]] {
     if (VerifyParticipant(core.participant) != SLABCACHE_OK) return kTryAgain;
   }
@@ -61,7 +62,8 @@ slabcache_status Transact(Core& core, Time now, Body body) {
 
 // Starts the cache misses of a write before any lock is held, which keeps the
 // holds short. Call PrefetchItem() on the result as late as is convenient.
-inline Probe PrefetchBucket(const Core& core, std::string_view key) {
+SLABCACHE_INLINE inline Probe PrefetchBucket(const Core& core,
+                                             std::string_view key) {
   const Probe probe = core.index.Locate(core.items.Hash(key));
   PrefetchForWrite(probe.home);
   return probe;

@@ -16,11 +16,17 @@
 namespace slabcache::internal {
 
 // The caller's struct is passed as bytes, since it need not be a whole one of
-// ours. The limits catch most sizes that were never set.
-inline absl::StatusOr<uint64_t> ReadStructSize(const void* theirs) {
-  constexpr uint64_t kLargestSize = 4096;
+// ours.
+inline uint64_t SizeField(const void* theirs) {
   uint64_t size = 0;
   std::memcpy(&size, theirs, sizeof size);
+  return size;
+}
+
+// The limits catch most sizes that were never set.
+inline absl::StatusOr<uint64_t> ReadStructSize(const void* theirs) {
+  constexpr uint64_t kLargestSize = 4096;
+  const uint64_t size = SizeField(theirs);
   if (size != 0 && size <= kLargestSize && size % sizeof size == 0) return size;
   return absl::InvalidArgumentError(absl::StrCat(
       "the struct's size field is ", size, ", but must be its sizeof"));
@@ -29,7 +35,7 @@ inline absl::StatusOr<uint64_t> ReadStructSize(const void* theirs) {
 // Fields that the caller lacks are 0. A field that we lack must be 0 too, since
 // it asks for something that this library cannot do.
 template <typename Struct>
-absl::StatusOr<Struct> CopyFromCaller(const Struct* theirs) {
+[[gnu::noinline]] absl::StatusOr<Struct> CopyFromCaller(const Struct* theirs) {
   SLABCACHE_ASSIGN_OR_RETURN(const uint64_t size, ReadStructSize(theirs));
   const auto* bytes = reinterpret_cast<const char*>(theirs);
   for (uint64_t offset = sizeof(Struct); offset < size; ++offset) {

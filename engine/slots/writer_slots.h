@@ -123,38 +123,40 @@ class WriterSlots {
   RecoveryLog& recovery_log_;
 };
 
-// Holds this thread's usual slot, if that can be had at once and the
-// participant may write.
+// A hold on this thread's usual slot, for a write that never waits.
 class PreferredSlotLock {
  public:
-  explicit PreferredSlotLock(WriterSlots& slots)
-      : slots_(slots),
-        number_(slots.preferred()),
-        slot_(slots[number_]),
-        holder_(slots.participant_.id()),
-        is_locked_(slots.participant_.may_write_at_once() &&
-                   Load(*slots.state_.stopper) == 0 &&
-                   CompareExchange(slot_.holder, 0, holder_)) {}
+  PreferredSlotLock() = default;
   PreferredSlotLock(const PreferredSlotLock&) = delete;
   PreferredSlotLock& operator=(const PreferredSlotLock&) = delete;
   ~PreferredSlotLock() {
-    if (is_locked_) StoreRelease(slot_.holder, 0);
+    if (slot_ != nullptr) StoreRelease(slot_->holder, 0);
   }
 
-  // A closer waits for the slots after it has set its flag.
-  bool held() const { return is_locked_ && !slots_.participant_.is_closing(); }
-  ParticipantId holder() const { return holder_; }
-  WriterSlot* operator->() const { return &slot_; }
-  ChunkCache& chunk_cache(ClassId id) const {
-    return slots_.ChunkCachesOf(number_)[id];
+  // False if the slot is busy or the participant may not write. Call it once.
+  bool TryAcquire(WriterSlots& slots) {
+    const uint32_t number = slots.preferred();
+    const Participant& participant = slots.participant_;
+    WriterSlot& slot = slots[number];
+    holder_ = participant.id();
+    if (!participant.may_write_at_once() || Load(*slots.state_.stopper) != 0 ||
+        !CompareExchange(slot.holder, 0, holder_)) [[unlikely]] {
+      return false;
+    }
+    slot_ = &slot;
+    chunk_caches_ = slots.ChunkCachesOf(number);
+    // A closer waits for the slots after it has set its flag.
+    return !participant.is_closing();
   }
+
+  ParticipantId holder() const { return holder_; }
+  WriterSlot* operator->() const { return slot_; }
+  ChunkCache& chunk_cache(ClassId id) const { return chunk_caches_[id]; }
 
  private:
-  WriterSlots& slots_;
-  const uint32_t number_;
-  WriterSlot& slot_;
-  const ParticipantId holder_;
-  const bool is_locked_;
+  WriterSlot* slot_ = nullptr;
+  ChunkCache* chunk_caches_ = nullptr;
+  ParticipantId holder_ = 0;
 };
 
 // Stops every writer for as long as it lives.

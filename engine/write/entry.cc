@@ -4,12 +4,7 @@
 
 namespace slabcache::internal {
 
-[[gnu::flatten]] Attempt Entry::PutElsewhere(const Draft& draft, Fit fit,
-                                             Shortage& shortage) {
-  if (found() && session_.free(fit.id).count >= fit.chunks) {
-    Replace(draft, fit.id);
-    return SLABCACHE_OK;
-  }
+Attempt Entry::PutWithoutRoom(const Draft& draft, Fit fit, Shortage& shortage) {
   const bool lacks_overflow = !found() && LacksOverflowBucket();
   if (shortage.exhausted) {
     slabcache_status result = SLABCACHE_NO_MEMORY;
@@ -136,21 +131,15 @@ void Entry::SetDeadline(Time deadline) {
   core_.expiry.NoteStored(core_.slabs.PageOf(chunk_), deadline);
 }
 
-std::optional<Attempt> Entry::Append(std::string_view more,
-                                     Shortage& shortage) {
-  const std::optional<uint32_t> chunks =
-      core_.items.ChunksToAppend(item_, id_, more.size());
-  if (!chunks) return std::nullopt;
-  if (session_.free(id_).count < *chunks) {
-    // A second copy of a chain would need far more room than is lacking here.
-    if (shortage.exhausted && item_.chained() && !core_.policy.evicts()) {
+Attempt Entry::Append(std::string_view more, uint32_t chunks,
+                      Shortage& shortage) {
+  if (session_.free(id_).count < chunks) {
+    if (shortage.exhausted) {
       session_.Count(id_, ClassEvent::kOutOfMemory);
       return SLABCACHE_NO_MEMORY;
     }
-    // A class with larger chunks may yet hold the value.
-    if (shortage.exhausted) return std::nullopt;
     Protect({});
-    shortage.fit = {id_, *chunks};
+    shortage.fit = {id_, chunks};
     return kTryAgain;
   }
   ItemSum::Change change;
@@ -182,16 +171,6 @@ void Entry::SetLoadState(const LoadState& state) {
     core.policy.Hit(session, chunk, id);
   };
   return UseTagsOf(core, item, session.now(), use, &home);
-}
-
-[[gnu::flatten]] slabcache_status Entry::Erase(slabcache_status result) {
-  if (!found()) return result;
-  ItemSum::Change change;
-  BeginChange(change, nullptr);
-  session_.SetCommitted(result);
-  Unlink();
-  session_.Trim(id_);
-  return result;
 }
 
 // The copy is committed before the original is freed. Recovery keeps either.

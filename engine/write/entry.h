@@ -1,6 +1,6 @@
 // A key's place in the index, with its bucket locked. Every change to an item
-// but overwrite.h's goes through one, which keeps the index, the policy and the
-// counts in step.
+// but plain_entry.h's goes through one, which keeps the index, the policy and
+// the counts in step.
 #ifndef SLABCACHE_ENGINE_WRITE_ENTRY_H_
 #define SLABCACHE_ENGINE_WRITE_ENTRY_H_
 
@@ -16,6 +16,7 @@
 #include "engine/layout/item_state.h"
 #include "engine/write/attempt.h"
 #include "engine/write/session.h"
+#include "platform/inline.h"
 #include "slabcache/slabcache.h"
 #include "sync/lock.h"
 
@@ -104,8 +105,9 @@ class Entry {
             : core_.policy.ClassToUse(fit.id);
     if (id != fit.id) fit = {id, core_.items.ChunksIn(draft, id)};
     const bool is_stored =
-        found() ? PutInPlace(draft, fit) : PutNew(draft, fit);
-    return is_stored ? SLABCACHE_OK : PutElsewhere(draft, fit, shortage);
+        found() ? PutInPlace(draft, fit) || PutElsewhere(draft, fit)
+                : PutNew(draft, fit);
+    return is_stored ? SLABCACHE_OK : PutWithoutRoom(draft, fit, shortage);
   }
   // The same for a key that was found, if it takes no memory; otherwise false.
   bool PutInPlace(const Draft& draft, Fit fit) {
@@ -125,15 +127,34 @@ class Entry {
   }
 
   // Removes the item, if any, as an operation's whole effect. Returns `result`.
-  slabcache_status Erase(slabcache_status result);
+  slabcache_status Erase(slabcache_status result) {
+    if (!found()) return result;
+    ItemSum::Change change;
+    BeginChange(change, nullptr);
+    session_.SetCommitted(result);
+    Unlink();
+    session_.Trim(id_);
+    return result;
+  }
 
   // The rest require found().
 
   void MarkUsed() { core_.policy.Hit(session_, chunk_, id_); }
   void SetDeadline(Time deadline);
-  // Adds to the end of the value where it lies, with a new token. Empty if that
-  // cannot be done, so that the whole value must be put.
-  std::optional<Attempt> Append(std::string_view more, Shortage& shortage);
+  // How many more chunks the value needs, to grow by `size` bytes where it
+  // lies. Empty if it cannot, so that the whole value must be put.
+  std::optional<uint32_t> ChunksToAppend(uint64_t size,
+                                         const Shortage& shortage) const {
+    const std::optional<uint32_t> chunks =
+        core_.items.ChunksToAppend(item_, id_, size);
+    // A class with larger chunks may yet hold the value. But with -M, a second
+    // copy of a chain would need far more room than is lacking here.
+    const bool gives_up = shortage.exhausted && core_.policy.evicts() &&
+                          session_.free(id_).count < chunks;
+    return gives_up ? std::nullopt : chunks;
+  }
+  // Adds to the end of the value, with a new token.
+  Attempt Append(std::string_view more, uint32_t chunks, Shortage& shortage);
 
   // Requires a loadable extension.
   void SetLoadState(const LoadState& state);
@@ -166,7 +187,7 @@ class Entry {
 
  private:
   template <typename Accept>
-  void Select(Accept accept) {
+  SLABCACHE_INLINE void Select(Accept accept) {
     slot_ = core_.index.Find(home_, hash_, accept);
     if (!found()) return;
     chunk_ = slot_.chunk();
@@ -194,7 +215,7 @@ class Entry {
   // The same for a change that only sets the deadline, or adds to the value.
   void BeginEdit(ItemSum::Change& change, Time deadline, std::string_view more);
 
-  void Insert(const Draft& draft, ClassId id) {
+  SLABCACHE_INLINE void Insert(const Draft& draft, ClassId id) {
     ItemSum::Change change;
     BeginChange(change, &draft);
     stored_cas_ = session_.NextCas();
@@ -235,7 +256,8 @@ class Entry {
   }
   // A flush has already zeroed the counts of the items that it covers.
   void Uncount(const Item& item, ClassId id) {
-    if (item.kind() != Kind::kLive) [[unlikely]] {
+    if (item.kind() != Kind::kLive && item.kind() != Kind::kReplaced)
+        [[unlikely]] {
       NoteFreeing(core_, item);
       if (!IsLive(item.kind()) && !IsReplaced(item.kind())) return;
     }
@@ -245,7 +267,7 @@ class Entry {
     AddAsOwner(cache.bytes, -item.footprint());
   }
 
-  void Unlink(bool leaves_ghost = false) {
+  SLABCACHE_INLINE void Unlink(bool leaves_ghost = false) {
     // First, since any lock that follows may turn out to be a dead process's.
     MarkFree(item_, id_);
     const Ghost ghost = core_.policy.Remove(session_, chunk_, id_);
@@ -269,7 +291,12 @@ class Entry {
     session_.Release(chunk, id);
   }
 
-  Attempt PutElsewhere(const Draft& draft, Fit fit, Shortage& shortage);
+  bool PutElsewhere(const Draft& draft, Fit fit) {
+    if (session_.free(fit.id).count < fit.chunks) return false;
+    Replace(draft, fit.id);
+    return true;
+  }
+  Attempt PutWithoutRoom(const Draft& draft, Fit fit, Shortage& shortage);
   static ItemState UseTags(Session& session, Item item, const Bucket& home);
   void Protect(const Draft& draft);
   slabcache_status FreeOldThenInsert(const Draft& draft, Fit fit);

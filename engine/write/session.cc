@@ -29,7 +29,8 @@ uint32_t Session::Refill(ClassId id, uint32_t count, Growth growth) {
   if (growth == Growth::kAboveHeadroom) pages_to_keep += core_.headroom();
   const uint32_t taken =
       core_.slabs.Allocate(*this, id, count, free(id), pages_to_keep);
-  if (taken > 0) Store(slot_.has_free_chunks, true);
+  if (taken > 0 && core_.classes().HoldsItems(id))
+    Store(slot_.has_free_chunks, true);
   return taken;
 }
 
@@ -42,6 +43,17 @@ uint32_t Session::LargestBatch(ClassId id) const {
   return std::max(size.batch,
                   std::min<uint32_t>({share, kMostBytes / size.chunk_size,
                                       Victims::kMostWanted}));
+}
+
+uint32_t Session::BatchFor(ClassId id, bool is_growing) const {
+  constexpr uint32_t kChunksPerBatchMember = 64;
+  // Trim() would give back any more.
+  const uint32_t most =
+      std::min<uint32_t>(std::max(2 * core_.classes()[id].batch,
+                                  is_growing ? 0 : LargestBatch(id)),
+                         Victims::kMostWanted);
+  return std::clamp(core_.slabs.allocated_chunks(id) / kChunksPerBatchMember,
+                    1U, most);
 }
 
 bool Session::ReturnFromIdleSlots(ClassId id) {

@@ -106,6 +106,10 @@ class Session : public Locker {
   // How many of the class's free chunks a slot may usually keep. A class that
   // has much memory can spare more, and is then locked less often.
   uint32_t LargestBatch(ClassId id) const;
+  // How many to take or free at once. Free chunks that wait in a slot hold
+  // nothing, so a small class takes few. So does one that `is_growing` at the
+  // cost of others, since upkeep pays for each batch at once.
+  uint32_t BatchFor(ClassId id, bool is_growing) const;
   // Returns how many pages that freed.
   uint32_t ReturnAll(ClassId id) {
     return core_.slabs.Free(*this, id, free(id).count, free(id));

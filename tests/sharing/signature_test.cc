@@ -30,9 +30,9 @@ struct Pin {
 
 // In the order of kModes. A failure prints the new lines.
 constexpr Pin kPins[] = {
-    {0x99f94504bb8e974f, 0xd24d9c0242ca575a},  // segmented
-    {0xf58ad791416d3163, 0xd5985d2267955aab},  // lru
-    {0x8349401b31e0a86f, 0xadc55da9f85c0314},  // none
+    {0x864f850e9d951f9d, 0xd24d9c0242ca575a},  // segmented
+    {0xdd63e0d8307cc4a5, 0xd5985d2267955aab},  // lru
+    {0x68feb9791e67d6c3, 0x94a751ecfb35ff5a},  // none
 };
 
 // The policy's state holds floats. Where the compiler may fuse a multiplication

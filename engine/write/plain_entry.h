@@ -1,0 +1,121 @@
+// The commonest writes: a plain item changes in the chunk that it has, or a key
+// turns out to be absent.
+//
+// It finds the item as a reader does, and then locks the bucket only if that is
+// unchanged, so it searches once and holds its locks just for the change. It
+// never waits and needs no memory, and so does without a Session.
+#ifndef SLABCACHE_ENGINE_WRITE_PLAIN_ENTRY_H_
+#define SLABCACHE_ENGINE_WRITE_PLAIN_ENTRY_H_
+
+#include <cstdint>
+#include <string_view>
+
+#include "engine/index/optimistic_read.h"
+#include "engine/items/item.h"
+#include "engine/layout/core.h"
+#include "engine/slots/writer_slots.h"
+#include "engine/write/attempt.h"
+#include "platform/inline.h"
+#include "sync/lock.h"
+#include "sync/racy.h"
+
+namespace slabcache::internal {
+
+class PlainEntry {
+ public:
+  // The probe must outlive it.
+  PlainEntry(Core& core, const Probe& probe, Time now)
+      : core_(core), probe_(probe), now_(now), read_(core.index, probe) {}
+
+  // False unless the key is absent, or its item is plain, fresh and in one
+  // chunk. Requires a short key. It prefetches `footprint` bytes of the item.
+  SLABCACHE_INLINE bool Find(std::string_view key, size_t footprint) {
+    found_ = static_cast<bool>(
+        core_.index.Find(*probe_.home, probe_.hash, [&](Chunk chunk) {
+          core_.items.PrefetchItemForWrite(chunk, footprint);
+          use_ = core_.policy.PrepareHit(chunk, core_.slabs.ClassOf(chunk));
+          item_ = core_.items.At(chunk);
+          return item_.HasKey(key);
+        }));
+    return !probe_.state.broken() &&
+           (!found_ || (item_.kind() == Kind::kLive && !item_.chained() &&
+                        now_ < item_.deadline()));
+  }
+
+  // What it found may be torn, until one of the calls below has succeeded.
+  bool found() const { return found_; }
+  const Item& item() const { return item_; }
+  bool Validate() const {
+    return !read_.is_held() && read_.Validate() && !IsFlushed();
+  }
+
+  // Ends a write that changes nothing with `status`, or else is kTryAgain.
+  Attempt Refuse(slabcache_status status, Event event) {
+    if (!LockSlot() || !Validate()) return kTryAgain;
+    Count(event);
+    return status;
+  }
+
+  // These two require found(), and do nothing if they are false. The draft must
+  // be plain.
+  SLABCACHE_INLINE bool Overwrite(const Draft& draft) {
+    const uint64_t footprint = Item::Footprint(draft);
+    if (!core_.items.IsBestClass(use_.id, footprint) || core_.needs_journal() ||
+        !LockSlot() || draft.size() > core_.max_value_size() ||
+        !slot_->has_tokens() || !read_.TryLock(slot_.holder())) [[unlikely]] {
+      return false;
+    }
+    const uint64_t growth = footprint - item_.lead() - item_.value().size();
+    item_.Overwrite(draft, slot_->next_cas++);
+    NoteDeadlineAndUnlock(draft.deadline);
+    AddAsOwner(slot_.chunk_cache(use_.id).bytes, growth);
+    Count(ClassEvent::kStore);
+    return true;
+  }
+  SLABCACHE_INLINE bool SetDeadline(Time deadline) {
+    if (core_.item_sum.is_kept() || !LockSlot() ||
+        !read_.TryLock(slot_.holder())) [[unlikely]] {
+      return false;
+    }
+    item_.SetDeadline(deadline);
+    NoteDeadlineAndUnlock(deadline);
+    return true;
+  }
+
+  // These require that one of the last three has succeeded.
+  void Count(Event event) { slot_->events.Count(event); }
+  void Count(ClassEvent event) {
+    slot_.chunk_cache(use_.id).events.Count(event);
+  }
+  // For the caller to record, once the entry is gone. Requires found().
+  const Policy::Use& use() const { return use_; }
+
+ private:
+  // The slot holds off flushes, resizes and recovery. The bucket's version sees
+  // to the rest.
+  bool LockSlot() {
+    return slot_.TryAcquire(core_.writer_slots) &&
+           core_.index.state() == probe_.state && !IsFlushed();
+  }
+  bool IsFlushed() const {
+    return core_.IsFlushDue(now_) || (found_ && core_.IsFlushed(item_));
+  }
+  void NoteDeadlineAndUnlock(Time deadline) {
+    core_.expiry.NoteStored(core_.slabs.PageOf(use_.chunk), deadline);
+    read_.Unlock();
+  }
+
+  const RacyReads racy_;
+  Core& core_;
+  const Probe& probe_;
+  const Time now_;
+  const OptimisticRead read_;
+  bool found_ = false;
+  MutableItem item_;
+  Policy::Use use_ = {};
+  PreferredSlotLock slot_;
+};
+
+}  // namespace slabcache::internal
+
+#endif  // SLABCACHE_ENGINE_WRITE_PLAIN_ENTRY_H_

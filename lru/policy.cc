@@ -33,7 +33,7 @@ Policy::Policy(Kind kind, const Regions& regions, Slabs& slabs,
   if (evicts()) slabs.set_observer(*this);
 }
 
-void Policy::NoteAllocation(Locker& locker, uint64_t bytes) {
+bool Policy::NoteAllocation(Locker& locker, uint64_t bytes) {
   const bool ticked = clock_.Advance(bytes);
   if (ticked) active_.PlanToShrink(0);
   if (kind_ == Kind::kLru) {
@@ -41,6 +41,7 @@ void Policy::NoteAllocation(Locker& locker, uint64_t bytes) {
   } else if (ticked) {
     segmented_.tuning().OnTick();
   }
+  return ticked;
 }
 
 ClassId Policy::ChooseClass(ClassId needy, ProtectedItems protected_items) {

@@ -130,8 +130,8 @@ class Policy final : private PageObserver {
   void PrepareToMove(Locker& locker) {
     if (kind_ == Kind::kLru) lru_.ApplyAll(locker);
   }
-  // Drives the clock.
-  void NoteAllocation(Locker& locker, uint64_t bytes);
+  // Drives the clock, and returns whether it ticked.
+  bool NoteAllocation(Locker& locker, uint64_t bytes);
   // The class to evict from when `needy` wants room, or kNoClass if none holds
   // items. It is `needy` itself if that is nearly as stale as any, since then
   // no page has to move.

@@ -26,6 +26,7 @@ struct ThisThread {
 
   // Differs from every other thread's, on the whole host. 0 until Identify().
   uint64_t token = 0;
+  uint64_t random = 0;  // For sampling events.
   // The writer slot that it last locked, before masking.
   uint32_t writer_slot = 0;
   // Counts down to its next try for a row of its own; see sync/thread_rows.h.

@@ -5,6 +5,7 @@
 #include "engine/operations/heap.h"
 #include "engine/operations/transaction.h"
 #include "engine/recovery/check.h"
+#include "engine/storage/resize.h"
 #include "engine/storage/snapshot.h"
 #include "slabcache/slabcache.h"
 
@@ -13,8 +14,8 @@ using namespace slabcache::internal;
 
 const char* slabcache_version() { return "0.1.0"; }
 
-// In a signal handler that interrupted a call, this and slabcache_keys_close()
-// leak the memory, since the heap may be locked.
+// In a signal handler that interrupted a call, this and the functions that
+// close a listing or a listener leak the memory, since the heap may be locked.
 void slabcache_free(void* memory) {
   Checked([memory] {
     HeapFree()(memory);
@@ -54,7 +55,10 @@ slabcache_status slabcache_get_changes(slabcache_t* cache, uint32_t* changes) {
 
 slabcache_status slabcache_resize(slabcache_t* cache, uint64_t bytes) {
   return CallOnHandle(cache, [bytes](Handle& handle) {
-    const absl::Status status = handle.Resize(bytes);
+    const absl::Status status =
+        handle.WithConnection([bytes](Connection& connection) {
+          return Resize(connection, bytes, Resizing::kInUse);
+        });
     Retirable::FreeRetired();
     return ToStatus(status);
   });

@@ -7,11 +7,13 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
 #include "platform/atomic.h"
+#include "platform/bits.h"
 #include "slab/slabs.h"
 #include "slabcache/options.h"
 
@@ -145,6 +147,10 @@ inline Header NewHeader() {
           .flush_at = kNever};
 }
 
+// A gap, and the ring of events, start on a boundary of any system's pages.
+inline constexpr uint64_t kLargestSystemPage = 64 * kKiB;
+inline constexpr uint64_t kEventRingMargin = kLargestSystemPage;
+
 // All that says where things are in a cache.
 struct Plan {
   Settings settings;
@@ -157,6 +163,15 @@ struct Plan {
     return std::max({settings.size(), regions.page_records.end(),
                      regions.journal.end(), regions.runtime.end()});
   }
+  // Runtime state past the file's end. Every user maps it, but it has space
+  // only while someone listens. Its size is a power of two, and the margin.
+  Region event_ring() const {
+    return {
+        RoundUp(file_size(), kLargestSystemPage),
+        std::clamp(std::bit_floor(settings.size() / 4), 512 * kKiB, 4 * kMiB) +
+            kEventRingMargin};
+  }
+  uint64_t mapped_size() const { return event_ring().end(); }
 };
 
 }  // namespace slabcache::internal

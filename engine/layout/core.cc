@@ -18,6 +18,7 @@ Core::Core(char* base, Header* header, const Plan& plan,
       read_counters_(runtime_.read_counters, classes),
       settings(plan.settings),
       regions(plan.regions),
+      event_ring(plan.event_ring()),
       runtime_layout(settings, classes),
       participant(participant),
       slabs(base, settings.geometry,
@@ -39,7 +40,10 @@ Core::Core(char* base, Header* header, const Plan& plan,
              thread_rows),
       recovery_log(runtime_.recovery_log, index),
       writer_slots(runtime_.writer_slots, WriterSlotCount(settings), classes,
-                   participant, recovery_log) {}
+                   participant, recovery_log),
+      eviction_ages(runtime_.eviction_ages),
+      tap(runtime_.tap, {At(event_ring), event_ring.size}, settings.hash_seed,
+          clock, participant) {}
 
 std::vector<Region> Core::RegionsOfPages(PageId first, PageId end) const {
   const uint64_t page_size = settings.geometry.page_size;

@@ -11,7 +11,9 @@
 #include <vector>
 
 #include "engine/counters/events.h"
+#include "engine/counters/eviction_ages.h"
 #include "engine/counters/read_counters.h"
+#include "engine/events/tap.h"
 #include "engine/format/header.h"
 #include "engine/index/index.h"
 #include "engine/items/expiry_hints.h"
@@ -122,6 +124,7 @@ class Core {
  public:
   const Settings settings;
   const RegionTable regions;
+  const Region event_ring;
   const RuntimeLayout runtime_layout;
   Participant& participant;
 
@@ -137,6 +140,8 @@ class Core {
   Policy policy;
   RecoveryLog recovery_log;
   WriterSlots writer_slots;
+  EvictionAges eviction_ages;
+  Tap tap;
 };
 
 }  // namespace slabcache::internal

@@ -44,6 +44,7 @@ void ForEachRegion(RuntimeRegions& at, const Settings& settings,
   region("recovery log", at.recovery_log, 1);
   region("stopper", at.writer_slots.stopper, 1);
   region("writer slots", at.writer_slots.slots, slots);
+  region("tap", at.tap, 1);
   region("index directory", at.index.directory, pages);
   region("page classes", at.slabs.page_classes, pages);
 
@@ -66,6 +67,7 @@ void ForEachRegion(RuntimeRegions& at, const Settings& settings,
   region("shared counters", at.read_counters.shared_rows, counters);
   region("baseline", at.baseline, 1);
   region("class baselines", at.class_baselines, classes);
+  region("eviction ages", at.eviction_ages, 1);
 
   region("expiry hints", at.expiry.of_page, pages);
   region("earliest expiry", at.expiry.earliest, 1);

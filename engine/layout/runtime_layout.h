@@ -6,7 +6,9 @@
 #include <cstdint>
 
 #include "engine/counters/events.h"
+#include "engine/counters/eviction_ages.h"
 #include "engine/counters/read_counters.h"
+#include "engine/events/tap.h"
 #include "engine/format/header.h"
 #include "engine/index/index.h"
 #include "engine/items/expiry_hints.h"
@@ -36,6 +38,8 @@ struct RuntimeRegions {
   WriterSlots::Regions writer_slots;
   Baseline<Event>* baseline;
   Baseline<ClassEvent>* class_baselines;
+  EvictionAges::State* eviction_ages;
+  Tap::State* tap;
   ExpiryHints::Regions expiry;
   TagHints::Regions tag_hints;
   LockWord* journal_lock;

@@ -99,10 +99,12 @@ Tally AddUp(const Core& core) {
   tally.free_pages = core.slabs.free_pages();
   tally.buckets = core.index.state().buckets();
   tally.recoveries = Load(core.header().recoveries);
+  tally.eviction_age_ms = core.eviction_ages.MedianMilliseconds();
   return tally;
 }
 
 void ResetTally(Core& core) {
+  core.eviction_ages.Forget();
   Set(core.baseline(), TotalOfCache(core));
   for (ClassId id = 0; id < core.classes().table_size(); ++id) {
     Set(core.baseline(id), TotalOfClass(core, id));

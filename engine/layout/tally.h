@@ -29,6 +29,7 @@ struct Tally {
   uint64_t free_pages = 0;
   uint64_t buckets = 0;
   uint64_t recoveries = 0;
+  uint64_t eviction_age_ms = 0;
 };
 
 // Neither takes a lock. Each event is counted exactly once, though a write in

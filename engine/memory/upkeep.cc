@@ -55,7 +55,10 @@ void DoUpkeep(Session& session, ClassId id, uint32_t chunks, uint32_t needed) {
 
   const SizeClasses::Class& size = core.classes()[id];
   const uint64_t bytes = uint64_t{chunks} * size.chunk_size;
-  if (core.policy.evicts()) core.policy.NoteAllocation(session, bytes);
+  if (core.policy.evicts() && core.policy.NoteAllocation(session, bytes)) {
+    // The next token goes to the write that the room is for.
+    core.eviction_ages.Watch(session.NextCas() + 1, session.now());
+  }
   PayForSweep(core, chunks);
   const bool index_needs_page = !ResizeIndex(session, kBucketsPerUpkeep);
   // A larger batch comes from the class's own victims, and to do all the work

@@ -122,7 +122,8 @@ class Reader {
       if (state == ItemState::kDead) {
         return read.Validate() ? ReadResult::kNeedsLock : ReadResult::kRetry;
       }
-      if (!IsWanted(item, state, now)) return FinishMiss(core_, probe, read);
+      if (!IsWanted(item, state, now))
+        return FinishMiss(core_, key_, probe, read);
       is_stale_ = state == ItemState::kStale;
       Measure(item, now);
       if (!has_room()) {
@@ -131,7 +132,8 @@ class Reader {
       }
       if (!Copy(item) || !read.Validate()) return ReadResult::kRetry;
     }
-    FinishHit(core_, use);
+    RecordUse(core_, use);
+    CountHit(probe.hash, use.id);
     return ReadResult::kHit;
   }
 
@@ -140,14 +142,21 @@ class Reader {
     if (!entry.found() ||
         !IsWanted(entry.item(), entry.state(), session.now())) {
       if (entry.cause_of_death()) session.Count(*entry.cause_of_death());
-      CountMiss(core_, Index::FindGhost(entry.home(), entry.hash()));
+      CountMiss(core_, key_, entry.hash(),
+                Index::FindGhost(entry.home(), entry.hash()));
       return SLABCACHE_NOT_FOUND;
     }
     is_stale_ = entry.state() == ItemState::kStale;
     if (!CopyOut(entry)) return SLABCACHE_BUFFER_TOO_SMALL;
     entry.MarkUsed();
-    core_.CountHit(entry.class_id());
+    CountHit(entry.hash(), entry.class_id());
     return SLABCACHE_OK;
+  }
+
+  void CountHit(uint64_t hash, ClassId id) {
+    core_.CountHit(id);
+    core_.tap.Report(Tap::kReads, SLABCACHE_EVENT_HIT, hash, key_, found_.size,
+                     found_.ttl_ms);
   }
 
   bool IsWanted(const Item& item, ItemState state, Time now) const {
@@ -224,7 +233,33 @@ template <typename GetOne>
     lookups[i].status = get(lookups[i], probes[i], now);
 }
 
+// A hit gets no size if a writer has just taken its item.
+[[gnu::noinline]] void PublishRead(Core& core, slabcache_event_kind kind,
+                                   std::string_view key, uint64_t hash,
+                                   uint32_t listeners) {
+  slabcache_item found = {};
+  if (kind == SLABCACHE_EVENT_HIT) {
+    const RacyReads racy;
+    core.index.Find(*core.index.Locate(hash).home, hash, [&](Chunk chunk) {
+      const Item item = core.items.At(chunk);
+      if (item.kind() != Kind::kLive || !item.HasKey(key)) return false;
+      found = Describe(item, item.value_size(), item.deadline(),
+                       core.clock.Latest());
+      return true;
+    });
+  }
+  core.tap.Publish(listeners, kind, key, found.size, found.ttl_ms);
+}
+
 }  // namespace
+
+[[gnu::noinline, gnu::flatten]] void ReportRead(Core& core,
+                                                slabcache_event_kind kind,
+                                                std::string_view key,
+                                                uint64_t hash) {
+  const uint32_t listeners = core.tap.Select(kind, hash, key);
+  if (listeners != 0) PublishRead(core, kind, key, hash, listeners);
+}
 
 [[gnu::noinline]] void RecordUseAsWriter(Core& core, Chunk chunk, ClassId id) {
   if (core.thread_rows.own() == ThreadRows::kNone) core.thread_rows.AskForRow();

@@ -57,9 +57,19 @@ inline slabcache_item Describe(const Item& item, const Extension& extension,
                   extension.FreshUntil(item.deadline()), now);
 }
 
-inline void CountMiss(Core& core, Ghost ghost) {
+// Tells the listeners of a read. They seldom want it, so it finds the item
+// again for itself, which spares the usual get from keeping its own in
+// registers.
+void ReportRead(Core& core, slabcache_event_kind kind, std::string_view key,
+                uint64_t hash);
+
+inline void CountMiss(Core& core, std::string_view key, uint64_t hash,
+                      Ghost ghost) {
   core.CountMiss();
   core.policy.Miss(ghost);
+  if (core.tap.MayWant(Tap::kReads, hash)) [[unlikely]] {
+    ReportRead(core, SLABCACHE_EVENT_MISS, key, hash);
+  }
 }
 
 void RecordUseAsWriter(Core& core, Chunk chunk, ClassId id);
@@ -79,21 +89,18 @@ inline Item StartReading(const Core& core, Chunk chunk, Policy::Use& use) {
   use = core.policy.PrepareHit(chunk, id);
   return core.items.At(chunk);
 }
-SLABCACHE_INLINE inline ReadResult FinishMiss(Core& core, const Probe& probe,
+SLABCACHE_INLINE inline ReadResult FinishMiss(Core& core, std::string_view key,
+                                              const Probe& probe,
                                               const OptimisticRead& read) {
   const Ghost ghost = Index::FindGhost(*probe.home, probe.hash);
   if (!read.Validate()) return ReadResult::kRetry;
-  CountMiss(core, ghost);
+  CountMiss(core, key, probe.hash, ghost);
   return ReadResult::kMiss;
 }
 inline void RecordUse(Core& core, const Policy::Use& use) {
   if (!core.policy.TryHit(use)) [[unlikely]] {
     RecordUseAsWriter(core, use.chunk, use.id);
   }
-}
-inline void FinishHit(Core& core, const Policy::Use& use) {
-  core.CountHit(use.id);
-  RecordUse(core, use);
 }
 
 // One lock-free try at the usual cases: a short key that is missing, or whose
@@ -126,7 +133,7 @@ SLABCACHE_INLINE ReadResult ReadUsualCase(Core& core, std::string_view key,
           return item.HasKey(key);
         });
     if (!slot) [[unlikely]] {
-      return FinishMiss(core, probe, read);
+      return FinishMiss(core, key, probe, read);
     }
     if (item.kind() != Kind::kLive || now >= item.deadline() ||
         core.IsFlushed(item) || item.chained() || !copy(item, read) ||
@@ -134,7 +141,11 @@ SLABCACHE_INLINE ReadResult ReadUsualCase(Core& core, std::string_view key,
       return ReadResult::kRetry;
     }
   }
-  FinishHit(core, use);
+  core.CountHit(use.id);
+  RecordUse(core, use);
+  if (core.tap.MayWant(Tap::kReads, probe.hash)) [[unlikely]] {
+    ReportRead(core, SLABCACHE_EVENT_HIT, key, probe.hash);
+  }
   return ReadResult::kHit;
 }
 

@@ -126,7 +126,11 @@ slabcache_status Invalidate(Core& core, std::string_view name) {
     const bool has_record = entry.found() && entry.item().kind() == Kind::kTag;
     return has_record ? entry.Erase(SLABCACHE_OK) : SLABCACHE_OK;
   };
-  return Mutate(core, BytesOf(digest), core.clock.Now(), erase);
+  const slabcache_status status =
+      Mutate(core, BytesOf(digest), core.clock.Now(), erase);
+  if (status == SLABCACHE_OK)
+    core.tap.Report(Tap::kWrites, SLABCACHE_EVENT_INVALIDATE, /*hash=*/0, name);
+  return status;
 }
 
 }  // namespace slabcache::internal

@@ -120,6 +120,7 @@ void FlushNow(ExclusiveSession& session) {
   core.item_sum.Reset(session, 0);
   core.writer_slots.ResetTokensAndItemCounts(session);
   core.expiry.SetAll(session, 0);
+  core.tap.Report(Tap::kWrites, SLABCACHE_EVENT_FLUSH, /*hash=*/0, "");
   // A file's space stays reserved.
   if (core.participant.is_private()) GiveMemoryBack(session);
 }

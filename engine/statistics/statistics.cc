@@ -107,6 +107,7 @@ slabcache_statistics GeneralStatistics(const Core& core) {
       .evictions = total[ClassEvent::kEviction],
       .reclaimed = total[ClassEvent::kReclaim],
       .recoveries = tally.recoveries,
+      .eviction_age_ms = tally.eviction_age_ms,
   };
 }
 

@@ -60,6 +60,7 @@ constexpr Row<slabcache_statistics> kGeneralRows[] = {
     GENERAL_ROW(evictions),
     GENERAL_ROW(reclaimed),
     GENERAL_ROW(recoveries),
+    GENERAL_ROW(eviction_age_ms),
 };
 
 constexpr Row<slabcache_class_statistics> kSlabRows[] = {

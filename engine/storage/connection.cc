@@ -8,6 +8,7 @@
 #include "engine/recovery/recovery.h"
 #include "engine/status_macros.h"
 #include "engine/storage/seal.h"
+#include "engine/storage/space.h"
 #include "engine/storage/stored_cache.h"
 #include "engine/write/session.h"
 #include "sync/racy.h"
@@ -52,6 +53,10 @@ absl::Status MarkClosed(Core& core) {
     return absl::DataLossError("the cache is damaged beyond recovery");
   }
   core.thread_rows.FreeAll();
+  if (core.tap.has_been_used()) {
+    core.tap.Reset();
+    SLABCACHE_RETURN_IF_ERROR(TrimFile(core));
+  }
   AnchorTime(header, now);
   const FileState state = SealForClosing(core);
   SLABCACHE_RETURN_IF_ERROR(file.Sync());
@@ -128,7 +133,7 @@ std::unique_ptr<Image> Connection::Switch(const ProcessLocked& lock,
 absl::StatusOr<std::unique_ptr<Image>> Connection::MapAgain() {
   SLABCACHE_ASSIGN_OR_RETURN(const StoredCache stored, ReadMappedCache(core()));
   SLABCACHE_ASSIGN_OR_RETURN(Mapping mapping,
-                             image_->MapLonger(stored.plan.file_size()));
+                             image_->MapLonger(stored.plan.mapped_size()));
   auto image = std::make_unique<Image>(std::move(mapping), stored.plan,
                                        *participant_, core().clock.source());
   SLABCACHE_RETURN_IF_ERROR(CheckCanShare(image->core, stored.header, boot_));
@@ -201,6 +206,9 @@ void Connection::AfterForkInParent(const ProcessLocked&) {
 void Connection::AfterForkInChild(const ProcessLocked&) {
   paused_for_fork_.reset();
   core().thread_rows.ForgetOwn();
+  // The listeners are the parent's. Any that the child uses start again.
+  if (participant_->is_private() && core().tap.has_been_used())
+    core().tap.Reset();
   // The fork came from a signal handler. If that returns, the parent and the
   // child must not both finish the interrupted write in one file. A private
   // copy needs only recovery, if another thread was writing too.

@@ -23,8 +23,9 @@ absl::StatusOr<std::unique_ptr<Image>> Extend(const Image& image,
                                               const Plan& larger) {
   const Core& core = image.core;
   const File& file = core.participant.file();
-  const uint64_t size = larger.file_size();
-  if (file.is_open()) SLABCACHE_RETURN_IF_ERROR(file.Resize(size));
+  if (file.is_open())
+    SLABCACHE_RETURN_IF_ERROR(file.Resize(larger.file_size()));
+  const uint64_t size = larger.mapped_size();
   SLABCACHE_ASSIGN_OR_RETURN(Mapping mapping, file.is_open()
                                                   ? image.MapLonger(size)
                                                   : Mapping::Private(size));
@@ -38,6 +39,8 @@ absl::StatusOr<std::unique_ptr<Image>> Extend(const Image& image,
       Reserve(file, *next,
               {{{first * page_size, (end_page - first) * page_size},
                 {start, next->core.MarksOfPages(0, end_page).end() - start}}}));
+  if (core.tap.has_listeners())
+    SLABCACHE_RETURN_IF_ERROR(ReserveEventRing(next->core));
   MarkGaps(core, present, next->core);
   // After a power loss, the header on disk must not name what is not there.
   const Region& records = larger.regions.page_records;
@@ -110,7 +113,7 @@ absl::Status MoveToLargerPlan(Connection& connection, const Plan& present,
   const Region old = present.regions.runtime;
   const uint64_t kept = core.runtime_layout.kept_size;
   Release(core.participant.file(), connection.image(),
-          {{{old.offset + kept, old.size - kept}}});
+          {{{old.offset + kept, old.size - kept}, present.event_ring()}});
   Retirable::Retire(std::move(image));
   return absl::OkStatus();
 }

@@ -3,7 +3,8 @@
 // They are added at the end of its file, with larger tables after them, so no
 // item moves. The old tables stay behind with their index marked broken, which
 // is how each other user learns that it must map the file again. Until then it
-// may still write there, so their pages become a gap.
+// may still write there, so their pages become a gap, as do those of the old
+// ring of events.
 #ifndef SLABCACHE_ENGINE_STORAGE_GROWTH_H_
 #define SLABCACHE_ENGINE_STORAGE_GROWTH_H_
 

@@ -3,7 +3,6 @@
 #include <mutex>
 #include <utility>
 
-#include "engine/storage/resize.h"
 #include "platform/clock.h"
 
 namespace slabcache::internal {
@@ -32,11 +31,12 @@ absl::Status Handle::Renew(const Core& view) {
   return absl::OkStatus();
 }
 
-absl::Status Handle::Resize(uint64_t limit) {
+absl::Status Handle::WithConnection(
+    absl::FunctionRef<absl::Status(Connection&)> change) {
   // This may move to another cache, and must hold no lock.
   core().clock.Precise();
   const std::lock_guard lock(mutex_);
-  return internal::Resize(*connection_, limit, Resizing::kInUse);
+  return change(*connection_);
 }
 
 void Handle::Close(Connection::Marking marking) {
@@ -46,6 +46,7 @@ void Handle::Close(Connection::Marking marking) {
 }
 
 void Handle::OnUse() {
+  core().tap.DropDeadListeners();
   if (!core().participant.IsReplaced()) return;
   const std::unique_lock lock(mutex_, std::try_to_lock);
   const int64_t start = MonotonicMicroseconds();

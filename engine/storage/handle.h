@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "engine/layout/core.h"
 #include "engine/storage/connection.h"
@@ -30,14 +31,17 @@ class Handle : public Retirable, private UseObserver {
   // now a later view, in which the call should be made again.
   absl::Status Renew(const Core& view);
 
-  absl::Status Resize(uint64_t limit);
+  // Runs a change that may be slow, such as a resize, while no other thread of
+  // the process makes one.
+  absl::Status WithConnection(
+      absl::FunctionRef<absl::Status(Connection&)> change);
 
   // No write starts from now on. A signal handler may call it.
   void BeginClosing() { core().participant.BeginClosing(); }
   void Close(Connection::Marking marking);
 
  private:
-  // Moves to another cache, if one has taken the path.
+  // Drops dead listeners, and moves to another cache if one has taken the path.
   void OnUse() final;
 
   std::atomic<Core*> core_;

@@ -124,7 +124,7 @@ class Opener {
   absl::Status Map(const File& file) {
     SLABCACHE_ASSIGN_OR_RETURN(
         Mapping mapping,
-        Mapping::OfFile(file, found_.file_size(), /*writable=*/true));
+        Mapping::OfFile(file, found_.mapped_size(), /*writable=*/true));
     image_ = std::make_unique<Image>(std::move(mapping), found_,
                                      *locked_->participant, clock_);
     return absl::OkStatus();
@@ -149,7 +149,7 @@ absl::StatusOr<Opened> OpenPrivate(const Options& options,
                                    const ClockSource& clock) {
   SLABCACHE_ASSIGN_OR_RETURN(const Plan plan, MakePlan(options));
   SLABCACHE_ASSIGN_OR_RETURN(Mapping mapping,
-                             Mapping::Private(plan.file_size()));
+                             Mapping::Private(plan.mapped_size()));
   // Read now, since a later first reading would shift this cache's clock.
   ReadBootClockOffset();
   auto participant = std::make_unique<Participant>();

@@ -36,9 +36,6 @@ constexpr uint64_t kSmallestPage = 4 * kKiB;
 constexpr uint64_t kLargestPage = kMiB;
 constexpr uint64_t kMostPages = 1 << 20;
 
-// A gap ends on a boundary of any system's pages.
-constexpr uint64_t kLargestSystemPage = 64 * kKiB;
-
 std::string Show(uint64_t size) {
   for (const auto& [unit, name] :
        {std::pair{kGiB, " GiB"}, {kMiB, " MiB"}, {kKiB, " KiB"}}) {
@@ -258,8 +255,7 @@ void SetLimits(Plan& plan, uint64_t limit, uint32_t usable_pages) {
 
 PageId FirstPageAfter(const Plan& plan) {
   const uint64_t page_size = plan.settings.geometry.page_size;
-  return RoundUp(plan.file_size(), std::max(page_size, kLargestSystemPage)) /
-         page_size;
+  return RoundUp(plan.mapped_size(), page_size) / page_size;
 }
 
 std::optional<Plan> EnlargedPlan(const Plan& plan, uint64_t limit) {

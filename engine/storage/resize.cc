@@ -43,7 +43,9 @@ class Resizer {
 
   // If it fails, it raises the limit to what it was.
   absl::Status Run(uint64_t limit) {
-    SLABCACHE_RETURN_IF_ERROR(TrimFile());
+    SLABCACHE_RETURN_IF_ERROR(TrimFile(core()));
+    core().tap.DropDeadListeners();
+    ReleaseIdleEventRing(connection_.image());
     absl::Status status = MoveTo(limit);
     if (!status.ok() && limit < first_limit_)
       MoveTo(first_limit_).IgnoreError();
@@ -97,12 +99,6 @@ class Resizer {
 
   // These give back what the plan does not use, such as what a resize that
   // failed or was killed had reserved.
-  absl::Status TrimFile() {
-    if (!file_.is_open()) return absl::OkStatus();
-    SLABCACHE_ASSIGN_OR_RETURN(const File::Facts facts, file_.Examine());
-    return facts.size > plan_.file_size() ? file_.Resize(plan_.file_size())
-                                          : absl::OkStatus();
-  }
   void ReleasePagesUpTo(PageId end) {
     Release(file_, connection_.image(),
             SpaceOfPages(core(), plan_.sizing.end_page, end));
@@ -206,7 +202,7 @@ class Resizer {
     absl::Status status = ReserveUpTo(plan_.settings.geometry.page_count);
     if (status.ok()) status = MoveToLargerPlan(connection_, plan_, larger);
     if (!status.ok()) {
-      TrimFile().IgnoreError();
+      TrimFile(core()).IgnoreError();
       ReleaseUnusablePages();
     }
     return status;

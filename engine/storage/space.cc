@@ -20,6 +20,11 @@ void MakeHugePages(const File& file, const Mapping& mapping, Region region) {
   mapping.MakeHugePages(region.offset, region.size);
 }
 
+uint64_t SizeInUse(const Core& core) {
+  const Plan plan = {.settings = core.settings, .regions = core.regions};
+  return core.tap.has_been_used() ? plan.mapped_size() : plan.file_size();
+}
+
 }  // namespace
 
 std::vector<Region> SpaceOfTables(const Core& core) {
@@ -67,13 +72,35 @@ void Release(const File& file, Image& image, std::span<const Region> regions) {
   }
 }
 
+absl::Status ReserveEventRing(const Core& core) {
+  const File& file = core.participant.file();
+  if (!file.is_open()) return absl::OkStatus();
+  SLABCACHE_ASSIGN_OR_RETURN(const File::Facts facts, file.Examine());
+  if (facts.size < core.event_ring.end())
+    SLABCACHE_RETURN_IF_ERROR(file.Resize(core.event_ring.end()));
+  return file.Reserve(core.event_ring.offset, core.event_ring.size);
+}
+
+void ReleaseIdleEventRing(Image& image) {
+  const Core& core = image.core;
+  if (core.tap.has_been_used() && !core.tap.has_listeners())
+    Release(core.participant.file(), image, {&core.event_ring, 1});
+}
+
+absl::Status TrimFile(const Core& core) {
+  const File& file = core.participant.file();
+  if (!file.is_open()) return absl::OkStatus();
+  SLABCACHE_ASSIGN_OR_RETURN(const File::Facts facts, file.Examine());
+  const uint64_t size = SizeInUse(core);
+  return facts.size > size ? file.Resize(size) : absl::OkStatus();
+}
+
 bool HasLeftovers(const Core& core) {
   const absl::StatusOr<File::Facts> facts = core.participant.file().Examine();
   if (!facts.ok()) return false;
   if (!kVariant.can_release_file_space) {
     // Only the file's end can be given back, by cutting it off.
-    return facts->size >
-           Plan{.settings = core.settings, .regions = core.regions}.file_size();
+    return facts->size > SizeInUse(core);
   }
   // The file system has some bookkeeping of its own.
   return facts->allocated > core.memory_limit() / 256 * 257;

@@ -25,6 +25,15 @@ absl::Status Reserve(const File& file, Image& image,
                      std::span<const Region> regions);
 void Release(const File& file, Image& image, std::span<const Region> regions);
 
+// These two require the resize lock.
+absl::Status ReserveEventRing(const Core& core);
+// Does nothing while anyone is listening.
+void ReleaseIdleEventRing(Image& image);
+
+// Cuts off whatever lies past the last byte of a file that a user may touch.
+// Requires the resize lock, or that there is no other user.
+absl::Status TrimFile(const Core& core);
+
 // Whether a file takes more than its limit, as after a kill during a resize,
 // and can give the rest back.
 bool HasLeftovers(const Core& core);

@@ -70,6 +70,7 @@ absl::Status TakeOver(Core& core, Header header, uint64_t boot, Time now,
   core.clock.Restart(now);
   core.writer_slots.ReleaseAll();
   core.thread_rows.FreeAll();
+  core.tap.Reset();
   if (runtime == Runtime::kKept) return absl::OkStatus();
   try {
     ExclusiveSession session(core, now);

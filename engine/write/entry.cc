@@ -129,6 +129,7 @@ void Entry::SetDeadline(Time deadline) {
   BeginEdit(change, deadline, "");
   item_.SetDeadline(deadline);
   core_.expiry.NoteStored(core_.slabs.PageOf(chunk_), deadline);
+  ReportWrite(SLABCACHE_EVENT_TOUCH, chunk_);
 }
 
 Attempt Entry::Append(std::string_view more, uint32_t chunks,
@@ -149,6 +150,7 @@ Attempt Entry::Append(std::string_view more, uint32_t chunks,
   session_.SetCommitted(SLABCACHE_OK);
   AddAsOwner(session_.chunk_cache(id_).bytes, more.size());
   session_.Count(id_, ClassEvent::kStore);
+  ReportWrite(SLABCACHE_EVENT_STORE, chunk_);
   MarkUsed();
   return SLABCACHE_OK;
 }
@@ -230,6 +232,7 @@ void Entry::ReclaimOnLookup() {
   if (holds_item()) {
     cause_of_death_ =
         core_.IsFlushed(item_) ? Event::kGetFlushed : Event::kGetExpired;
+    ReportDeath();
   }
   ItemSum::Change change;
   BeginChange(change, nullptr);

@@ -15,6 +15,7 @@
 #include "engine/layout/hints.h"
 #include "engine/layout/item_state.h"
 #include "engine/write/attempt.h"
+#include "engine/write/report.h"
 #include "engine/write/session.h"
 #include "platform/inline.h"
 #include "slabcache/slabcache.h"
@@ -131,6 +132,9 @@ class Entry {
     if (!found()) return result;
     ItemSum::Change change;
     BeginChange(change, nullptr);
+    ReportRemoval(result < SLABCACHE_INVALID_ARGUMENT
+                      ? SLABCACHE_EVENT_DELETED
+                      : SLABCACHE_EVENT_REFUSED);
     session_.SetCommitted(result);
     Unlink();
     session_.Trim(id_);
@@ -165,11 +169,14 @@ class Entry {
     bool leaves_ghost = false;
     if (IsReclaimable()) {
       session_.Count(id_, ClassEvent::kReclaim);
+      ReportDeath();
     } else if (holds_item()) {
       session_.Count(id_, ClassEvent::kEviction);
       if (item_.deadline() != kNever) {
         session_.Count(id_, ClassEvent::kEvictionWithTtl);
       }
+      core_.eviction_ages.NoteEviction(item_.cas(), session_.now());
+      ReportRemoval(SLABCACHE_EVENT_EVICTED);
       leaves_ghost = true;
     }
     ItemSum::Change change;
@@ -198,6 +205,20 @@ class Entry {
   bool LacksOverflowBucket() const {
     return core_.index.NeedsOverflowBucket(session_, home_) &&
            session_.overflow_buckets().count == 0;
+  }
+
+  void ReportWrite(slabcache_event_kind kind, Chunk chunk) {
+    if (core_.tap.MayWant(Tap::kWrites, hash_)) [[unlikely]] {
+      ReportItem(core_, kind, hash_, core_.items.At(chunk), session_.now());
+    }
+  }
+  void ReportRemoval(slabcache_event_kind kind) {
+    if (core_.tap.MayWant(Tap::kRemovals, hash_)) [[unlikely]] {
+      ReportItem(core_, kind, hash_, item_, session_.now());
+    }
+  }
+  void ReportDeath() {
+    ReportRemoval(CauseOfDeath(core_, item_, session_.now()));
   }
 
   // Call before the first store of a change from the item that was found, if
@@ -252,7 +273,9 @@ class Entry {
     ChunkCache& cache = session_.chunk_cache(id_);
     if (old_bytes == 0) AddAsOwner(cache.items, 1);
     AddAsOwner(cache.bytes, Item::Footprint(draft) - old_bytes);
-    if (stored_cas_ != 0) cache.events.Count(ClassEvent::kStore);
+    if (stored_cas_ == 0) return;
+    cache.events.Count(ClassEvent::kStore);
+    ReportWrite(SLABCACHE_EVENT_STORE, chunk);
   }
   // A flush has already zeroed the counts of the items that it covers.
   void Uncount(const Item& item, ClassId id) {

@@ -15,6 +15,7 @@
 #include "engine/layout/core.h"
 #include "engine/slots/writer_slots.h"
 #include "engine/write/attempt.h"
+#include "engine/write/report.h"
 #include "platform/inline.h"
 #include "sync/lock.h"
 #include "sync/racy.h"
@@ -67,7 +68,7 @@ class PlainEntry {
     }
     const uint64_t growth = footprint - item_.lead() - item_.value().size();
     item_.Overwrite(draft, slot_->next_cas++);
-    NoteDeadlineAndUnlock(draft.deadline);
+    Finish(SLABCACHE_EVENT_STORE, draft.deadline);
     AddAsOwner(slot_.chunk_cache(use_.id).bytes, growth);
     Count(ClassEvent::kStore);
     return true;
@@ -78,7 +79,7 @@ class PlainEntry {
       return false;
     }
     item_.SetDeadline(deadline);
-    NoteDeadlineAndUnlock(deadline);
+    Finish(SLABCACHE_EVENT_TOUCH, deadline);
     return true;
   }
 
@@ -100,8 +101,11 @@ class PlainEntry {
   bool IsFlushed() const {
     return core_.IsFlushDue(now_) || (found_ && core_.IsFlushed(item_));
   }
-  void NoteDeadlineAndUnlock(Time deadline) {
+  void Finish(slabcache_event_kind kind, Time deadline) {
     core_.expiry.NoteStored(core_.slabs.PageOf(use_.chunk), deadline);
+    if (core_.tap.MayWant(Tap::kWrites, probe_.hash)) [[unlikely]] {
+      ReportItem(core_, kind, probe_.hash, Item(item_.start()), now_);
+    }
     read_.Unlock();
   }
 

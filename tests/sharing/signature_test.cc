@@ -30,9 +30,9 @@ struct Pin {
 
 // In the order of kModes. A failure prints the new lines.
 constexpr Pin kPins[] = {
-    {0x864f850e9d951f9d, 0xd24d9c0242ca575a},  // segmented
-    {0xdd63e0d8307cc4a5, 0xd5985d2267955aab},  // lru
-    {0x68feb9791e67d6c3, 0x94a751ecfb35ff5a},  // none
+    {0x1d40da74419cd94d, 0xb40256e9bb5052b1},  // segmented
+    {0x6b2039466ec215cf, 0xe1edfd656eb5f83b},  // lru
+    {0x8ef27c5d58bc72c9, 0xf3464e5121746bcb},  // none
 };
 
 // The policy's state holds floats. Where the compiler may fuse a multiplication

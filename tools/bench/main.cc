@@ -67,6 +67,7 @@ std::vector<Suite> Suites() {
       {"small", "Hit ratio of a 1 MiB cache with mixed sizes", RunSmallCache},
       {"threads", "500 threads against 8, and statistics meanwhile",
        RunManyThreads},
+      {"events", "What a listener costs the calls", RunEvents},
       {"scaling", "What 64 threads share, and the ceiling that it sets",
        RunScaling},
       {"sharing", "Two processes on a file, against two threads", RunSharing},

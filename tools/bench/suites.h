@@ -49,6 +49,7 @@ void RunSizedMisses(const Settings& settings);
 void RunSmallCache(const Settings& settings);
 void RunManyThreads(const Settings& settings);
 void RunSharing(const Settings& settings);
+void RunEvents(const Settings& settings);
 void RunRestart(const Settings& settings);
 void RunUpkeep(const Settings& settings);
 void RunLargeValues(const Settings& settings);

@@ -22,6 +22,7 @@
 #include "slabcache/bytes.h"
 #include "slabcache/callbacks.h"
 #include "slabcache/item.h"
+#include "slabcache/listener.h"
 #include "slabcache/options.h"
 #include "slabcache/slabcache.h"
 #include "slabcache/status.h"
@@ -226,6 +227,21 @@ class Cache {
   // `visit` may use the cache. The key's bytes last until it returns.
   template <typename Visitor>
   Status ForEachKey(std::string_view prefix, Visitor visit) const;
+
+  // Collects events from now on, from every user of the cache.
+  Result<EventListener> Listen(const ListenOptions& options = {}) const {
+    const slabcache_listen_options given = {
+        sizeof given,
+        options.kinds,
+        static_cast<uint32_t>(options.sampling),
+        options.max_rate,
+        options.prefix.data(),
+        options.prefix.size()};
+    slabcache_listener_t* listener = nullptr;
+    Status status(slabcache_listen(handle(), &given, &listener));
+    if (!status) return status;
+    return EventListener(listener);
+  }
 
   Result<slabcache_statistics> GetStatistics() const {
     return Fill<slabcache_statistics>(slabcache_get_statistics);

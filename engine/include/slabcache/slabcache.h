@@ -16,7 +16,7 @@
  *  - A call from a signal handler that interrupted another call does nothing,
  *    and returns SLABCACHE_REENTERED.
  *  - pthread_cancel() takes effect only in a loader, or while a call waits for
- *    another caller's lease. */
+ *    another caller's lease or for an event. */
 #ifndef SLABCACHE_SLABCACHE_H_
 #define SLABCACHE_SLABCACHE_H_
 
@@ -485,6 +485,80 @@ slabcache_status slabcache_keys_next(slabcache_keys_t* keys,
 /* NULL is allowed, and so is a listing whose cache has been closed. */
 void slabcache_keys_close(slabcache_keys_t* keys);
 
+/* ---- Events: what every user of the cache does, and why items go ---- */
+
+/* Each is one bit, so that several can be asked for. */
+typedef enum {
+  SLABCACHE_EVENT_HIT = 1 << 0,
+  SLABCACHE_EVENT_MISS = 1 << 1,
+  SLABCACHE_EVENT_STORE = 1 << 2, /* Any write that gave the key a value. */
+  SLABCACHE_EVENT_TOUCH = 1 << 3,
+  /* An item has gone. One that had expired, or had been invalidated or flushed,
+   * is reported only when a call meets it or its memory is needed. */
+  SLABCACHE_EVENT_DELETED = 1 << 4,
+  SLABCACHE_EVENT_EVICTED = 1 << 5,
+  SLABCACHE_EVENT_EXPIRED = 1 << 6,
+  SLABCACHE_EVENT_INVALIDATED = 1 << 7,
+  SLABCACHE_EVENT_FLUSHED = 1 << 8,
+  SLABCACHE_EVENT_REFUSED = 1 << 9, /* A set failed, and took the old value. */
+  /* These two are the calls. They pass any prefix, and are never sampled. */
+  SLABCACHE_EVENT_INVALIDATE = 1 << 10, /* The event's key is the tag. */
+  SLABCACHE_EVENT_FLUSH = 1 << 11       /* The event's key is empty. */
+} slabcache_event_kind;
+
+#define SLABCACHE_EVENT_REMOVALS 0x3f0 /* From DELETED to REFUSED. */
+#define SLABCACHE_EVENT_ALL 0xfff
+
+typedef struct {
+  slabcache_event_kind kind;
+  uint32_t weight; /* How many events it stands for: 1 unless it is sampled. */
+  const char* key; /* Lasts until the next call on the listener. */
+  size_t key_size;
+  uint64_t size;   /* Of the value, if there is one. */
+  int64_t ttl_ms;  /* The time that was left: 0 is never, and -1 is none. */
+  int64_t time_ms; /* As slabcache_get_time() gives it. */
+} slabcache_event;
+
+typedef enum {
+  SLABCACHE_SAMPLE_KEYS = 0,  /* Every event of some keys. */
+  SLABCACHE_SAMPLE_EVENTS = 1 /* Events at random, so no busy key is missed. */
+} slabcache_sampling;
+
+typedef struct {
+  uint64_t size;      /* sizeof(slabcache_listen_options) */
+  uint32_t kinds;     /* slabcache_event_kind bits, or 0 for all. */
+  uint32_t sampling;  /* A slabcache_sampling. */
+  uint64_t max_rate;  /* Events a second, above which it samples; or 0. */
+  const void* prefix; /* Only keys that start so. */
+  size_t prefix_size;
+} slabcache_listen_options;
+
+typedef struct slabcache_listener_t slabcache_listener_t;
+
+/* Starts to collect events, from every process that uses the cache. No call
+ * waits for a listener: one that falls behind loses the oldest events. A cache
+ * may have 32 listeners, after which this returns SLABCACHE_CONFLICT. While it
+ * has any, it takes up to 4 MiB beyond its limit. `options` may be NULL. One
+ * thread at a time uses a listener. */
+slabcache_status slabcache_listen(slabcache_t* cache,
+                                  const slabcache_listen_options* options,
+                                  slabcache_listener_t** listener);
+
+/* SLABCACHE_NOT_FOUND if no event comes within wait_ms, which may be 0. */
+slabcache_status slabcache_listener_next(slabcache_listener_t* listener,
+                                         int64_t wait_ms,
+                                         slabcache_event* event);
+
+/* How many events it has had to skip so far. Listeners share one buffer, so
+ * that includes any that only others wanted. */
+uint64_t slabcache_listener_lost(const slabcache_listener_t* listener);
+
+/* NULL is allowed, and so is a listener whose cache has been closed. */
+void slabcache_listener_close(slabcache_listener_t* listener);
+
+/* The kind's last word, in lower case, such as "evicted". */
+const char* slabcache_event_name(slabcache_event_kind kind);
+
 /* ---- Statistics and upkeep ---- */
 
 /* Statistics stop no writer, so they are exact when nothing is being written,
@@ -504,6 +578,7 @@ typedef struct {
   uint64_t slab_reassign_rescues, slabs_moved, slab_global_page_pool;
   uint64_t bytes, curr_items, total_items, evictions, reclaimed;
   uint64_t recoveries;
+  uint64_t eviction_age_ms;
 } slabcache_statistics;
 
 typedef struct {

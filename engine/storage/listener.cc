@@ -1,0 +1,133 @@
+#include "engine/storage/listener.h"
+
+#include <string_view>
+
+#include "absl/strings/str_cat.h"
+#include "engine/status_macros.h"
+#include "engine/storage/space.h"
+#include "platform/clock.h"
+
+namespace slabcache::internal {
+namespace {
+
+// A writer that has taken this long over one event has probably died.
+constexpr int64_t kPatienceMicroseconds = 200'000;
+
+constexpr uint64_t kEventsPerAdjustment = 4096;
+
+// The resize lock keeps the ring from moving, and others from releasing it.
+absl::StatusOr<Participant::ResizeLock> LockRing(Connection& connection) {
+  SLABCACHE_ASSIGN_OR_RETURN(
+      Participant::ResizeLock lock,
+      Participant::ResizeLock::Take(connection.participant()));
+  if (connection.participant().is_closing()) return absl::CancelledError();
+  SLABCACHE_RETURN_IF_ERROR(connection.FollowGrowth());
+  connection.core().tap.DropDeadListeners();
+  return lock;
+}
+
+}  // namespace
+
+Listener::Listener(const slabcache_listen_options& options)
+    : kinds_(options.kinds != 0 ? options.kinds : SLABCACHE_EVENT_ALL),
+      prefix_(std::string_view(static_cast<const char*>(options.prefix),
+                               options.prefix_size)),
+      samples_keys_(options.sampling == SLABCACHE_SAMPLE_KEYS),
+      sampler_(options.max_rate, /*may_widen=*/!samples_keys_) {}
+
+absl::Status Listener::Start(Connection& connection) {
+  const NoCancellation no_cancellation;
+  SLABCACHE_ASSIGN_OR_RETURN(const auto lock, LockRing(connection));
+  Core& core = connection.core();
+  core.tap.MarkUsed();
+  if (absl::Status status = ReserveEventRing(core); !status.ok()) {
+    ReleaseIdleEventRing(connection.image());
+    return status;
+  }
+  next_ = core.tap.ring().head();
+  subscription_ = core.tap.Subscribe({kinds_, prefix_, samples_keys_});
+  if (!subscription_) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the cache has ", Tap::kSlots, " listeners, and can have no more"));
+  }
+  shift_ = sampler_.shift();
+  core.tap.SetSampling(*subscription_, shift_);
+  sampler_.Restart(taken_ + lost_, core.clock.Latest());
+  return absl::OkStatus();
+}
+
+absl::Status Listener::Stop(Connection& connection) {
+  if (!IsListening(connection.core()) && connection.core().IsCurrent())
+    return absl::OkStatus();
+  const NoCancellation no_cancellation;
+  // Without the lock, the ring keeps its space until the next open or resize.
+  const auto lock = LockRing(connection);
+  if (IsListening(connection.core()))
+    connection.core().tap.Unsubscribe(*subscription_);
+  if (lock.ok()) ReleaseIdleEventRing(connection.image());
+  return lock.status();
+}
+
+bool Listener::Next(Core& core, slabcache_event& event) {
+  while (ReadRecord(core.tap.ring())) {
+    FollowSampling(core, record_.ticket);
+    if ((record_.listeners >> subscription_->slot & 1) == 0) continue;
+    const bool is_about_key = (record_.kind & kEventsOfWholeCache) == 0;
+    const std::string_view key(record_.key, record_.key_size);
+    // The slot's last owner may have been the one that wanted it.
+    if ((record_.kind & kinds_) == 0 ||
+        (is_about_key && !key.starts_with(prefix_))) {
+      continue;
+    }
+    event = {.kind = static_cast<slabcache_event_kind>(record_.kind),
+             .weight = is_about_key ? uint32_t{1} << shift_ : 1,
+             .key = key.data(),
+             .key_size = key.size(),
+             .size = record_.size,
+             .ttl_ms = record_.ttl_ms,
+             .time_ms = static_cast<int64_t>(record_.time)};
+    if (++taken_ % kEventsPerAdjustment == 0) AdjustSampling(core);
+    return true;
+  }
+  FollowSampling(core, next_);
+  AdjustSampling(core);
+  return false;
+}
+
+bool Listener::ReadRecord(const EventRing& ring) {
+  while (!ring.Read(next_, record_)) {
+    if (ring.head() == next_) return false;
+    if (!ring.IsFarBehind(next_)) {
+      const int64_t now = MonotonicMicroseconds();
+      if (waiting_since_us_ == 0) waiting_since_us_ = now;
+      if (now - waiting_since_us_ < kPatienceMicroseconds) return false;
+    }
+    const Ticket later = ring.SkipPast(next_, record_);
+    lost_ += static_cast<uint32_t>(later - next_);
+    next_ = later;
+    waiting_since_us_ = 0;
+  }
+  next_ = EventRing::After(record_);
+  waiting_since_us_ = 0;
+  return true;
+}
+
+// A change is judged only by the events that came after it.
+void Listener::FollowSampling(const Core& core, Ticket reached) {
+  if (shift_ == sampler_.shift() ||
+      static_cast<int32_t>(reached - changed_at_) < 0) {
+    return;
+  }
+  shift_ = sampler_.shift();
+  sampler_.Restart(taken_ + lost_, core.clock.Latest());
+}
+
+void Listener::AdjustSampling(Core& core) {
+  if (shift_ != sampler_.shift()) return;
+  sampler_.Update(taken_ + lost_, core.clock.Latest());
+  if (shift_ == sampler_.shift()) return;
+  core.tap.SetSampling(*subscription_, sampler_.shift());
+  changed_at_ = core.tap.ring().head();
+}
+
+}  // namespace slabcache::internal

@@ -41,7 +41,7 @@ endif()
 if(is_installed)
   message(STATUS "slabcache: abseil-cpp from ${absl_DIR}")
   set(parts absl::btree absl::flat_hash_map absl::flat_hash_set absl::status absl::statusor
-            absl::str_format absl::strings)
+            absl::str_format absl::strings absl::time)
   target_link_libraries(slabcache_dependencies INTERFACE ${parts})
   slabcache_abseil_files(files ${parts})
   list(APPEND runtime_libraries ${files})

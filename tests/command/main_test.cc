@@ -49,8 +49,8 @@ TEST_CASE("input that is not UTF-8 text is refused by name") {
   const std::pair<std::string, std::string> cases[] = {
       {"\xff\xfeg\0e\0t\0\n\0"s, "UTF-16"},
       {"g\0e\0t\0\n\0"s, "UTF-16"},
-      {"\x1f\x8b\x08\0\0"s, "zcat"},
-      {"\xfd\x37zXZ\0\0"s, "xzcat"},
+      {"\x1f\x8b\x08\0\0"s, "gzip"},
+      {"\xfd\x37zXZ\0\0"s, "xz"},
       {"get a\rget b\r", "CR alone"}};
   for (const std::vector<std::string>& reader : kReaders) {
     for (const auto& [input, cause] : cases) {

@@ -1,10 +1,11 @@
+#include "tests/command/replay.h"
+
 #include <string>
 #include <vector>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "doctest/doctest.h"
 #include "tests/command/failure.h"
 #include "tests/support/scratch.h"
@@ -16,7 +17,6 @@ namespace {
 using absl::StrCat;
 using absl::StrContains;
 using absl::StrReplaceAll;
-using Numbers = std::vector<double>;
 
 // Hit, miss after expiry, miss after the delete, and a hit that add allows.
 constexpr char kRows[] =
@@ -31,30 +31,6 @@ constexpr char kRows[] =
     "999,b,1,10,7,get,0\n";
 constexpr char kHeader[] =
     "Timestamp,Key,Key size,Value size,Client,Operation,TTL\n";
-
-Outcome Replay(const std::string& trace,
-               std::vector<std::string> options = {}) {
-  options.insert(options.begin(), {"replay", "-", "--json"});
-  return RunSlabcache(options, trace);
-}
-
-// A field's value in each run.
-Numbers Field(const Outcome& outcome, const std::string& name) {
-  REQUIRE_MESSAGE(outcome.exit_code == 0, outcome.errors);
-  const std::vector<std::string> parts =
-      absl::StrSplit(outcome.output, StrCat("\"", name, "\": "));
-  Numbers numbers;
-  for (size_t i = 1; i < parts.size(); ++i) {
-    numbers.push_back(std::stod(parts[i]));
-  }
-  return numbers;
-}
-
-Numbers RequestsAndHits(const std::string& trace,
-                        const std::vector<std::string>& options = {}) {
-  const Outcome outcome = Replay(trace, options);
-  return {Field(outcome, "requests").at(0), Field(outcome, "hits").at(0)};
-}
 
 std::vector<std::string> AsPeopleSave(const std::string& trace) {
   return {trace,
@@ -145,9 +121,9 @@ TEST_CASE("a bad line is reported with its number") {
              "line 19: the value size '-1'");
   CheckFails(Replay("noon,a,1,1,1,get,0\n" + rows), "line 1: the timestamp");
   CheckFails(Replay(rows + "1,,1,1,1,get,0\n"), "line 10: the key has 0 bytes");
-  CheckFails(Replay("1,a,1\n2,a,1\n"), "line 1: found 3 of the 7 fields");
-  CheckFails(Replay("key,size\na,1\n"), "line 2: found 2 of the 7 fields");
-  CheckFails(Replay("a\n" + std::string(251, 'k')), "line 2: the key has 251");
+  CheckFails(Replay(rows + "1,a,1\n"), "line 10: found 3 of the 7 fields");
+  CheckFails(Replay("a\n" + std::string(8193, 'k')),
+             "line 2: the key has 8193");
   CheckFails(RunSlabcache({"replay", "absent"}), "cannot open absent");
   CheckFails(RunSlabcache({"replay", "."}), "Is a directory");
 }

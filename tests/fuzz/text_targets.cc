@@ -1,4 +1,5 @@
 // The parsers of text, each with what consumes its result.
+#include <algorithm>
 #include <cmath>
 
 #include "absl/strings/str_split.h"
@@ -69,15 +70,19 @@ bool RunTrace(std::string_view input) {
   tools::replay::TraceReader trace(lines, {});
   tools::replay::Player player =
       tools::replay::Player::Open(SmallCache(input), true).value();
+  uint64_t requests = 0;
   while (true) {
     const auto batch = trace.NextBatch();
     if (!batch.ok()) return false;
     if (batch->empty()) break;
+    requests += batch->size();
     const Status played = player.Play(*batch);
     Expect(played.ok(), played.message());
   }
-  Expect(player.score().requests + trace.headings() <= lines.line_number(),
-         "a line is at most one request");
+  constexpr size_t kRecordSize = 24;
+  Expect(requests <= std::max<uint64_t>(lines.line_number(),
+                                        input.size() / kRecordSize),
+         "a line or a record is at most one request");
   return true;
 }
 
@@ -122,11 +127,14 @@ FuzzTarget ShellTarget() {
 }
 
 FuzzTarget TraceTarget() {
-  return {RunTrace,
-          {"\xef\xbb\xbfkey\r\na\r\nb\r\n\r\na",
-           "0,a,1,90000,1,set,5\n4,a,1,9,1,append,0\n9.5,a,b,3,400,1,get,0\n",
-           "A title\ntime;key;key size;value size;client;op;ttl\n"
-           "1;\"n\";1;2;1;add;0\n2;n;1;0;1;incr;0\n3;n;1;0;1;delete;0\n"}};
+  return {
+      RunTrace,
+      {"\xef\xbb\xbfkey\r\na\r\nb\r\n\r\na",
+       "0,a,1,90000,1,set,5\n4,a,1,9,1,append,0\n9.5,a,b,3,400,1,get,0\n",
+       "A title\ntime;key;key size;value size;client;op;ttl\n"
+       "1;\"n\";1;2;1;add;0\n2;n;1;0;1;incr;0\n3;n;1;0;1;delete;0\n",
+       "# time, object, size_kb, ttl\n2024-01-31 12:00:00, \"a,b\", 1.5, 9\n",
+       std::string("\1\0\0\0objectid\7\0\0\0\2\0\0\0\0\0\0\0", 24)}};
 }
 
 FuzzTarget NodesTarget() {

@@ -19,15 +19,14 @@ constexpr size_t kReadSize = size_t{64} * 1024;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 // Why an input with this first line cannot be read as text; empty if it can.
-std::string_view WhyNotText(std::string_view line) {
-  constexpr std::string_view kWide = "is UTF-16 or UTF-32; save it as UTF-8";
-  constexpr std::pair<std::string_view, std::string_view> kSignatures[] = {
+std::string WhyNotText(std::string_view line) {
+  if (const char* program = Decompressor::ProgramFor(line)) {
+    return absl::StrCat("is compressed; pipe it through ", program, " -dc");
+  }
+  constexpr const char* kWide = "is UTF-16 or UTF-32; save it as UTF-8";
+  constexpr std::pair<std::string_view, const char*> kSignatures[] = {
       {"\xff\xfe", kWide},
       {"\xfe\xff", kWide},
-      {"\x1f\x8b", "is compressed; pipe it through zcat"},
-      {"\xfd\x37zXZ", "is compressed; pipe it through xzcat"},
-      {"\x28\xb5\x2f\xfd", "is compressed; pipe it through zstdcat"},
-      {"BZh91AY&SY", "is compressed; pipe it through bzcat"},
       {"PK\x03\x04", "is a zip archive or a spreadsheet; save it as text"}};
   for (const auto& [signature, reason] : kSignatures) {
     if (line.starts_with(signature)) return reason;
@@ -59,6 +58,15 @@ LineReader::~LineReader() {
   if (owns_descriptor_ && descriptor_ >= 0) close(descriptor_);
 }
 
+void LineReader::Decompress() {
+  const char* program =
+      Decompressor::ProgramFor(PeekBytes(Decompressor::kSignatureSize));
+  if (program == nullptr) return;
+  decompressor_.emplace(program, Buffered(), descriptor_);
+  begin_ = end_;
+  finished_ = false;
+}
+
 std::optional<std::string_view> LineReader::Next() {
   const size_t longest_raw = kByteOrderMark.size() + longest_line_ + 1;
   size_t length = Buffered().find('\n');
@@ -75,7 +83,7 @@ std::optional<std::string_view> LineReader::Next() {
   had_carriage_return_ = line.ends_with('\r');
   if (had_carriage_return_) line.remove_suffix(1);
   if (line_number_ == 1) {
-    if (const std::string_view reason = WhyNotText(line); !reason.empty()) {
+    if (const std::string reason = WhyNotText(line); !reason.empty()) {
       return Stop(absl::InvalidArgumentError(absl::StrCat(name_, " ", reason)));
     }
     if (line.starts_with(kByteOrderMark)) {
@@ -112,6 +120,12 @@ std::optional<char> LineReader::Peek() {
   return Buffered().front();
 }
 
+std::string_view LineReader::PeekBytes(size_t count) {
+  while (Buffered().size() < count && Fill()) {
+  }
+  return Buffered().substr(0, count);
+}
+
 absl::Status LineReader::Error(uint64_t line_number,
                                std::string_view reason) const {
   return absl::InvalidArgumentError(
@@ -138,23 +152,36 @@ bool LineReader::Fill() {
     end_ -= std::exchange(begin_, 0);
   }
   if (hook_) hook_();
-  while (!finished_) {
-    const ssize_t count = read(descriptor_, buffer_.data() + end_,
-                               std::min(kReadSize, buffer_.size() - end_));
-    if (count >= 0) {
-      end_ += count;
-      finished_ = count == 0;
-      return !finished_;
-    }
+  if (finished_) return false;
+  const absl::StatusOr<size_t> count =
+      Read({buffer_.data() + end_, std::min(kReadSize, buffer_.size() - end_)});
+  if (!count.ok()) {
+    Stop(count.status());
+    return false;
+  }
+  end_ += *count;
+  finished_ = *count == 0;
+  return !finished_;
+}
+
+absl::StatusOr<size_t> LineReader::Read(std::span<char> room) {
+  if (decompressor_) {
+    const absl::StatusOr<size_t> count = decompressor_->Read(room);
+    if (count.ok()) return *count;
+    return absl::Status(count.status().code(),
+                        absl::StrCat(name_, ": ", count.status().message()));
+  }
+  while (true) {
+    const ssize_t count = read(descriptor_, room.data(), room.size());
+    if (count >= 0) return count;
     const int error = errno;
     if (error == EAGAIN) {  // The parent left the pipe non-blocking.
       pollfd readable = {descriptor_, POLLIN};
       poll(&readable, 1, -1);
     } else if (error != EINTR) {
-      Stop(absl::ErrnoToStatus(error, absl::StrCat("cannot read ", name_)));
+      return absl::ErrnoToStatus(error, absl::StrCat("cannot read ", name_));
     }
   }
-  return false;
 }
 
 std::nullopt_t LineReader::Stop(absl::Status status) {

@@ -5,18 +5,20 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "tools/common/decompressor.h"
 
 namespace slabcache::tools {
 
 // Streams the lines of a text file as people save it: LF or CRLF, with or
-// without a byte-order mark or a final newline. UTF-16, compressed input and a
-// line past the limit are refused by name. Memory is bounded by that limit.
+// without a byte-order mark or a final newline. UTF-16, other binary input and
+// a line past the limit are refused by name. Memory is bounded by that limit.
 //
 //   LineReader lines(path, kLongestLine);
 //   while (std::optional<std::string_view> line = lines.Next()) {
@@ -30,6 +32,9 @@ class LineReader {
   LineReader(const LineReader&) = delete;
   LineReader& operator=(const LineReader&) = delete;
   ~LineReader();
+
+  // Before the first read: if the input is compressed, reads what it holds.
+  void Decompress();
 
   // The next line without its ending, or nothing at the end or after an error.
   // The view lasts until the next read.
@@ -46,6 +51,8 @@ class LineReader {
   std::string_view NextBytes(size_t limit);
   // The next byte, left unread.
   std::optional<char> Peek();
+  // The next `count` bytes, left unread, or fewer at the end. At most 64 KiB.
+  std::string_view PeekBytes(size_t count);
 
   // `hook` runs before each read that may block: the moment to flush replies
   // or show progress.
@@ -72,11 +79,13 @@ class LineReader {
     return {buffer_.data() + begin_, end_ - begin_};
   }
   bool Fill();
+  absl::StatusOr<size_t> Read(std::span<char> room);
 
   const std::string name_;
   const size_t longest_line_;
   const bool owns_descriptor_;
   int descriptor_;
+  std::optional<Decompressor> decompressor_;
   std::function<void()> hook_;
   std::vector<char> buffer_;
   size_t begin_ = 0;

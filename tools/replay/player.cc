@@ -24,15 +24,17 @@ Status Player::Play(std::span<const Request> requests) {
   for (const Request& request : requests) {
     // Traces merged from several servers step back a little.
     clock_->time = std::max(clock_->time, request.time);
-    Status status = Perform(request);
-    if (status == SLABCACHE_TOO_LARGE || status == SLABCACHE_NO_MEMORY) {
-      ++score_.refused;
-    } else if (status.is_error() && status != SLABCACHE_NOT_A_NUMBER) {
-      return status;
+    score_.requests += request.count;
+    for (uint64_t i = 0; i < request.count; ++i) {
+      Status status = Perform(request);
+      if (status == SLABCACHE_TOO_LARGE || status == SLABCACHE_NO_MEMORY) {
+        ++score_.refused;
+      } else if (status.is_error() && status != SLABCACHE_NOT_A_NUMBER) {
+        return status;
+      }
     }
   }
   score_.elapsed += std::chrono::steady_clock::now() - start;
-  score_.requests += requests.size();
   return {};
 }
 
@@ -45,7 +47,7 @@ Score Player::score() const {
 }
 
 Status Player::Perform(const Request& request) {
-  const auto& [key, size, operation, time, ttl] = request;
+  const auto& [key, size, operation, time, ttl, count] = request;
   switch (operation) {
     case Operation::kGet:
       return Read(key);
@@ -68,6 +70,8 @@ Status Player::Perform(const Request& request) {
       return cache_.Increment(key).status();
     case Operation::kDecrement:
       return cache_.Decrement(key).status();
+    case Operation::kTouch:
+      return cache_.Touch(key, ttl);
     case Operation::kDelete:
       return cache_.Delete(key);
   }

@@ -10,12 +10,14 @@
 #include <vector>
 
 #include "CLI/CLI.hpp"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "engine/options/table.h"
 #include "engine/status_macros.h"
 #include "tools/common/cache_options.h"
 #include "tools/common/line_reader.h"
 #include "tools/common/units.h"
+#include "tools/replay/fields.h"
 #include "tools/replay/player.h"
 #include "tools/replay/report.h"
 #include "tools/replay/trace_reader.h"
@@ -99,10 +101,8 @@ absl::Status RunReplay(const ReplayArguments& arguments, Output& output) {
   LineReader lines(arguments.path, kLongestTraceLine);
   TraceReader trace(lines, arguments.trace);
   SLABCACHE_RETURN_IF_ERROR(PlayAll(trace, lines, players));
-  if (trace.headings() > 0) {
-    Warn(absl::StrCat(lines.name(), ": skipped a heading of ", trace.headings(),
-                      trace.headings() == 1 ? " line" : " lines"));
-  }
+  for (const std::string& note : trace.Notes())
+    Warn(lines.name() + ": " + note);
 
   std::vector<Score> scores;
   for (const Player& player : players) scores.push_back(player.score());
@@ -116,6 +116,67 @@ uint64_t ParseValueSize(const std::string& text) {
   if (size.ok()) return *size;
   throw CLI::ValidationError("--value-size",
                              std::string(size.status().message()));
+}
+
+TraceFormat ParseFormat(const std::string& text) {
+  const std::string name = absl::AsciiStrToLower(text);
+  if (name == "keys") return TraceFormat::kKeys;
+  if (name == "csv") return TraceFormat::kCsv;
+  if (name == "twitter") return TraceFormat::kTwitter;
+  if (name == "oraclegeneral") return TraceFormat::kOracleGeneral;
+  throw CLI::ValidationError("--format",
+                             "give keys, csv, twitter or oracleGeneral");
+}
+
+char ParseSeparator(const std::string& text) {
+  if (text == "none") return kNoSeparator;
+  if (text == "space") return kBlanks;
+  if (text == "tab" || text == "\\t") return '\t';
+  if (text.size() == 1 && text != "\"") return text[0];
+  throw CLI::ValidationError("--separator",
+                             "give one character, tab, space or none");
+}
+
+double ParseTimeUnit(const std::string& text) {
+  if (const std::optional<double> unit = FindUnit(text, kTime)) return *unit;
+  throw CLI::ValidationError("--time-unit", "give d, h, min, s, ms, us or ns");
+}
+
+void DeclareTraceOptions(CLI::App& command, TraceOptions& trace) {
+  constexpr char kGroup[] = "Reading the trace";
+  auto add = [&](const char* name, const char* type, auto& value, auto parse,
+                 const std::string& help) {
+    command
+        .add_option_function<std::string>(
+            name,
+            [&value, parse](const std::string& text) { value = parse(text); },
+            help)
+        ->type_name(type)
+        ->group(kGroup);
+  };
+  add("--format", "FORMAT", trace.format, ParseFormat,
+      "keys, csv, twitter or oracleGeneral, if the trace's start misleads");
+  add("--separator", "CHARACTER", trace.separator, ParseSeparator,
+      "What separates the fields: one character, tab, space or none");
+  for (const Role role : kRoles) {
+    command
+        .add_option(kRoleWords[role].option, trace.columns[role],
+                    absl::StrCat("The ", kRoleWords[role].name,
+                                 "'s column: its heading, its number from 1",
+                                 role == kKey ? "" : ", or none"))
+        ->type_name("COLUMN")
+        ->group(kGroup);
+  }
+  add("--time-unit", "UNIT", trace.time_unit_ms, ParseTimeUnit,
+      "The unit of timestamps: d, h, min, s (default), ms, us or ns");
+  add("--value-size", "SIZE", trace.value_size, ParseValueSize,
+      "Size of each value in a trace without sizes (default 100)");
+  command.callback([&trace] {
+    if (trace.format == TraceFormat::kKeys && trace.chooses_columns()) {
+      throw CLI::ValidationError("--format",
+                                 "a list of keys has no columns to choose");
+    }
+  });
 }
 
 // Makes one of the cache's options take a list of values.
@@ -144,32 +205,16 @@ void AllowList(CLI::App& command, const char* name,
 
 Action DeclareReplay(CLI::App& command) {
   auto arguments = std::make_shared<ReplayArguments>();
-  TraceOptions& trace = arguments->trace;
   command
       .add_option("TRACE", arguments->path,
-                  "A key a line, or Twitter's CSV layout; - is standard input")
+                  "Keys, CSV or oracleGeneral, which may be compressed; - is "
+                  "standard input")
       ->required();
   DeclareCacheOptions(command, arguments->options);
   command.remove_option(command.get_option("--allow-other-users"));
   AllowList(command, "-m", &Options::memory_limit, arguments->limits);
   AllowList(command, "--eviction", &Options::eviction, arguments->policies);
-  command
-      .add_option_function<std::string>(
-          "--value-size",
-          [&trace](const std::string& text) {
-            trace.value_size = ParseValueSize(text);
-          },
-          "Size of each value in a trace of keys (default 100)")
-      ->type_name("SIZE");
-  command
-      .add_option_function<std::string>(
-          "--format",
-          [&trace](const std::string& name) {
-            trace.format =
-                name == "keys" ? TraceFormat::kKeys : TraceFormat::kTwitter;
-          },
-          "The trace's format, if its first lines mislead")
-      ->check(CLI::IsMember({"keys", "twitter"}));
+  DeclareTraceOptions(command, arguments->trace);
   command.add_flag("--no-fill", arguments->no_fill,
                    "Do not store a value when a read misses");
   command.add_flag("--json", arguments->json, "Print JSON");

@@ -19,15 +19,17 @@ enum class Operation : uint8_t {
   kDelete,
   kIncrement,
   kDecrement,
+  kTouch,
 };
 
-// One line of a trace.
+// One line or record of a trace.
 struct Request {
   std::string_view key;
   uint64_t value_size = 0;
   Operation operation = Operation::kGetOrSet;
   Duration time = {};
   Duration ttl = kForever;
+  uint64_t count = 1;  // How many times in a row it was made.
 };
 
 }  // namespace slabcache::tools::replay

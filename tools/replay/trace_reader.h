@@ -12,40 +12,46 @@
 #include "absl/status/statusor.h"
 #include "tools/common/line_reader.h"
 #include "tools/replay/request.h"
-#include "tools/replay/twitter_layout.h"
+#include "tools/replay/row_parser.h"
+#include "tools/replay/trace_options.h"
 
 namespace slabcache::tools::replay {
 
-inline constexpr size_t kLongestTraceLine = 4096;
-
-enum class TraceFormat { kAuto, kKeys, kTwitter };
-
-struct TraceOptions {
-  TraceFormat format = TraceFormat::kAuto;
-  uint64_t value_size = 100;  // For a trace that has only keys.
-};
+inline constexpr size_t kLongestTraceLine = size_t{2} * SLABCACHE_MAX_KEY_SIZE;
 
 // Turns a trace into batches of requests, in constant memory.
 class TraceReader {
  public:
-  TraceReader(LineReader& lines, TraceOptions options);
+  TraceReader(LineReader& input, TraceOptions options);
 
   // Empty at the end. A batch and its keys last until the next call.
   absl::StatusOr<std::span<const Request>> NextBatch();
 
-  // How many lines at the top were taken for a title or a header.
-  size_t headings() const { return headings_; }
+  // At the end: what was skipped, chosen or assumed, for the user to check.
+  std::vector<std::string> Notes() const;
 
  private:
-  absl::Status ReadFirstLines();
-  absl::Status Add(std::string_view line, uint64_t line_number);
+  absl::Status Start();
+  absl::Status ReadSample();
+  absl::Status ReadRows();
+  absl::Status ReadRecords();
+  std::optional<std::string_view> NextLine();
+  absl::Status AddRow(std::string_view line, uint64_t line_number);
+  void Add(Request request);
+  bool IsBatchFull() const;
   void GiveTtlsToGets();
+  absl::Status Error(std::string_view reason) const;
 
-  LineReader& lines_;
+  LineReader& input_;
   const TraceOptions options_;
   bool started_ = false;
-  size_t headings_ = 0;
-  std::optional<TwitterLayout> layout_;  // Empty for a trace of keys.
+  std::optional<RowParser> parser_;  // Empty for oracleGeneral.
+  std::string header_;               // Recurs where files were joined.
+  std::vector<std::string> notes_;
+  uint64_t records_ = 0;
+  uint64_t empty_records_ = 0;
+  bool has_unfilled_get_ = false;
+  bool has_filled_get_ = false;
   std::optional<Duration> latest_ttl_;
   std::vector<Request> batch_;
   std::string keys_;  // Reserved in full, so that views into it stay valid.

@@ -1,0 +1,234 @@
+#include "tools/replay/sample.h"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "tools/common/key_list.h"
+
+namespace slabcache::tools::replay {
+namespace {
+
+constexpr size_t kMostHeadings = 32;
+// Fewer values than this may be in order by chance.
+constexpr size_t kFewestInOrder = 4;
+
+bool IsNumber(std::string_view field) { return ParseNumber(field).has_value(); }
+bool HasNumber(const Fields& row) { return std::ranges::any_of(row, IsNumber); }
+
+// The later half, which is past any title.
+std::span<const Fields> Body(const std::vector<Fields>& rows) {
+  return std::span(rows).subspan(rows.size() / 2);
+}
+
+template <typename Range, typename Predicate>
+bool Most(const Range& range, Predicate predicate) {
+  return 2 * std::ranges::count_if(range, predicate) > std::ssize(range);
+}
+
+size_t CommonestWidth(std::span<const Fields> rows) {
+  std::map<size_t, size_t> counts = {{1, 0}};
+  for (const Fields& row : rows) ++counts[row.size()];
+  return std::ranges::max_element(counts, {},
+                                  [](auto entry) { return entry.second; })
+      ->first;
+}
+
+bool IsChosen(std::string_view heading, const TraceOptions& options) {
+  return std::ranges::any_of(options.columns, [heading](const auto& choice) {
+    return !choice.empty() && !IsNumber(choice) &&
+           IsSameHeading(heading, choice);
+  });
+}
+
+bool IsKnown(std::string_view heading) {
+  return std::ranges::any_of(kRoles, [heading](Role role) {
+    return MatchHeading(heading, role) != Match::kNone;
+  });
+}
+
+bool Varies(const Fields& column) {
+  return std::ranges::adjacent_find(column, std::not_equal_to()) !=
+         column.end();
+}
+
+// Numbers or dates that seldom step back. A busy trace may start with
+// thousands of requests in one second, so they need not rise.
+bool MayBeTimes(const Fields& column) {
+  size_t rises = 0;
+  size_t falls = 0;
+  for (size_t i = 0; i < column.size(); ++i) {
+    const std::string_view field = column[i];
+    const std::optional<double> number = ParseNumber(field);
+    const bool is_date =
+        std::ranges::count_if(field, absl::ascii_isdigit) >= 4 &&
+        absl::ascii_isdigit(field[0]) &&
+        field.find_first_of("-/:") != std::string_view::npos;
+    if (!number && !is_date) return false;
+    if (i == 0 || field == column[i - 1]) continue;
+    const bool falls_here =
+        number ? number < ParseNumber(column[i - 1]) : field < column[i - 1];
+    ++(falls_here ? falls : rises);
+  }
+  return column.size() >= kFewestInOrder && 4 * falls <= rises;
+}
+
+bool AreMixedOperations(const Fields& column) {
+  std::set<std::optional<Operation>> operations;
+  for (const std::string_view field : column) {
+    operations.insert(FindOperation(field));
+  }
+  return operations.size() > 1 && !operations.contains(std::nullopt);
+}
+
+}  // namespace
+
+Sample::Sample(std::span<const std::string> lines, char separator,
+               const TraceOptions& options)
+    : separator_(separator), rows_(lines.size()) {
+  for (size_t i = 0; i < lines.size(); ++i) {
+    Split(lines[i], separator, rows_[i]);
+  }
+  is_divided_ = Most(Body(rows_),
+                     [](const Fields& row) { return CountUnpadded(row) > 1; });
+  width_ = CommonestWidth(Body(rows_));
+  if (separator == kNoSeparator) {
+    FindKeyHeader(options);
+  } else {
+    FindHeader(lines, options);
+    if (known_names_ == 0) SkipUnknownHeadings(lines);
+  }
+  if (!header_.empty()) width_ = header_.size();
+  rows_.erase(rows_.begin(), rows_.begin() + headings_);
+}
+
+// The header is the line that names the most columns.
+void Sample::FindHeader(std::span<const std::string> lines,
+                        const TraceOptions& options) {
+  Fields fields;
+  for (size_t i = 0; i < std::min(lines.size(), kMostHeadings); ++i) {
+    std::string_view line = lines[i];
+    if (line.starts_with('#')) line.remove_prefix(1);
+    Split(line, separator_, fields);
+    const Fields below = i + 1 < lines.size() ? rows_[i + 1] : Fields();
+    if (fields.size() < 2 || below.size() == 1 || HasNumber(fields)) continue;
+    size_t names = 0;
+    bool is_chosen = false;
+    for (size_t column = 0; column < fields.size(); ++column) {
+      // A word that the next line repeats is a part of the data.
+      if (column < below.size() && below[column] == fields[column]) continue;
+      const bool chosen = IsChosen(fields[column], options);
+      is_chosen |= chosen;
+      names += chosen || IsKnown(fields[column]);
+    }
+    // Any sentence has blanks, and may have one such word.
+    const bool may_be_prose =
+        separator_ == kBlanks &&
+        (fields.size() != width_ || (names < 2 && !is_chosen));
+    // Only a title has fewer fields than the rows, and so few names.
+    const bool may_be_title = names < 2 && fields.size() + 1 < width_;
+    // Among the rows, a single name is a key that happens to be such a word.
+    const bool may_be_row = names < 2 && !is_chosen && i > 0 &&
+                            rows_[i - 1].size() == fields.size() &&
+                            CountUnpadded(rows_[i - 1]) == fields.size();
+    if (names <= known_names_ || may_be_prose || may_be_title || may_be_row) {
+      continue;
+    }
+    known_names_ = names;
+    header_ = fields;
+    headings_ = i + 1;
+  }
+}
+
+void Sample::FindKeyHeader(const TraceOptions& options) {
+  for (size_t i = 0; i < std::min(rows_.size(), kMostHeadings); ++i) {
+    const std::string_view line = rows_[i].front();
+    if (IsKeyHeader(line) || IsChosen(line, options)) {
+      header_ = rows_[i];
+      headings_ = i + 1;
+      return;
+    }
+    if (!MayBeTitle(line)) return;
+  }
+}
+
+// A damaged first row still has numbers in it, and so is reported.
+void Sample::SkipUnknownHeadings(std::span<const std::string> lines) {
+  if (!Most(Body(rows_), HasNumber)) return;
+  while (
+      headings_ < std::min(lines.size() - 1, kMostHeadings) &&
+      (!HasNumber(rows_[headings_]) || (lines[headings_].starts_with('#') &&
+                                        rows_[headings_].size() != width_))) {
+    ++headings_;
+  }
+  if (headings_ > 0 && CountUnpadded(rows_[headings_ - 1]) == width_) {
+    header_ = rows_[headings_ - 1];
+  }
+}
+
+Fields Sample::Column(size_t column) const {
+  Fields fields;
+  for (const Fields& row : rows_) {
+    if (column < row.size()) fields.push_back(row[column]);
+  }
+  return fields;
+}
+
+bool Sample::HasTwitterRows() const {
+  return Most(rows_, [](const Fields& row) {
+    const size_t count = CountUnpadded(row);
+    return count >= 7 && !IsNumber(row[count - 2]) &&
+           FindOperation(row[count - 2]);
+  });
+}
+
+bool Sample::IsSurelyTable() const {
+  if (known_names_ > 0 || HasTwitterRows()) return true;
+  size_t varying = 0;
+  for (size_t i = 0; i < width_; ++i) varying += Varies(Column(i));
+  for (size_t i = 0; i < width_ && varying > 1; ++i) {
+    const Fields column = Column(i);
+    if (AreMixedOperations(column) ||
+        (MayBeTimes(column) && (i == 0 || Varies(column)))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool Sample::IsLikelyKeys() const {
+  if (IsSurelyTable()) return false;
+  bool has_numbers = false;
+  bool has_fixed_start = true;  // As in "user|1" and "user|2".
+  for (size_t i = 0; i < width_; ++i) {
+    const Fields column = Column(i);
+    const bool is_numeric = Most(column, IsNumber);
+    has_numbers |= is_numeric;
+    if (i + 1 < width_ && (is_numeric || Varies(column)))
+      has_fixed_start = false;
+  }
+  const bool is_common_in_keys = separator_ == kBlanks || separator_ == '|';
+  return has_fixed_start || (is_common_in_keys && !has_numbers);
+}
+
+bool Sample::MayBeDayNumbers(size_t column) const {
+  // From the year 2000 to 2100, and finer than any clock that counts seconds
+  // in milliseconds.
+  return Most(Column(column), [](std::string_view field) {
+    const std::optional<double> whole = ParseNumber(field.substr(0, 5));
+    return field.size() > 9 && (field[5] == '.' || field[5] == ',') &&
+           whole >= 36526 && whole <= 73051;
+  });
+}
+
+bool Sample::IsRowNumber(size_t column) const {
+  const Fields fields = Column(column);
+  return MayBeTimes(fields) && std::ranges::all_of(fields, IsNumber) &&
+         std::ranges::is_sorted(fields, {}, ParseNumber) &&
+         std::ranges::adjacent_find(fields) == fields.end();
+}
+
+}  // namespace slabcache::tools::replay

@@ -16,8 +16,8 @@
 #include "tools/common/command.h"
 #include "tools/common/output.h"
 #include "tools/dump/dump.h"
+#include "tools/manage/manage.h"
 #include "tools/replay/replay.h"
-#include "tools/resize/resize.h"
 #include "tools/route/route.h"
 #include "tools/shell/shell.h"
 
@@ -34,12 +34,19 @@ struct Subcommand {
 };
 
 const std::initializer_list<Subcommand> kSubcommands = {
-    {"shell", "Run memcached's text commands on a cache", shell::DeclareShell},
-    {"replay", "Measure the hit ratio of a trace", replay::DeclareReplay},
-    {"dump", "Inspect a cache file, and advise on its settings",
-     dump::DeclareDump},
+    {"get", "Print a key's value", manage::DeclareGet},
+    {"set", "Store a value", manage::DeclareSet},
+    {"delete", "Delete a key, or all with a prefix or a tag",
+     manage::DeclareDelete},
+    {"stats", "Print a cache's statistics", manage::DeclareStats},
+    {"flush", "Drop every item", manage::DeclareFlush},
+    {"snapshot", "Copy a cache to another file", manage::DeclareSnapshot},
     {"resize", "Change the memory limit of a cache file",
-     resize::DeclareResize},
+     manage::DeclareResize},
+    {"shell", "Run memcached's text commands on a cache", shell::DeclareShell},
+    {"dump", "Show what uses a cache's memory, and advise on its settings",
+     dump::DeclareDump},
+    {"replay", "Measure the hit ratio of a trace", replay::DeclareReplay},
     {"route", "Map keys to nodes, and show what a change moves",
      route::DeclareRoute},
 };

@@ -63,7 +63,8 @@ TEST_CASE("a line that gets a bare ERROR is explained on standard error") {
 TEST_CASE("data that is cut short is an error, and is not stored") {
   const ScratchFolder folder;
   const std::string path = folder.Path("cache");
-  CheckFails(RunSlabcache({"shell", path, "-m", "1"}, "set a 0 0 9\nabc"),
+  REQUIRE(Cache::OpenFile(path, {.memory_limit = kMiB}).ok());
+  CheckFails(RunSlabcache({"shell", path}, "set a 0 0 9\nabc"),
              "line 1: the input ends after 3 of the data's 9 bytes");
   CHECK(Replies("get a\n", {path}) == "END\r\n");
 }
@@ -158,7 +159,8 @@ TEST_CASE("a terminal gets a prompt, help and inert values") {
 TEST_CASE("a closed output pipe leaves the file cleanly closed") {
   const ScratchFolder folder;
   const std::string path = folder.Path("cache");
-  Subprocess shell({kCommandPath, "shell", path, "-m", "1"});
+  REQUIRE(Cache::OpenFile(path, {.memory_limit = kMiB}).ok());
+  Subprocess shell({kCommandPath, "shell", path});
   shell.CloseOutput();
   shell.Write(Set("a", 3));
   CheckFails(shell.Finish(), "Broken pipe");

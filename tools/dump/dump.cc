@@ -2,14 +2,15 @@
 
 #include <unistd.h>
 
-#include <charconv>
 #include <csignal>
 #include <cstdlib>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "CLI/CLI.hpp"
+#include "tools/common/escape.h"
 #include "tools/dump/views.h"
 
 namespace slabcache::tools::dump {
@@ -25,20 +26,12 @@ void OnBusError(int) {
   _exit(EXIT_FAILURE);
 }
 
-void DecodeHex(const char* option, std::string& text) {
-  // The abseil of many systems has no way to refuse bad digits.
-  std::string bytes;
-  for (size_t i = 0; i < text.size(); i += 2) {
-    const std::string_view pair = std::string_view(text).substr(i, 2);
-    unsigned char byte = 0;
-    const char* const end = pair.data() + pair.size();
-    if (pair.size() != 2 ||
-        std::from_chars(pair.data(), end, byte, 16).ptr != end) {
-      throw CLI::ValidationError(option, "with --hex, give two digits a byte");
-    }
-    bytes += static_cast<char>(byte);
+void Decode(const char* option, std::string& text) {
+  const std::optional<std::string> bytes = DecodeHex(text);
+  if (!bytes) {
+    throw CLI::ValidationError(option, "with --hex, give two digits a byte");
   }
-  text = bytes;
+  text = *bytes;
 }
 
 }  // namespace
@@ -104,8 +97,8 @@ Action DeclareDump(CLI::App& command) {
     if (request.frames == 0U)
       throw CLI::ValidationError("--count", "give 1 or more");
     if (hex->count() == 0) return;
-    DecodeHex("--prefix", request.prefix);
-    if (request.key) DecodeHex("--key", *request.key);
+    Decode("--prefix", request.prefix);
+    if (request.key) Decode("--key", *request.key);
   });
   return [owner](Output& output) {
     std::signal(SIGBUS, OnBusError);

@@ -6,6 +6,7 @@
 
 #include "CLI/CLI.hpp"
 #include "slabcache/cache.h"
+#include "tools/common/cache_file.h"
 #include "tools/common/cache_options.h"
 #include "tools/common/line_reader.h"
 #include "tools/shell/session.h"
@@ -23,9 +24,7 @@ absl::Status RunShell(const ShellArguments& arguments, Output& output) {
       arguments.path ? Cache::OpenFile(*arguments.path, arguments.options)
                      : Cache::Open(arguments.options);
   if (!cache) return ToStatus(cache.status());
-  if (cache->origin() == SLABCACHE_EMPTIED) {
-    Warn("the cache was open when its machine stopped, so it has been emptied");
-  }
+  if (arguments.path) ReportOrigin(*cache, *arguments.path);
   if ((cache->changes() & SLABCACHE_OPTIONS_UNMET) != 0) {
     Warn(
         "the cache has kept some of its own settings; 'stats settings' shows "

@@ -55,6 +55,13 @@ bool Varies(const Fields& column) {
          column.end();
 }
 
+// For numbers or dates. A double cannot tell long neighbouring numbers apart.
+bool Precedes(std::string_view one, std::string_view other) {
+  const std::optional<double> first = ParseNumber(one);
+  const std::optional<double> second = ParseNumber(other);
+  return first == second ? one < other : first < second;
+}
+
 // Numbers or dates that seldom step back. A busy trace may start with
 // thousands of requests in one second, so they need not rise.
 bool MayBeTimes(const Fields& column) {
@@ -62,16 +69,13 @@ bool MayBeTimes(const Fields& column) {
   size_t falls = 0;
   for (size_t i = 0; i < column.size(); ++i) {
     const std::string_view field = column[i];
-    const std::optional<double> number = ParseNumber(field);
     const bool is_date =
         std::ranges::count_if(field, absl::ascii_isdigit) >= 4 &&
         absl::ascii_isdigit(field[0]) &&
         field.find_first_of("-/:") != std::string_view::npos;
-    if (!number && !is_date) return false;
+    if (!is_date && !IsNumber(field)) return false;
     if (i == 0 || field == column[i - 1]) continue;
-    const bool falls_here =
-        number ? number < ParseNumber(column[i - 1]) : field < column[i - 1];
-    ++(falls_here ? falls : rises);
+    ++(Precedes(field, column[i - 1]) ? falls : rises);
   }
   return column.size() >= kFewestInOrder && 4 * falls <= rises;
 }
@@ -227,7 +231,7 @@ bool Sample::MayBeDayNumbers(size_t column) const {
 bool Sample::IsRowNumber(size_t column) const {
   const Fields fields = Column(column);
   return MayBeTimes(fields) && std::ranges::all_of(fields, IsNumber) &&
-         std::ranges::is_sorted(fields, {}, ParseNumber) &&
+         std::ranges::is_sorted(fields, Precedes) &&
          std::ranges::adjacent_find(fields) == fields.end();
 }
 

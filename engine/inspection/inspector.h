@@ -109,7 +109,15 @@ enum class ChunkState {
   kDamaged
 };
 
+// Where only the start of a key is given, it has at most this many bytes.
+inline constexpr size_t kKeyStartSize = 240;
+
 struct ChunkInfo {
+  bool starts_item() const {
+    return !is_continuation &&
+           (state == ChunkState::kLive || state == ChunkState::kExpired);
+  }
+
   ChunkState state = ChunkState::kFree;
 
   // The rest is known only if it is live or expired.
@@ -122,6 +130,10 @@ struct ChunkInfo {
   // Of the whole item, unless this is a continuation.
   uint64_t item_bytes = 0;  // With its header, as the statistics count it.
   int64_t ttl_ms = 0;       // If it is live. 0 is never.
+  uint64_t cas = 0;
+  // A view of the file, which a writer may change at any moment. So it may be
+  // compared, but only CopyKey() gives bytes to show.
+  std::string_view key_start;
 };
 
 enum class PageKind { kBookkeeping, kIndex, kUnused, kItems };
@@ -152,6 +164,11 @@ struct Record {
   PageId page;
   uint32_t position;
   std::optional<std::string> value;
+};
+
+struct SampledKey {
+  std::string start;
+  uint64_t bytes;  // The memory that it stands for.
 };
 
 enum class Values { kOmitted, kIncluded };
@@ -201,6 +218,13 @@ class Inspector {
   // visits that page, and then fails.
   absl::Status ScanPages(const PageFilter& filter,
                          absl::FunctionRef<void(const PageInfo&)> visit) const;
+
+  // The whole key of a chunk that starts an item, unless that has since gone.
+  std::optional<std::string> CopyKey(const PageInfo& page,
+                                     uint32_t position) const;
+  // About `count` keys, spread evenly over the items' memory, or all of them if
+  // there are no more. A large item may come several times.
+  std::vector<SampledKey> SampleKeys(uint32_t count) const;
 
   // A cache that this build's users have open is read through its index, so a
   // key that is there throughout is found, once, however writers move it.

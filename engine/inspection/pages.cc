@@ -32,6 +32,8 @@ void DescribeChunk(const ReadOnlyCache& cache, const ChunkView& view,
   if (info.is_continuation) return;
   info.item_bytes = std::min(item.footprint(), core.settings.size());
   info.ttl_ms = Describe(item, internal::Extension(item), cache.now()).ttl_ms;
+  info.cas = item.cas();
+  info.key_start = item.key().substr(0, kKeyStartSize);
 }
 
 PageKind KindOf(const ReadOnlyCache& cache, PageId page, ClassId recorded) {

@@ -24,7 +24,7 @@ constexpr char kVisitor[] =
   const all = (selector) => [...document.querySelectorAll(selector)];
   const sortByPages = () => {
     all("th button").find((button) => button.textContent === "Pages").click();
-    return all("tbody tr").map((row) => row.cells[2].textContent).join();
+    return all("#classes tbody tr").map((row) => row.cells[2].textContent).join();
   };
   const [map] = all("#map");
   const pointAtFirstPage = () => {
@@ -45,6 +45,8 @@ constexpr char kVisitor[] =
     firstByClass: pointAtFirstPage(),
     firstByAddress: (all("#by-address")[0].click(), pointAtFirstPage()),
     recoveries: all("#recoveries")[0].offsetHeight ? all("#recoveries")[0].innerText : "hidden",
+    prefixes: all("#prefixes td:first-child").map((cell) => cell.textContent).join(),
+    largest: all("#largest td")[0]?.textContent ?? "",
     requests: performance.getEntriesByType("resource").length,
     troubles: troubles.join(),
   };
@@ -124,6 +126,19 @@ TEST_CASE("the page lists recoveries, with a place from the file as text") {
   const std::string& text = seen.Text("/recoveries");
   CHECK(text.starts_with("Recoveries 1 since the cache was created"));
   CHECK(text.ends_with("a consistency check failed at </script><img src=x>:7"));
+}
+
+TEST_CASE("the page shows groups of keys and the largest items as text") {
+  const Specimen file;
+  Cache cache = file.Open({.memory_limit = kMiB});
+  for (int i = 0; i < 20; ++i) {
+    REQUIRE(cache.Set(absl::StrCat("</script><img src=x>", i),
+                      std::string(i, 'v')));
+  }
+  const Document seen = Visit(file.path());
+  CHECK(seen["/images"] == 0);
+  CHECK(seen.Text("/prefixes") == "</script><img src=x>*");
+  CHECK(seen.Text("/largest") == "</script><img src=x>19");
 }
 
 TEST_CASE("the page of an empty snapshot draws too") {

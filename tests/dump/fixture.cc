@@ -91,6 +91,8 @@ void CheckAgrees(const Document& summary, const Cache& cache) {
   };
   check("/items", "curr_items");
   check("/bytes", "bytes");
+  CHECK(summary.Sum("/prefixes/", "/items") == library["curr_items"]);
+  CHECK(summary.Sum("/prefixes/", "/bytes") == library["bytes"]);
   check("/hits", "get_hits");
   check("/misses", "get_misses");
   check("/stores", "total_items");

@@ -145,6 +145,7 @@ void Dump(const std::string& path, size_t view) {
   const tools::dump::DumpRequest views[] = {
       {},
       {.histograms = true},
+      {.prefixes = true},
       {.class_id = 1},
       {.page = static_cast<uint32_t>(view)},
       {.key = Key(1), .values = true},

@@ -8,7 +8,8 @@
 
 namespace slabcache::tools {
 
-Table::Table(std::vector<Column> columns) : columns_(std::move(columns)) {
+Table::Table(std::vector<Column> columns, size_t width)
+    : columns_(std::move(columns)), width_(width) {
   std::vector<std::string> headings;
   headings.reserve(columns_.size());
   for (const Column& column : columns_) headings.push_back(column.heading);
@@ -40,7 +41,9 @@ std::string Table::ToString() const {
         absl::StrAppend(&line, padding, row[i], "  ");
       }
     }
-    absl::StrAppend(&text, absl::StripTrailingAsciiWhitespace(line), "\n");
+    absl::StripTrailingAsciiWhitespace(&line);
+    if (line.size() > width_) line.replace(width_ - 3, line.size(), "...");
+    absl::StrAppend(&text, line, "\n");
   }
   return text;
 }

@@ -1,6 +1,8 @@
 #ifndef SLABCACHE_TOOLS_COMMON_TABLE_H_
 #define SLABCACHE_TOOLS_COMMON_TABLE_H_
 
+#include <cstddef>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -15,7 +17,8 @@ class Table {
     Alignment alignment = kRight;
   };
 
-  explicit Table(std::vector<Column> columns);
+  // A line that would be longer than `width` ends in "..." instead.
+  explicit Table(std::vector<Column> columns, size_t width = SIZE_MAX);
 
   // A short row leaves its last columns empty.
   void AddRow(std::vector<std::string> cells);
@@ -25,6 +28,7 @@ class Table {
 
  private:
   std::vector<Column> columns_;
+  size_t width_;
   std::vector<std::vector<std::string>> rows_;
 };
 

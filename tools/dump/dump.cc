@@ -47,6 +47,9 @@ Action DeclareDump(CLI::App& command) {
   views.require_option(0, 1);
   views.add_flag("--classes", request.all_classes,
                  "The summary, with a row for every class");
+  CLI::Option* prefixes =
+      views.add_flag("--prefixes", request.prefixes,
+                     "Every group of keys, and the largest items");
   views.add_flag("--histograms", request.histograms,
                  "Item sizes and remaining TTLs");
   CLI::Option* one_class =
@@ -68,6 +71,10 @@ Action DeclareDump(CLI::App& command) {
 
   command.add_flag("--json", request.json, "One JSON object a line")
       ->excludes(check, html, prometheus);
+  command
+      .add_flag("--no-keys", request.no_keys,
+                "Leave out the groups of keys and the largest items")
+      ->excludes(prefixes, key, keys);
   command
       .add_option("--prefix", request.prefix, "List only keys that start so")
       ->needs(keys);

@@ -1,5 +1,7 @@
 #include "tools/dump/json.h"
 
+#include <cmath>
+
 #include "nlohmann/json.hpp"
 #include "tools/common/escape.h"
 #include "tools/dump/recoveries.h"
@@ -51,6 +53,36 @@ void AddHistograms(const Survey& survey, Json& json) {
   add("never", survey.ttls.never);
 }
 
+Json Group(const GroupUsage& group) {
+  std::string_view prefix = group.pattern;
+  if (prefix.ends_with('*')) prefix.remove_suffix(1);
+  Json json = {{"prefix", prefix},
+               {"pattern", group.pattern},
+               {"items", group.items},
+               {"bytes", group.bytes},
+               {"expired_items", group.expired_items},
+               {"items_without_ttl", group.items_without_ttl},
+               {"ttl_ms", nullptr}};
+  if (group.expiring_items() > 0) {
+    json["ttl_ms"] = {
+        {"min", group.least_ttl_ms},
+        {"mean", std::llround(group.sum_of_ttls_ms / group.expiring_items())},
+        {"max", group.greatest_ttl_ms}};
+  }
+  return json;
+}
+
+void AddKeys(const KeyUsage& usage, Json& json) {
+  Json& prefixes = json["prefixes"] = Json::array();
+  for (const GroupUsage& group : usage.groups) prefixes.push_back(Group(group));
+  Json& largest = json["largest"] = Json::array();
+  for (const auto& [key, bytes, ttl_ms] : usage.largest) {
+    largest.push_back({{"key", EscapeForTerminal(key)},
+                       {"bytes", bytes},
+                       {"ttl_ms", ttl_ms}});
+  }
+}
+
 Json Rates(const Change& change) {
   Json json = {{"misses", change.PerSecond(change.misses)}};
   for (const Figure& figure : kFigures) {
@@ -91,6 +123,7 @@ Json Summary(const Report& report) {
   for (const ClassUsage& usage : survey.classes) {
     classes.push_back(Class(usage, survey));
   }
+  AddKeys(survey.keys, json);
   AddHistograms(survey, json);
   Json& advice = json["advice"];
   if (report.advice) {

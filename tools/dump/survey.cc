@@ -23,9 +23,11 @@ class Surveyor {
         usages_(settings_.classes.size()) {}
 
   absl::StatusOr<Survey> Run() && {
+    if (scope_.count_keys) census_.emplace(inspector_);
     SLABCACHE_RETURN_IF_ERROR(
         inspector_.ScanPages({.id = scope_.only_class},
                              [this](const PageInfo& page) { AddPage(page); }));
+    if (census_) survey_.keys = std::move(*census_).Finish();
     // After a resize, the bookkeeping is no longer whole pages.
     const uint64_t rest =
         settings_.memory_limit -
@@ -55,6 +57,7 @@ class Surveyor {
     PageUsage usage = {page.page, UseOf(page.kind), page.id};
     if (usage.use == kPayload) {
       usage.used_chunks = AddItemPage(page);
+      if (census_) census_->AddPage(page);
     } else {
       survey_.total.memory[usage.use] += settings_.page_size;
     }
@@ -88,10 +91,7 @@ class Surveyor {
           chunk.state == ChunkState::kLease || chunk.state == ChunkState::kTag;
       usage.memory[is_record ? kHeaders : kExpired] += chunk_size;
     }
-    if (!chunk.is_continuation && (chunk.state == ChunkState::kLive ||
-                                   chunk.state == ChunkState::kExpired)) {
-      AddItem(chunk, usage);
-    }
+    if (chunk.starts_item()) AddItem(chunk, usage);
   }
 
   void AddItem(const ChunkInfo& chunk, Usage& usage) {
@@ -124,6 +124,7 @@ class Surveyor {
   const Survey::Scope scope_;
   Survey survey_;
   std::vector<Usage> usages_;  // Indexed by ClassId.
+  std::optional<KeyCensus> census_;
 };
 
 }  // namespace

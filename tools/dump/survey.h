@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "engine/inspection/inspector.h"
 #include "tools/dump/histograms.h"
+#include "tools/dump/key_census.h"
 
 namespace slabcache::tools::dump {
 
@@ -99,6 +100,7 @@ struct Survey {
   struct Scope {
     std::optional<ClassId> only_class = {};
     bool list_pages = false;  // The one part that grows with the cache.
+    bool count_keys = false;
   };
 
   static absl::StatusOr<Survey> Take(const Inspector& inspector, Scope scope);
@@ -112,6 +114,7 @@ struct Survey {
   std::vector<PageUsage> pages;
   SizeHistogram sizes;  // Of the items that total.items counts.
   TtlHistogram ttls;
+  KeyUsage keys;
 };
 
 // kPayload for a page of items.

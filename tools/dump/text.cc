@@ -14,6 +14,7 @@
 #include "tools/common/escape.h"
 #include "tools/common/table.h"
 #include "tools/common/units.h"
+#include "tools/dump/key_tables.h"
 #include "tools/dump/recoveries.h"
 
 namespace slabcache::tools::dump {
@@ -161,6 +162,29 @@ std::string RecoveryLines(const inspection::Recoveries& recoveries,
   return text;
 }
 
+// As much of the groups and the largest items as fits in so many lines.
+std::string KeyLines(const KeyUsage& usage, size_t lines,
+                     const Screen& screen) {
+  constexpr size_t kFrame = 2;  // A table's heading, and the line after it.
+  constexpr size_t kFewestGroups = 3;
+  constexpr size_t kMostGroups = 10;
+  constexpr size_t kMostLargest = 3;
+  if (usage.groups.empty()) return "";
+  const size_t for_largest =
+      lines >= 12 && !usage.largest.empty() ? kFrame + kMostLargest : 0;
+  const size_t groups = std::clamp(lines - for_largest, kFrame + kFewestGroups,
+                                   kFrame + kMostGroups) -
+                        kFrame;
+  std::string text =
+      WithBoldHeading(GroupTable(usage, {groups, kWidth}), screen) + "\n";
+  if (for_largest > 0) {
+    text +=
+        WithBoldHeading(LargestTable(usage, {kMostLargest, kWidth}), screen) +
+        "\n";
+  }
+  return text;
+}
+
 using Bars = std::vector<std::pair<std::string, uint64_t>>;
 
 std::string BarChart(std::string title, const Bars& bars,
@@ -201,7 +225,7 @@ std::string Histograms(const Survey& survey, uint64_t steps,
 
 std::string SummaryText(const Report& report, const Screen& screen, Rows rows) {
   const Survey& survey = report.survey;
-  const std::string above = absl::StrCat(
+  std::string above = absl::StrCat(
       screen.Bold(EscapeForTerminal(report.path)), ": ",
       ConditionName(survey.condition), ", ", FormatCount(survey.total.items),
       " items (", FormatCount(survey.total.expired_items), " expired) in ",
@@ -218,11 +242,15 @@ std::string SummaryText(const Report& report, const Screen& screen, Rows rows) {
   }
   below += RecoveryLines(report.recoveries, screen);
 
-  // The table's heading and total, the line after it, and the shell's prompt.
-  const size_t taken = std::ranges::count(above + below, '\n') + 4;
-  const size_t most_rows = rows == Rows::kAll
-                               ? survey.classes.size()
-                               : std::max(screen.lines(), taken + 2) - taken;
+  // Beside those, the class table has a heading, a total and a line after it,
+  // and then comes the shell's prompt.
+  auto spare_lines = [&] {
+    const size_t taken = std::ranges::count(above + below, '\n') + 4;
+    return std::max(screen.lines(), taken + 2) - taken;
+  };
+  above += KeyLines(survey.keys, spare_lines() * 2 / 3, screen);
+  const size_t most_rows =
+      rows == Rows::kAll ? survey.classes.size() : spare_lines();
   return absl::StrCat(above,
                       ClassTable(survey, report.change, most_rows, screen),
                       survey.classes.size() > most_rows
@@ -230,6 +258,12 @@ std::string SummaryText(const Report& report, const Screen& screen, Rows rows) {
                       : below.empty() ? ""
                                       : "\n",
                       below);
+}
+
+std::string KeysText(const Survey& survey, const Screen& screen) {
+  return absl::StrCat(WithBoldHeading(GroupTable(survey.keys, {}), screen),
+                      "\n",
+                      WithBoldHeading(LargestTable(survey.keys, {}), screen));
 }
 
 std::string HistogramsText(const Survey& survey, const Screen& screen) {

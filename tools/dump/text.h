@@ -15,6 +15,7 @@ namespace slabcache::tools::dump {
 enum class Rows { kOneScreen, kAll };
 
 std::string SummaryText(const Report& report, const Screen& screen, Rows rows);
+std::string KeysText(const Survey& survey, const Screen& screen);
 std::string HistogramsText(const Survey& survey, const Screen& screen);
 // Requires a survey of one class, with its pages.
 std::string ClassText(const Survey& survey, const Screen& screen);

@@ -38,8 +38,10 @@ class Viewer {
   }
 
   absl::StatusOr<Report> MakeReport() const {
-    SLABCACHE_ASSIGN_OR_RETURN(
-        Survey survey, Survey::Take(inspector_, {.list_pages = request_.html}));
+    const Survey::Scope scope = {
+        .list_pages = request_.html,
+        .count_keys = !request_.no_keys && !request_.prometheus};
+    SLABCACHE_ASSIGN_OR_RETURN(Survey survey, Survey::Take(inspector_, scope));
     Report report = {request_.path, std::move(survey),
                      inspector_.ReadRecoveries()};
     if (!request_.prometheus) {
@@ -53,6 +55,8 @@ class Viewer {
     if (request_.html) return output_.Write(HtmlPage(report));
     if (request_.prometheus) return output_.Write(PrometheusText(report));
     if (request_.watch) output_.Write(screen_.Refresh());
+    if (request_.prefixes)
+      return output_.Write(KeysText(report.survey, screen_));
     const Rows rows = request_.all_classes ? Rows::kAll : Rows::kOneScreen;
     output_.Write(request_.histograms ? HistogramsText(report.survey, screen_)
                                       : SummaryText(report, screen_, rows));

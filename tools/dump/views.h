@@ -17,6 +17,7 @@ struct DumpRequest {
 
   bool all_classes = false;
   bool histograms = false;
+  bool prefixes = false;
   std::optional<uint32_t> class_id;
   std::optional<uint32_t> page;
   std::optional<std::string> key;
@@ -26,6 +27,7 @@ struct DumpRequest {
   bool prometheus = false;
 
   bool json = false;
+  bool no_keys = false;
   std::string prefix;
   bool values = false;
   bool watch = false;

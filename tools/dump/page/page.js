@@ -17,6 +17,13 @@ function bytes(size) {
   const digits = amount >= 100 ? amount.toFixed(0) : +amount.toPrecision(3);
   return `${digits} ${["B", "KiB", "MiB", "GiB"][power]}`;
 }
+function duration(milliseconds) {
+  if (milliseconds === Infinity) return "never";
+  const units = [["d", 864e5], ["h", 36e5], ["min", 6e4], ["s", 1e3]];
+  const [name, size] = units.find(([, size]) => milliseconds >= size) ?? ["ms", 1];
+  const amount = milliseconds / size;
+  return `${amount >= 10 ? amount.toFixed(0) : +amount.toFixed(1)}\u00a0${name}`;
+}
 
 function add(parent, tag, attributes = {}, ...children) {
   const element = document.createElementNS(parent.namespaceURI, tag);
@@ -240,52 +247,91 @@ function drawTtls() {
   );
 }
 
-// The field, its heading, its format, and the colour of its meter if it has one.
-const tableColumns = [
-  ["class", "Class", String],
-  ["chunk_size", "Chunk size", bytes],
-  ["pages", "Pages", count],
-  ["used_chunks", "Used chunks", count],
-  ["free_chunks", "Free chunks", count],
-  ["fill", "Fill", percent, "payload"],
-  ["waste", "Waste", percent, "chunk_slack"],
-  ["hits", "Hits", count],
-  ["evictions", "Evictions", count],
-];
-
-function drawRows(entries) {
-  const body = find("classes").tBodies[0];
-  body.replaceChildren();
-  for (const entry of entries) {
-    const row = add(body, "tr");
-    row.addEventListener("mouseenter", () => drawMap(entry));
-    for (const [field, , format, meter] of tableColumns) {
-      const cell = add(row, "td");
-      if (field === "class") addSwatch(cell, entry.color, "");
-      cell.append(format(entry[field]));
-      if (!meter) continue;
-      const stops = `var(--${meter}) ${percent(entry[field])}, var(--line) 0`;
-      const style = `background: linear-gradient(90deg, ${stops})`;
-      add(cell, "i", { class: "meter", style });
+// A column has a field, a heading, a format, and perhaps the colour of a meter.
+// `entries` come in the order that `sorted` names: a field and a direction.
+function drawTable(table, columns, entries, sorted, decorate = () => {}) {
+  const drawRows = (ordered) => {
+    table.tBodies[0].replaceChildren();
+    for (const entry of ordered) {
+      const row = add(table.tBodies[0], "tr");
+      for (const [field, , format, meter] of columns) {
+        const cell = add(row, "td", {}, format(entry[field], entry));
+        if (!meter) continue;
+        const stops = `var(--${meter}) ${percent(entry[field])}, var(--line) 0`;
+        const style = `background: linear-gradient(90deg, ${stops})`;
+        add(cell, "i", { class: "meter", style });
+      }
+      decorate(row, entry);
     }
-  }
-}
-
-function drawTable() {
-  const headings = find("classes").tHead.rows[0];
-  for (const [field, title] of tableColumns) {
+  };
+  const headings = table.tHead.rows[0];
+  for (const [field, title] of columns) {
     const heading = add(headings, "th", { scope: "col" });
     add(heading, "button", {}, title);
+    if (field === sorted[0]) heading.ariaSort = sorted[1];
     heading.addEventListener("click", () => {
       const sign = heading.ariaSort === "descending" ? 1 : -1;
       for (const other of headings.cells) other.ariaSort = null;
       heading.ariaSort = sign > 0 ? "ascending" : "descending";
-      drawRows([...cache.classes].sort((a, b) => sign * (a[field] - b[field])));
+      const compare = (a, b) => (a[field] > b[field]) - (a[field] < b[field]);
+      drawRows([...entries].sort((a, b) => sign * compare(a, b)));
     });
   }
-  headings.cells[0].ariaSort = "ascending";
-  drawRows(cache.classes);
-  find("classes").tBodies[0].addEventListener("mouseleave", () => drawMap());
+  drawRows(entries);
+}
+
+function drawClasses() {
+  const columns = [
+    ["class", "Class", String],
+    ["chunk_size", "Chunk size", bytes],
+    ["pages", "Pages", count],
+    ["used_chunks", "Used chunks", count],
+    ["free_chunks", "Free chunks", count],
+    ["fill", "Fill", percent, "payload"],
+    ["waste", "Waste", percent, "chunk_slack"],
+    ["hits", "Hits", count],
+    ["evictions", "Evictions", count],
+  ];
+  const table = find("classes");
+  drawTable(table, columns, cache.classes, ["class", "ascending"], (row, entry) => {
+    const [cell] = row.cells;
+    addSwatch(cell, entry.color, cell.firstChild);
+    row.addEventListener("mouseenter", () => drawMap(entry));
+  });
+  table.tBodies[0].addEventListener("mouseleave", () => drawMap());
+}
+
+function drawPrefixes() {
+  const entries = cache.prefixes.map((entry) => ({
+    ...entry,
+    share: entry.bytes / cache.bytes,
+    latest: entry.items_without_ttl > 0 ? Infinity : (entry.ttl_ms?.max ?? 0),
+  }));
+  const range = (latest, { ttl_ms }) =>
+    latest === 0 ? "expired" : [...new Set([ttl_ms?.min ?? latest, latest].map(duration))].join(" to ");
+  const columns = [
+    ["pattern", "Keys", String],
+    ["items", "Items", count],
+    ["bytes", "Bytes", bytes],
+    ["share", "Share", percent, "payload"],
+    ["latest", "Expires in", range],
+  ];
+  find("keys").hidden = entries.length === 0;
+  drawTable(find("prefixes"), columns, entries, ["bytes", "descending"], (row, entry) =>
+    addTip(row, () => `${bytes(Math.round(entry.bytes / entry.items))} an item
+${count(entry.items_without_ttl)} never expire, and ${count(entry.expired_items)} have expired`),
+  );
+}
+
+function drawLargest() {
+  const entries = cache.largest.map((entry) => ({ ...entry, ttl: entry.ttl_ms || Infinity }));
+  const columns = [
+    ["key", "Key", (key) => (key.length > 200 ? `${key.slice(0, 200)}…` : key)],
+    ["bytes", "Bytes", bytes],
+    ["ttl", "Expires in", duration],
+  ];
+  find("largest-count").textContent = `the top ${entries.length}`;
+  drawTable(find("largest"), columns, entries, ["bytes", "descending"]);
 }
 
 drawHeader();
@@ -294,7 +340,9 @@ drawRecoveries();
 drawMapKey();
 drawSizes();
 drawTtls();
-drawTable();
+drawPrefixes();
+drawLargest();
+drawClasses();
 arrangeMap();
 find("by-address").addEventListener("change", arrangeMap);
 addTip(find("map"), describePage);

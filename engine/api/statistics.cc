@@ -10,6 +10,27 @@
 // NOLINTNEXTLINE(google-build-using-namespace): the C names must be global.
 using namespace slabcache::internal;
 
+namespace {
+
+// Hands the caller what write(core, lines) has written.
+template <typename Write>
+slabcache_status CallForText(slabcache_t* cache, char** text, Write write) {
+  auto run = [&] {
+    std::string lines;
+    const slabcache_status status =
+        ReadLatestView(cache, [&](const Core& core) {
+          lines.clear();
+          return write(core, lines);
+        });
+    if (status == SLABCACHE_OK) *text = CopyToHeap(lines).release();
+    return status;
+  };
+  return Checked(run, Required{"the cache", cache != nullptr},
+                 Output("the place for the text", text));
+}
+
+}  // namespace
+
 slabcache_status slabcache_get_statistics(slabcache_t* cache,
                                           slabcache_statistics* statistics) {
   return CallToRead(
@@ -48,18 +69,17 @@ slabcache_status slabcache_get_settings(slabcache_t* cache,
 
 slabcache_status slabcache_stats(slabcache_t* cache, const char* group,
                                  char** text) {
-  auto write = [&] {
-    std::string lines;
-    const slabcache_status status =
-        ReadLatestView(cache, [&](const Core& core) {
-          lines.clear();
-          return WriteStatistics(core, group != nullptr ? group : "", lines);
-        });
-    if (status == SLABCACHE_OK) *text = CopyToHeap(lines).release();
-    return status;
-  };
-  return Checked(write, Required{"the cache", cache != nullptr},
-                 Output("the place for the text", text));
+  return CallForText(
+      cache, text, [group](const Core& core, std::string& lines) {
+        return WriteStatistics(core, group != nullptr ? group : "", lines);
+      });
+}
+
+slabcache_status slabcache_prometheus(slabcache_t* cache, char** text) {
+  return CallForText(cache, text, [](const Core& core, std::string& lines) {
+    lines = PrometheusText(CollectMetrics(core));
+    return SLABCACHE_OK;
+  });
 }
 
 slabcache_status slabcache_stat(slabcache_t* cache, const char* name,

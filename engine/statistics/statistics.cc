@@ -135,6 +135,40 @@ slabcache_settings CacheSettings(const Core& core) {
   };
 }
 
+metrics::Metrics CollectMetrics(const Core& core) {
+  const Tally tally = TallyAt(core, core.clock.Now());
+  auto describe = [](const ClassTally& sum) {
+    return metrics::Figures{.items = sum.items,
+                            .bytes = sum.bytes,
+                            .hits = sum.get_hits,
+                            .stores = sum.events[ClassEvent::kStore],
+                            .evictions = sum.events[ClassEvent::kEviction],
+                            .reclaimed = sum.events[ClassEvent::kReclaim],
+                            .refusals = sum.events[ClassEvent::kOutOfMemory]};
+  };
+  metrics::Metrics all = {.file = core.participant.path(),
+                          .condition = "live",
+                          .eviction = EvictionName(core.settings.eviction),
+                          .memory_limit = core.memory_limit(),
+                          .misses = tally.get_misses,
+                          .total = describe(tally.total)};
+  for (ClassId id = 1; id <= core.classes().count(); ++id) {
+    const SizeClasses::Class& size_class = core.classes()[id];
+    const ClassTally& sum = tally.classes[id];
+    metrics::Figures figures = describe(sum);
+    figures.pages = sum.pages;
+    figures.used_chunks = sum.used_chunks;
+    figures.free_chunks =
+        sum.pages * size_class.chunks_per_page - sum.used_chunks;
+    if (figures == metrics::Figures{}) continue;
+    all.classes.push_back({id, size_class.chunk_size, figures});
+    all.total.pages += figures.pages;
+    all.total.used_chunks += figures.used_chunks;
+    all.total.free_chunks += figures.free_chunks;
+  }
+  return all;
+}
+
 absl::btree_map<uint64_t, uint64_t> CountItemSizes(const Core& core) {
   constexpr uint64_t kStep = 32;
   absl::btree_map<uint64_t, uint64_t> counts;

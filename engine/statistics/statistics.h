@@ -8,6 +8,7 @@
 
 #include "absl/container/btree_map.h"
 #include "engine/layout/core.h"
+#include "engine/metrics/prometheus.h"
 #include "slabcache/slabcache.h"
 
 namespace slabcache::internal {
@@ -18,6 +19,9 @@ slabcache_statistics GeneralStatistics(const Core& core);
 std::vector<slabcache_class_statistics> ClassStatistics(const Core& core);
 
 slabcache_settings CacheSettings(const Core& core);
+
+// All that needs no scan. It holds a view of the cache's path.
+metrics::Metrics CollectMetrics(const Core& core);
 
 // The number of live items of each size, rounded up to 32 bytes. It scans every
 // page, so that writes pay nothing for it.

@@ -151,6 +151,25 @@ TEST_CASE("the metrics follow Prometheus's grammar, whatever the file's name") {
   }
 }
 
+TEST_CASE("the library's metrics are the command's, less those of a scan") {
+  const Specimen file;
+  Cache cache = file.Open({.memory_limit = kMiB});
+  for (int i = 0; i < 4000; ++i) {
+    REQUIRE(cache.Set(absl::StrCat(i), std::string(i * 37 % 3000, 'v')));
+    static_cast<void>(cache.Get(absl::StrCat(i - i % 700)));
+    static_cast<void>(cache.Get("absent"));
+  }
+  REQUIRE(*cache.Stat("evictions") > 0);
+  std::string expected;
+  for (const std::string& line : Lines(file.Dump({"--prometheus"}))) {
+    if (!StrContains(line, "_memory_bytes") &&
+        !StrContains(line, "_expired_items")) {
+      expected += line + "\n";
+    }
+  }
+  CHECK(*cache.Prometheus() == expected);
+}
+
 TEST_CASE("--watch turns counters into rates") {
   const Specimen file;
   Cache cache = file.Open({.memory_limit = kMiB});

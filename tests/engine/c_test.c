@@ -94,6 +94,10 @@ static void TestUpkeep(slabcache_t* cache) {
   EXPECT_OK(slabcache_stats(cache, NULL, &text));
   EXPECT(strstr(text, "\ncmd_flush 1\n") != NULL);
   slabcache_free(text);
+  EXPECT_OK(slabcache_prometheus(cache, &text));
+  EXPECT(strstr(text, "\nslabcache_items{file=\"\"} 0\n") != NULL);
+  slabcache_free(text);
+  EXPECT(slabcache_prometheus(cache, NULL) == SLABCACHE_INVALID_ARGUMENT);
   EXPECT_OK(slabcache_stats_reset(cache));
   EXPECT_OK(slabcache_stat(cache, "cmd_flush", &flushes));
   EXPECT(flushes == 0);

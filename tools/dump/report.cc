@@ -81,6 +81,24 @@ std::string Report::Recommendation() const {
                          FormatPercent(advice->gain()));
 }
 
+metrics::Metrics Report::ToMetrics() const {
+  metrics::Metrics metrics = {
+      .file = path,
+      .condition = ConditionName(survey.condition),
+      .eviction = EvictionName(survey.settings.eviction),
+      .memory_limit = survey.settings.memory_limit,
+      .has_counters = survey.has_counters,
+      .misses = survey.misses,
+      .total = survey.total};
+  for (const ClassUsage& usage : survey.classes) {
+    metrics.classes.push_back({usage.id, usage.chunk_size, usage});
+  }
+  for (int use = 0; use < kUseCount; ++use) {
+    metrics.memory.emplace_back(kUseNames[use], survey.total.memory[use]);
+  }
+  return metrics;
+}
+
 std::string_view ConditionName(inspection::Condition condition) {
   constexpr std::string_view kNames[] = {"live", "closed", "snapshot",
                                          "crashed"};

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "engine/inspection/inspector.h"
+#include "engine/metrics/prometheus.h"
 #include "tools/dump/advice.h"
 #include "tools/dump/survey.h"
 
@@ -33,6 +34,8 @@ struct Report {
   std::string Diagnosis() const;
   // The advice as a sentence, if there is any.
   std::string Recommendation() const;
+  // It holds a view of the path.
+  metrics::Metrics ToMetrics() const;
 
   std::string path;
   Survey survey;

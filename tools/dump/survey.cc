@@ -67,7 +67,7 @@ class Surveyor {
   // Returns the chunks in use.
   uint32_t AddItemPage(const PageInfo& page) {
     const inspection::SizeClass& size = settings_.classes[page.id];
-    Usage usage = {.pages = 1};
+    Usage usage = {{.pages = 1}};
     for (const ChunkInfo& chunk : page.chunks) {
       AddChunk(chunk, size.chunk_size, usage);
     }
@@ -111,11 +111,11 @@ class Surveyor {
     for (ClassId id = 0; id < usages_.size(); ++id) {
       const inspection::ClassCounters& counts = counters.classes[id];
       (id != kNoClass ? usages_[id] : survey_.total) +=
-          {.hits = counts.hits,
-           .stores = counts.stores,
-           .evictions = counts.evictions,
-           .reclaimed = counts.reclaimed,
-           .refusals = counts.refusals};
+          {{.hits = counts.hits,
+            .stores = counts.stores,
+            .evictions = counts.evictions,
+            .reclaimed = counts.reclaimed,
+            .refusals = counts.refusals}};
     }
   }
 

@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "engine/inspection/inspector.h"
+#include "engine/metrics/figures.h"
 #include "tools/dump/histograms.h"
 #include "tools/dump/key_census.h"
 
@@ -20,6 +21,8 @@ using inspection::ClassId;
 using inspection::Inspector;
 using inspection::kNoClass;
 using inspection::PageId;
+using metrics::Figure;
+using metrics::kFigures;
 
 enum Use {
   kPayload,      // Keys and values that are alive.
@@ -37,19 +40,8 @@ inline constexpr std::array<std::string_view, kUseCount> kUseNames = {
     "payload", "headers", "chunk_slack", "free_chunks",
     "expired", "index",   "bookkeeping", "unused_pages"};
 
-// Of one class, or of all. See kFigures.
-struct Usage {
-  uint64_t pages = 0;
-  uint64_t used_chunks = 0;
-  uint64_t free_chunks = 0;
-  uint64_t items = 0;
-  uint64_t expired_items = 0;
-  uint64_t bytes = 0;
-  uint64_t hits = 0;
-  uint64_t stores = 0;
-  uint64_t evictions = 0;
-  uint64_t reclaimed = 0;
-  uint64_t refusals = 0;
+// Of one class, or of all.
+struct Usage : metrics::Figures {
   std::array<uint64_t, kUseCount> memory = {};
 
   Usage& operator+=(const Usage& other);
@@ -59,28 +51,6 @@ struct Usage {
   double fill() const;
   // The share of the live items' memory that is slack.
   double waste() const;
-};
-
-struct Figure {
-  std::string_view name;
-  uint64_t Usage::* member;
-  bool is_counter;  // Only known if there is runtime state.
-  std::string_view meaning;
-};
-
-inline constexpr Figure kFigures[] = {
-    {"pages", &Usage::pages, false, "Pages that hold items"},
-    {"used_chunks", &Usage::used_chunks, false, "Chunks in use"},
-    {"free_chunks", &Usage::free_chunks, false, "Chunks to spare"},
-    {"items", &Usage::items, false, "Items, expired ones until reclaimed"},
-    {"expired_items", &Usage::expired_items, false,
-     "Items that have expired and are not yet reclaimed"},
-    {"bytes", &Usage::bytes, false, "Bytes of the items, headers included"},
-    {"hits", &Usage::hits, true, "Gets that found an item"},
-    {"stores", &Usage::stores, true, "Items stored"},
-    {"evictions", &Usage::evictions, true, "Live items removed to make room"},
-    {"reclaimed", &Usage::reclaimed, true, "Dead items removed to make room"},
-    {"refusals", &Usage::refusals, true, "Writes refused for lack of memory"},
 };
 
 struct ClassUsage : Usage {

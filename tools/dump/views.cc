@@ -5,11 +5,11 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "engine/metrics/prometheus.h"
 #include "engine/status_macros.h"
 #include "tools/common/escape.h"
 #include "tools/dump/html.h"
 #include "tools/dump/json.h"
-#include "tools/dump/prometheus.h"
 #include "tools/dump/text.h"
 
 namespace slabcache::tools::dump {
@@ -53,7 +53,8 @@ class Viewer {
   void ShowReport(const Report& report) {
     if (request_.json) return output_.Write(SummaryJson(report));
     if (request_.html) return output_.Write(HtmlPage(report));
-    if (request_.prometheus) return output_.Write(PrometheusText(report));
+    if (request_.prometheus)
+      return output_.Write(PrometheusText(report.ToMetrics()));
     if (request_.watch) output_.Write(screen_.Refresh());
     if (request_.prefixes)
       return output_.Write(KeysText(report.survey, screen_));

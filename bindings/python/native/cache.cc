@@ -389,6 +389,14 @@ nb::str Stats(const Handle& handle, nb::handle group) {
   return nb::str(text);
 }
 
+nb::str Prometheus(const Handle& handle) {
+  char* text = nullptr;
+  Check(handle.RunLong(
+      [&](slabcache_t* cache) { return slabcache_prometheus(cache, &text); }));
+  const Allocation owner(text, slabcache_free);
+  return nb::str(text);
+}
+
 void Snapshot(const Handle& handle, nb::handle path) {
   const Text name = ToCString(path);
   Check(handle.RunLong([&](slabcache_t* cache) {
@@ -486,6 +494,8 @@ void BindCache(nb::module_& module) {
            "Delete the keys that start with the prefix. Return how many.")
       .def("flush_all", FlushAll, "delay"_a = 0,
            "After the delay, drop all that was stored up to then.")
+      .def("prometheus", Prometheus,
+           "Return the cache's metrics in Prometheus's text format.")
       .def("reset_stats", RunLong<slabcache_stats_reset>,
            "Zero the event counters.")
       .def("check", RunLong<slabcache_check>,

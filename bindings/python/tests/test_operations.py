@@ -396,6 +396,9 @@ def test_stats_count_each_call_once(cache):
         cache.get(key)
     stats = cache.stats()
     assert (stats["get_hits"], stats["get_misses"], stats["curr_items"]) == (2, 1, 2)
+    metrics = cache.prometheus().splitlines()
+    (hits,) = (line for line in metrics if line.startswith("slabcache_hits_total{"))
+    assert hits.endswith("} 2")
     assert cache.stats("slabs")["active_slabs"] == 2
     with pytest.raises(slabcache.InvalidArgumentError):
         cache.stats("nonsense")

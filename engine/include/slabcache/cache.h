@@ -247,6 +247,14 @@ class Cache {
     if (!status) return status;
     return value;
   }
+  // For a metrics endpoint.
+  Result<std::string> Prometheus() const {
+    char* text = nullptr;
+    Status status(slabcache_prometheus(handle(), &text));
+    if (!status) return status;
+    const std::unique_ptr<void, Release> owner(text);
+    return std::string(text);
+  }
   Status ResetStats() { return Status(slabcache_stats_reset(handle())); }
   Status Resize(uint64_t memory_limit) {
     return Status(slabcache_resize(handle(), memory_limit));

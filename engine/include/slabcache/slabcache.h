@@ -545,6 +545,10 @@ slabcache_status slabcache_get_settings(slabcache_t* cache,
 slabcache_status slabcache_stats(slabcache_t* cache, const char* group,
                                  char** text);
 
+/* The metrics of `slabcache dump --prometheus` that need no scan, in
+ * Prometheus's text format. The caller passes *text to slabcache_free(). */
+slabcache_status slabcache_prometheus(slabcache_t* cache, char** text);
+
 /* One general statistic, such as "get_hits" or "curr_items". */
 slabcache_status slabcache_stat(slabcache_t* cache, const char* name,
                                 uint64_t* value);

@@ -7,7 +7,9 @@
 #include <exception>
 #include <map>
 #include <new>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "CLI/CLI.hpp"
 #include "absl/status/status.h"
@@ -16,8 +18,8 @@
 #include "tools/common/command.h"
 #include "tools/common/output.h"
 #include "tools/dump/dump.h"
+#include "tools/manage/manage.h"
 #include "tools/replay/replay.h"
-#include "tools/resize/resize.h"
 #include "tools/route/route.h"
 #include "tools/shell/shell.h"
 
@@ -34,12 +36,19 @@ struct Subcommand {
 };
 
 const std::initializer_list<Subcommand> kSubcommands = {
-    {"shell", "Run memcached's text commands on a cache", shell::DeclareShell},
-    {"replay", "Measure the hit ratio of a trace", replay::DeclareReplay},
-    {"dump", "Inspect a cache file, and advise on its settings",
-     dump::DeclareDump},
+    {"get", "Print a key's value", manage::DeclareGet},
+    {"set", "Store a value", manage::DeclareSet},
+    {"delete", "Delete a key, or all with a prefix or a tag",
+     manage::DeclareDelete},
+    {"stats", "Print a cache's statistics", manage::DeclareStats},
+    {"flush", "Drop every item", manage::DeclareFlush},
+    {"snapshot", "Copy a cache to another file", manage::DeclareSnapshot},
     {"resize", "Change the memory limit of a cache file",
-     resize::DeclareResize},
+     manage::DeclareResize},
+    {"shell", "Run memcached's text commands on a cache", shell::DeclareShell},
+    {"dump", "Show what uses a cache's memory, and advise on its settings",
+     dump::DeclareDump},
+    {"replay", "Measure the hit ratio of a trace", replay::DeclareReplay},
     {"route", "Map keys to nodes, and show what a change moves",
      route::DeclareRoute},
 };
@@ -56,6 +65,28 @@ int Finish(Output& output, const absl::Status& outcome) {
   return status.ok() ? 0 : Fail(kFailed, status.message());
 }
 
+// CLI11 reads "[[aa]]" as an escape for "[a]", but a key or a value must arrive
+// as it was typed. So an argument that ends so is parsed with a NUL after it,
+// which no argument can hold, and every option then drops that.
+void DropGuards(CLI::App& app) {
+  for (CLI::Option* option : app.get_options()) {
+    option->transform([](const std::string& text) {
+      return text.substr(0, text.find('\0'));
+    });
+  }
+  for (CLI::App* command : app.get_subcommands({})) DropGuards(*command);
+}
+
+void Parse(CLI::App& app, int argc, char** argv) {
+  DropGuards(app);
+  std::vector<std::string> last_first;
+  for (int i = argc - 1; i > 0; --i) {
+    std::string& argument = last_first.emplace_back(argv[i]);
+    if (argument.ends_with("]]")) argument += '\0';
+  }
+  app.parse(last_first);
+}
+
 int Run(int argc, char** argv) {
   CLI::App app("memcached's engine, without the server.", "slabcache");
   app.set_version_flag("--version",
@@ -69,7 +100,7 @@ int Run(int argc, char** argv) {
 
   Output output(STDOUT_FILENO, "standard output");
   try {
-    app.parse(argc, argv);
+    Parse(app, argc, argv);
   } catch (const CLI::CallForVersion& version) {
     output.Print(version.what(), "\n");
     return Finish(output, absl::OkStatus());

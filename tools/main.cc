@@ -22,6 +22,7 @@
 #include "tools/replay/replay.h"
 #include "tools/route/route.h"
 #include "tools/shell/shell.h"
+#include "tools/watch/watch.h"
 
 namespace slabcache::tools {
 namespace {
@@ -48,6 +49,8 @@ const std::initializer_list<Subcommand> kSubcommands = {
     {"shell", "Run memcached's text commands on a cache", shell::DeclareShell},
     {"dump", "Show what uses a cache's memory, and advise on its settings",
      dump::DeclareDump},
+    {"top", "Show the hottest keys of a cache in use", watch::DeclareTop},
+    {"record", "Stream a cache's events, as a trace", watch::DeclareRecord},
     {"replay", "Measure the hit ratio of a trace", replay::DeclareReplay},
     {"route", "Map keys to nodes, and show what a change moves",
      route::DeclareRoute},

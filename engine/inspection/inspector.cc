@@ -78,7 +78,7 @@ std::optional<Counters> Inspector::ReadCounters() const {
   if (!cache_->has_runtime()) return std::nullopt;
   const Core& core = cache_->core();
   const internal::Tally tally = AddUp(core);
-  Counters counters = {tally.get_misses,
+  Counters counters = {tally.get_misses, tally.eviction_age_ms,
                        std::vector<ClassCounters>(settings_.classes.size())};
   for (ClassId id = 0; id < tally.classes.size(); ++id) {
     const internal::ClassTally& counts = tally.classes[id];

@@ -67,6 +67,7 @@ struct ClassCounters {
 
 struct Counters {
   uint64_t misses;
+  uint64_t eviction_age_ms;  // Or 0.
   // Indexed by ClassId. A race can count an event under kNoClass.
   std::vector<ClassCounters> classes;
 };

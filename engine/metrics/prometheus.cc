@@ -33,8 +33,8 @@ class Exposition {
     absl::StrAppend(&text_, "# HELP ", name_, " ", meaning, ".\n# TYPE ", name_,
                     is_counter ? " counter\n" : " gauge\n");
   }
-  template <typename... Labels>
-  void Add(uint64_t value, const Labels&... labels) {
+  template <typename Number, typename... Labels>
+  void Add(Number value, const Labels&... labels) {
     absl::StrAppend(&text_, name_, "{", file_, "," + labels..., "} ", value,
                     "\n");
   }
@@ -63,6 +63,11 @@ std::string PrometheusText(const Metrics& metrics) {
   if (metrics.has_counters) {
     text.Begin("misses", true, "Gets that found no item");
     text.Add(metrics.misses);
+  }
+  if (metrics.eviction_age_ms != 0) {
+    text.Begin("eviction_age_seconds", false,
+               "How long the items lately evicted had been stored");
+    text.Add(static_cast<double>(metrics.eviction_age_ms) / 1000);
   }
   for (const auto& [name, member, is_counter, meaning] : kFigures) {
     if (is_counter && !metrics.has_counters) continue;

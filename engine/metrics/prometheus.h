@@ -24,6 +24,7 @@ struct Metrics {
   uint64_t memory_limit = 0;
   bool has_counters = true;
   uint64_t misses = 0;
+  uint64_t eviction_age_ms = 0;  // 0 if it is not known.
   Figures total = {};
   std::vector<ClassFigures> classes = {};
   // The bytes for each use. Only a scan of every page finds these and the

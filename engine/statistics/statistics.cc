@@ -152,6 +152,7 @@ metrics::Metrics CollectMetrics(const Core& core) {
                           .eviction = EvictionName(core.settings.eviction),
                           .memory_limit = core.memory_limit(),
                           .misses = tally.get_misses,
+                          .eviction_age_ms = tally.eviction_age_ms,
                           .total = describe(tally.total)};
   for (ClassId id = 1; id <= core.classes().count(); ++id) {
     const SizeClasses::Class& size_class = core.classes()[id];

@@ -5,6 +5,7 @@
 #include "nlohmann/json.hpp"
 #include "tools/common/escape.h"
 #include "tools/dump/recoveries.h"
+#include "tools/keys/key_groups.h"
 
 namespace slabcache::tools::dump {
 namespace {
@@ -54,9 +55,7 @@ void AddHistograms(const Survey& survey, Json& json) {
 }
 
 Json Group(const GroupUsage& group) {
-  std::string_view prefix = group.pattern;
-  if (prefix.ends_with('*')) prefix.remove_suffix(1);
-  Json json = {{"prefix", prefix},
+  Json json = {{"prefix", keys::PrefixOf(group.pattern)},
                {"pattern", group.pattern},
                {"items", group.items},
                {"bytes", group.bytes},
@@ -117,6 +116,8 @@ Json Summary(const Report& report) {
                       {"page_size", settings.page_size},
                       {"eviction", EvictionName(settings.eviction)}};
   json["misses"] = survey.has_counters ? Json(survey.misses) : Json();
+  json["eviction_age_ms"] =
+      survey.eviction_age_ms != 0 ? Json(survey.eviction_age_ms) : Json();
   AddUsage(survey.total, kUseCount, survey, json);
   if (report.change) json["per_second"] = Rates(*report.change);
   Json& classes = json["classes"] = Json::array();

@@ -51,8 +51,12 @@ Change Compare(const Survey& earlier, const Survey& later,
 std::string Report::Diagnosis() const {
   const Usage& total = survey.total;
   if (total.evictions == 0 && total.refusals == 0) return "";
-  const std::string what =
+  std::string what =
       total.evictions > 0 ? "Items were evicted" : "Writes were refused";
+  if (survey.eviction_age_ms != 0) {
+    what += " at an age of " +
+            FormatDuration(std::chrono::milliseconds(survey.eviction_age_ms));
+  }
   auto share = [&](Use use) {
     return Share(total.memory[use], survey.settings.memory_limit);
   };
@@ -89,6 +93,7 @@ metrics::Metrics Report::ToMetrics() const {
       .memory_limit = survey.settings.memory_limit,
       .has_counters = survey.has_counters,
       .misses = survey.misses,
+      .eviction_age_ms = survey.eviction_age_ms,
       .total = survey.total};
   for (const ClassUsage& usage : survey.classes) {
     metrics.classes.push_back({usage.id, usage.chunk_size, usage});

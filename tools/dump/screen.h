@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "tools/common/output.h"
+#include "tools/common/terminal.h"
 #include "tools/dump/survey.h"
 
 namespace slabcache::tools::dump {
@@ -14,22 +15,19 @@ namespace slabcache::tools::dump {
 // Anything but a terminal gets no escape sequences.
 class Screen {
  public:
-  explicit Screen(const Output& output);
+  explicit Screen(const Output& output) : terminal_(Terminal::Of(output)) {}
 
-  size_t lines() const { return lines_; }
-  bool has_color() const { return has_color_; }
+  size_t lines() const { return terminal_.lines; }
+  bool has_color() const { return terminal_.has_color; }
 
   std::string Bold(std::string_view text) const { return Style("1", text); }
   std::string Paint(Use use, std::string_view text) const;
-  // What goes between two frames of --watch.
-  std::string_view Refresh() const;
+  std::string_view Refresh() const { return terminal_.Refresh(); }
 
  private:
   std::string Style(std::string_view code, std::string_view text) const;
 
-  size_t lines_ = 40;
-  bool is_capable_ = false;
-  bool has_color_ = false;
+  Terminal terminal_;
 };
 
 }  // namespace slabcache::tools::dump

@@ -108,6 +108,7 @@ class Surveyor {
   void AddCounters(const inspection::Counters& counters) {
     survey_.has_counters = true;
     survey_.misses = counters.misses;
+    survey_.eviction_age_ms = counters.eviction_age_ms;
     for (ClassId id = 0; id < usages_.size(); ++id) {
       const inspection::ClassCounters& counts = counters.classes[id];
       (id != kNoClass ? usages_[id] : survey_.total) +=

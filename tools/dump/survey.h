@@ -79,6 +79,7 @@ struct Survey {
   inspection::Condition condition;
   bool has_counters = false;
   uint64_t misses = 0;
+  uint64_t eviction_age_ms = 0;  // 0 if it is not known.
   Usage total;
   std::vector<ClassUsage> classes;  // Those with any figure that is not zero.
   std::vector<PageUsage> pages;

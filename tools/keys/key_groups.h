@@ -76,6 +76,11 @@ class KeyGroups {
   std::vector<Node> nodes_;
 };
 
+// A pattern without its last star.
+inline std::string_view PrefixOf(std::string_view pattern) {
+  return pattern.substr(0, pattern.size() - (pattern.ends_with('*') ? 1 : 0));
+}
+
 }  // namespace slabcache::tools::keys
 
 #endif  // SLABCACHE_TOOLS_KEYS_KEY_GROUPS_H_

@@ -21,6 +21,7 @@ extern const PyType_Slot kHandleSlots[];
 nb::type_object WithFastMethods(nb::type_object subclass);
 
 void BindCache(nb::module_& module);
+void BindListener(nb::module_& module);
 void BindPlainText(nb::module_& module);
 void BindRouter(nb::module_& module);
 

@@ -46,6 +46,7 @@ NB_MODULE(_unguarded, module) {
   module.attr("Wrapper") = Wrapper::MakeType();
   module.def("with_direct_calls", Wrapper::WithDirectCalls);
   module.def("unfilled_bytearray", UnfilledBytearray);
+  BindListener(module);
   BindPlainText(module);
   BindRouter(module);
 }

@@ -18,6 +18,7 @@ from ._errors import (
     UnstableKeyError,
     ValueTooLargeError,
 )
+from ._events import Event, Listener
 from ._native import ManualClock
 from ._native import version as __version__
 from ._router import Router
@@ -33,9 +34,11 @@ __all__ = [
     "ClosedError",
     "ConflictError",
     "Error",
+    "Event",
     "FileError",
     "InvalidArgumentError",
     "Item",
+    "Listener",
     "ManualClock",
     "NotANumberError",
     "Origin",

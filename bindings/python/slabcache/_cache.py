@@ -23,6 +23,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar
 
 from . import _buffers, _native
 from ._errors import FLAGS, CacheWarning, InvalidArgumentError, SerializationError
+from ._events import Listener
 from ._loading import DEFAULT_TIMEOUT, Load, LoadOptions
 from ._types import ABSENT, Duration, Key
 from ._views import Items, Keys, Values
@@ -391,6 +392,16 @@ class Cache(_Mapping):
         if not 0 <= memory_mb < _MIB_IN_64_BITS:
             raise InvalidArgumentError(f"memory_mb is {memory_mb}, which is no size")
         self._resize(int(memory_mb * 2**20))
+
+    def listen(
+        self,
+        *kinds: str,
+        prefix: Key = "",
+        max_rate: int = 0,
+        sample: Literal["keys", "events"] = "keys",
+    ) -> Listener:
+        """Collect events of these kinds, or all, from every user of the cache."""
+        return Listener(self, kinds, prefix, max_rate, sample)
 
     def snapshot(
         self, path: str | bytes | os.PathLike[str] | os.PathLike[bytes]

@@ -13,7 +13,9 @@ _K = TypeVar("_K", bound=_Key)
 
 version: str
 BUFFER_FLAGS: int
+EVENT_KINDS: dict[str, int]
 MAX_TAGS: int
+REMOVALS: int
 SERIALIZED_FLAGS: int
 SCHEMES: dict[str, int]
 
@@ -40,6 +42,16 @@ class Wrapper:
         /,
     ) -> _W: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
+
+class Listener:
+    def __init__(
+        self, cache: Handle, kinds: int, prefix: _Key, rate: int, by_key: bool, /
+    ) -> None: ...
+    def take(
+        self, limit: int, wait_ms: int, /
+    ) -> list[tuple[int, _Key, int, int, int]]: ...
+    @property
+    def lost(self) -> int: ...
 
 class Listing: ...
 

@@ -1,0 +1,156 @@
+#include "tools/replay/recording.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <functional>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "engine/status_macros.h"
+#include "tools/common/units.h"
+
+namespace slabcache::tools::replay {
+namespace {
+
+enum Column { kTime, kEvent, kKey, kKeySize, kValueSize, kTtl, kWeight };
+constexpr std::array<std::string_view, 7> kHeadings = {
+    "time_ms", "event", "key", "key_size", "value_size", "ttl_ms", "weight"};
+
+// An item that was invalidated would be so in any cache. One that was evicted,
+// had expired or was flushed is for each cache to find out.
+constexpr std::pair<std::string_view, std::optional<Operation>> kEvents[] = {
+    {"hit", Operation::kGetOrSet},
+    {"miss", Operation::kGet},
+    {"store", Operation::kSet},
+    {"evicted", std::nullopt},
+    {"expired", std::nullopt},
+    {"touch", Operation::kTouch},
+    {"deleted", Operation::kDelete},
+    {"invalidated", Operation::kDelete},
+    {"refused", Operation::kDelete},
+    {"flushed", std::nullopt},
+    {"invalidate", std::nullopt},
+    {"flush", Operation::kFlush},
+    {"more_hits", Operation::kMoreHits},
+    {"fewer_hits", Operation::kFewerHits},
+    {"lost", std::nullopt}};
+
+// As narrow as the library makes a sample.
+constexpr uint64_t kLargestWeight = 1 << 20;
+constexpr uint64_t kLargestNumber = uint64_t{1} << 50;
+constexpr size_t kMostTtls = 256;
+
+bool IsWord(std::string_view text, std::string_view lower) {
+  return std::ranges::equal(text, lower, {}, absl::ascii_tolower);
+}
+
+absl::Status BadField(Column column, std::string_view field,
+                      const char* expected) {
+  return absl::InvalidArgumentError(
+      absl::StrCat("the ", std::string(kHeadings[column]), " ", Quote(field),
+                   " is not ", expected));
+}
+
+}  // namespace
+
+std::optional<RecordingParser> RecordingParser::ForHeader(
+    std::string_view line) {
+  Fields fields;
+  for (const char separator : {',', ';', '\t', '|'}) {
+    if (!Split(line, separator, fields)) continue;
+    fields.resize(CountUnpadded(fields));
+    if (std::ranges::equal(fields, kHeadings, IsWord))
+      return RecordingParser(separator);
+  }
+  return std::nullopt;
+}
+
+absl::StatusOr<std::optional<Request>> RecordingParser::Parse(
+    std::string_view line) {
+  Request request;
+  SLABCACHE_RETURN_IF_ERROR(ReadRow(line, request));
+  const auto* const event =
+      std::ranges::find_if(kEvents, [this](const auto& known) {
+        return IsWord(fields_[kEvent], known.first);
+      });
+  if (event == std::end(kEvents))
+    return BadField(kEvent, fields_[kEvent], "one that a recording has");
+  event->first == "lost" ? lost_ += request.weight : ++rows_;
+  if (!event->second) return std::nullopt;
+
+  request.operation = *event->second;
+  if (!request.has_key()) return request;
+  if (request.key.empty() || request.key.size() > SLABCACHE_MAX_KEY_SIZE)
+    return BadField(kKey, request.key, "1 to 8192 bytes");
+  if (request.weight == 0 || request.weight > kLargestWeight)
+    return BadField(kWeight, fields_[kWeight], "from 1 to 1048576");
+  if (request.operation == Operation::kGet) NoteMiss(request.key);
+  if (request.operation == Operation::kGetOrSet)
+    request.ttl = WholeTtl(request.ttl);
+  if (request.operation == Operation::kSet && FillsMiss(request.key)) {
+    request.operation = Operation::kFill;
+    if (fill_ttls_.size() < kMostTtls) fill_ttls_.insert(request.ttl);
+  }
+  return request;
+}
+
+std::optional<std::string> RecordingParser::Note() const {
+  if (lost_ == 0) return std::nullopt;
+  return absl::StrCat(
+      "the recording lost ",
+      FormatPercent(static_cast<double>(lost_) /
+                    static_cast<double>(lost_ + rows_)),
+      " of its events, and the hit ratios may be out by as much");
+}
+
+absl::Status RecordingParser::ReadRow(std::string_view line, Request& request) {
+  if (!Split(line, separator_, fields_) ||
+      CountUnpadded(fields_) != kHeadings.size()) {
+    return absl::InvalidArgumentError("a recording's row has 7 fields");
+  }
+  std::array<uint64_t, kHeadings.size()> numbers = {};
+  // A value whose TTL has passed has none left to show.
+  numbers[kTtl] = 1;
+  for (const Column column : {kTime, kKeySize, kValueSize, kTtl, kWeight}) {
+    const std::string_view field = fields_[column];
+    if (column == kTtl && field.empty()) continue;
+    const char* const end = field.data() + field.size();
+    const auto [stop, error] =
+        std::from_chars(field.data(), end, numbers[column]);
+    if (error != std::errc() || stop != end || numbers[column] > kLargestNumber)
+      return BadField(column, field, "a whole number, written in full");
+  }
+  // The value makes up for the change in length of a key that was escaped.
+  const uint64_t total = numbers[kKeySize] + numbers[kValueSize];
+  request = {.key = fields_[kKey],
+             .value_size = total - std::min(total, fields_[kKey].size()),
+             .time = Duration(numbers[kTime]),
+             .ttl = Duration(numbers[kTtl]),
+             .weight = numbers[kWeight]};
+  return absl::OkStatus();
+}
+
+void RecordingParser::NoteMiss(std::string_view key) {
+  const size_t hash = std::hash<std::string_view>()(key);
+  missed_[hash % missed_.size()] = hash;
+}
+
+bool RecordingParser::FillsMiss(std::string_view key) {
+  const size_t hash = std::hash<std::string_view>()(key);
+  size_t& place = missed_[hash % missed_.size()];
+  if (place != hash) return false;
+  place = 0;
+  return true;
+}
+
+// A hit tells only how much of its TTL was left. If a smaller cache misses, the
+// application would store the value with all of it, which is taken to be the
+// shortest that it has used and that is long enough.
+Duration RecordingParser::WholeTtl(Duration left) const {
+  const auto found = fill_ttls_.lower_bound(left);
+  return left != kForever && found != fill_ttls_.end() ? *found : left;
+}
+
+}  // namespace slabcache::tools::replay

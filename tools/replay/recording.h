@@ -1,0 +1,51 @@
+// Reads what `slabcache record` writes. That is what one cache saw, so some rows
+// are effects of its size, and say nothing of what another would have done.
+#ifndef SLABCACHE_TOOLS_REPLAY_RECORDING_H_
+#define SLABCACHE_TOOLS_REPLAY_RECORDING_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tools/replay/fields.h"
+#include "tools/replay/request.h"
+
+namespace slabcache::tools::replay {
+
+class RecordingParser {
+ public:
+  // Empty unless the line is a recording's header.
+  static std::optional<RecordingParser> ForHeader(std::string_view line);
+
+  // Empty for a row that asks nothing of a cache. The key points into the line.
+  absl::StatusOr<std::optional<Request>> Parse(std::string_view line);
+
+  // At the end: anything that makes the result less exact.
+  std::optional<std::string> Note() const;
+
+ private:
+  explicit RecordingParser(char separator) : separator_(separator) {}
+
+  absl::Status ReadRow(std::string_view line, Request& request);
+  // These are for the one write that follows each miss.
+  void NoteMiss(std::string_view key);
+  bool FillsMiss(std::string_view key);
+  Duration WholeTtl(Duration left) const;
+
+  char separator_;
+  Fields fields_;
+  // Hashes of keys that have missed. A later one may take the place.
+  std::vector<size_t> missed_ = std::vector<size_t>(size_t{1} << 16);
+  std::set<Duration> fill_ttls_;
+  uint64_t rows_ = 0;
+  uint64_t lost_ = 0;
+};
+
+}  // namespace slabcache::tools::replay
+
+#endif  // SLABCACHE_TOOLS_REPLAY_RECORDING_H_

@@ -1,0 +1,88 @@
+#include "tools/watch/follower.h"
+
+#include <csignal>
+#include <utility>
+
+#include "CLI/CLI.hpp"
+
+namespace slabcache::tools::watch {
+namespace {
+
+// The longest that the end of a period, or an interrupt, goes unnoticed.
+constexpr Duration kLongestWait(10);
+constexpr int kEventsPerLook = 256;
+
+volatile std::sig_atomic_t is_interrupted = 0;
+
+void OnInterrupt(int signal) {
+  is_interrupted = 1;
+  std::signal(signal, SIG_DFL);  // A second one ends a write that is stuck.
+}
+
+}  // namespace
+
+void DeclareFollowing(CLI::App& command, FollowArguments& arguments,
+                      const char* help_for_seconds) {
+  manage::DeclareFile(command, arguments);
+  manage::DeclarePeriod(command, "--seconds", arguments.length,
+                        help_for_seconds);
+  command.add_option("--prefix", arguments.prefix, "Only keys that start so")
+      ->type_name("TEXT");
+}
+
+absl::StatusOr<Follower> Follower::Start(const Cache& cache,
+                                         const ListenOptions& options,
+                                         Duration length) {
+  std::signal(SIGINT, OnInterrupt);
+  std::signal(SIGTERM, OnInterrupt);
+  Result<EventListener> listener = cache.Listen(options);
+  if (!listener) return ToStatus(listener.status());
+  return Follower(cache, *std::move(listener), length);
+}
+
+Follower::Follower(const Cache& cache, EventListener listener, Duration length)
+    : cache_(cache),
+      listener_(std::move(listener)),
+      length_(length),
+      statistics_(*cache.GetStatistics()) {}
+
+absl::StatusOr<Interval> Follower::Follow(
+    Duration period, absl::FunctionRef<void(const CacheEvent&)> visit) {
+  auto has_passed = [](SteadyClock::time_point since, Duration time) {
+    return std::chrono::floor<Duration>(SteadyClock::now() - since) >= time;
+  };
+  while (!has_ended_ && !has_passed(period_start_, period)) {
+    has_ended_ = is_interrupted != 0 ||
+                 (length_ != Duration() && has_passed(start_, length_));
+    // At the end, it takes what is waiting, short of keeping up for ever.
+    const int most = has_ended_ ? 1000 * kEventsPerLook : kEventsPerLook;
+    for (int taken = 0; taken < most; ++taken) {
+      const Result<CacheEvent> event =
+          listener_.Next(taken == 0 && !has_ended_ ? kLongestWait : Duration());
+      if (event.status().is_error()) return ToStatus(event.status());
+      if (!event) break;
+      visit(*event);
+    }
+  }
+  return EndInterval();
+}
+
+Interval Follower::EndInterval() {
+  const SteadyClock::time_point now = SteadyClock::now();
+  const slabcache_statistics before =
+      std::exchange(statistics_, *cache_.GetStatistics());
+  auto rise = [&](uint64_t slabcache_statistics::* counter) {
+    const uint64_t count = statistics_.*counter;
+    // Someone may have reset the counters.
+    return count >= before.*counter ? count - before.*counter : count;
+  };
+  const uint64_t lost = listener_.lost();
+  return {.length = now - std::exchange(period_start_, now),
+          .lost = lost - std::exchange(lost_, lost),
+          .gets = rise(&slabcache_statistics::cmd_get),
+          .hits = rise(&slabcache_statistics::get_hits),
+          .stores = rise(&slabcache_statistics::total_items),
+          .evictions = rise(&slabcache_statistics::evictions)};
+}
+
+}  // namespace slabcache::tools::watch

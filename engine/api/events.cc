@@ -33,6 +33,11 @@ slabcache_status CheckOptions(const slabcache_listen_options& options) {
   if (options.prefix_size > SLABCACHE_MAX_KEY_SIZE)
     return RejectNumber("the prefix's size", options.prefix_size,
                         "at most 8192 bytes");
+  if (std::popcount(options.min_weight) > 1 ||
+      options.min_weight > Sampler::kLargestWeight) {
+    return RejectNumber("the least weight", options.min_weight,
+                        "a power of two, and at most 1048576");
+  }
   const Bytes prefix("the prefix", options.prefix, options.prefix_size);
   return prefix.valid() ? SLABCACHE_OK : prefix.Reject();
 }
@@ -113,6 +118,10 @@ slabcache_status slabcache_listener_next(slabcache_listener_t* listener,
 
 uint64_t slabcache_listener_lost(const slabcache_listener_t* listener) {
   return listener != nullptr ? listener->listener.lost() : 0;
+}
+
+uint32_t slabcache_listener_weight(const slabcache_listener_t* listener) {
+  return listener != nullptr ? listener->listener.weight() : 1;
 }
 
 void slabcache_listener_close(slabcache_listener_t* listener) {

@@ -4,6 +4,7 @@
 #define SLABCACHE_ENGINE_EVENTS_SAMPLER_H_
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 
@@ -13,11 +14,15 @@ namespace slabcache::internal {
 
 class Sampler {
  public:
+  static constexpr int kMostShift = 20;
+  static constexpr uint64_t kLargestWeight = 1 << kMostShift;
+
   // A `max_rate` of 0 is no limit. A sample of keys only ever narrows, so that
   // each key in it has all of its history.
-  Sampler(uint64_t max_rate, bool may_widen)
+  Sampler(uint64_t max_rate, uint64_t min_weight, bool may_widen)
       : per_millisecond_(static_cast<double>(max_rate) / 1000),
-        may_widen_(may_widen) {}
+        may_widen_(may_widen),
+        least_shift_(min_weight > 1 ? std::countr_zero(min_weight) : 0) {}
 
   // It takes one event in 2 to the power of this.
   int shift() const { return shift_; }
@@ -36,7 +41,7 @@ class Sampler {
       return;  // The excess goes on adding up.
     } else if (may_widen_) {
       // With a margin, so that it does not go back and forth.
-      shift_ = std::clamp(shift_ + change + 1, 0, shift_);
+      shift_ = std::clamp(shift_ + change + 1, least_shift_, shift_);
     }
     Restart(events, now);
   }
@@ -50,11 +55,11 @@ class Sampler {
   // So many events cost the cache's users about ten milliseconds.
   static constexpr double kBurst = 200'000;
   static constexpr double kPeriodMs = 100;
-  static constexpr int kMostShift = 20;
 
   double per_millisecond_;
   bool may_widen_;
-  int shift_ = 0;
+  int least_shift_;
+  int shift_ = least_shift_;
   uint64_t events_before_ = 0;
   Time since_ = 0;
 };

@@ -33,7 +33,8 @@ Listener::Listener(const slabcache_listen_options& options)
       prefix_(std::string_view(static_cast<const char*>(options.prefix),
                                options.prefix_size)),
       samples_keys_(options.sampling == SLABCACHE_SAMPLE_KEYS),
-      sampler_(options.max_rate, /*may_widen=*/!samples_keys_) {}
+      sampler_(options.max_rate, options.min_weight,
+               /*may_widen=*/!samples_keys_) {}
 
 absl::Status Listener::Start(Connection& connection) {
   const NoCancellation no_cancellation;

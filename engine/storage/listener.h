@@ -31,6 +31,7 @@ class Listener {
   // IsListening().
   bool Next(Core& core, slabcache_event& event);
   uint64_t lost() const { return lost_; }
+  uint32_t weight() const { return uint32_t{1} << sampler_.shift(); }
 
  private:
   // Any event, whoever it is for.

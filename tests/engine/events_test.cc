@@ -223,6 +223,7 @@ TEST_CASE("too many listeners and bad options are refused, with the cause") {
   CHECK(cache.Listen({1 << 12}).status() == SLABCACHE_INVALID_ARGUMENT);
   CHECK(cache.Listen({.prefix = std::string(8193, 'p')}).status() ==
         SLABCACHE_INVALID_ARGUMENT);
+  CHECK(cache.Listen({.min_weight = 3}).status() == SLABCACHE_INVALID_ARGUMENT);
   slabcache_event event;
   CHECK(slabcache_listener_next(nullptr, 0, &event) ==
         SLABCACHE_INVALID_ARGUMENT);

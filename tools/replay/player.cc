@@ -1,6 +1,8 @@
 #include "tools/replay/player.h"
 
 #include <algorithm>
+#include <cstring>
+#include <functional>
 #include <utility>
 
 namespace slabcache::tools::replay {
@@ -24,14 +26,8 @@ Status Player::Play(std::span<const Request> requests) {
   for (const Request& request : requests) {
     // Traces merged from several servers step back a little.
     clock_->time = std::max(clock_->time, request.time);
-    score_.requests += request.count;
     for (uint64_t i = 0; i < request.count; ++i) {
-      Status status = Perform(request);
-      if (status == SLABCACHE_TOO_LARGE || status == SLABCACHE_NO_MEMORY) {
-        ++score_.refused;
-      } else if (status.is_error() && status != SLABCACHE_NOT_A_NUMBER) {
-        return status;
-      }
+      if (Status status = PlayOne(request); !status) return status;
     }
   }
   score_.elapsed += std::chrono::steady_clock::now() - start;
@@ -43,16 +39,44 @@ Score Player::score() const {
   Score score = score_;
   score.evictions = statistics.evictions;
   score.items = statistics.curr_items;
+  const uint64_t correction =
+      std::max(hits_correction_, -static_cast<int64_t>(score.hits));
+  score.requests += correction;
+  score.reads += correction;
+  score.hits += correction;
   return score;
 }
 
-Status Player::Perform(const Request& request) {
-  const auto& [key, size, operation, time, ttl, count] = request;
-  switch (operation) {
+// A key from a sample is played with as many twins as it stands for, so that
+// the cache fills as the real one would. Only the key itself is scored, since a
+// twin is new to the cache whenever the sample narrows.
+Status Player::PlayOne(const Request& request) {
+  const uint64_t keys = request.has_key() ? request.weight : 1;
+  if (request.has_key()) score_.requests += request.weight;
+  for (uint64_t number = 0; number < keys; ++number) {
+    const uint64_t weight = number == 0 ? request.weight : 0;
+    Status status = Perform(
+        request, number == 0 ? request.key : TwinOf(request.key, number),
+        weight);
+    if (status == SLABCACHE_TOO_LARGE || status == SLABCACHE_NO_MEMORY) {
+      score_.refused += weight;
+    } else if (status.is_error() && status != SLABCACHE_NOT_A_NUMBER) {
+      return status;
+    }
+  }
+  return {};
+}
+
+Status Player::Perform(const Request& request, std::string_view key,
+                       uint64_t weight) {
+  const uint64_t size = request.value_size;
+  const Duration ttl = request.ttl;
+  switch (request.operation) {
     case Operation::kGet:
-      return Read(key);
+      return Read(key, weight);
     case Operation::kGetOrSet:
-      if (Status read = Read(key); read != SLABCACHE_NOT_FOUND || !fill_) {
+      if (Status read = Read(key, weight);
+          read != SLABCACHE_NOT_FOUND || !fill_) {
         return read;
       }
       [[fallthrough]];
@@ -74,12 +98,24 @@ Status Player::Perform(const Request& request) {
       return cache_.Touch(key, ttl);
     case Operation::kDelete:
       return cache_.Delete(key);
+    case Operation::kFill:
+      // No item has this token, so it finds the key without counting as a use.
+      if (cache_.Delete(key, /*cas=*/0) != SLABCACHE_NOT_FOUND) return {};
+      return cache_.Set(key, Value(size), {ttl});
+    case Operation::kFlush:
+      return cache_.FlushAll();
+    case Operation::kMoreHits:
+      hits_correction_ += static_cast<int64_t>(weight);
+      return {};
+    case Operation::kFewerHits:
+      hits_correction_ -= static_cast<int64_t>(weight);
+      return {};
   }
   return {};
 }
 
 // Copies the value out, as an application would.
-Status Player::Read(std::string_view key) {
+Status Player::Read(std::string_view key, uint64_t weight) {
   slabcache_item item;
   slabcache_status code;
   while ((code = slabcache_get(cache_.handle(), key.data(), key.size(),
@@ -87,9 +123,17 @@ Status Player::Read(std::string_view key) {
                                &item)) == SLABCACHE_BUFFER_TOO_SMALL) {
     read_buffer_.resize(item.size);
   }
-  ++score_.reads;
-  if (code == SLABCACHE_OK) ++score_.hits;
+  score_.reads += weight;
+  if (code == SLABCACHE_OK) score_.hits += weight;
   return Status(code);
+}
+
+// Another key of about the same size.
+std::string_view Player::TwinOf(std::string_view key, uint64_t number) {
+  const uint64_t hash = std::hash<std::string_view>()(key) + number;
+  twin_.assign(std::max(key.size(), sizeof hash), '\0');
+  std::memcpy(twin_.data(), &hash, sizeof hash);
+  return twin_;
 }
 
 // Zeros, which incr and decr accept. One byte past the limit stands for any

@@ -53,8 +53,11 @@ class Player {
 
   Player(std::unique_ptr<TraceClock> clock, Cache cache, bool fill);
 
-  Status Perform(const Request& request);
-  Status Read(std::string_view key);
+  Status PlayOne(const Request& request);
+  // It counts `weight` times in the score.
+  Status Perform(const Request& request, std::string_view key, uint64_t weight);
+  Status Read(std::string_view key, uint64_t weight);
+  std::string_view TwinOf(std::string_view key, uint64_t number);
   std::string_view Value(uint64_t size);
 
   std::unique_ptr<TraceClock> clock_;  // Outlives the cache, and never moves.
@@ -63,7 +66,9 @@ class Player {
   uint64_t largest_value_;
   std::string filler_;
   std::string read_buffer_;
+  std::string twin_;
   Score score_;
+  int64_t hits_correction_ = 0;
 };
 
 }  // namespace slabcache::tools::replay

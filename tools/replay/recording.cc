@@ -67,9 +67,9 @@ std::optional<RecordingParser> RecordingParser::ForHeader(
   return std::nullopt;
 }
 
-absl::StatusOr<std::optional<Request>> RecordingParser::Parse(
-    std::string_view line) {
-  Request request;
+absl::Status RecordingParser::Parse(std::string_view line,
+                                    std::optional<Request>& result) {
+  Request& request = result.emplace();
   SLABCACHE_RETURN_IF_ERROR(ReadRow(line, request));
   const auto* const event =
       std::ranges::find_if(kEvents, [this](const auto& known) {
@@ -78,10 +78,13 @@ absl::StatusOr<std::optional<Request>> RecordingParser::Parse(
   if (event == std::end(kEvents))
     return BadField(kEvent, fields_[kEvent], "one that a recording has");
   event->first == "lost" ? lost_ += request.weight : ++rows_;
-  if (!event->second) return std::nullopt;
+  if (!event->second) {
+    result.reset();
+    return absl::OkStatus();
+  }
 
   request.operation = *event->second;
-  if (!request.has_key()) return request;
+  if (!request.has_key()) return absl::OkStatus();
   if (request.key.empty() || request.key.size() > SLABCACHE_MAX_KEY_SIZE)
     return BadField(kKey, request.key, "1 to 8192 bytes");
   if (request.weight == 0 || request.weight > kLargestWeight)
@@ -93,7 +96,7 @@ absl::StatusOr<std::optional<Request>> RecordingParser::Parse(
     request.operation = Operation::kFill;
     if (fill_ttls_.size() < kMostTtls) fill_ttls_.insert(request.ttl);
   }
-  return request;
+  return absl::OkStatus();
 }
 
 std::optional<std::string> RecordingParser::Note() const {

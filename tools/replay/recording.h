@@ -1,5 +1,6 @@
-// Reads what `slabcache record` writes. That is what one cache saw, so some rows
-// are effects of its size, and say nothing of what another would have done.
+// Reads what `slabcache record` writes. That is what one cache saw, so some
+// rows are effects of its size, and say nothing of what another would have
+// done.
 #ifndef SLABCACHE_TOOLS_REPLAY_RECORDING_H_
 #define SLABCACHE_TOOLS_REPLAY_RECORDING_H_
 
@@ -11,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "absl/status/status.h"
 #include "tools/replay/fields.h"
 #include "tools/replay/request.h"
 
@@ -22,8 +23,9 @@ class RecordingParser {
   // Empty unless the line is a recording's header.
   static std::optional<RecordingParser> ForHeader(std::string_view line);
 
-  // Empty for a row that asks nothing of a cache. The key points into the line.
-  absl::StatusOr<std::optional<Request>> Parse(std::string_view line);
+  // The result is empty if the row asks nothing of a cache. Its key points into
+  // the line.
+  absl::Status Parse(std::string_view line, std::optional<Request>& result);
 
   // At the end: anything that makes the result less exact.
   std::optional<std::string> Note() const;

@@ -20,6 +20,12 @@ enum class Operation : uint8_t {
   kIncrement,
   kDecrement,
   kTouch,
+  kFill,  // The set that followed a miss, which a cache that hit would not get.
+  // The rest have no key.
+  kFlush,
+  // These correct a sample's count of hits by the request's weight.
+  kMoreHits,
+  kFewerHits,
 };
 
 // One line or record of a trace.
@@ -29,7 +35,10 @@ struct Request {
   Operation operation = Operation::kGetOrSet;
   Duration time = {};
   Duration ttl = kForever;
-  uint64_t count = 1;  // How many times in a row it was made.
+  uint64_t count = 1;   // How many times in a row it was made.
+  uint64_t weight = 1;  // How many keys its key stands for, in a sample.
+
+  bool has_key() const { return operation < Operation::kFlush; }
 };
 
 }  // namespace slabcache::tools::replay

@@ -31,8 +31,8 @@ absl::StatusOr<std::span<const Request>> TraceReader::NextBatch() {
   batch_.clear();
   keys_.clear();
   if (!std::exchange(started_, true)) SLABCACHE_RETURN_IF_ERROR(Start());
-  SLABCACHE_RETURN_IF_ERROR(parser_ ? ReadRows() : ReadRecords());
-  GiveTtlsToGets();
+  SLABCACHE_RETURN_IF_ERROR(parser_ || recording_ ? ReadRows() : ReadRecords());
+  if (!recording_) GiveTtlsToGets();
   return batch_;
 }
 
@@ -43,7 +43,10 @@ std::vector<std::string> TraceReader::Notes() const {
         "skipped the records of size 0, as libCacheSim does: ", empty_records_,
         " of ", records_));
   }
-  if (has_unfilled_get_ && !has_filled_get_) {
+  if (recording_) {
+    if (std::optional<std::string> note = recording_->Note())
+      notes.push_back(*std::move(note));
+  } else if (has_unfilled_get_ && !has_filled_get_) {
     notes.emplace_back(
         "no get has a size, so only the trace's writes stored anything");
   }
@@ -73,6 +76,21 @@ absl::Status TraceReader::ReadSample() {
     numbers.push_back(input_.line_number());
   }
   SLABCACHE_RETURN_IF_ERROR(input_.status());
+  SLABCACHE_ASSIGN_OR_RETURN(const size_t headings, ChooseParser(lines));
+  for (size_t i = headings; i < lines.size(); ++i) {
+    SLABCACHE_RETURN_IF_ERROR(AddRow(lines[i], numbers[i]));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<size_t> TraceReader::ChooseParser(
+    const std::vector<std::string>& lines) {
+  for (size_t i = 0; i < lines.size() && !options_.chooses_columns(); ++i) {
+    recording_ = RecordingParser::ForHeader(lines[i]);
+    if (!recording_) continue;
+    header_ = lines[i];
+    return i + 1;
+  }
   const absl::StatusOr<Layout> layout = FindLayout(lines, options_);
   if (!layout.ok()) return Error(std::string(layout.status().message()));
   notes_ = layout->notes;
@@ -80,10 +98,7 @@ absl::Status TraceReader::ReadSample() {
     header_ = lines[layout->headings - 1];
   }
   parser_.emplace(*layout, options_.value_size);
-  for (size_t i = layout->headings; i < lines.size(); ++i) {
-    SLABCACHE_RETURN_IF_ERROR(AddRow(lines[i], numbers[i]));
-  }
-  return absl::OkStatus();
+  return layout->headings;
 }
 
 absl::Status TraceReader::ReadRows() {
@@ -127,11 +142,13 @@ std::optional<std::string_view> TraceReader::NextLine() {
 
 absl::Status TraceReader::AddRow(std::string_view line, uint64_t line_number) {
   if (line == header_) return absl::OkStatus();
-  Request request;
-  if (const absl::Status status = parser_->Parse(line, request); !status.ok()) {
+  std::optional<Request> request(std::in_place);
+  const absl::Status status = recording_ ? recording_->Parse(line, request)
+                                         : parser_->Parse(line, *request);
+  if (!status.ok()) {
     return input_.Error(line_number, std::string(status.message()));
   }
-  Add(request);
+  if (request) Add(*request);
   return absl::OkStatus();
 }
 

@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "tools/common/line_reader.h"
+#include "tools/replay/recording.h"
 #include "tools/replay/request.h"
 #include "tools/replay/row_parser.h"
 #include "tools/replay/trace_options.h"
@@ -33,6 +34,8 @@ class TraceReader {
  private:
   absl::Status Start();
   absl::Status ReadSample();
+  // Returns how many of the lines come before the rows.
+  absl::StatusOr<size_t> ChooseParser(const std::vector<std::string>& lines);
   absl::Status ReadRows();
   absl::Status ReadRecords();
   std::optional<std::string_view> NextLine();
@@ -45,8 +48,10 @@ class TraceReader {
   LineReader& input_;
   const TraceOptions options_;
   bool started_ = false;
-  std::optional<RowParser> parser_;  // Empty for oracleGeneral.
-  std::string header_;               // Recurs where files were joined.
+  // A trace of text has one of these two, and oracleGeneral neither.
+  std::optional<RowParser> parser_;
+  std::optional<RecordingParser> recording_;
+  std::string header_;  // Recurs where files were joined.
   std::vector<std::string> notes_;
   uint64_t records_ = 0;
   uint64_t empty_records_ = 0;

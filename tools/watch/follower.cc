@@ -79,6 +79,7 @@ Interval Follower::EndInterval() {
   const uint64_t lost = listener_.lost();
   return {.length = now - std::exchange(period_start_, now),
           .lost = lost - std::exchange(lost_, lost),
+          .weight = listener_.weight(),
           .gets = rise(&slabcache_statistics::cmd_get),
           .hits = rise(&slabcache_statistics::get_hits),
           .stores = rise(&slabcache_statistics::total_items),

@@ -26,6 +26,7 @@ void DeclareFollowing(CLI::App& command, FollowArguments& arguments,
 struct Interval {
   std::chrono::duration<double> length;
   uint64_t lost;
+  uint32_t weight;  // Of the sample, at the end.
   // By the cache's statistics, and so exact, but for every key.
   uint64_t gets, hits, stores, evictions;
 };

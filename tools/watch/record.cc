@@ -1,6 +1,7 @@
 // Writes a cache's events as CSV. docs/watching.md gives the format, which
 // tools/replay reads.
 #include <algorithm>
+#include <bit>
 #include <chrono>
 #include <cstdint>
 #include <cstdlib>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include "CLI/CLI.hpp"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "tools/common/units.h"
@@ -24,9 +26,12 @@ namespace {
 // How often the rows reach the output.
 constexpr Duration kFlushPeriod(100);
 
+// So many cost the cache's users a few hundredths of one processor.
+constexpr uint64_t kEventsPerSecond = 500'000;
+
 struct RecordArguments : FollowArguments {
   std::vector<uint32_t> kinds;
-  uint64_t max_rate = 500'000;
+  uint64_t sample = 0;  // One key in so many, or 0 to follow the rate.
 };
 
 // A key must stay one field, and stay text in a terminal or a spreadsheet.
@@ -49,7 +54,6 @@ class Recorder {
 
   void Add(const CacheEvent& event) {
     time_ = event.time;
-    weight_ = std::max(weight_, event.weight);
     if ((event.kind & (SLABCACHE_EVENT_HIT | SLABCACHE_EVENT_MISS)) != 0)
       unseen_reads_ -= event.weight;
     output_.Print((time_ + unix_offset_).count(), ",", event.name(), ",",
@@ -64,6 +68,7 @@ class Recorder {
   // as hits corrects the hit ratio (Waldspurger and others, FAST 2015).
   void EndPeriod(const Interval& interval) {
     unseen_reads_ += static_cast<int64_t>(interval.gets);
+    weight_ = interval.weight;
     lost_ += interval.lost;
     AddNote("lost", interval.lost);
     if (weight_ == 1 || !has_every_read_) return;
@@ -72,12 +77,12 @@ class Recorder {
     unseen_reads_ = 0;
   }
 
-  void ReportGaps() const {
-    if (weight_ > 1) {
-      Warn(
-          absl::StrCat("the cache was busy, so the recording narrowed to 1 key "
-                       "in ",
-                       FormatCount(weight_), "; --max-rate changes that"));
+  void ReportGaps(uint64_t chosen_weight) const {
+    if (weight_ > std::max<uint64_t>(chosen_weight, 1)) {
+      Warn(absl::StrCat(
+          "the cache was busy, so the recording narrowed to 1 key "
+          "in ",
+          FormatCount(weight_), "; --sample 1 would keep every key"));
     }
     if (lost_ > 0) {
       Warn(absl::StrCat("lost ", FormatCount(lost_),
@@ -131,7 +136,10 @@ Duration UnixOffset(const Cache& cache) {
 absl::Status Record(const RecordArguments& arguments, Cache& cache,
                     Output& output) {
   ListenOptions options = {
-      .kinds = 0, .prefix = arguments.prefix, .max_rate = arguments.max_rate};
+      .kinds = 0,
+      .prefix = arguments.prefix,
+      .max_rate = arguments.sample == 0 ? kEventsPerSecond : 0,
+      .min_weight = arguments.sample};
   for (const uint32_t kinds : arguments.kinds) options.kinds |= kinds;
   SLABCACHE_ASSIGN_OR_RETURN(Follower follower,
                              Follower::Start(cache, options, arguments.length));
@@ -145,7 +153,7 @@ absl::Status Record(const RecordArguments& arguments, Cache& cache,
                         [&](const CacheEvent& event) { recorder.Add(event); }));
     recorder.EndPeriod(interval);
   }
-  recorder.ReportGaps();
+  recorder.ReportGaps(arguments.sample);
   return absl::OkStatus();
 }
 
@@ -175,13 +183,17 @@ Action DeclareRecord(CLI::App& command) {
       ->allow_extra_args(false)
       ->type_name("NAME,");
   command
-      .add_option(
-          "--max-rate", arguments->max_rate,
-          "Events a second above which it takes a sample of the keys; 0 "
-          "is no limit")
-      ->check(CLI::NonNegativeNumber.description(""))
-      ->type_name("N")
-      ->capture_default_str();
+      .add_option("--sample", arguments->sample,
+                  "Record one key in N, which is 1, 2, 4, 8 and so on "
+                  "(default: every key, until the cache is too busy)")
+      ->check([](const std::string& text) {
+        uint32_t number = 0;
+        return absl::SimpleAtoi(text, &number) &&
+                       std::has_single_bit(number) && number <= 1 << 20
+                   ? ""
+                   : "give a power of two, up to 1048576";
+      })
+      ->type_name("N");
   return manage::OnFile(arguments, Record);
 }
 

@@ -236,7 +236,8 @@ class Cache {
         static_cast<uint32_t>(options.sampling),
         options.max_rate,
         options.prefix.data(),
-        options.prefix.size()};
+        options.prefix.size(),
+        options.min_weight};
     slabcache_listener_t* listener = nullptr;
     Status status(slabcache_listen(handle(), &given, &listener));
     if (!status) return status;

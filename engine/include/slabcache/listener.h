@@ -18,6 +18,7 @@ struct ListenOptions {
   std::string_view prefix = {};
   uint64_t max_rate = 0;
   slabcache_sampling sampling = SLABCACHE_SAMPLE_KEYS;
+  uint64_t min_weight = 1;
 };
 
 // As in slabcache_event.
@@ -52,6 +53,7 @@ class EventListener {
                       event.weight};
   }
   uint64_t lost() const { return slabcache_listener_lost(handle_.get()); }
+  uint32_t weight() const { return slabcache_listener_weight(handle_.get()); }
 
  private:
   struct Close {

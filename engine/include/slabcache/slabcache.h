@@ -531,6 +531,7 @@ typedef struct {
   uint64_t max_rate;  /* Events a second, above which it samples; or 0. */
   const void* prefix; /* Only keys that start so. */
   size_t prefix_size;
+  uint64_t min_weight; /* Samples from the start, if it is 2, 4, 8 and so on. */
 } slabcache_listen_options;
 
 typedef struct slabcache_listener_t slabcache_listener_t;
@@ -552,6 +553,9 @@ slabcache_status slabcache_listener_next(slabcache_listener_t* listener,
 /* How many events it has had to skip so far. Listeners share one buffer, so
  * that includes any that only others wanted. */
 uint64_t slabcache_listener_lost(const slabcache_listener_t* listener);
+
+/* The weight that a new event would have. */
+uint32_t slabcache_listener_weight(const slabcache_listener_t* listener);
 
 /* NULL is allowed, and so is a listener whose cache has been closed. */
 void slabcache_listener_close(slabcache_listener_t* listener);

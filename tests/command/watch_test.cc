@@ -1,0 +1,240 @@
+// top and record, and the replay of a recording.
+#include <chrono>
+#include <cmath>
+#include <csignal>
+#include <filesystem>
+#include <random>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "doctest/doctest.h"
+#include "nlohmann/json.hpp"
+#include "slabcache/cache.h"
+#include "tests/command/failure.h"
+#include "tests/support/scratch.h"
+#include "tools/testbed/subprocess.h"
+
+namespace slabcache::testing {
+namespace {
+
+using namespace std::chrono_literals;
+using absl::StrContains;
+using nlohmann::json;
+using Words = std::vector<std::string>;
+
+constexpr char kHeader[] =
+    "time_ms,event,key,key_size,value_size,ttl_ms,weight\n";
+
+struct WatchedCache {
+  // The path goes after the first word.
+  Words Command(Words words) const {
+    words.insert(words.begin() + 1, path);
+    words.insert(words.begin(), kCommandPath);
+    return words;
+  }
+  // Makes the calls again and again, until the command has ended.
+  template <typename Calls>
+  Outcome RunDuring(Subprocess& command, Calls calls) {
+    const std::jthread user([&](const std::stop_token& stop) {
+      while (!stop.stop_requested()) calls();
+    });
+    return command.Finish();
+  }
+
+  const ScratchFolder folder{"/dev/shm"};
+  const std::string path = folder.Path("cache");
+  Cache cache = *Cache::OpenFile(path, {.memory_limit = 16 * kMiB});
+};
+
+// Each row, without its time.
+std::string WithoutTimes(const std::string& rows) {
+  std::string rest;
+  for (size_t start = 0; start < rows.size();) {
+    const size_t end = rows.find('\n', start) + 1;
+    const size_t comma = rows.find(',', start);
+    rest += rows.substr(comma + 1, end - comma - 1);
+    start = end;
+  }
+  return rest;
+}
+
+TEST_CASE_FIXTURE(WatchedCache, "top ranks keys and their groups") {
+  cache.Set("\x1b[2Jhot", "value");
+  Subprocess top(Command({"top", "--seconds=0.3", "--json", "--keys=2"}));
+  int user = 0;
+  const Outcome outcome = RunDuring(top, [&] {
+    for (int i = 0; i < 3; ++i) cache.Get("\x1b[2Jhot").value();
+    cache.Set("warm", "value");
+    for (int i = 0; i < 6; ++i)
+      static_cast<void>(cache.Get(absl::StrCat("user:", ++user, ":cart")));
+  });
+  const json report = json::parse(outcome.output);
+  const json& keys = report["keys"];
+  REQUIRE(keys.size() == 2);
+  CHECK(keys[0]["key"] == "\\x1b[2Jhot");
+  CHECK(keys[0]["hit_ratio"] == 1);
+  CHECK(keys[1]["key"] == "warm");
+  CHECK(keys[1]["reads"] == 0);
+  CHECK(keys[0]["reads"].get<double>() / keys[1]["writes"].get<double>() ==
+        doctest::Approx(3).epsilon(0.2));
+  // Most of these keys have long left the table.
+  const json& group = report["prefixes"][0];
+  CHECK(group["pattern"] == "user:*:cart");
+  CHECK(group["hits"] == 0);
+  CHECK(group["reads"].get<double>() / keys[0]["reads"].get<double>() ==
+        doctest::Approx(2).epsilon(0.2));
+}
+
+TEST_CASE_FIXTURE(WatchedCache, "top redraws a terminal, and keys stay text") {
+  Subprocess top(Command({"top", "--seconds=0.2", "--prefix=a"}),
+                 Subprocess::kTerminal);
+  const Outcome outcome = RunDuring(top, [&] {
+    cache.Set("a\x1b]0;title\a", "value");
+    cache.Set("other", "value");
+  });
+  CHECK(outcome.exit_code == 0);
+  CHECK(outcome.output.rfind('\x1b') < outcome.output.find(path) + 1);
+  CHECK(StrContains(outcome.output, "a\\x1b]0;title\\x07\n"));
+  CHECK_FALSE(StrContains(outcome.output, "other"));
+}
+
+TEST_CASE_FIXTURE(WatchedCache,
+                  "record streams events until it is interrupted") {
+  Subprocess record(Command({"record"}));
+  CHECK(record.ReadUntil("\n") == kHeader);
+  cache.Set("=a,b\n\xff", "12345", {.ttl = 1h, .tags = {"tenant"}});
+  CHECK(WithoutTimes(record.ReadUntil("\n")) ==
+        "store,\\x3da\\x2cb\\x0a\\xff,6,5,3600000,1\n");
+  cache.Set("key", "value", {.tags = {"tenant"}});
+  cache.Invalidate("tenant");
+  static_cast<void>(cache.Get("key"));
+  record.Signal(SIGINT);
+  const Outcome outcome = record.Finish();
+  CHECK(outcome.exit_code == 0);
+  CHECK(WithoutTimes(outcome.output) ==
+        "store,key,3,5,0,1\ninvalidate,tenant,6,0,0,1\n"
+        "invalidated,key,3,5,0,1\nmiss,key,3,0,0,1\n");
+}
+
+TEST_CASE_FIXTURE(WatchedCache, "record says why one key went") {
+  Subprocess record(Command({"record", "--prefix=mine", "--events=removals"}));
+  record.ReadUntil("\n");
+  const std::string value(1000, 'v');
+  cache.Set("mine", value);
+  for (int i = 0; i < 50'000; ++i) cache.Set(absl::StrCat("other", i), value);
+  record.Signal(SIGTERM);
+  CHECK(WithoutTimes(record.Finish().output) == "evicted,mine,4,1000,0,1\n");
+}
+
+TEST_CASE_FIXTURE(WatchedCache, "both refuse a missing file, and bad options") {
+  for (const char* name : {"top", "record"}) {
+    CheckFails(RunSlabcache({name, path + "x"}), "No such file");
+    CHECK_FALSE(std::filesystem::exists(path + "x"));
+  }
+  CHECK(StrContains(RunSlabcache({"record", path, "--events=evict"}).errors,
+                    "evicted"));
+  CHECK(StrContains(RunSlabcache({"record", path, "--sample=10"}).errors,
+                    "power of two"));
+}
+
+// Cache-aside, on keys whose popularity falls steeply.
+struct Workload {
+  void Run(Cache& cache, int requests) {
+    static const std::string kValue(1000, 'v');
+    for (int i = 0; i < requests; ++i, ++reads) {
+      const auto number = static_cast<uint64_t>(
+          std::pow(200'000, std::uniform_real_distribution<>()(random)));
+      const std::string key = absl::StrCat("item:", number);
+      if (cache.Get(key)) {
+        ++hits;
+      } else {
+        cache.Set(key, {kValue.data(), 100 + number * 7919 % 900});
+      }
+    }
+  }
+
+  std::mt19937_64 random{1};
+  double reads = 0;
+  double hits = 0;
+};
+
+TEST_CASE_FIXTURE(WatchedCache,
+                  "a recording, sampled or not, predicts other limits") {
+  constexpr int kSteps = 40;
+  constexpr int kStep = 10'000;
+  std::vector<double> truths;
+  for (const uint64_t limit : {4, 32}) {
+    Cache other = *Cache::Open({.memory_limit = limit * kMiB});
+    Workload workload;
+    workload.Run(other, kSteps * kStep);
+    truths.push_back(workload.hits / workload.reads);
+  }
+  REQUIRE(truths[1] - truths[0] > 0.05);
+
+  for (const bool is_sampled : {false, true}) {
+    CAPTURE(is_sampled);
+    cache.FlushAll();
+    Subprocess record(
+        Command({"record", is_sampled ? "--sample=4" : "--sample=1"}));
+    std::string trace = record.ReadUntil("\n");
+    Workload workload;
+    for (int step = 0; step < kSteps; ++step) {
+      workload.Run(cache, kStep);
+      // No sample leaves this out, so the recorder has caught up when it comes.
+      cache.Invalidate("step");
+      trace += record.ReadUntil(",invalidate,");
+    }
+    record.Signal(SIGINT);
+    const Outcome recorded = record.Finish();
+    CHECK(StrContains(trace, ",4\n") == is_sampled);
+    const Outcome replayed = RunSlabcache({"replay", "-", "-m4,32", "--json"},
+                                          trace + recorded.output);
+    CHECK(replayed.errors == "");
+    const json runs = json::parse(replayed.output)["runs"];
+    for (size_t i = 0; i < truths.size(); ++i) {
+      CHECK(runs[i]["reads"] == kSteps * kStep);
+      CHECK(std::abs(runs[i]["hit_ratio"].get<double>() - truths[i]) < 0.02);
+    }
+  }
+}
+
+json Replay(const std::string& rows, const std::string& header = kHeader) {
+  return json::parse(
+      RunSlabcache({"replay", "-", "--json"}, header + rows).output);
+}
+
+TEST_CASE("a replay leaves out what only the recorded cache's size caused") {
+  // A cache that keeps the item gets no second fill, so its TTL runs out.
+  const json kept = Replay(
+      "0,miss,a,1,0,0,1\n0,store,a,1,9,5000,1\n1000,evicted,a,1,9,4000,1\n"
+      "4000,miss,a,1,0,0,1\n4000,store,a,1,9,5000,1\n6000,hit,a,1,9,3000,1\n"
+      // It is then filled for five seconds, not for the three that were left.
+      "10000,miss,a,1,0,0,1\n");
+  CHECK(kept["reads"] == 4);
+  CHECK(kept["hits"] == 2);
+  CHECK(Replay(
+            "0,store,a,1,9,0,1\n0,store,b,1,9,0,1\n0,invalidated,a,1,9,0,1\n"
+            "0,miss,a,1,0,0,1\n0,flush,,0,0,0,1\n0,miss,b,1,0,0,1\n")["hits"] ==
+        0);
+}
+
+TEST_CASE("a recording may have been through a spreadsheet, or be damaged") {
+  CHECK(Replay(
+            "0;store;a;1;9;0;4\r\n;;;;;;\r\n0;HIT;a;1;9;0;4\r\n",
+            "Monday\r\nTime_ms;Event;Key;Key_size;Value_size;TTL_ms;Weight\r\n")
+            ["hits"] == 4);
+  auto run = [](const std::string& rows) {
+    return RunSlabcache({"replay", "-"}, kHeader + rows);
+  };
+  CheckFails(run("1.79909E+12,hit,a,1,9,0,1\n"), "time_ms");
+  CheckFails(run("0,hit,a,1,9,0,0\n"), "weight");
+  CheckFails(run("0,hit,a,1\n"), "7 fields");
+  CHECK(StrContains(run("0,hit,a,1,9,0,1\n0,lost,,0,0,,1\n").errors,
+                    "lost 50.0%"));
+}
+
+}  // namespace
+}  // namespace slabcache::testing

@@ -215,6 +215,8 @@ TEST_CASE("a replay leaves out what only the recorded cache's size caused") {
       "10000,miss,a,1,0,0,1\n");
   CHECK(kept["reads"] == 4);
   CHECK(kept["hits"] == 2);
+  // The first item was there before the recording began.
+  CHECK(Replay("0,hit,a,1,9,0,1\n0,miss,b,1,0,0,1\n")["hits"] == 1);
   CHECK(Replay(
             "0,store,a,1,9,0,1\n0,store,b,1,9,0,1\n0,invalidated,a,1,9,0,1\n"
             "0,miss,a,1,0,0,1\n0,flush,,0,0,0,1\n0,miss,b,1,0,0,1\n")["hits"] ==

@@ -31,6 +31,7 @@ Status Player::Play(std::span<const Request> requests) {
     }
   }
   score_.elapsed += std::chrono::steady_clock::now() - start;
+  is_full_ = cache_.GetStatistics()->evictions > 0;
   return {};
 }
 
@@ -74,6 +75,9 @@ Status Player::Perform(const Request& request, std::string_view key,
   switch (request.operation) {
     case Operation::kGet:
       return Read(key, weight);
+    case Operation::kGetEarlierItem:
+      if (!is_full_) cache_.Set(key, Value(size), {ttl});
+      [[fallthrough]];
     case Operation::kGetOrSet:
       if (Status read = Read(key, weight);
           read != SLABCACHE_NOT_FOUND || !fill_) {

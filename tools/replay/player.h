@@ -63,6 +63,7 @@ class Player {
   std::unique_ptr<TraceClock> clock_;  // Outlives the cache, and never moves.
   Cache cache_;
   bool fill_;
+  bool is_full_ = false;  // As of the last batch.
   uint64_t largest_value_;
   std::string filler_;
   std::string read_buffer_;

@@ -89,13 +89,7 @@ absl::Status RecordingParser::Parse(std::string_view line,
     return BadField(kKey, request.key, "1 to 8192 bytes");
   if (request.weight == 0 || request.weight > kLargestWeight)
     return BadField(kWeight, fields_[kWeight], "from 1 to 1048576");
-  if (request.operation == Operation::kGet) NoteMiss(request.key);
-  if (request.operation == Operation::kGetOrSet)
-    request.ttl = WholeTtl(request.ttl);
-  if (request.operation == Operation::kSet && FillsMiss(request.key)) {
-    request.operation = Operation::kFill;
-    if (fill_ttls_.size() < kMostTtls) fill_ttls_.insert(request.ttl);
-  }
+  Interpret(request);
   return absl::OkStatus();
 }
 
@@ -135,17 +129,21 @@ absl::Status RecordingParser::ReadRow(std::string_view line, Request& request) {
   return absl::OkStatus();
 }
 
-void RecordingParser::NoteMiss(std::string_view key) {
-  const size_t hash = std::hash<std::string_view>()(key);
-  missed_[hash % missed_.size()] = hash;
-}
-
-bool RecordingParser::FillsMiss(std::string_view key) {
-  const size_t hash = std::hash<std::string_view>()(key);
-  size_t& place = missed_[hash % missed_.size()];
-  if (place != hash) return false;
-  place = 0;
-  return true;
+void RecordingParser::Interpret(Request& request) {
+  const size_t hash = std::hash<std::string_view>()(request.key);
+  size_t& missed = missed_[hash % missed_.size()];
+  Operation& operation = request.operation;
+  if (operation == Operation::kGet) {
+    missed = hash;
+  } else if (operation == Operation::kGetOrSet) {
+    request.ttl = WholeTtl(request.ttl);
+    if (!seen_[hash % seen_.size()]) operation = Operation::kGetEarlierItem;
+  } else if (operation == Operation::kSet && missed == hash) {
+    missed = 0;
+    operation = Operation::kFill;
+    if (fill_ttls_.size() < kMostTtls) fill_ttls_.insert(request.ttl);
+  }
+  seen_[hash % seen_.size()] = true;
 }
 
 // A hit tells only how much of its TTL was left. If a smaller cache misses, the

@@ -34,15 +34,16 @@ class RecordingParser {
   explicit RecordingParser(char separator) : separator_(separator) {}
 
   absl::Status ReadRow(std::string_view line, Request& request);
-  // These are for the one write that follows each miss.
-  void NoteMiss(std::string_view key);
-  bool FillsMiss(std::string_view key);
+  // Refines the request by what came before it.
+  void Interpret(Request& request);
   Duration WholeTtl(Duration left) const;
 
   char separator_;
   Fields fields_;
   // Hashes of keys that have missed. A later one may take the place.
   std::vector<size_t> missed_ = std::vector<size_t>(size_t{1} << 16);
+  // By hash, so that a new key may seem to have been seen.
+  std::vector<bool> seen_ = std::vector<bool>(size_t{1} << 26);
   std::set<Duration> fill_ttls_;
   uint64_t rows_ = 0;
   uint64_t lost_ = 0;

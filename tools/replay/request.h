@@ -20,6 +20,9 @@ enum class Operation : uint8_t {
   kIncrement,
   kDecrement,
   kTouch,
+  // A get that hit an item from before the trace began. Until a cache is full,
+  // it lacks that item only because it started empty.
+  kGetEarlierItem,
   kFill,  // The set that followed a miss, which a cache that hit would not get.
   // The rest have no key.
   kFlush,

@@ -188,8 +188,8 @@ Action DeclareRecord(CLI::App& command) {
                   "(default: every key, until the cache is too busy)")
       ->check([](const std::string& text) {
         uint32_t number = 0;
-        return absl::SimpleAtoi(text, &number) &&
-                       std::has_single_bit(number) && number <= 1 << 20
+        return absl::SimpleAtoi(text, &number) && std::has_single_bit(number) &&
+                       number <= 1 << 20
                    ? ""
                    : "give a power of two, up to 1048576";
       })

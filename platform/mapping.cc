@@ -100,7 +100,7 @@ absl::StatusOr<Mapping> Mapping::Private(size_t size) {
   void* start = mmap(nullptr, reserved, PROT_READ | PROT_WRITE, kZeros, -1, 0);
   if (start == MAP_FAILED) return MapError(size);
   Mapping mapping;
-  mapping.size_ = size;
+  mapping.size_ = mapping.size_before_margin_ = size;
   mapping.reservation_ = {start, Unmap{reserved}};
   const auto address = reinterpret_cast<uintptr_t>(start);
   mapping.base_ =
@@ -110,13 +110,21 @@ absl::StatusOr<Mapping> Mapping::Private(size_t size) {
   return mapping;
 }
 
+absl::Status Mapping::PutMarginAt(size_t file_size) {
+  size_before_margin_ = RoundUp(file_size, SystemPageSize());
+  return mmap(base_ + size_before_margin_, kMargin, PROT_READ | PROT_WRITE,
+              kZeros | MAP_FIXED, -1, 0) != MAP_FAILED
+             ? absl::OkStatus()
+             : MapError(size_);
+}
+
 absl::StatusOr<Mapping> Mapping::Lengthened(size_t size) const {
   absl::StatusOr<Mapping> mapping = Private(size);
   if (!mapping.ok()) return mapping;
   auto map_again = [&] { return DuplicatePages(base_, mapping->base_, size); };
   // Moving the page tables saves both tearing them down and filling new ones.
   if (!map_again() ||
-      (!MovePageTables(base_, mapping->base_, size_) && !map_again())) {
+      (!MovePageTables(base_, mapping->base_, size_before_margin_) && !map_again())) {
     return MapError(size);
   }
   return mapping;

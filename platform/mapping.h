@@ -60,6 +60,10 @@ class Mapping {
 
   char* base() const { return base_; }
 
+  // For a mapping that goes on past its file's end, where a read would fault.
+  // Puts a margin in place of the file, from that end on.
+  absl::Status PutMarginAt(size_t file_size);
+
   // A longer mapping of the same file, which needs no descriptor. It fails
   // under plain POSIX, and under emulators that lack the call.
   absl::StatusOr<Mapping> Lengthened(size_t size) const;
@@ -83,6 +87,7 @@ class Mapping {
   std::unique_ptr<void, Unmap> reservation_;
   char* base_ = nullptr;
   size_t size_ = 0;
+  size_t size_before_margin_ = 0;
   // Where the kernel may have divided private memory into separate mappings.
   std::set<size_t> boundaries_;
 };

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "engine/api/call.h"
-#include "engine/operations/lease.h"
+#include "engine/operations/polling.h"
 #include "engine/storage/listener.h"
 #include "platform/clock.h"
 #include "slabcache/slabcache.h"
@@ -104,7 +104,7 @@ slabcache_status slabcache_listener_next(slabcache_listener_t* listener,
       if (status != SLABCACHE_NOT_FOUND || wait_ms <= 0) return status;
       if (start == 0) start = MonotonicMicroseconds();
       const int64_t pause_us =
-          PauseForLease(MonotonicMicroseconds() - start, wait_ms);
+          NextPause(MonotonicMicroseconds() - start, wait_ms);
       if (pause_us == 0) return status;
       // A listener that kept right behind the writers would take each line of
       // the ring from them while they were still filling it.

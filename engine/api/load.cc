@@ -3,6 +3,7 @@
 
 #include "engine/api/call.h"
 #include "engine/operations/lease.h"
+#include "engine/operations/polling.h"
 
 // NOLINTNEXTLINE(google-build-using-namespace): the C names must be global.
 using namespace slabcache::internal;
@@ -67,7 +68,7 @@ slabcache_status slabcache_load_begin(slabcache_t* cache, const void* key,
 }
 
 int64_t slabcache_load_pause_us(int64_t waited_us, int64_t wait_ms) {
-  return PauseForLease(waited_us, wait_ms);
+  return NextPause(waited_us, wait_ms);
 }
 
 slabcache_status slabcache_load_finish(slabcache_t* cache, const void* key,

@@ -12,8 +12,7 @@ namespace {
 constexpr size_t kWord = sizeof(uint64_t);
 constexpr size_t kKeyOffset = offsetof(EventRecord, key);
 
-// An event that starts near the ring's end runs on into the margin.
-static_assert(sizeof(EventRecord) <= kEventRingMargin);
+static_assert(sizeof(EventRecord) <= kEventRingOverhang);
 
 uint32_t PositionOf(Ticket ticket) { return ticket >> 32; }
 
@@ -28,7 +27,7 @@ Ticket StepOf(const EventRecord& record) { return WordsIn(record) << 32 | 1; }
 EventRing::EventRing(Ticket* head, std::span<char> space, uint64_t seed)
     : head_(head),
       words_(reinterpret_cast<uint64_t*>(space.data())),
-      mask_((space.size() - kEventRingMargin) / kWord - 1),
+      mask_((space.size() - kEventRingOverhang) / kWord - 1),
       seed_(seed) {}
 
 void EventRing::Append(EventRecord& record) {
@@ -67,12 +66,15 @@ Ticket EventRing::After(const EventRecord& record) {
   return record.ticket + StepOf(record);
 }
 
+bool EventRing::IsToCome(Ticket ticket, Ticket end) const {
+  return PositionOf(ticket) - PositionOf(end) <= mask_;
+}
+
 bool EventRing::IsFarBehind(Ticket ticket) const {
   return PositionOf(head()) - PositionOf(ticket) > mask_ / 2;
 }
 
-Ticket EventRing::SkipPast(Ticket ticket, EventRecord& scratch) const {
-  const Ticket end = head();
+Ticket EventRing::SkipPast(Ticket ticket, Ticket end, EventRecord& scratch) const {
   // The oldest eighth would be overwritten before it could be read.
   const uint32_t behind =
       std::min(PositionOf(end) - PositionOf(ticket) - 1, mask_ / 8 * 7);

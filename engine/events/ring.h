@@ -48,11 +48,13 @@ class EventRing {
   bool Read(Ticket ticket, EventRecord& record) const;
   // The ticket of the event that follows.
   static Ticket After(const EventRecord& record);
+  // Whether that event is yet to be claimed, when the head is at `end`.
+  bool IsToCome(Ticket ticket, Ticket end) const;
   // Whether the ring has come so far round that the event will soon be gone.
   bool IsFarBehind(Ticket ticket) const;
-  // The ticket of the first later event that can be read, or else the head.
-  // `scratch` is overwritten.
-  Ticket SkipPast(Ticket ticket, EventRecord& scratch) const;
+  // The ticket of the first later event that can be read, or else `end`, which
+  // is the head. `scratch` is overwritten.
+  Ticket SkipPast(Ticket ticket, Ticket end, EventRecord& scratch) const;
 
  private:
   uint64_t* WordsAt(uint32_t position) const {

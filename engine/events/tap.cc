@@ -36,7 +36,7 @@ std::optional<Tap::Subscription> Tap::Subscribe(const Filter& filter) {
     if (!CompareExchange(slot.owner, 0, participant_.id())) continue;
     const uint32_t serial = ++next_serial;
     Store(slot.serial, serial);
-    Store(slot.limit, UINT64_MAX);
+    Store(slot.limit, UINT64_MAX >> filter.shift);
     Store(slot.kinds, filter.kinds);
     Store(slot.samples_keys, filter.samples_keys);
     Store(slot.prefix_size,

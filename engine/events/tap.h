@@ -60,6 +60,7 @@ class Tap {
     uint32_t kinds;
     std::string_view prefix;
     bool samples_keys;
+    int shift;  // As for SetSampling().
   };
   struct Subscription {
     uint32_t slot, serial;

@@ -14,6 +14,7 @@
 
 #include "platform/atomic.h"
 #include "platform/bits.h"
+#include "platform/mapping.h"
 #include "slab/slabs.h"
 #include "slabcache/options.h"
 
@@ -149,7 +150,8 @@ inline Header NewHeader() {
 
 // A gap, and the ring of events, start on a boundary of any system's pages.
 inline constexpr uint64_t kLargestSystemPage = 64 * kKiB;
-inline constexpr uint64_t kEventRingMargin = kLargestSystemPage;
+// Room for an event that starts near the ring's end.
+inline constexpr uint64_t kEventRingOverhang = kLargestSystemPage;
 
 // All that says where things are in a cache.
 struct Plan {
@@ -163,13 +165,14 @@ struct Plan {
     return std::max({settings.size(), regions.page_records.end(),
                      regions.journal.end(), regions.runtime.end()});
   }
-  // Runtime state past the file's end. Every user maps it, but it has space
-  // only while someone listens. Its size is a power of two, and the margin.
+  // Runtime state past the file's end and the mapping's margin. Every user maps
+  // it, but it has space only while someone listens. Its size is a power of two,
+  // and the overhang.
   Region event_ring() const {
     return {
-        RoundUp(file_size(), kLargestSystemPage),
+        RoundUp(file_size(), kLargestSystemPage) + Mapping::kMargin,
         std::clamp(std::bit_floor(settings.size() / 4), 512 * kKiB, 4 * kMiB) +
-            kEventRingMargin};
+            kEventRingOverhang};
   }
   uint64_t mapped_size() const { return event_ring().end(); }
 };

@@ -6,6 +6,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "engine/error.h"
+#include "engine/operations/polling.h"
 #include "engine/operations/put.h"
 #include "engine/operations/read.h"
 #include "engine/operations/transaction.h"
@@ -88,7 +89,7 @@ class Waiter {
       if (status != SLABCACHE_BUSY) return status;
       if (start == 0) start = MonotonicMicroseconds();
       const int64_t pause_us =
-          PauseForLease(MonotonicMicroseconds() - start, request_.wait_ms);
+          NextPause(MonotonicMicroseconds() - start, request_.wait_ms);
       if (pause_us == 0 || is_inside_loader_) return SLABCACHE_BUSY;
       // Nothing is held, so a signal handler or a cancellation may as well run.
       const Intermission intermission;
@@ -249,15 +250,6 @@ class Waiter {
 };
 
 }  // namespace
-
-// Waiters poll, so that no loader has to survive to wake them. A pause is a
-// small part of the wait so far, which bounds how late a waiter sees the value.
-int64_t PauseForLease(int64_t waited_us, int64_t wait_ms) {
-  constexpr int64_t kShortestUs = 50;
-  constexpr int64_t kLongestUs = 10'000;
-  if (waited_us / 1000 >= wait_ms) return 0;
-  return std::clamp(waited_us / 8, kShortestUs, kLongestUs);
-}
 
 slabcache_status BeginLoad(RunOnCache run, const LoadRequest& request,
                            void** value, slabcache_item* item,

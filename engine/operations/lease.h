@@ -37,9 +37,6 @@ struct LoadRequest {
   CallersAllocator allocator = {};
 };
 
-// Returns microseconds, as slabcache_load_pause_us() does.
-int64_t PauseForLease(int64_t waited_us, int64_t wait_ms);
-
 // As slabcache_load_begin_with_options().
 slabcache_status BeginLoad(RunOnCache run, const LoadRequest& request,
                            void** value, slabcache_item* item, uint64_t& lease);

@@ -25,10 +25,9 @@ absl::StatusOr<std::unique_ptr<Image>> Extend(const Image& image,
   const File& file = core.participant.file();
   if (file.is_open())
     SLABCACHE_RETURN_IF_ERROR(file.Resize(larger.file_size()));
-  const uint64_t size = larger.mapped_size();
   SLABCACHE_ASSIGN_OR_RETURN(Mapping mapping, file.is_open()
-                                                  ? image.MapLonger(size)
-                                                  : Mapping::Private(size));
+                                                  ? image.MapLonger(larger)
+                                                  : Mapping::Private(larger.mapped_size()));
   auto next = std::make_unique<Image>(std::move(mapping), larger,
                                       core.participant, core.clock.source());
   const PageId first = FirstPageAfter(present);

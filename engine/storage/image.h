@@ -5,12 +5,21 @@
 
 #include "engine/format/header.h"
 #include "engine/layout/core.h"
+#include "engine/status_macros.h"
 #include "engine/time/clock.h"
 #include "platform/epoch.h"
 #include "platform/mapping.h"
 #include "sync/participant.h"
 
 namespace slabcache::internal {
+
+// Completes a user's mapping of a file, which has the plan's mapped_size().
+inline absl::StatusOr<Mapping> WithMargin(absl::StatusOr<Mapping> mapping,
+                                          const Plan& plan) {
+  if (mapping.ok())
+    SLABCACHE_RETURN_IF_ERROR(mapping->PutMarginAt(plan.file_size()));
+  return mapping;
+}
 
 // A cache's memory and the view of it: what an open cache, a snapshot that is
 // being written and the inspector all start from.
@@ -21,13 +30,12 @@ struct Image : Retirable {
              participant, clock),
         mapping(std::move(memory)) {}
 
-  // A longer mapping of its file. Only the second way needs a descriptor.
-  absl::StatusOr<Mapping> MapLonger(size_t size) const {
-    if (absl::StatusOr<Mapping> longer = mapping.Lengthened(size);
-        longer.ok()) {
-      return longer;
-    }
-    return core.participant.MapFile(size);
+  // A mapping of its file for a larger plan. Only the second way needs a
+  // descriptor.
+  absl::StatusOr<Mapping> MapLonger(const Plan& plan) const {
+    absl::StatusOr<Mapping> longer = mapping.Lengthened(plan.mapped_size());
+    if (!longer.ok()) longer = core.participant.MapFile(plan.mapped_size());
+    return WithMargin(std::move(longer), plan);
   }
 
   Core core;

@@ -1,5 +1,6 @@
 #include "engine/storage/listener.h"
 
+#include <cmath>
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
@@ -13,6 +14,7 @@ namespace {
 // A writer that has taken this long over one event has probably died.
 constexpr int64_t kPatienceMicroseconds = 200'000;
 
+constexpr int kMostLooksAtHead = 8;
 constexpr uint64_t kEventsPerAdjustment = 4096;
 
 // The resize lock keeps the ring from moving, and others from releasing it.
@@ -41,19 +43,20 @@ absl::Status Listener::Start(Connection& connection) {
   SLABCACHE_ASSIGN_OR_RETURN(const auto lock, LockRing(connection));
   Core& core = connection.core();
   core.tap.MarkUsed();
+  // It may hold events from before the tap was reset, whose tickets will recur.
+  ReleaseIdleEventRing(connection.image());
   if (absl::Status status = ReserveEventRing(core); !status.ok()) {
     ReleaseIdleEventRing(connection.image());
     return status;
   }
-  next_ = core.tap.ring().head();
-  subscription_ = core.tap.Subscribe({kinds_, prefix_, samples_keys_});
+  next_ = end_ = core.tap.ring().head();
+  shift_ = sampler_.shift();
+  subscription_ = core.tap.Subscribe({kinds_, prefix_, samples_keys_, shift_});
   if (!subscription_) {
     return absl::FailedPreconditionError(absl::StrCat(
         "the cache has ", Tap::kSlots, " listeners, and can have no more"));
   }
-  shift_ = sampler_.shift();
-  core.tap.SetSampling(*subscription_, shift_);
-  sampler_.Restart(taken_ + lost_, core.clock.Latest());
+  sampler_.Restart(offered_, core.clock.Latest());
   return absl::OkStatus();
 }
 
@@ -70,8 +73,27 @@ absl::Status Listener::Stop(Connection& connection) {
 }
 
 bool Listener::Next(Core& core, slabcache_event& event) {
-  while (ReadRecord(core.tap.ring())) {
-    FollowSampling(core, record_.ticket);
+  const EventRing& ring = core.tap.ring();
+  // Other listeners' events, or writers that keep overtaking it, must not keep
+  // it here for ever.
+  for (int looks = 0; looks < kMostLooksAtHead;) {
+    if (ring.IsToCome(next_, end_)) {
+      end_ = ring.head();
+      ++looks;
+      if (!ring.IsToCome(next_, end_)) continue;
+      // A growth leaves behind any last events that came to the old ring.
+      next_ = end_;
+      break;
+    }
+    if (!ring.Read(next_, record_)) {
+      ++looks;
+      if (SkipUnreadable(ring)) continue;
+      break;
+    }
+    next_ = EventRing::After(record_);
+    waiting_since_us_ = 0;
+    ++read_;
+    ApplyPendingShift(core, record_.ticket);
     if ((record_.listeners >> subscription_->slot & 1) == 0) continue;
     const bool is_about_key = (record_.kind & kEventsOfWholeCache) == 0;
     const std::string_view key(record_.key, record_.key_size);
@@ -87,45 +109,44 @@ bool Listener::Next(Core& core, slabcache_event& event) {
              .size = record_.size,
              .ttl_ms = record_.ttl_ms,
              .time_ms = static_cast<int64_t>(record_.time)};
-    if (++taken_ % kEventsPerAdjustment == 0) AdjustSampling(core);
+    ++offered_;
+    if (++taken_ % kEventsPerAdjustment == 0) ChooseShift(core);
     return true;
   }
-  FollowSampling(core, next_);
-  AdjustSampling(core);
+  ApplyPendingShift(core, next_);
+  ChooseShift(core);
   return false;
 }
 
-bool Listener::ReadRecord(const EventRing& ring) {
-  while (!ring.Read(next_, record_)) {
-    if (ring.head() == next_) return false;
-    if (!ring.IsFarBehind(next_)) {
-      const int64_t now = MonotonicMicroseconds();
-      if (waiting_since_us_ == 0) waiting_since_us_ = now;
-      if (now - waiting_since_us_ < kPatienceMicroseconds) return false;
-    }
-    const Ticket later = ring.SkipPast(next_, record_);
-    lost_ += static_cast<uint32_t>(later - next_);
-    next_ = later;
-    waiting_since_us_ = 0;
+bool Listener::SkipUnreadable(const EventRing& ring) {
+  if (!ring.IsFarBehind(next_)) {
+    const int64_t now = MonotonicMicroseconds();
+    if (waiting_since_us_ == 0) waiting_since_us_ = now;
+    if (now - waiting_since_us_ < kPatienceMicroseconds) return false;
   }
-  next_ = EventRing::After(record_);
+  end_ = ring.head();
+  const Ticket later = ring.SkipPast(next_, end_, record_);
+  const auto skipped = static_cast<uint32_t>(later - next_);
+  lost_ += skipped;
+  offered_ += std::llround(skipped * (taken_ + 1.0) / (read_ + 1.0));
+  next_ = later;
   waiting_since_us_ = 0;
   return true;
 }
 
 // A change is judged only by the events that came after it.
-void Listener::FollowSampling(const Core& core, Ticket reached) {
+void Listener::ApplyPendingShift(const Core& core, Ticket reached) {
   if (shift_ == sampler_.shift() ||
       static_cast<int32_t>(reached - changed_at_) < 0) {
     return;
   }
   shift_ = sampler_.shift();
-  sampler_.Restart(taken_ + lost_, core.clock.Latest());
+  sampler_.Restart(offered_, core.clock.Latest());
 }
 
-void Listener::AdjustSampling(Core& core) {
+void Listener::ChooseShift(Core& core) {
   if (shift_ != sampler_.shift()) return;
-  sampler_.Update(taken_ + lost_, core.clock.Latest());
+  sampler_.Update(offered_, core.clock.Latest());
   if (shift_ == sampler_.shift()) return;
   core.tap.SetSampling(*subscription_, sampler_.shift());
   changed_at_ = core.tap.ring().head();

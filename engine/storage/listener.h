@@ -34,10 +34,10 @@ class Listener {
   uint32_t weight() const { return uint32_t{1} << sampler_.shift(); }
 
  private:
-  // Any event, whoever it is for.
-  bool ReadRecord(const EventRing& ring);
-  void FollowSampling(const Core& core, Ticket reached);
-  void AdjustSampling(Core& core);
+  // False if the next event may yet be finished.
+  bool SkipUnreadable(const EventRing& ring);
+  void ApplyPendingShift(const Core& core, Ticket reached);
+  void ChooseShift(Core& core);
 
   const uint32_t kinds_;
   const std::string prefix_;
@@ -45,11 +45,14 @@ class Listener {
   std::optional<Tap::Subscription> subscription_;
 
   Ticket next_ = 0;
+  Ticket end_ = 0;  // The head, when it was last looked at.
   EventRecord record_;
   // Since when the next event has been claimed but not written, or 0.
   int64_t waiting_since_us_ = 0;
-  uint64_t taken_ = 0;
+  uint64_t read_ = 0;
+  uint64_t taken_ = 0;  // Those of them that were for this listener.
   uint64_t lost_ = 0;
+  uint64_t offered_ = 0;  // Those taken, and their likely share of those lost.
 
   Sampler sampler_;
   // The shift that applied to the events being read. Those from `changed_at_`

@@ -40,7 +40,7 @@ void Clear(Core& core, const Region& region) {
 }
 
 // Marks the cache open, with one write of the whole header.
-absl::Status WriteOpenHeader(Core& core, Header header, uint64_t boot,
+absl::Status WriteOpenHeader(Core& core, Header& header, uint64_t boot,
                              Time now) {
   header.state = FileState::kOpen;
   header.boot = boot;
@@ -57,8 +57,9 @@ absl::Status WriteOpenHeader(Core& core, Header header, uint64_t boot,
   return file.Sync();
 }
 
-absl::Status TakeOver(Core& core, Header header, uint64_t boot, Time now,
+absl::Status TakeOver(Core& core, const Header& found, uint64_t boot, Time now,
                       Runtime runtime, RecoveryReason reason) {
+  Header header = found;
   if (runtime == Runtime::kCleared) header.runtime_signature = 0;
   SLABCACHE_RETURN_IF_ERROR(WriteOpenHeader(core, header, boot, now));
   if (runtime == Runtime::kCleared) {

@@ -132,9 +132,8 @@ class Entry {
     if (!found()) return result;
     ItemSum::Change change;
     BeginChange(change, nullptr);
-    ReportRemoval(result < SLABCACHE_INVALID_ARGUMENT
-                      ? SLABCACHE_EVENT_DELETED
-                      : SLABCACHE_EVENT_REFUSED);
+    const bool has_failed = result >= SLABCACHE_INVALID_ARGUMENT;
+    ReportRemoval(has_failed ? SLABCACHE_EVENT_REFUSED : SLABCACHE_EVENT_DELETED);
     session_.SetCommitted(result);
     Unlink();
     session_.Trim(id_);

@@ -43,7 +43,8 @@ class PlainEntry {
                         now_ < item_.deadline()));
   }
 
-  // What it found may be torn, until one of the calls below has succeeded.
+  // What it found may be torn, until Validate(), Refuse(), Overwrite() or
+  // SetDeadline() has succeeded.
   bool found() const { return found_; }
   const Item& item() const { return item_; }
   bool Validate() const {
@@ -83,7 +84,7 @@ class PlainEntry {
     return true;
   }
 
-  // These require that one of the last three has succeeded.
+  // These require that Refuse(), Overwrite() or SetDeadline() has succeeded.
   void Count(Event event) { slot_->events.Count(event); }
   void Count(ClassEvent event) {
     slot_.chunk_cache(use_.id).events.Count(event);

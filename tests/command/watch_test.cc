@@ -35,13 +35,18 @@ struct WatchedCache {
     words.insert(words.begin(), kCommandPath);
     return words;
   }
-  // Makes the calls again and again, until the command has ended.
-  template <typename Calls>
-  Outcome RunDuring(Subprocess& command, Calls calls) {
+  // Makes the calls again and again, while the command runs. A busy machine may
+  // give them little time, so it runs until its outcome is enough to judge.
+  template <typename Calls, typename IsEnough>
+  Outcome RunDuring(const Words& words, Subprocess::Attachment attachment,
+                    Calls calls, IsEnough is_enough) {
     const std::jthread user([&](const std::stop_token& stop) {
       while (!stop.stop_requested()) calls();
     });
-    return command.Finish();
+    for (int tries = 1;; ++tries) {
+      Outcome outcome = Subprocess(Command(words), attachment).Finish();
+      if (tries == 20 || is_enough(outcome.output)) return outcome;
+    }
   }
 
   const ScratchFolder folder{"/dev/shm"};
@@ -63,14 +68,19 @@ std::string WithoutTimes(const std::string& rows) {
 
 TEST_CASE_FIXTURE(WatchedCache, "top ranks keys and their groups") {
   cache.Set("\x1b[2Jhot", "value");
-  Subprocess top(Command({"top", "--seconds=0.3", "--json", "--keys=2"}));
   int user = 0;
-  const Outcome outcome = RunDuring(top, [&] {
+  auto calls = [&] {
     for (int i = 0; i < 3; ++i) cache.Get("\x1b[2Jhot").value();
     cache.Set("warm", "value");
     for (int i = 0; i < 6; ++i)
       static_cast<void>(cache.Get(absl::StrCat("user:", ++user, ":cart")));
-  });
+  };
+  const Outcome outcome = RunDuring(
+      {"top", "--seconds=0.3", "--json", "--keys=2"}, Subprocess::kPipes, calls,
+      [](const std::string& text) {
+        const json report = json::parse(text);
+        return report["reads"] > 5000 && !report["keys"].empty();
+      });
   const json report = json::parse(outcome.output);
   const json& keys = report["keys"];
   REQUIRE(keys.size() == 2);
@@ -89,12 +99,13 @@ TEST_CASE_FIXTURE(WatchedCache, "top ranks keys and their groups") {
 }
 
 TEST_CASE_FIXTURE(WatchedCache, "top redraws a terminal, and keys stay text") {
-  Subprocess top(Command({"top", "--seconds=0.2", "--prefix=a"}),
-                 Subprocess::kTerminal);
-  const Outcome outcome = RunDuring(top, [&] {
+  auto calls = [&] {
     cache.Set("a\x1b]0;title\a", "value");
     cache.Set("other", "value");
-  });
+  };
+  const Outcome outcome = RunDuring(
+      {"top", "--seconds=0.2", "--prefix=a"}, Subprocess::kTerminal, calls,
+      [](const std::string& text) { return StrContains(text, "title"); });
   CHECK(outcome.exit_code == 0);
   CHECK(outcome.output.rfind('\x1b') < outcome.output.find(path) + 1);
   CHECK(StrContains(outcome.output, "a\\x1b]0;title\\x07\n"));

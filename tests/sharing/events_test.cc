@@ -5,6 +5,8 @@
 #include <string>
 
 #include "doctest/doctest.h"
+#include "engine/storage/open.h"
+#include "engine/storage/resize.h"
 #include "platform/variant.h"
 #include "tests/sharing/cache_path.h"
 #include "tests/sharing/child.h"
@@ -54,6 +56,23 @@ TEST_CASE("the ring takes space only while someone listens") {
   cache.reset();
   CHECK(std::filesystem::file_size(file.path()) == 4 * kMiB);
   CHECK(file.Open().origin() == SLABCACHE_REOPENED);
+}
+
+// A get that races with a writer may read a chunk's length past the last page.
+TEST_CASE("the memory just past a file's end can be read, ring or no ring") {
+  const CachePath file;
+  REQUIRE(internal::LibraryCall::CanBegin());
+  const internal::LibraryCall call;
+  const auto opened = internal::OpenShared(file.path(), Small(), {});
+  internal::Connection& connection = *opened->connection;
+  for (const uint64_t limit : {kMiB, 4 * kMiB}) {
+    REQUIRE(Resize(connection, limit, internal::Resizing::kInUse).ok());
+    const std::string_view margin(
+        connection.core().At({std::filesystem::file_size(file.path())}),
+        internal::Mapping::kMargin);
+    CHECK(margin.find_first_not_of('\0') == margin.npos);
+  }
+  connection.Close();
 }
 
 TEST_CASE("the tap switches itself off when its listener is killed") {
@@ -116,14 +135,17 @@ TEST_CASE("a forked child's listener is its own") {
     Cache cache =
         is_private ? Cache::Open(Small()).value() : file.Open(Small());
     std::optional<EventListener> listener = cache.Listen().value();
+    cache.Set("earlier", "value");
     Child child([&] {
-      Expect(!listener->Next(), "it starts afresh");
+      Expect(!listener->Next() && !listener->Next(), "it starts afresh");
       Must(cache.Set("child", "value"));
       Expect(NextKey(*listener) == "child", "the child hears itself");
+      Expect(listener->lost() == 0, "it has lost nothing");
       listener.reset();
     });
     CHECK(child.Wait() == Child::kSucceeded);
     cache.Set("parent", "value");
+    CHECK(NextKey(*listener) == "earlier");
     if (!is_private) CHECK(NextKey(*listener) == "child");
     CHECK(NextKey(*listener) == "parent");
   }
@@ -137,7 +159,8 @@ TEST_CASE("a listener follows its handle to another cache at the path") {
   std::filesystem::remove(file.path());
   Cache successor = file.Open(Small(), &clock);
   clock.Advance(1s);
-  CHECK_FALSE(listener.Next(1ms));
+  CHECK_FALSE(listener.Next());  // The handle moves.
+  CHECK_FALSE(listener.Next());  // The listener starts again.
   successor.Set("key", "value");
   CHECK(NextKey(listener) == "key");
 }

@@ -45,10 +45,12 @@ bool NeedsEscape(char byte, bool is_first) {
 class Recorder {
  public:
   // With `has_every_read`, it checks the sample against the cache's own count.
-  Recorder(Output& output, Duration unix_offset, bool has_every_read)
+  Recorder(Output& output, Duration now, bool has_every_read)
       : output_(output),
-        unix_offset_(unix_offset),
-        has_every_read_(has_every_read) {
+        unix_offset_(std::chrono::floor<Duration>(
+std::chrono::system_clock::now().time_since_epoch()) - now),
+        has_every_read_(has_every_read),
+time_(now) {
     output_.Write("time_ms,event,key,key_size,value_size,ttl_ms,weight\n");
   }
 
@@ -119,18 +121,16 @@ class Recorder {
   const Duration unix_offset_;  // From the cache's clock.
   const bool has_every_read_;
   std::string text_;
-  Duration time_ = {};
+  Duration time_;  // Of the latest event.
   uint32_t weight_ = 1;
   uint64_t lost_ = 0;
   int64_t unseen_reads_ = 0;
 };
 
-Duration UnixOffset(const Cache& cache) {
+Duration TimeOf(const Cache& cache) {
   int64_t now_ms = 0;
   slabcache_get_time(cache.handle(), &now_ms);
-  return std::chrono::floor<Duration>(
-             std::chrono::system_clock::now().time_since_epoch()) -
-         Duration(now_ms);
+  return Duration(now_ms);
 }
 
 absl::Status Record(const RecordArguments& arguments, Cache& cache,
@@ -143,7 +143,7 @@ absl::Status Record(const RecordArguments& arguments, Cache& cache,
   for (const uint32_t kinds : arguments.kinds) options.kinds |= kinds;
   SLABCACHE_ASSIGN_OR_RETURN(Follower follower,
                              Follower::Start(cache, options, arguments.length));
-  Recorder recorder(output, UnixOffset(cache),
+  Recorder recorder(output, TimeOf(cache),
                     options.kinds == 0 && options.prefix.empty());
   // The header's arrival tells a script that the recording has begun.
   while (output.Flush().ok() && !follower.has_ended()) {

@@ -33,6 +33,13 @@ class Listener {
     listener_.reset(listener);
   }
 
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+  ~Listener() {
+    const ReleasedGil released;  // Closing waits for any resize.
+    listener_.reset();
+  }
+
   // Up to `limit` events as tuples. It waits only for the first.
   nb::list Take(size_t limit, int64_t wait_ms) {
     std::vector<std::pair<slabcache_event, std::string>> events;

@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import math
+import os
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -61,6 +62,7 @@ class Listener:
         )
         self._taken: collections.deque[Event] = collections.deque()
         self._lost = 0
+        self._process = os.getpid()
         self._lock = threading.Lock()
 
     @property
@@ -74,7 +76,7 @@ class Listener:
         start = time.monotonic()
         while True:
             left_ms = max(wait_ms - 1000 * (time.monotonic() - start), 0)
-            with self._lock:
+            with self._own_lock():
                 if not self._taken:
                     self._take(math.ceil(min(left_ms, _LONGEST_WAIT_MS)))
                 if self._taken:
@@ -84,7 +86,7 @@ class Listener:
 
     def drain(self) -> list[Event]:
         """Return the events that are waiting now."""
-        with self._lock:
+        with self._own_lock():
             # Busy writers could keep it going for ever. The engine holds fewer.
             for _ in range(32):
                 if self._take(0) < _BATCH:
@@ -107,6 +109,13 @@ class Listener:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _own_lock(self) -> threading.Lock:
+        # A forked child starts afresh. A thread that it lacks may hold the lock.
+        if self._process != os.getpid():
+            self._lock, self._taken = threading.Lock(), collections.deque()
+            self._process = os.getpid()
+        return self._lock
 
     def _take(self, wait_ms: int) -> int:
         if (stream := self._stream) is None:

@@ -76,6 +76,29 @@ def test_closing_ends_a_loop_in_another_thread(closed):
     assert heard == ["deleted"]
 
 
+def hear_own_store(cache, listener):
+    assert listener.drain() == []
+    cache["child"] = 1
+    assert listener.get().key == "child"
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_child_forked_while_a_thread_waits_starts_afresh():
+    cache = Cache()
+    listener = cache.listen("store")
+    thread = threading.Thread(target=list, args=[listener])
+    thread.start()
+    cache["parent"] = 1
+    child = multiprocessing.get_context("fork").Process(
+        target=hear_own_store, args=[cache, listener], daemon=True
+    )
+    child.start()
+    child.join(60)
+    listener.close()
+    thread.join()
+    assert child.exitcode == 0
+
+
 @pytest.mark.parametrize(
     ("kinds", "options", "cause"),
     [

@@ -76,7 +76,8 @@ install_conda() {
   local conda
   conda=$(find_conda) || fail "installing ${*:2} needs micromamba, mamba or conda"
   echo "Installing ${*:2} from conda-forge"
-  "$conda" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}"
+  "$conda" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}" ||
+    fail "could not install ${*:2} from conda-forge"
 }
 
 install_toolchain() {

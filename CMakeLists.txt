@@ -134,12 +134,6 @@ if(SLABCACHE_BUILD_COMMAND)
 endif()
 
 if(SLABCACHE_BUILD_NEAR_CACHE)
-  find_path(SLABCACHE_MEMCACHED_HEADERS libmemcached/memcached.h)
-  find_library(SLABCACHE_MEMCACHED_LIBRARY memcached)
-  if(NOT SLABCACHE_MEMCACHED_HEADERS OR NOT SLABCACHE_MEMCACHED_LIBRARY)
-    message(FATAL_ERROR "The near cache needs libmemcached 1.1.2 or later. Install it "
-                        "(libmemcached-dev on Debian), or add its prefix to CMAKE_PREFIX_PATH.")
-  endif()
   add_library(slabcache_near STATIC)
   slabcache_offer(near slabcache_near)
   slabcache_add_folders(slabcache_near cluster/near)

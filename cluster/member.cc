@@ -87,7 +87,7 @@ absl::StatusOr<std::vector<Member>> ParseMembers(
   for (const char* text : texts) {
     if (text == nullptr) return absl::InvalidArgumentError("a node is NULL");
     absl::StatusOr<Member> member =
-        ParseMember(absl::StripAsciiWhitespace(text));
+        ParseMember(absl::StripAsciiWhitespace(std::string_view(text)));
     if (!member.ok()) return member.status();
     // Host names that differ only in case reach the same server.
     if (!names.insert(absl::AsciiStrToLower(member->name)).second) {

@@ -62,7 +62,7 @@ std::vector<Continuum::Point> KetamaPoints(std::span<const Member> members) {
     const auto digests =
         static_cast<uint32_t>(share * Ketama::kPointsPerNode / 4 * node_count);
     const std::string_view name =
-        absl::StripSuffix(members[node].name, default_port);
+        absl::StripSuffix(std::string_view(members[node].name), default_port);
     for (uint32_t i = 0; i < digests; ++i) {
       for (uint32_t position : KetamaPositions(absl::StrCat(name, "-", i))) {
         points.push_back({position, node});

@@ -73,7 +73,7 @@ slabcache_status ToStatus(const absl::Status& status) noexcept {
   const auto* pair =
       std::ranges::find(kCodes, status.code(), &CodePair::abseil);
   return Fail(pair != std::end(kCodes) ? pair->own : SLABCACHE_IO_ERROR,
-              status.message());
+              {status.message().data(), status.message().size()});
 }
 
 absl::Status FromStatus(slabcache_status status) {

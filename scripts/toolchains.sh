@@ -30,6 +30,19 @@ use_ccache() {
   CMAKE_BUILD_PARALLEL_LEVEL=$(nproc)
 }
 
+unpack_debian_abseil() {
+  mkdir "$1" && (cd "$1" && apt-get -qq -o "APT::Sandbox::User=$(id -un)" download libabsl-dev libabsl20220623 &&
+    for package in *.deb; do dpkg --extract "$package" . || exit; done)
+}
+
+# Has CMake find Debian 12's abseil. In /usr/include, its headers would stand in
+# for any that a Bazel target forgot to depend on, so they are only unpacked.
+use_debian_abseil() {
+  require libabsl20220623
+  once "$cache/packages/debian-abseil" unpack_debian_abseil
+  export absl_ROOT=$cache/packages/debian-abseil/usr
+}
+
 # use_zig TARGET: sets $zig_options to the CMake options that build for one of
 # zig's targets, such as aarch64-linux-musl. zig brings the C library's headers,
 # and links its own libc++ in. Requires use_release_tools.

@@ -65,7 +65,7 @@ int Fail(int exit_code, std::string_view message) {
 int Finish(Output& output, const absl::Status& outcome) {
   absl::Status status = output.Flush();
   status.Update(outcome);
-  return status.ok() ? 0 : Fail(kFailed, status.message());
+  return status.ok() ? 0 : Fail(kFailed, std::string(status.message()));
 }
 
 // CLI11 reads "[[aa]]" as an escape for "[a]", but a key or a value must arrive

@@ -124,7 +124,7 @@ absl::StatusOr<Options> ParseOptions(std::string_view text) {
     if (!values[row]) continue;
     const OptionDefinition& option = OptionTable()[row];
     const absl::Status status = option.set(*values[row], options);
-    if (!status.ok()) return Refuse(option, status.message());
+    if (!status.ok()) return Refuse(option, std::string(status.message()));
   }
   return options;
 }

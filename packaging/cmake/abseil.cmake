@@ -1,12 +1,12 @@
-# The two ways to get abseil, for dependencies.cmake.
+# The part of dependencies.cmake that gets abseil.
 
 include(CheckCXXSourceCompiles)
 
-# Sets `variable` to whether an abseil is installed that will do.
-function(slabcache_find_abseil variable)
-  set(${variable} FALSE PARENT_SCOPE)
+# Sets `is_installed` to whether there is an abseil that will do.
+function(slabcache_find_abseil)
+  set(is_installed FALSE PARENT_SCOPE)
   # Importing a target would clash with a parent project's own of that name.
-  if(TARGET absl::strings)
+  if(NOT SLABCACHE_SYSTEM_LIBRARIES OR TARGET absl::strings)
     return()
   endif()
   find_package(absl CONFIG QUIET)
@@ -20,19 +20,20 @@ function(slabcache_find_abseil variable)
     message(STATUS "slabcache: passing over the abseil in ${absl_DIR}, which is static")
     return()
   endif()
-  # Debian 12's, for one, was built with a string_view type of its own.
   set(CMAKE_REQUIRED_LIBRARIES absl::status)
   set(CMAKE_REQUIRED_QUIET ON)
   check_cxx_source_compiles([[
-    #include <string_view>
     #include "absl/status/status.h"
-    int main() { return absl::UnknownError(std::string_view("?")).ok(); }
-  ]] takes_std_string_view)
-  if(NOT takes_std_string_view)
-    message(STATUS "slabcache: passing over the abseil in ${absl_DIR}, which does not take std::string_view")
+    int main() { return absl::ErrnoToStatus(1, "?").ToString().empty(); }
+  ]] slabcache_abseil_links)
+  if(slabcache_abseil_links)
+    message(STATUS "slabcache: abseil-cpp from ${absl_DIR}")
+    set(is_installed TRUE PARENT_SCOPE)
+  else()
+    message(STATUS "slabcache: passing over the abseil in ${absl_DIR}, "
+                   "which is older than 20220623 or built for another C++ library")
   endif()
-  set(${variable} ${takes_std_string_view} PARENT_SCOPE)
-  unset(takes_std_string_view CACHE) # absl_DIR may change.
+  unset(slabcache_abseil_links CACHE) # absl_DIR may change.
 endfunction()
 
 # Sets `variable` to the files of these imported targets, and of all that they link.
@@ -59,7 +60,7 @@ endfunction()
 
 # Compiles what absl::Status and the containers reach. That includes absl/time,
 # through Cord's mutex. The linker then takes only the objects that are used.
-function(slabcache_compile_abseil target)
+function(slabcache_compile_abseil)
   set(folders base container crc debugging hash numeric profiling status strings synchronization time types)
   list(TRANSFORM folders REPLACE ".+" "${SLABCACHE_SOURCES}/abseil-cpp/absl/\\0/*.cc")
   file(GLOB_RECURSE files RELATIVE "${SLABCACHE_SOURCES}/abseil-cpp" ${folders})
@@ -71,9 +72,29 @@ function(slabcache_compile_abseil target)
   if(APPLE)
     list(FILTER files EXCLUDE REGEX time_zone_lookup)
   endif()
-  slabcache_compile_pinned(abseil-cpp ${target} . ${files})
+  slabcache_compile_pinned(abseil-cpp . ${files})
   if(APPLE)
-    target_sources(${target} PRIVATE packaging/cmake/time_zone_lookup.cc)
+    target_sources(slabcache_abseil-cpp PRIVATE packaging/cmake/time_zone_lookup.cc)
   endif()
-  target_precompile_headers(${target} PRIVATE ${standard_headers})
+  target_precompile_headers(slabcache_abseil-cpp PRIVATE ${standard_headers})
 endfunction()
+
+slabcache_find_abseil()
+if(is_installed)
+  set(parts absl::btree absl::flat_hash_map absl::flat_hash_set absl::status absl::statusor
+            absl::str_format absl::strings absl::time)
+  target_link_libraries(slabcache_dependencies INTERFACE ${parts})
+  slabcache_abseil_files(files ${parts})
+  list(APPEND runtime_libraries ${files})
+  # GCC would ignore the precompiled headers if a plain -include came before them.
+  set(overloads "${PROJECT_SOURCE_DIR}/packaging/old_abseil.h")
+  if(CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    target_compile_options(slabcache_dependencies INTERFACE "-include${overloads}")
+  else()
+    target_precompile_headers(slabcache_dependencies INTERFACE "${overloads}")
+  endif()
+else()
+  slabcache_use_pinned(abseil-cpp slabcache_dependencies . LICENSE)
+  slabcache_compile_abseil()
+  list(APPEND pinned_objects $<TARGET_OBJECTS:slabcache_abseil-cpp>)
+endif()

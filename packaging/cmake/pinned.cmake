@@ -27,8 +27,10 @@ function(slabcache_use_pinned name target headers licence)
   file(APPEND "${notices}" "==> ${name}/${licence} <==\n${text}\n")
 endfunction()
 
-# Makes an object library of these files, whose warnings are not ours to mend.
-function(slabcache_compile_pinned name target headers)
+# Makes the object library slabcache_NAME of these files, whose warnings are not
+# ours to mend.
+function(slabcache_compile_pinned name headers)
+  set(target slabcache_${name})
   list(TRANSFORM ARGN PREPEND "${SLABCACHE_SOURCES}/${name}/")
   add_library(${target} OBJECT ${ARGN})
   target_include_directories(${target} PRIVATE "${SLABCACHE_SOURCES}/${name}/${headers}")

@@ -3,6 +3,9 @@
 
 # Sets `is_fetched`. Only a download that succeeds replaces the folder.
 function(slabcache_download folder address checksum)
+  if(FETCHCONTENT_FULLY_DISCONNECTED)
+    return()
+  endif()
   message(STATUS "Fetching ${address}")
   file(DOWNLOAD "${address}" "${folder}.partial/archive"
        STATUS status TLS_VERIFY ON INACTIVITY_TIMEOUT 30)
@@ -43,10 +46,8 @@ function(slabcache_source name variable)
   endif()
 
   set(is_fetched FALSE)
-  if(NOT FETCHCONTENT_FULLY_DISCONNECTED)
-    slabcache_download("${folder}" "${address}" ${checksum})
-  endif()
-  if(NOT FETCHCONTENT_FULLY_DISCONNECTED AND NOT is_fetched)
+  slabcache_download("${folder}" "${address}" ${checksum})
+  if(NOT is_fetched)
     # Many build machines reach nothing but their package mirror.
     execute_process(COMMAND sh "${packaging}/debian-archive.sh"
                     OUTPUT_VARIABLE mirror OUTPUT_STRIP_TRAILING_WHITESPACE)

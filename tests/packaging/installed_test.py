@@ -109,6 +109,21 @@ def test_cmake_refuses_a_later_version(version, capfd):
     assert "requested version" in " ".join(capfd.readouterr().err.split())
 
 
+def test_cmake_refuses_an_old_libmemcached_before_it_fetches(tmp_path, capfd):
+    headers = {
+        "libmemcached/memcached.h": "",
+        "libmemcached-1.0/configure.h": '#define LIBMEMCACHED_VERSION_STRING "1.0.18"',
+    }
+    for name, text in headers.items():
+        (tmp_path / "include" / name).parent.mkdir(parents=True)
+        (tmp_path / "include" / name).write_text(text)
+    options = ["-DSLABCACHE_BUILD_NEAR_CACHE=ON", f"-DCMAKE_PREFIX_PATH={tmp_path}"]
+    with pytest.raises(subprocess.CalledProcessError) as failure:
+        run("cmake", "-S", ROOT, "-B", "build", *options)
+    assert "libmemcached 1.1.2 or later" in " ".join(capfd.readouterr().err.split())
+    assert "slabcache: " not in failure.value.stdout
+
+
 def commit_working_tree(repository):
     """Returns the hash of a new repository's only commit."""
     git = ["git", f"--git-dir={repository}", f"--work-tree={ROOT}"]
@@ -138,12 +153,18 @@ def test_fetch_content_with_the_systems_libraries(tmp_path):
         COMMIT=commit,
         CMAKE_BUILD_TYPE="Debug",
         CMAKE_CXX_FLAGS_DEBUG="",  # To save time.
+        SLABCACHE_BUILD_COMMAND="ON",
+        SLABCACHE_BUILD_NEAR_CACHE="ON",
     )
     origins = dict(re.findall(r"slabcache: (\S+) from (.*)", log))
-    assert origins.keys() == {"abseil-cpp", "libmd", "mimalloc", "xxhash"}
-    for name in "libmd", "mimalloc", "xxhash":
-        assert Path(origins[name]).exists()
+    assert len(origins) == 6
+    assert all(Path(origin).exists() for origin in origins.values()), origins
     run("cmake", "--build", "build")
+    # Debian 12's abseil needs packaging/old_abseil.h.
+    command = "build/_deps/slabcache-build/slabcache"
+    assert "libabsl_strings.so.20220623" in run("readelf", "--dynamic", command)
+    session = "set a 0 0 2\r\n41\r\nincr a 1\r\n"
+    assert run(command, "shell", "-m", "4", input=session).split() == ["STORED", "42"]
     assert is_dynamic("build/with_slabcache")
     assert not is_dynamic("build/with_static")
     for program in "build/with_slabcache", "build/with_static":

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string>
 
+#include "absl/strings/match.h"
 #include "doctest/doctest.h"
 #include "platform/file.h"
 #include "slabcache/cache.h"
@@ -46,7 +47,8 @@ TEST_CASE("only the space that a file lacks must be free") {
                            internal::File::Mode::kWrite);
   REQUIRE(file.ok());
   free_bytes = kMiB / 2;
-  CHECK(file->Reserve(0, 4 * kMiB).message().starts_with("cannot reserve"));
+  CHECK(
+      absl::StartsWith(file->Reserve(0, 4 * kMiB).message(), "cannot reserve"));
   free_bytes = kMiB;
   CHECK(file->Reserve(0, 4 * kMiB).ok());
   CHECK(file->Examine()->size == 4 * kMiB);

@@ -2,6 +2,7 @@
 #define SLABCACHE_TOOLS_COMMON_OUTPUT_H_
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -26,10 +27,14 @@ class Output {
     std::copy(bytes.begin(), bytes.end(), buffer_.data() + used_);
     used_ += bytes.size();
   }
-  // Takes what absl::StrCat() takes.
+  void Write(std::integral auto number) {
+    const absl::AlphaNum digits(number);
+    Write({digits.data(), digits.size()});
+  }
+  // Takes text and integers.
   template <typename... Pieces>
   void Print(const Pieces&... pieces) {
-    (Write(absl::AlphaNum(pieces).Piece()), ...);
+    (Write(pieces), ...);
   }
 
   // Destruction does not flush, since it could not report a failure.

@@ -47,7 +47,7 @@ struct Arguments {
 
 std::vector<std::string> SplitNodes(std::string_view list) {
   if (list.empty()) return {};
-  return absl::StrSplit(list, ',');
+  return absl::StrSplit(std::string(list), ',');
 }
 
 // The keys of a list. Each is answered before the next is read, so a header
@@ -63,7 +63,7 @@ class KeyReader {
       if (IsKeyHeader(*key)) {
         const std::string note = absl::StrCat(
             "'", *key, "' looks like a header, but is taken as a key");
-        Warn(lines_.Error(note).message());
+        Warn(std::string(lines_.Error(note).message()));
       }
     }
     return key;

@@ -276,7 +276,7 @@ void Session::Count() {
   if (!delta) return Reply("CLIENT_ERROR invalid numeric delta argument");
   const Result<uint64_t> count = kUp ? cache_.Increment(words_[1], *delta)
                                      : cache_.Decrement(words_[1], *delta);
-  if (count) return Reply(absl::AlphaNum(*count).Piece());
+  if (count) return Reply(absl::StrCat(*count));
   if (count.status() == SLABCACHE_NO_MEMORY) {
     return Reply("SERVER_ERROR out of memory");
   }
@@ -410,7 +410,7 @@ void Session::Refuse(std::string_view reply, std::string_view reason) {
   if (!interactive_ && explanations_ == kMostExplanations) return;
   ++explanations_;
   if (!output_.Flush().ok()) return;
-  explain_(interactive_ ? reason : input_.Error(reason).message());
+  explain_(interactive_ ? reason : std::string(input_.Error(reason).message()));
 }
 
 }  // namespace

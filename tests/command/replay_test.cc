@@ -57,7 +57,7 @@ TEST_CASE("a trace of keys is replayed cache-aside, however it was saved") {
   }
   CHECK(Field(Replay("a\nb\na\na\n"), "hit_ratio") == Numbers{0.5});
   CHECK(Field(Replay(""), "hit_ratio") == Numbers{0});
-  CHECK(StrContains(Replay("key\na\n").errors, "skipped a heading of 1 line"));
+  CHECK(StrContains(Replay("key\na\n").errors, "skipped 1 line at the top"));
   CHECK(RequestsAndHits("key\nkey\n1,2\n", {"--format", "keys"}) ==
         Numbers{3, 1});
 }
@@ -98,6 +98,49 @@ TEST_CASE("what a missed get stores expires as the trace's writes do") {
   CHECK(
       RequestsAndHits("0,b,1,9,1,set,0\n0,a,1,9,1,get,0\n61,a,1,9,1,get,0\n") ==
       Numbers{3, 1});
+}
+
+TEST_CASE("without sizes, the trace's add replaces what a missed get stored") {
+  const std::string start =
+      "time,key,op,ttl\n0,b,set,3600\n1,a,get,0\n1,a,add,5\n";
+  CHECK(RequestsAndHits(start + "100,a,get,0\n") == Numbers{4, 0});
+  CHECK(RequestsAndHits(start + "2,a,add,999\n3,a,get,0\n100,a,get,0\n") ==
+        Numbers{6, 1});
+  CHECK(StrContains(Replay(start).errors, "the writes have several TTLs"));
+  const std::string late =
+      "time,key,op,ttl\n" +
+      StrReplaceAll(Loop(1, 20'000), {{"\n", ",a,get,0\n"}});
+  CHECK(StrContains(Replay(late + "0,b,set,5\n").errors,
+                    "the first write comes late"));
+}
+
+TEST_CASE("times may jitter, but a trace that is not sorted is refused") {
+  auto replay = [](auto time_at) {
+    std::string trace = "time,key,ttl\n";
+    for (int i = 0; i < 200; ++i) trace += StrCat(time_at(i), ",a,30\n");
+    return Replay(trace);
+  };
+  const Outcome jittery = replay([](int i) { return i ^ 3; });
+  CHECK(Field(jittery, "hits") == Numbers{193});
+  CHECK(StrContains(jittery.errors, "its times span 3.27 min"));
+  CheckFails(replay([](int i) { return 200 - i; }), "sort the trace");
+  CheckFails(replay([](int i) { return i == 50 ? 99'999 : i; }),
+             "149 of the first 200");
+}
+
+TEST_CASE("a result that says nothing comes with its likely cause") {
+  CHECK(StrContains(Replay("key,size\n").errors, "it has no requests"));
+  CHECK(StrContains(Replay("1:a\n2:a\n").errors, "no read hit"));
+  CHECK(StrContains(Replay(kRows, {"--value-size", "9"}).errors,
+                    "--size-column none"));
+}
+
+TEST_CASE("a chart never overwrites its trace") {
+  const ScratchFolder folder;
+  const std::string path = folder.Write("trace", "a\n");
+  CheckFails(RunSlabcache({"replay", path, "--chart", folder.Path("./trace")}),
+             "would overwrite");
+  CHECK(folder.Read("trace") == "a\n");
 }
 
 TEST_CASE("a number that may have a thousands separator is refused") {

@@ -62,6 +62,9 @@ TEST_CASE("a header is enough to find the columns") {
            {"url|bytes|note", "/a,$K|$S|"},
            {R"("key","size",,)", R"("a,""$K"",b","$S",,)"},
            {"key,size", "$K,$S\nkey,size"},
+           {"key,size", "$K,$S\n\xef\xbb\xbfkey,size"},
+           {"request|key|size\n# exported", "r$T|$K|$S"},
+           {"time,key,shard,size,client,op,status", "$T,$K,3,$S,c,get,1"},
            {"op,key,size,ttl", "READ,$K,$S,"}}) {
     CAPTURE(heading);
     CHECK(RequestsAndHits(heading + "\n" + Rows(row)) == kRight);
@@ -102,6 +105,8 @@ TEST_CASE("a table is never taken for keys") {
     CheckFails(Replay(Rows(row)), "--key-column");
     CheckFails(Replay(Rows(row), keys), "it is a table");
   }
+  for (const char* row : {"r$Tx k$K", "[$T]|/$K"})
+    CheckFails(Replay(Rows(row)), "--key-column");
   CheckFails(Replay("key,size\na,1\n", keys), "it is a table");
   CheckFails(Replay(Rows("$T,$K,1,$S,1,get,0"), keys), "it is a table");
   CheckFails(Replay(Rows("$K,$S")), "use --format keys");
@@ -129,7 +134,31 @@ TEST_CASE("what could be read in two ways is refused") {
   CheckFails(Replay("key,size\na,\"1,200\"\n"), "'1,200' may be");
   CheckFails(Replay("key,size\na,\n"), "the value size '' is not");
   CheckFails(Replay("key,size\na,1\n\"b,1\n"), "line 3: a quote is still open");
-  CheckFails(Replay("key,size\n1.30532E+19,1\n"), "has rounded it");
+  CheckFails(Replay("key,size\n1.30532E+19,1\n"), "have rounded");
+  CHECK(RequestsAndHits("1.5E+10\n1.5E+10\n", {"--format", "keys"}) ==
+        Numbers{2, 1});
+  CheckFails(
+      Replay(
+          "time,key,size,key_size,op,ttl\n1,a,9,1,set,6\n1,a,1,200,1,set,6\n"),
+      "line 3: found 7 fields");
+  const std::string twitter =
+      "ts,key,ksz,vsz,who,op,ttl\n" + Rows("$T,$K,20,$S,1,get,0");
+  CheckFails(Replay(twitter), "--format twitter");
+  CHECK(RequestsAndHits(twitter, {"--format", "twitter"}) == kRight);
+}
+
+TEST_CASE("a column of operations counts under any heading") {
+  CHECK(RequestsAndHits("method,url\nGET,/a\nDELETE,/a\nGET,/a\nGET,/a\n") ==
+        Numbers{4, 1});
+}
+
+TEST_CASE("a header of one column makes each line a key") {
+  CHECK(RequestsAndHits("url\n" + Rows("/$K?a=1,$S")) == Numbers{kRequests, 9});
+}
+
+TEST_CASE("an archive of files, or a cache, is named as such") {
+  CheckFails(Replay("a.csv" + std::string(252, '\0') + "ustar"), "tar archive");
+  CheckFails(Replay("\x89SLABC\r\n"), "a cache, not a trace");
 }
 
 TEST_CASE("times and TTLs are read in their units") {
@@ -153,6 +182,12 @@ TEST_CASE("times and TTLs are read in their units") {
                {"2024-01-31 23:59:30", "2024-02-01T00:00:29.5Z",
                 "2024-02-01T01:00:31+01:00"},
                "60") == right);
+  CHECK(replay("time;key;ttl",
+               {"2024/01/31 23:59:30", "1 Feb 2024 00:00:29",
+                "2024/02/01 00:00:31"},
+               "60") == right);
+  CheckFails(Replay("time,key,ttl\n01/02/03 10:00:00,a,60\n"),
+             "or a date such as");
   CHECK(replay("time;key;ttl", {"45322.50000", "45322.50068", "45322.50071"},
                "60", {"--time-unit", "d"}) == right);
   CheckFails(Replay("time,key,ttl\n45322.50068,a,60\n"), "or days");

@@ -1,7 +1,5 @@
 #include "tools/common/escape.h"
 
-#include <charconv>
-
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_replace.h"
@@ -29,19 +27,6 @@ std::string EscapeForMarkup(std::string_view text) {
                                     {">", "&gt;"},
                                     {"\"", "&quot;"},
                                     {"'", "&#39;"}});
-}
-
-std::optional<std::string> DecodeHex(std::string_view text) {
-  // The abseil of many systems has no way to refuse bad digits.
-  if (text.size() % 2 != 0) return std::nullopt;
-  std::string bytes;
-  for (size_t i = 0; i < text.size(); i += 2) {
-    const char* const end = text.data() + i + 2;
-    unsigned char byte = 0;
-    if (std::from_chars(end - 2, end, byte, 16).ptr != end) return std::nullopt;
-    bytes += static_cast<char>(byte);
-  }
-  return bytes;
 }
 
 }  // namespace slabcache::tools

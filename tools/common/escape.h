@@ -2,7 +2,6 @@
 #ifndef SLABCACHE_TOOLS_COMMON_ESCAPE_H_
 #define SLABCACHE_TOOLS_COMMON_ESCAPE_H_
 
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,9 +14,6 @@ std::string EscapeForTerminal(std::string_view bytes);
 // For the text or a quoted attribute of HTML or SVG. Bytes that may not be text
 // go through EscapeForTerminal() first.
 std::string EscapeForMarkup(std::string_view text);
-
-// Empty unless the text has two hexadecimal digits for each byte.
-std::optional<std::string> DecodeHex(std::string_view text);
 
 }  // namespace slabcache::tools
 

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "engine/status_macros.h"
+#include "tools/replay/layout_notes.h"
 #include "tools/replay/sample.h"
 
 namespace slabcache::tools::replay {
@@ -16,10 +16,6 @@ namespace {
 using Position = std::optional<size_t>;
 
 constexpr char kSeparators[] = {'\t', ',', ';', '|', kBlanks};
-
-// Timestamp, key, key size, value size, client, operation and TTL.
-constexpr size_t kTwitterWidth = 7;
-constexpr ByRole<Position> kTwitterPositions = {1, 3, 0, 5, 6, 2};
 
 template <typename... Pieces>
 absl::Status Refusal(const Pieces&... pieces) {
@@ -33,7 +29,7 @@ class ColumnFinder {
       : sample_(sample), options_(options) {}
 
   absl::StatusOr<Layout> Run() && {
-    layout_ = {sample_.separator(), sample_.headings(), sample_.width()};
+    layout_ = {sample_.separator(), sample_.preamble_lines(), sample_.width()};
     for (const Role role : kRoles) {
       SLABCACHE_ASSIGN_OR_RETURN(layout_.positions[role], FindChosen(role));
     }
@@ -41,57 +37,31 @@ class ColumnFinder {
       if (!options_.columns[role].empty()) continue;
       SLABCACHE_ASSIGN_OR_RETURN(layout_.positions[role], FindByHeading(role));
     }
-    if (IsTwitters()) AdoptTwitters();
+    if (ImpliesTwitterLayout()) UseTwitterLayout();
+    if (!Has(kOperation) && options_.columns[kOperation].empty())
+      FindOperations();
     if (layout_.width == 1 && !Has(kKey)) layout_.positions[kKey] = 0;
+    layout_.is_twitter =
+        layout_.width == kTwitterWidth &&
+        std::ranges::all_of(kRoles, [this](Role role) {
+          return layout_.positions[role] == kRoleTraits[role].twitter_position;
+        });
     SLABCACHE_RETURN_IF_ERROR(Verify());
-    layout_.key_takes_surplus =
-        std::ranges::all_of(std::array{kTime, kKeySize, kOperation, kTtl},
-                            [this](Role role) { return Has(role); });
-    SLABCACHE_RETURN_IF_ERROR(FindUnits());
-    Describe();
+    const bool ignores_ttls = Has(kTtl) && !Has(kTime);
     // Time serves only to expire items, so without TTLs it may take any form.
     if (!Has(kTtl) || !Has(kTime)) {
       layout_.positions[kTime] = layout_.positions[kTtl] = std::nullopt;
     }
+    SLABCACHE_RETURN_IF_ERROR(FindUnits());
+    layout_.notes = DescribeLayout(layout_, sample_, options_);
+    if (ignores_ttls)
+      layout_.notes.emplace_back("with no --time-column, nothing expires");
     return std::move(layout_);
   }
 
  private:
   const Fields& header() const { return sample_.header(); }
-  bool Has(Role role) const { return layout_.positions[role].has_value(); }
-  bool IsTaken(size_t position) const {
-    return std::ranges::count(layout_.positions, position) > 0;
-  }
-
-  std::string Name(size_t position) const {
-    return position < header().size() && !header()[position].empty()
-               ? Quote(header()[position])
-               : absl::StrCat("column ", position + 1);
-  }
-
-  // By their headings, or else by the first row.
-  std::string ListColumns() const {
-    constexpr size_t kMostListed = 16;
-    const Fields& fields = header().empty() && !sample_.rows().empty()
-                               ? sample_.rows().front()
-                               : header();
-    std::string list =
-        header().empty() ? "the first row has" : "the columns are";
-    for (size_t i = 0; i < std::min(fields.size(), kMostListed); ++i) {
-      absl::StrAppend(&list, i == 0 ? " " : ", ", i + 1, " ", Quote(fields[i]));
-    }
-    return list;
-  }
-
-  std::vector<std::string> UnusedColumns() const {
-    std::vector<std::string> names;
-    for (size_t position = 0; position < layout_.width; ++position) {
-      const bool is_padding =
-          position < header().size() && header()[position].empty();
-      if (!IsTaken(position) && !is_padding) names.push_back(Name(position));
-    }
-    return names;
-  }
+  bool Has(Role role) const { return layout_.Has(role); }
 
   absl::StatusOr<Position> FindChosen(Role role) const {
     const std::string& choice = options_.columns[role];
@@ -104,25 +74,26 @@ class ColumnFinder {
       };
       if (std::ranges::count_if(header(), matches) > 1) {
         return Refusal("several columns are called ", Quote(choice), "; give ",
-                       kRoleWords[role].option, " a number");
+                       kRoleTraits[role].option, " a number");
       }
       const auto found = std::ranges::find_if(header(), matches);
       number = found == header().end() ? 0 : found - header().begin() + 1;
     }
     if (number >= 1 && number <= layout_.width) return Position(number - 1);
     return Refusal("there is no column ", Quote(choice), " for ",
-                   kRoleWords[role].option, "; ", ListColumns());
+                   kRoleTraits[role].option, "; ", sample_.ListColumns());
   }
 
   absl::StatusOr<Position> FindByHeading(Role role) const {
     for (const Match match : {Match::kExact, Match::kLoose}) {
       Position found;
       for (size_t i = 0; i < header().size(); ++i) {
-        if (IsTaken(i) || MatchHeading(header()[i], role) != match) continue;
+        if (layout_.Uses(i) || MatchHeading(header()[i], role) != match)
+          continue;
         if (found) {
-          return Refusal("the ", kRoleWords[role].name, " may be ",
-                         Name(*found), " or ", Name(i), "; choose one with ",
-                         kRoleWords[role].option);
+          return Refusal("the ", kRoleTraits[role].name, " may be ",
+                         sample_.Name(*found), " or ", sample_.Name(i),
+                         "; choose one with ", kRoleTraits[role].option);
         }
         found = i;
       }
@@ -131,34 +102,55 @@ class ColumnFinder {
     return Position();
   }
 
-  // Whether it has Twitter's rows, and nothing says that they are otherwise.
-  bool IsTwitters() const {
-    if (options_.format == TraceFormat::kTwitter && !Has(kKey)) return true;
-    return (options_.format == TraceFormat::kTwitter ||
-            sample_.HasTwitterRows()) &&
-           CountUnpadded(header()) <= kTwitterWidth &&
-           std::ranges::all_of(kRoles, [this](Role role) {
-             return !Has(role) ||
-                    layout_.positions[role] == kTwitterPositions[role];
-           });
+  // For a column of operations under any heading, or none.
+  void FindOperations() {
+    for (size_t position = 0; position < layout_.width; ++position) {
+      if (layout_.Uses(position) || !sample_.HasMixedOperations(position))
+        continue;
+      layout_.positions[kOperation] = position;
+      return;
+    }
   }
 
-  void AdoptTwitters() {
+  // Whether each column that has a role so far is where Twitter has it.
+  bool AgreesWithTwitter() const {
+    return std::ranges::all_of(kRoles, [this](Role role) {
+      return !Has(role) ||
+             layout_.positions[role] == kRoleTraits[role].twitter_position;
+    });
+  }
+
+  // A header speaks for itself, unless the user says that it is Twitter's.
+  bool ImpliesTwitterLayout() const {
+    if (options_.format == TraceFormat::kTwitter)
+      return !Has(kKey) || AgreesWithTwitter();
+    return options_.format == TraceFormat::kAuto && header().empty() &&
+           sample_.HasTwitterRows() && AgreesWithTwitter();
+  }
+
+  void UseTwitterLayout() {
     layout_.width = kTwitterWidth;
     for (const Role role : kRoles) {
-      if (options_.columns[role].empty()) {
-        layout_.positions[role] = kTwitterPositions[role];
-      }
+      if (options_.columns[role].empty())
+        layout_.positions[role] = kRoleTraits[role].twitter_position;
     }
-    is_twitters_ = true;
   }
 
   absl::Status Verify() const {
+    if (options_.format == TraceFormat::kAuto && !options_.chooses_columns() &&
+        (!Has(kKey) || (Has(kTtl) && !Has(kSize))) &&
+        layout_.width == kTwitterWidth && sample_.HasTwitterRows() &&
+        AgreesWithTwitter()) {
+      return Refusal(
+          "the rows look like Twitter's, but the header has other names; use "
+          "--format twitter, or --key-column and --size-column; ",
+          sample_.ListColumns());
+    }
     if (!Has(kKey)) {
       return Refusal(
           "name the column of keys with --key-column, and any of sizes with "
           "--size-column; ",
-          ListColumns(),
+          sample_.ListColumns(),
           sample_.IsSurelyTable()
               ? ""
               : " (if each whole line is one key, use --format keys)");
@@ -166,7 +158,7 @@ class ColumnFinder {
     for (const Role role : kRoles) {
       const Position position = layout_.positions[role];
       if (position && std::ranges::count(layout_.positions, position) > 1) {
-        return Refusal(Name(*position), " was chosen for two purposes");
+        return Refusal(sample_.Name(*position), " was chosen for two purposes");
       }
     }
     // As R saves a table, with row names that the header does not count.
@@ -177,21 +169,21 @@ class ColumnFinder {
       return Refusal("the header has ", header().size(),
                      " fields, but the rows have more; name every column");
     }
-    if (UnusedColumns().empty()) return absl::OkStatus();
+    if (UnusedColumns(layout_, sample_).empty()) return absl::OkStatus();
     const size_t key = *layout_.positions[kKey];
     if (options_.columns[kKey].empty() && key < header().size() &&
         MatchHeading(header()[key], kKey) == Match::kLoose &&
         sample_.IsRowNumber(key)) {
-      return Refusal(Name(key),
+      return Refusal(sample_.Name(key),
                      " seems to number the rows; name the column of keys with "
                      "--key-column; ",
-                     ListColumns());
+                     sample_.ListColumns());
     }
     if (Has(kTtl) && !Has(kTime) && options_.columns[kTime].empty()) {
       return Refusal(
           "TTLs need times; name their column with --time-column, or use "
           "--ttl-column none; ",
-          ListColumns());
+          sample_.ListColumns());
     }
     return absl::OkStatus();
   }
@@ -205,11 +197,9 @@ class ColumnFinder {
       if (!unit && position < header().size()) {
         unit = UnitOfHeading(header()[position], role);
       }
-      if (unit) {
-        layout_.units[role] = *unit;
-      } else if (role == kTime && Has(kTtl) &&
-                 sample_.MayBeDayNumbers(position)) {
-        return Refusal(Name(position),
+      layout_.units[role] = unit.value_or(kRoleTraits[role].default_unit);
+      if (!unit && role == kTime && sample_.MayBeDayNumbers(position)) {
+        return Refusal(sample_.Name(position),
                        " may count seconds, or days as a spreadsheet does; "
                        "give --time-unit s or d");
       }
@@ -217,36 +207,9 @@ class ColumnFinder {
     return absl::OkStatus();
   }
 
-  void Describe() {
-    std::vector<std::string>& notes = layout_.notes;
-    if (layout_.headings > 0) {
-      notes.push_back(absl::StrCat("skipped a heading of ", layout_.headings,
-                                   layout_.headings == 1 ? " line" : " lines"));
-    }
-    if (layout_.width == 1 || is_twitters_) return;
-    std::vector<std::string> uses;
-    for (const Role role : kRoles) {
-      if (!Has(role)) continue;
-      uses.push_back(absl::StrCat(Name(*layout_.positions[role]), " as the ",
-                                  kRoleWords[role].name));
-    }
-    notes.push_back("read " + absl::StrJoin(uses, ", "));
-    if (const auto unused = UnusedColumns(); !unused.empty()) {
-      notes.back() += "; left out " + absl::StrJoin(unused, ", ");
-    }
-    if (!Has(kSize)) {
-      notes.push_back(absl::StrCat("with no --size-column, each value has ",
-                                   options_.value_size, " bytes"));
-    }
-    if (Has(kTtl) && !Has(kTime)) {
-      notes.emplace_back("with no --time-column, nothing expires");
-    }
-  }
-
   const Sample& sample_;
   const TraceOptions& options_;
   Layout layout_;
-  bool is_twitters_ = false;
 };
 
 // One for each separator that divides the lines, the most convincing first.
@@ -264,15 +227,17 @@ std::vector<Sample> Divide(std::span<const std::string> lines,
   return samples;
 }
 
-// A table read as keys would have few that repeat, and so a false hit ratio.
-absl::StatusOr<Layout> WholeLines(std::span<const Sample> samples) {
-  Layout layout;
-  if (std::ranges::any_of(samples, &Sample::IsSurelyTable)) {
-    return Refusal(
-        "it is a table, not a list of keys; leave out --format keys, or use "
-        "--separator none if each whole line really is one key");
+// Reads each line as one key. `column` is the lines as a table of one column,
+// or null if not even a header is to be looked for.
+Layout WholeLines(const Sample* column, std::span<const Sample> samples,
+                  const TraceOptions& options) {
+  Layout layout = {.is_verbatim = column == nullptr};
+  layout.positions[kKey] = 0;
+  if (column != nullptr) {
+    layout.preamble_lines = column->preamble_lines();
+    layout.notes = DescribeLayout(layout, *column, options);
   }
-  if (!std::ranges::all_of(samples, &Sample::IsLikelyKeys)) {
+  if (!std::ranges::all_of(samples, &Sample::HasFixedStart)) {
     layout.notes.emplace_back(
         "read each whole line as one key, though it has several fields");
   }
@@ -283,25 +248,37 @@ absl::StatusOr<Layout> WholeLines(std::span<const Sample> samples) {
 
 absl::StatusOr<Layout> FindLayout(std::span<const std::string> lines,
                                   const TraceOptions& options) {
-  if (lines.empty() || (options.separator == kNoSeparator &&
-                        options.format == TraceFormat::kKeys)) {
-    return Layout();
+  if (lines.empty() ||
+      (options.separator == kNoSeparator && !options.chooses_columns())) {
+    return WholeLines(nullptr, {}, options);
   }
   std::vector<Sample> samples = Divide(lines, options);
-  if (options.format == TraceFormat::kKeys) return WholeLines(samples);
+  // A table read as keys would have few that repeat, and so a false hit ratio.
+  const bool is_table = std::ranges::any_of(samples, &Sample::IsSurelyTable);
+  if (options.format == TraceFormat::kKeys) {
+    if (!is_table) return WholeLines(nullptr, samples, options);
+    return Refusal(
+        "it is a table, not a list of keys; leave out --format keys, or use "
+        "--separator none if each whole line really is one key");
+  }
   if (!options.separator && lines.back().starts_with("{\"")) {
     return Refusal(
         "it is JSON; turn it into CSV, or use --format keys if each whole line "
         "is one key");
   }
+  const Sample column(lines, kNoSeparator, options);
   if (options.format == TraceFormat::kAuto && !options.separator &&
       !options.chooses_columns()) {
+    if ((!column.header().empty() && !is_table) ||
+        std::ranges::all_of(samples, &Sample::IsLikelyKeys)) {
+      return WholeLines(&column, samples, options);
+    }
     std::erase_if(samples, std::mem_fn(&Sample::IsLikelyKeys));
   }
   if (samples.empty()) {
-    samples.emplace_back(
-        lines, options.format == TraceFormat::kTwitter ? ',' : kNoSeparator,
-        options);
+    samples.push_back(options.format == TraceFormat::kTwitter
+                          ? Sample(lines, ',', options)
+                          : column);
   }
   const Sample& best = samples.front();
   if (samples.size() > 1 && samples[1].separator() != kBlanks &&

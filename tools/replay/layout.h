@@ -3,6 +3,7 @@
 #ifndef SLABCACHE_TOOLS_REPLAY_LAYOUT_H_
 #define SLABCACHE_TOOLS_REPLAY_LAYOUT_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -17,14 +18,21 @@
 namespace slabcache::tools::replay {
 
 struct Layout {
+  bool Has(Role role) const { return positions[role].has_value(); }
+  bool Uses(size_t position) const {
+    return std::ranges::count(positions, position) > 0;
+  }
+
   char separator = kNoSeparator;
-  size_t headings = 0;  // The lines above the first row.
+  size_t preamble_lines = 0;  // Those above the first row.
   size_t width = 1;
-  // Whether the fields that a row has too many belong to its key.
-  bool key_takes_surplus = false;
-  ByRole<std::optional<size_t>> positions = {0};
+  ByRole<std::optional<size_t>> positions = {};
   // In bytes for a size, and in milliseconds for a time.
-  ByRole<double> units = {1, 1, 1000, 1, 1000, 1, 1};
+  ByRole<double> units = {};
+  // If so, the fields that a row has too many belong to its key.
+  bool is_twitter = false;
+  // The user has said that each line is a key, however it looks.
+  bool is_verbatim = false;
   // What was skipped, chosen or assumed, for the user to check.
   std::vector<std::string> notes;
 };

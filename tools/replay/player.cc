@@ -7,6 +7,13 @@
 
 namespace slabcache::tools::replay {
 
+namespace {
+
+// On an item that was stored by a request with `fill_is_guess`.
+constexpr uint32_t kGuessFlag = 1;
+
+}  // namespace
+
 Result<Player> Player::Open(const Options& options, bool fill) {
   auto clock = std::make_unique<TraceClock>();
   Result<Cache> cache = Cache::Open(options, clock.get());
@@ -83,11 +90,13 @@ Status Player::Perform(const Request& request, std::string_view key,
           read != SLABCACHE_NOT_FOUND || !fill_) {
         return read;
       }
-      [[fallthrough]];
+      has_guessed_ |= request.fill_is_guess;
+      return cache_.Set(key, Value(size),
+                        {ttl, request.fill_is_guess ? kGuessFlag : 0});
     case Operation::kSet:
       return cache_.Set(key, Value(size), {ttl});
     case Operation::kAdd:
-      return cache_.Add(key, Value(size), {ttl});
+      return Add(key, Value(size), ttl);
     case Operation::kReplace:
       return cache_.Replace(key, Value(size), {ttl});
     case Operation::kAppend:
@@ -116,6 +125,14 @@ Status Player::Perform(const Request& request, std::string_view key,
       return {};
   }
   return {};
+}
+
+Status Player::Add(std::string_view key, std::string_view value, Duration ttl) {
+  Status status = cache_.Add(key, value, {ttl});
+  if (status != SLABCACHE_NOT_STORED || !has_guessed_) return status;
+  const Result<Range> present = cache_.GetRange(key, 0, 0);
+  if (!present || present->item.flags != kGuessFlag) return status;
+  return cache_.Set(key, value, {ttl});
 }
 
 // Copies the value out, as an application would.

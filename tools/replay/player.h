@@ -56,6 +56,7 @@ class Player {
   Status PlayOne(const Request& request);
   // It counts `weight` times in the score.
   Status Perform(const Request& request, std::string_view key, uint64_t weight);
+  Status Add(std::string_view key, std::string_view value, Duration ttl);
   Status Read(std::string_view key, uint64_t weight);
   std::string_view TwinOf(std::string_view key, uint64_t number);
   std::string_view Value(uint64_t size);
@@ -64,6 +65,7 @@ class Player {
   Cache cache_;
   bool fill_;
   bool is_full_ = false;  // As of the last batch.
+  bool has_guessed_ = false;
   uint64_t largest_value_;
   std::string filler_;
   std::string read_buffer_;

@@ -2,7 +2,9 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <set>
@@ -96,6 +98,12 @@ absl::Status PlayAll(TraceReader& trace, const LineReader& lines,
 }
 
 absl::Status RunReplay(const ReplayArguments& arguments, Output& output) {
+  std::error_code error;
+  if (std::filesystem::equivalent(
+          arguments.path == "-" ? "/dev/stdin" : arguments.path,
+          arguments.chart_path, error)) {
+    return absl::InvalidArgumentError("the chart would overwrite the trace");
+  }
   SLABCACHE_ASSIGN_OR_RETURN(std::vector<Player> players,
                              OpenPlayers(arguments));
   LineReader lines(arguments.path, kLongestTraceLine);
@@ -106,6 +114,14 @@ absl::Status RunReplay(const ReplayArguments& arguments, Output& output) {
 
   std::vector<Score> scores;
   for (const Player& player : players) scores.push_back(player.score());
+  if (scores.front().requests == 0) {
+    Warn(lines.name() + ": it has no requests");
+  } else if (scores.front().reads > 0 &&
+             std::ranges::max(scores, {}, &Score::hits).hits == 0) {
+    Warn(lines.name() +
+         ": no read hit; check that what was read as the key has no time or "
+         "serial number in it");
+  }
   output.Write(arguments.json ? ScoresAsJson(scores) : ScoresAsText(scores));
   if (arguments.chart_path.empty()) return absl::OkStatus();
   return WriteFile(arguments.chart_path, ScoresAsSvg(scores));
@@ -160,8 +176,8 @@ void DeclareTraceOptions(CLI::App& command, TraceOptions& trace) {
       "What separates the fields: one character, tab, space or none");
   for (const Role role : kRoles) {
     command
-        .add_option(kRoleWords[role].option, trace.columns[role],
-                    absl::StrCat("The ", kRoleWords[role].name,
+        .add_option(kRoleTraits[role].option, trace.columns[role],
+                    absl::StrCat("The ", kRoleTraits[role].name,
                                  "'s column: its heading, its number from 1",
                                  role == kKey ? "" : ", or none"))
         ->type_name("COLUMN")

@@ -40,6 +40,9 @@ struct Request {
   Duration ttl = kForever;
   uint64_t count = 1;   // How many times in a row it was made.
   uint64_t weight = 1;  // How many keys its key stands for, in a sample.
+  // The trace does not say whether this get hit. If it did not, the trace's
+  // own add may follow, and must then replace what a miss has stored.
+  bool fill_is_guess = false;
 
   bool has_key() const { return operation < Operation::kFlush; }
 };

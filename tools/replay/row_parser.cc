@@ -34,9 +34,12 @@ bool IsRoundedNumber(std::string_view key) {
 }
 
 std::optional<int64_t> ParseDate(std::string_view field) {
-  if (field.size() < 5 || field[4] != '-') return std::nullopt;
+  if (field.find(':') == std::string_view::npos) return std::nullopt;
+  // Those in which day and month cannot be mistaken for each other.
+  if (field.find_first_of("-/") < 4) return std::nullopt;
   for (const char* format : {"%Y-%m-%dT%H:%M:%E*S%Ez", "%Y-%m-%d %H:%M:%E*S%Ez",
-                             "%Y-%m-%dT%H:%M:%E*S", "%Y-%m-%d %H:%M:%E*S"}) {
+                             "%Y-%m-%dT%H:%M:%E*S", "%Y-%m-%d %H:%M:%E*S",
+                             "%Y/%m/%d %H:%M:%E*S", "%d %b %Y %H:%M:%E*S"}) {
     absl::Time time;
     if (absl::ParseTime(format, {field.data(), field.size()}, &time, nullptr)) {
       return absl::ToUnixMillis(time);
@@ -67,9 +70,10 @@ absl::Status RowParser::Parse(std::string_view line, Request& request) {
   if (Has(kOperation)) {
     const std::optional<Operation> found = FindOperation(Field(kOperation));
     if (!found) {
-      return BadField(kOperation,
-                      "get, set, delete or another that is known (with "
-                      "--operation-column none, each row is a get)");
+      return BadField(
+          kOperation,
+          "get, set, add, replace, cas, append, prepend, incr, decr, touch or "
+          "delete (with --operation-column none, each row is a get)");
     }
     request.operation = *found;
   }
@@ -93,6 +97,7 @@ absl::Status RowParser::Parse(std::string_view line, Request& request) {
   if (request.operation == Operation::kGet &&
       (request.value_size > 0 || !Has(kSize))) {
     request.operation = Operation::kGetOrSet;
+    request.fill_is_guess = !Has(kSize);
   }
   // Keys were anonymized. The value makes up for their change in length.
   if (key_size > 0 && StoresWholeValue(request.operation)) {
@@ -113,7 +118,7 @@ absl::Status RowParser::SplitRow(std::string_view line) {
     return absl::InvalidArgumentError(absl::StrCat(
         "found ", fields_.size(), " of the ", layout_.width, " fields"));
   }
-  if (surplus_ > 0 && !layout_.key_takes_surplus) {
+  if (surplus_ > 0 && !layout_.is_twitter) {
     return absl::InvalidArgumentError(
         absl::StrCat("found ", count, " fields, not ", layout_.width,
                      "; a field that holds the separator needs quotes"));
@@ -135,9 +140,10 @@ absl::Status RowParser::ReadKey(std::string_view& key) const {
                                                    " bytes, not 1 to ",
                                                    SLABCACHE_MAX_KEY_SIZE));
   }
-  if (IsRoundedNumber(key)) {
-    return BadField(
-        kKey, "exact; a spreadsheet has rounded it, so save keys as text");
+  if (!layout_.is_verbatim && IsRoundedNumber(key)) {
+    return absl::InvalidArgumentError(
+        "a spreadsheet seems to have rounded the key " + Quote(key) +
+        "; save keys as text, or use --format keys for a list of such keys");
   }
   return absl::OkStatus();
 }
@@ -190,7 +196,7 @@ absl::Status RowParser::ReadAmount(Role role, uint64_t& amount) const {
       (!is_time && unit == 1 && *number != std::floor(*number))) {
     return BadField(
         role, role == kTime ? "a number, or a date such as 2024-01-31 12:00:00"
-              : is_time     ? "a number of 0 or more"
+              : is_time     ? "a number of 0 or more, where 0 is never"
                             : "a whole number of 0 or more");
   }
   // Upwards, so that a short TTL does not become "never".
@@ -199,7 +205,7 @@ absl::Status RowParser::ReadAmount(Role role, uint64_t& amount) const {
 }
 
 absl::Status RowParser::BadField(Role role, const char* expected) const {
-  return absl::InvalidArgumentError(absl::StrCat("the ", kRoleWords[role].name,
+  return absl::InvalidArgumentError(absl::StrCat("the ", kRoleTraits[role].name,
                                                  " ", Quote(Field(role)),
                                                  " is not ", expected));
 }

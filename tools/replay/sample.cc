@@ -7,12 +7,13 @@
 #include <set>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "tools/common/key_list.h"
 
 namespace slabcache::tools::replay {
 namespace {
 
-constexpr size_t kMostHeadings = 32;
+constexpr size_t kLongestPreamble = 32;
 // Fewer values than this may be in order by chance.
 constexpr size_t kFewestInOrder = 4;
 
@@ -29,8 +30,9 @@ bool Most(const Range& range, Predicate predicate) {
   return 2 * std::ranges::count_if(range, predicate) > std::ssize(range);
 }
 
+// Of two that are as common, the wider.
 size_t CommonestWidth(std::span<const Fields> rows) {
-  std::map<size_t, size_t> counts = {{1, 0}};
+  std::map<size_t, size_t, std::greater<>> counts = {{1, 0}};
   for (const Fields& row : rows) ++counts[row.size()];
   return std::ranges::max_element(counts, {},
                                   [](auto entry) { return entry.second; })
@@ -80,14 +82,6 @@ bool MayBeTimes(const Fields& column) {
   return column.size() >= kFewestInOrder && 4 * falls <= rises;
 }
 
-bool AreMixedOperations(const Fields& column) {
-  std::set<std::optional<Operation>> operations;
-  for (const std::string_view field : column) {
-    operations.insert(FindOperation(field));
-  }
-  return operations.size() > 1 && !operations.contains(std::nullopt);
-}
-
 }  // namespace
 
 Sample::Sample(std::span<const std::string> lines, char separator,
@@ -103,22 +97,22 @@ Sample::Sample(std::span<const std::string> lines, char separator,
     FindKeyHeader(options);
   } else {
     FindHeader(lines, options);
-    if (known_names_ == 0) SkipUnknownHeadings(lines);
+    if (known_names_ == 0) SkipUnknownPreamble(lines);
   }
   if (!header_.empty()) width_ = header_.size();
-  rows_.erase(rows_.begin(), rows_.begin() + headings_);
+  rows_.erase(rows_.begin(), rows_.begin() + preamble_lines_);
 }
 
 // The header is the line that names the most columns.
 void Sample::FindHeader(std::span<const std::string> lines,
                         const TraceOptions& options) {
   Fields fields;
-  for (size_t i = 0; i < std::min(lines.size(), kMostHeadings); ++i) {
+  for (size_t i = 0; i < std::min(lines.size(), kLongestPreamble); ++i) {
     std::string_view line = lines[i];
     if (line.starts_with('#')) line.remove_prefix(1);
     Split(line, separator_, fields);
     const Fields below = i + 1 < lines.size() ? rows_[i + 1] : Fields();
-    if (fields.size() < 2 || below.size() == 1 || HasNumber(fields)) continue;
+    if (fields.size() < 2 || width_ == 1 || HasNumber(fields)) continue;
     size_t names = 0;
     bool is_chosen = false;
     for (size_t column = 0; column < fields.size(); ++column) {
@@ -143,16 +137,16 @@ void Sample::FindHeader(std::span<const std::string> lines,
     }
     known_names_ = names;
     header_ = fields;
-    headings_ = i + 1;
+    preamble_lines_ = i + 1;
   }
 }
 
 void Sample::FindKeyHeader(const TraceOptions& options) {
-  for (size_t i = 0; i < std::min(rows_.size(), kMostHeadings); ++i) {
+  for (size_t i = 0; i < std::min(rows_.size(), kLongestPreamble); ++i) {
     const std::string_view line = rows_[i].front();
-    if (IsKeyHeader(line) || IsChosen(line, options)) {
+    if (MatchHeading(line, kKey) != Match::kNone || IsChosen(line, options)) {
       header_ = rows_[i];
-      headings_ = i + 1;
+      preamble_lines_ = i + 1;
       return;
     }
     if (!MayBeTitle(line)) return;
@@ -160,16 +154,17 @@ void Sample::FindKeyHeader(const TraceOptions& options) {
 }
 
 // A damaged first row still has numbers in it, and so is reported.
-void Sample::SkipUnknownHeadings(std::span<const std::string> lines) {
+void Sample::SkipUnknownPreamble(std::span<const std::string> lines) {
   if (!Most(Body(rows_), HasNumber)) return;
-  while (
-      headings_ < std::min(lines.size() - 1, kMostHeadings) &&
-      (!HasNumber(rows_[headings_]) || (lines[headings_].starts_with('#') &&
-                                        rows_[headings_].size() != width_))) {
-    ++headings_;
+  while (preamble_lines_ < std::min(lines.size() - 1, kLongestPreamble) &&
+         (!HasNumber(rows_[preamble_lines_]) ||
+          (lines[preamble_lines_].starts_with('#') &&
+           rows_[preamble_lines_].size() != width_))) {
+    ++preamble_lines_;
   }
-  if (headings_ > 0 && CountUnpadded(rows_[headings_ - 1]) == width_) {
-    header_ = rows_[headings_ - 1];
+  if (preamble_lines_ > 0 &&
+      CountUnpadded(rows_[preamble_lines_ - 1]) == width_) {
+    header_ = rows_[preamble_lines_ - 1];
   }
 }
 
@@ -181,10 +176,27 @@ Fields Sample::Column(size_t column) const {
   return fields;
 }
 
+std::string Sample::Name(size_t column) const {
+  return column < header_.size() && !header_[column].empty()
+             ? Quote(header_[column])
+             : absl::StrCat("column ", column + 1);
+}
+
+std::string Sample::ListColumns() const {
+  constexpr size_t kMostListed = 16;
+  const Fields& fields =
+      header_.empty() && !rows_.empty() ? rows_.front() : header_;
+  std::string list = header_.empty() ? "the first row has" : "the columns are";
+  for (size_t i = 0; i < std::min(fields.size(), kMostListed); ++i) {
+    absl::StrAppend(&list, i == 0 ? " " : ", ", i + 1, " ", Quote(fields[i]));
+  }
+  return list;
+}
+
 bool Sample::HasTwitterRows() const {
   return Most(rows_, [](const Fields& row) {
     const size_t count = CountUnpadded(row);
-    return count >= 7 && !IsNumber(row[count - 2]) &&
+    return count >= kTwitterWidth && !IsNumber(row[count - 2]) &&
            FindOperation(row[count - 2]);
   });
 }
@@ -195,7 +207,7 @@ bool Sample::IsSurelyTable() const {
   for (size_t i = 0; i < width_; ++i) varying += Varies(Column(i));
   for (size_t i = 0; i < width_ && varying > 1; ++i) {
     const Fields column = Column(i);
-    if (AreMixedOperations(column) ||
+    if (HasMixedOperations(i) ||
         (MayBeTimes(column) && (i == 0 || Varies(column)))) {
       return true;
     }
@@ -203,19 +215,28 @@ bool Sample::IsSurelyTable() const {
   return false;
 }
 
+bool Sample::HasFixedStart() const {
+  for (size_t i = 0; i + 1 < width_; ++i) {
+    const Fields column = Column(i);
+    if (Varies(column) || Most(column, IsNumber)) return false;
+  }
+  return true;
+}
+
 bool Sample::IsLikelyKeys() const {
   if (IsSurelyTable()) return false;
-  bool has_numbers = false;
-  bool has_fixed_start = true;  // As in "user|1" and "user|2".
-  for (size_t i = 0; i < width_; ++i) {
-    const Fields column = Column(i);
-    const bool is_numeric = Most(column, IsNumber);
-    has_numbers |= is_numeric;
-    if (i + 1 < width_ && (is_numeric || Varies(column)))
-      has_fixed_start = false;
-  }
-  const bool is_common_in_keys = separator_ == kBlanks || separator_ == '|';
-  return has_fixed_start || (is_common_in_keys && !has_numbers);
+  if (HasFixedStart()) return true;
+  // Keys often hold these two. Unlike the rows of a table, whole keys repeat.
+  return (separator_ == kBlanks || separator_ == '|') &&
+         !Most(rows_, HasNumber) &&
+         std::set(rows_.begin(), rows_.end()).size() < rows_.size();
+}
+
+bool Sample::HasMixedOperations(size_t column) const {
+  std::set<std::optional<Operation>> operations;
+  for (const std::string_view field : Column(column))
+    operations.insert(FindOperation(field));
+  return operations.size() > 1 && !operations.contains(std::nullopt);
 }
 
 bool Sample::MayBeDayNumbers(size_t column) const {

@@ -20,7 +20,7 @@ class Sample {
 
   char separator() const { return separator_; }
   // The lines above the first row. The last of them may be the header.
-  size_t headings() const { return headings_; }
+  size_t preamble_lines() const { return preamble_lines_; }
   const Fields& header() const { return header_; }
   const std::vector<Fields>& rows() const { return rows_; }
   // That of the header, or else of most rows.
@@ -28,14 +28,21 @@ class Sample {
   // How many columns the header names in a way that is known or was chosen.
   size_t known_names() const { return known_names_; }
 
+  // For messages: a column's heading or number, and a list of them all.
+  std::string Name(size_t column) const;
+  std::string ListColumns() const;
+
   // Whether the separator divides the lines at all.
   bool IsDivided() const { return known_names_ > 0 || is_divided_; }
   bool HasTwitterRows() const;
   // Whether a line is surely more than a key: there is a header, or a column
   // of times or operations.
   bool IsSurelyTable() const;
+  // Whether all but the last field is the same text, as in "user|1", "user|2".
+  bool HasFixedStart() const;
   // Whether the separator is most likely a part of each key.
   bool IsLikelyKeys() const;
+  bool HasMixedOperations(size_t column) const;
   // Whether the column may hold dates as a spreadsheet counts them, in days.
   bool MayBeDayNumbers(size_t column) const;
   // Whether the column counts the rows, and so would never repeat as a key.
@@ -45,14 +52,14 @@ class Sample {
   void FindHeader(std::span<const std::string> lines,
                   const TraceOptions& options);
   void FindKeyHeader(const TraceOptions& options);
-  void SkipUnknownHeadings(std::span<const std::string> lines);
+  void SkipUnknownPreamble(std::span<const std::string> lines);
   // Of the rows that have it.
   Fields Column(size_t column) const;
 
   char separator_;
   std::vector<Fields> rows_;
   Fields header_;
-  size_t headings_ = 0;
+  size_t preamble_lines_ = 0;
   size_t width_ = 1;
   size_t known_names_ = 0;
   bool is_divided_ = false;

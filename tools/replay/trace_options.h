@@ -15,6 +15,8 @@ enum class TraceFormat { kAuto, kKeys, kCsv, kTwitter, kOracleGeneral };
 // As the choice of a column: the trace is read without it.
 inline constexpr char kNoColumn[] = "none";
 
+inline constexpr uint64_t kDefaultValueSize = 100;
+
 // What the user says of a trace. The rest is found from its first lines.
 struct TraceOptions {
   bool chooses_columns() const {
@@ -26,7 +28,7 @@ struct TraceOptions {
   // Each is a heading, a number from 1, kNoColumn, or empty.
   ByRole<std::string> columns = {};
   std::optional<double> time_unit_ms = {};
-  uint64_t value_size = 100;  // For a trace that has no sizes.
+  std::optional<uint64_t> value_size = {};  // For a trace that has no sizes.
 };
 
 }  // namespace slabcache::tools::replay

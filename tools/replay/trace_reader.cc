@@ -1,12 +1,11 @@
 #include "tools/replay/trace_reader.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "engine/status_macros.h"
+#include "tools/common/units.h"
 #include "tools/replay/fields.h"
-#include "tools/replay/layout.h"
 #include "tools/replay/oracle_general.h"
 
 namespace slabcache::tools::replay {
@@ -20,6 +19,17 @@ constexpr size_t kSampleRecords = 256;
 // The sample's keys must fit in the first batch.
 constexpr size_t kBatchKeyBytes = 2 * kSampleLines * SLABCACHE_MAX_KEY_SIZE;
 
+// Files that are easily given in place of a trace.
+const char* OtherKindOfFile(std::string_view start) {
+  constexpr size_t kTarSignature = 257;
+  if (start.find("ustar") == kTarSignature &&
+      start[kTarSignature - 1] == '\0') {
+    return "it is a tar archive; unpack it, or pipe it through tar -xO";
+  }
+  return start.starts_with("\x89SLABC") ? "it is a cache, not a trace"
+                                        : nullptr;
+}
+
 }  // namespace
 
 TraceReader::TraceReader(LineReader& input, TraceOptions options)
@@ -32,12 +42,20 @@ absl::StatusOr<std::span<const Request>> TraceReader::NextBatch() {
   keys_.clear();
   if (!std::exchange(started_, true)) SLABCACHE_RETURN_IF_ERROR(Start());
   SLABCACHE_RETURN_IF_ERROR(parser_ || recording_ ? ReadRows() : ReadRecords());
-  if (!recording_) GiveTtlsToGets();
+  if (recording_) return batch_;
+  fills_.GiveTtls(batch_);
+  if (const absl::Status status = timeline_.Add(batch_); !status.ok()) {
+    return Error(std::string(status.message()));
+  }
   return batch_;
 }
 
 std::vector<std::string> TraceReader::Notes() const {
-  std::vector<std::string> notes = notes_;
+  std::vector<std::string> notes = layout_.notes;
+  if (layout_.Has(kTime) && !layout_.is_twitter) {
+    notes.push_back("its times span " + FormatDuration(timeline_.span()) +
+                    "; if not, give --time-unit");
+  }
   if (empty_records_ > 0) {
     notes.push_back(absl::StrCat(
         "skipped the records of size 0, as libCacheSim does: ", empty_records_,
@@ -46,19 +64,19 @@ std::vector<std::string> TraceReader::Notes() const {
   if (recording_) {
     if (std::optional<std::string> note = recording_->Note())
       notes.push_back(*std::move(note));
-  } else if (has_unfilled_get_ && !has_filled_get_) {
-    notes.emplace_back(
-        "no get has a size, so only the trace's writes stored anything");
   }
+  fills_.AddNotes(notes);
   return notes;
 }
 
 absl::Status TraceReader::Start() {
   input_.Decompress();
-  const bool is_binary = options_.format == TraceFormat::kOracleGeneral ||
-                         (options_.format == TraceFormat::kAuto &&
-                          LooksLikeOracleGeneral(input_.PeekBytes(
-                              kSampleRecords * OracleRecord::kSize)));
+  const std::string_view start =
+      input_.PeekBytes(kSampleRecords * OracleRecord::kSize);
+  if (const char* kind = OtherKindOfFile(start)) return Error(kind);
+  const bool is_binary =
+      options_.format == TraceFormat::kOracleGeneral ||
+      (options_.format == TraceFormat::kAuto && LooksLikeOracleGeneral(start));
   if (!is_binary) return ReadSample();
   if (options_.chooses_columns() || options_.separator) {
     return Error("it has oracleGeneral records, and so no columns to choose");
@@ -93,12 +111,12 @@ absl::StatusOr<size_t> TraceReader::ChooseParser(
   }
   const absl::StatusOr<Layout> layout = FindLayout(lines, options_);
   if (!layout.ok()) return Error(std::string(layout.status().message()));
-  notes_ = layout->notes;
-  if (layout->headings > 0 && layout->width > 1) {
-    header_ = lines[layout->headings - 1];
+  layout_ = *layout;
+  if (layout->preamble_lines > 0 && layout->width > 1) {
+    header_ = lines[layout->preamble_lines - 1];
   }
-  parser_.emplace(*layout, options_.value_size);
-  return layout->headings;
+  parser_.emplace(*layout, options_.value_size.value_or(kDefaultValueSize));
+  return layout->preamble_lines;
 }
 
 absl::Status TraceReader::ReadRows() {
@@ -141,7 +159,7 @@ std::optional<std::string_view> TraceReader::NextLine() {
 }
 
 absl::Status TraceReader::AddRow(std::string_view line, uint64_t line_number) {
-  if (line == header_) return absl::OkStatus();
+  if (IsAside(line)) return absl::OkStatus();
   std::optional<Request> request(std::in_place);
   const absl::Status status = recording_ ? recording_->Parse(line, request)
                                          : parser_->Parse(line, *request);
@@ -153,8 +171,6 @@ absl::Status TraceReader::AddRow(std::string_view line, uint64_t line_number) {
 }
 
 void TraceReader::Add(Request request) {
-  has_unfilled_get_ |= request.operation == Operation::kGet;
-  has_filled_get_ |= request.operation == Operation::kGetOrSet;
   const size_t start = keys_.size();
   keys_.append(request.key);
   request.key = std::string_view(keys_).substr(start);
@@ -166,25 +182,12 @@ bool TraceReader::IsBatchFull() const {
          keys_.size() + SLABCACHE_MAX_KEY_SIZE > kBatchKeyBytes;
 }
 
-// A TTL of 0 on a get means only that it is not a write. If it misses here, the
-// application would store the value as it does others, so the get takes the TTL
-// of the latest write, or at the start that of the first.
-void TraceReader::GiveTtlsToGets() {
-  auto stores = [](const Request& request) {
-    return request.operation == Operation::kSet ||
-           request.operation == Operation::kAdd;
-  };
-  if (!latest_ttl_) {
-    const auto first = std::ranges::find_if(batch_, stores);
-    if (first == batch_.end()) return;
-    latest_ttl_ = first->ttl;
-  }
-  for (Request& request : batch_) {
-    if (stores(request)) latest_ttl_ = request.ttl;
-    if (request.operation == Operation::kGetOrSet && request.ttl == kForever) {
-      request.ttl = *latest_ttl_;
-    }
-  }
+// A comment among a table's rows, or the header of a file that was joined on.
+bool TraceReader::IsAside(std::string_view line) const {
+  if (line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
+  return line == header_ ||
+         (layout_.width > 1 && line.starts_with('#') &&
+          line.find(layout_.separator) == std::string_view::npos);
 }
 
 absl::Status TraceReader::Error(std::string_view reason) const {

@@ -11,9 +11,12 @@
 
 #include "absl/status/statusor.h"
 #include "tools/common/line_reader.h"
+#include "tools/replay/fills.h"
+#include "tools/replay/layout.h"
 #include "tools/replay/recording.h"
 #include "tools/replay/request.h"
 #include "tools/replay/row_parser.h"
+#include "tools/replay/timeline.h"
 #include "tools/replay/trace_options.h"
 
 namespace slabcache::tools::replay {
@@ -42,7 +45,7 @@ class TraceReader {
   absl::Status AddRow(std::string_view line, uint64_t line_number);
   void Add(Request request);
   bool IsBatchFull() const;
-  void GiveTtlsToGets();
+  bool IsAside(std::string_view line) const;
   absl::Status Error(std::string_view reason) const;
 
   LineReader& input_;
@@ -52,12 +55,11 @@ class TraceReader {
   std::optional<RowParser> parser_;
   std::optional<RecordingParser> recording_;
   std::string header_;  // Recurs where files were joined.
-  std::vector<std::string> notes_;
+  Layout layout_;
   uint64_t records_ = 0;
   uint64_t empty_records_ = 0;
-  bool has_unfilled_get_ = false;
-  bool has_filled_get_ = false;
-  std::optional<Duration> latest_ttl_;
+  Fills fills_;
+  Timeline timeline_;
   std::vector<Request> batch_;
   std::string keys_;  // Reserved in full, so that views into it stay valid.
 };

@@ -8,36 +8,41 @@
 namespace slabcache::tools::replay {
 namespace {
 
-// Each of these lists has a space on either side of every word.
+using Words = std::array<std::string_view, 10>;  // Any spare ones are empty.
+
 struct Headings {
-  std::string_view exact;
-  std::string_view loose;
+  Words exact;
+  Words loose;
 };
 
 constexpr ByRole<Headings> kHeadings = {{
-    {" key keys cachekey anonymizedkey keyid keyhash objid objectid lbn lba ",
-     " id object obj item itemid block blockid url uri path "},
-    {" valuesize valsize valuelength valuelen valuebytes objsize objectsize "
-     "itemsize ",
-     " size bytes length len responsesize "},
-    {" timestamp optime clocktime realtime unixtime ", " time ts datetime "},
-    {" operation op optype ", " command cmd "},
-    {" ttl timetolive ", ""},
-    {" keysize keylength keylen keybytes ", ""},
-    {" opcount ", ""},
+    {{"key", "keys", "cachekey", "anonymizedkey", "keyid", "keyhash", "objid",
+      "objectid", "lbn", "lba"},
+     {"id", "object", "obj", "item", "itemid", "block", "blockid", "url", "uri",
+      "path"}},
+    {{"valuesize", "valsize", "valuelength", "valuelen", "valuebytes",
+      "objsize", "objectsize", "itemsize"},
+     {"size", "bytes", "length", "len", "responsesize"}},
+    {{"timestamp", "optime", "clocktime", "realtime", "unixtime"},
+     {"time", "ts", "datetime"}},
+    {{"operation", "op", "optype"}, {"command", "cmd"}},
+    {{"ttl", "timetolive"}, {}},
+    {{"keysize", "keylength", "keylen", "keybytes"}, {}},
+    {{"opcount"}, {}},
 }};
 
-constexpr std::pair<std::string_view, double> kSizeUnits[] = {
-    {" b byte bytes ", 1}, {" kb kib ", 0x1p10}, {" mb mib ", 0x1p20}};
+constexpr std::pair<Words, double> kSizeUnits[] = {{{"b", "byte", "bytes"}, 1},
+                                                   {{"kb", "kib"}, 0x1p10},
+                                                   {{"mb", "mib"}, 0x1p20}};
 
-constexpr std::pair<std::string_view, double> kTimeUnits[] = {
-    {" d days ", 86'400'000},
-    {" h hours ", 3'600'000},
-    {" min mins minutes ", 60'000},
-    {" s sec secs seconds ", 1000},
-    {" ms msec millis milliseconds ", 1},
-    {" us usec micros microseconds ", 1e-3},
-    {" ns nsec nanos nanoseconds ", 1e-6}};
+constexpr std::pair<Words, double> kTimeUnits[] = {
+    {{"d", "days"}, 86'400'000},
+    {{"h", "hours"}, 3'600'000},
+    {{"min", "mins", "minutes"}, 60'000},
+    {{"s", "sec", "secs", "seconds"}, 1000},
+    {{"ms", "msec", "millis", "milliseconds"}, 1},
+    {{"us", "usec", "micros", "microseconds"}, 1e-3},
+    {{"ns", "nsec", "nanos", "nanoseconds"}, 1e-6}};
 
 // The commonest come first. A trace has no tokens, so a cas is taken to win if
 // its key is there.
@@ -72,8 +77,8 @@ constexpr std::pair<std::string_view, Operation> kOperations[] = {
     {"a8", Operation::kGetOrSet},
     {"aa", Operation::kGetOrSet}};
 
-bool IsListed(std::string_view word, std::string_view list) {
-  return list.find(" " + std::string(word) + " ") != std::string_view::npos;
+bool IsListed(std::string_view word, const Words& list) {
+  return !word.empty() && std::ranges::find(list, word) != list.end();
 }
 
 // In lower case, without punctuation. Bytes beyond ASCII count as letters.
@@ -107,7 +112,7 @@ Match MatchHeading(std::string_view heading, Role role) {
   const auto [whole, last_word] = Normalize(heading);
   const std::string stem =
       UnitOfHeading(heading, role) ? whole.substr(0, last_word) : whole;
-  auto is_in = [&stem, &name = whole](std::string_view list) {
+  auto is_in = [&stem, &name = whole](const Words& list) {
     return IsListed(name, list) || IsListed(stem, list);
   };
   if (is_in(kHeadings[role].exact)) return Match::kExact;

@@ -20,20 +20,34 @@ inline constexpr std::array kRoles = {kKey, kSize,    kTime, kOperation,
 template <typename T>
 using ByRole = std::array<T, kRoles.size()>;
 
-struct RoleWords {
+struct RoleTraits {
   const char* name;
   const char* option;
+  // In bytes for a size, and in milliseconds for a time.
+  double default_unit = 1;
+  // Twitter's rows are timestamp, key, key size, value size, client, operation
+  // and TTL.
+  std::optional<size_t> twitter_position = {};
 };
 
-inline constexpr ByRole<RoleWords> kRoleWords = {{
-    {"key", "--key-column"},
-    {"value size", "--size-column"},
-    {"timestamp", "--time-column"},
-    {"operation", "--operation-column"},
-    {"TTL", "--ttl-column"},
-    {"key size", "--key-size-column"},
-    {"repeat count", "--count-column"},
+inline constexpr ByRole<RoleTraits> kRoleTraits = {{
+    {.name = "key", .option = "--key-column", .twitter_position = 1},
+    {.name = "value size", .option = "--size-column", .twitter_position = 3},
+    {.name = "timestamp",
+     .option = "--time-column",
+     .default_unit = 1000,
+     .twitter_position = 0},
+    {.name = "operation",
+     .option = "--operation-column",
+     .twitter_position = 5},
+    {.name = "TTL",
+     .option = "--ttl-column",
+     .default_unit = 1000,
+     .twitter_position = 6},
+    {.name = "key size", .option = "--key-size-column", .twitter_position = 2},
+    {.name = "repeat count", .option = "--count-column"},
 }};
+inline constexpr size_t kTwitterWidth = 7;
 
 // A heading such as "id" or "size" counts only if no other is more exact.
 enum class Match { kNone, kLoose, kExact };

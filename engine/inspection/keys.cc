@@ -24,7 +24,10 @@ std::optional<std::string> KeyStartAt(const Core& core, Chunk chunk,
       RecordedClassOfChunk(core, item.head()) == id) {
     item = core.items.At(item.head());
   }
-  if (!IsLive(item.kind()) || core.IsFlushed(item)) return std::nullopt;
+  // Of all faults only this one can lead outside the item, and FindItemFault()
+  // would walk a chain again for each of its pieces.
+  if (!IsLive(item.kind()) || Overruns(core, item, id) || core.IsFlushed(item))
+    return std::nullopt;
   std::string key(item.key().substr(0, kKeyStartSize));
   return IsUnchanged(item) ? std::optional(std::move(key)) : std::nullopt;
 }

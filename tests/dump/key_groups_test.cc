@@ -70,6 +70,8 @@ TEST_CASE("names are told from identifiers, alone and among other families") {
       {"tenantN:N:quota", "tenant*:quota"},
       {":1:views.page.HHHHHHHHHHHHHHHH", ":1:views.page.*"},
       {"s3:v2:N", "s3:v2:*"},
+      {"\x01\x02LLLLLL", "\\x01\\x02*"},
+      {std::string(230, 'x') + ":N", std::string(230, 'x') + ":*"},
       {"N:cart", "*:cart"},
       {"a*\n:N", "a\\x2a\\n:*"},
       {"HH/HH/HHHHHHHH", "*"},

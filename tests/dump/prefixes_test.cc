@@ -54,6 +54,8 @@ TEST_CASE("each group's items, bytes and TTLs are counted exactly") {
   CHECK(summary.Text("/largest/0/key") == long_key);
 
   const std::string text = file.Dump();
+  CHECK(StrContains(text, "  * (others)\n"));
+  CHECK(StrContains(text, "k...k"));
   CHECK(StrContains(text, " to never  user:*:cart\n"));
   CHECK(StrContains(text, "never  report:kkk"));
   for (const std::string& line : Lines(text)) {
@@ -61,8 +63,10 @@ TEST_CASE("each group's items, bytes and TTLs are counted exactly") {
   }
   CHECK(StrContains(file.Dump({"--prefixes"}), long_key + "\n"));
   for (const char* view : {"--classes", "--json", "--html"}) {
-    CHECK(StrContains(file.Dump({view}), ":cart"));
-    CHECK(!StrContains(file.Dump({view, "--no-keys"}), ":cart"));
+    for (const char* part : {":cart", "report:k"}) {
+      CHECK(StrContains(file.Dump({view}), part));
+      CHECK(!StrContains(file.Dump({view, "--no-keys"}), part));
+    }
   }
 }
 

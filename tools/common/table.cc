@@ -33,7 +33,9 @@ std::string Table::ToString() const {
   std::string text;
   for (const std::vector<std::string>& row : rows_) {
     std::string line;
+    size_t last_cell = 0;
     for (size_t i = 0; i < row.size(); ++i) {
+      last_cell = line.size();
       const std::string padding(widths[i] - row[i].size(), ' ');
       if (columns_[i].alignment == kLeft) {
         absl::StrAppend(&line, row[i], padding, "  ");
@@ -42,7 +44,12 @@ std::string Table::ToString() const {
       }
     }
     absl::StripTrailingAsciiWhitespace(&line);
-    if (line.size() > width_) line.replace(width_ - 3, line.size(), "...");
+    if (line.size() > width_) {
+      // Both ends of a key tell more than its middle.
+      const size_t start = std::min(last_cell, width_ / 3 * 2);
+      const size_t cut = start + (width_ - start) / 2 - 1;
+      line.replace(cut, line.size() - width_ + 3, "...");
+    }
     absl::StrAppend(&text, line, "\n");
   }
   return text;

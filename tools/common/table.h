@@ -17,7 +17,8 @@ class Table {
     Alignment alignment = kRight;
   };
 
-  // A line that would be longer than `width` ends in "..." instead.
+  // A line that would be longer than `width` has "..." for the middle of its
+  // last cell. Requires a width of 20 or more.
   explicit Table(std::vector<Column> columns, size_t width = SIZE_MAX);
 
   // A short row leaves its last columns empty.

@@ -57,6 +57,7 @@ void AddHistograms(const Survey& survey, Json& json) {
 Json Group(const GroupUsage& group) {
   Json json = {{"prefix", keys::PrefixOf(group.pattern)},
                {"pattern", group.pattern},
+               {"is_remainder", group.is_remainder},
                {"items", group.items},
                {"bytes", group.bytes},
                {"expired_items", group.expired_items},

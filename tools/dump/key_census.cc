@@ -10,7 +10,7 @@ namespace {
 
 using inspection::ChunkState;
 
-// A group with 0.2% of the memory then has 16 examples.
+// Enough for the smallest group that tools/keys/names.cc will name.
 constexpr uint32_t kSampleSize = 8192;
 constexpr size_t kLargestItems = 20;
 
@@ -28,7 +28,8 @@ keys::KeyGroups LearnGroups(const inspection::Inspector& inspector) {
 KeyCensus::KeyCensus(const inspection::Inspector& inspector)
     : inspector_(inspector), groups_(LearnGroups(inspector)) {
   for (size_t group = 0; group < groups_.size(); ++group) {
-    usage_.groups.push_back({groups_.Pattern(group)});
+    usage_.groups.push_back(
+        {groups_.Pattern(group), groups_.IsRemainder(group)});
   }
 }
 

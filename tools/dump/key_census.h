@@ -19,6 +19,7 @@ struct GroupUsage {
   }
 
   std::string pattern;  // Printable; see KeyGroups::Pattern().
+  bool is_remainder = false;
   uint64_t items = 0;
   uint64_t bytes = 0;
   uint64_t expired_items = 0;

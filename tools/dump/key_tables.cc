@@ -41,7 +41,7 @@ Table GroupTable(const KeyUsage& usage, TableLimits limits) {
   auto add = [&](const GroupUsage& group, const std::string& ttls) {
     table.AddRow({FormatCount(group.items), FormatBytes(group.bytes),
                   FormatPercent(Share(group.bytes, all_bytes)), ttls,
-                  group.pattern});
+                  group.pattern + (group.is_remainder ? " (others)" : "")});
   };
   const size_t shown =
       groups.size() <= limits.rows ? groups.size() : limits.rows - 1;

@@ -228,7 +228,8 @@ std::string SummaryText(const Report& report, const Screen& screen, Rows rows) {
   std::string above = absl::StrCat(
       screen.Bold(EscapeForTerminal(report.path)), ": ",
       ConditionName(survey.condition), ", ", FormatCount(survey.total.items),
-      " items (", FormatCount(survey.total.expired_items), " expired) in ",
+      survey.total.items == 1 ? " item (" : " items (",
+      FormatCount(survey.total.expired_items), " expired) in ",
       FormatBytes(survey.settings.memory_limit), "\n",
       FormatOptions(survey.settings), "\n", Activity(report), "\n",
       Split(survey.total, kUseCount, screen), "\n");

@@ -40,7 +40,8 @@ class Viewer {
   absl::StatusOr<Report> MakeReport() const {
     const Survey::Scope scope = {
         .list_pages = request_.html,
-        .count_keys = !request_.no_keys && !request_.prometheus};
+        .count_keys = !request_.no_keys && !request_.prometheus &&
+                      (request_.json || !request_.histograms)};
     SLABCACHE_ASSIGN_OR_RETURN(Survey survey, Survey::Take(inspector_, scope));
     Report report = {request_.path, std::move(survey),
                      inspector_.ReadRecoveries()};

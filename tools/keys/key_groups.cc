@@ -35,13 +35,13 @@ KeyGroups::Edges::Edges(std::vector<Edge> edges) : edges_(std::move(edges)) {
 }
 
 inline const KeyGroups::Edge* KeyGroups::Edges::Take(
-    std::string_view& rest) const {
-  if (rest.empty() || starts_[FirstByte(rest)] == 0) return nullptr;
-  for (auto edge = edges_.begin() + starts_[FirstByte(rest)] - 1;
-       edge != edges_.end() && edge->text.front() == rest.front(); ++edge) {
-    if ((!edge->ends_key || edge->text.size() == rest.size()) &&
-        StartsWith(rest, edge->text)) {
-      rest.remove_prefix(edge->text.size());
+    std::string_view& suffix) const {
+  if (suffix.empty() || starts_[FirstByte(suffix)] == 0) return nullptr;
+  for (auto edge = edges_.begin() + starts_[FirstByte(suffix)] - 1;
+       edge != edges_.end() && edge->text.front() == suffix.front(); ++edge) {
+    if ((!edge->ends_key || edge->text.size() == suffix.size()) &&
+        StartsWith(suffix, edge->text)) {
+      suffix.remove_prefix(edge->text.size());
       return &*edge;
     }
   }
@@ -49,12 +49,12 @@ inline const KeyGroups::Edge* KeyGroups::Edges::Take(
 }
 
 inline const KeyGroups::Edge* KeyGroups::Edges::TakeLater(
-    std::string_view& rest) const {
+    std::string_view& suffix) const {
   if (empty()) return nullptr;
-  for (std::string_view tail = rest; tail.size() > 1;) {
+  for (std::string_view tail = suffix; tail.size() > 1;) {
     tail.remove_prefix(1);
     if (const Edge* edge = Take(tail)) {
-      rest = tail;
+      suffix = tail;
       return edge;
     }
   }
@@ -86,16 +86,16 @@ size_t KeyGroups::GroupOf(std::string_view key) const {
   }
 }
 
-size_t KeyGroups::Learn(const std::string& start, const Family& family,
+size_t KeyGroups::Learn(const std::string& start, const Subtree& subtree,
                         int depth) {
   const size_t node = nodes_.size();
   nodes_.push_back({start + "*"});
   if (depth == kDeepest) return node;
   std::vector<Example> identified;
   std::vector<Example> others;
-  Edges leading = Branch(start, family, depth, /*is_later=*/false, identified);
+  Edges leading = Branch(start, subtree, depth, /*is_later=*/false, identified);
   Edges later =
-      Branch(start + "*", {identified, family.weight_of_all, false}, depth,
+      Branch(start + "*", {identified, subtree.weight_of_all, false}, depth,
              /*is_later=*/true, others);
   nodes_[node].leading = std::move(leading);
   nodes_[node].later = std::move(later);
@@ -103,26 +103,26 @@ size_t KeyGroups::Learn(const std::string& start, const Family& family,
 }
 
 KeyGroups::Edges KeyGroups::Branch(const std::string& start,
-                                   const Family& family, int depth,
+                                   const Subtree& subtree, int depth,
                                    bool is_later,
                                    std::vector<Example>& others) {
   std::vector<Edge> edges;
   for (const Name& name :
-       is_later ? FindLaterNames(family) : FindLeadingNames(family)) {
+       is_later ? FindLaterNames(subtree) : FindLeadingNames(subtree)) {
     edges.push_back({std::string(name.text), name.ends_key});
   }
   Edges candidates(std::move(edges));
   std::vector<Edge>& all = candidates.all();
-  std::vector<std::vector<Example>> takers(all.size());
-  for (Example rest : family.rests) {
-    const Edge* edge =
-        is_later ? candidates.TakeLater(rest.text) : candidates.Take(rest.text);
-    (edge != nullptr ? takers[edge - all.data()] : others).push_back(rest);
+  std::vector<std::vector<Example>> members(all.size());
+  for (Example suffix : subtree.suffixes) {
+    const Edge* edge = is_later ? candidates.TakeLater(suffix.text)
+                                : candidates.Take(suffix.text);
+    (edge != nullptr ? members[edge - all.data()] : others).push_back(suffix);
   }
 
   std::vector<Edge> taken;
   for (size_t i = 0; i < all.size(); ++i) {
-    if (takers[i].empty()) continue;
+    if (members[i].empty()) continue;
     Edge& edge = taken.emplace_back(all[i]);
     const std::string pattern =
         start +
@@ -132,7 +132,7 @@ KeyGroups::Edges KeyGroups::Branch(const std::string& start,
       nodes_.push_back({pattern});
     } else {
       edge.node =
-          Learn(pattern, {takers[i], family.weight_of_all, false}, depth + 1);
+          Learn(pattern, {members[i], subtree.weight_of_all, false}, depth + 1);
     }
   }
   return Edges(std::move(taken));

@@ -35,11 +35,16 @@ class KeyGroups {
     return nodes_[group].pattern;
   }
 
+  // Whether longer patterns take some of the keys that this one matches.
+  bool IsRemainder(size_t group) const {
+    return !nodes_[group].leading.empty() || !nodes_[group].later.empty();
+  }
+
  private:
   struct Edge {
     std::string text;
     bool ends_key;
-    size_t node = 0;  // 0 until an example takes this edge.
+    size_t node = 0;
   };
 
   // A set of names, for finding the longest with which a text begins.
@@ -50,9 +55,9 @@ class KeyGroups {
 
     std::vector<Edge>& all() { return edges_; }
     bool empty() const { return edges_.empty(); }
-    // These move `rest` past the name that they find, or return null.
-    const Edge* Take(std::string_view& rest) const;
-    const Edge* TakeLater(std::string_view& rest) const;
+    // These move `suffix` past the name that they find, or return null.
+    const Edge* Take(std::string_view& suffix) const;
+    const Edge* TakeLater(std::string_view& suffix) const;
 
    private:
     std::vector<Edge> edges_;  // By first byte, and then longest first.
@@ -67,10 +72,10 @@ class KeyGroups {
   };
 
   // Adds the node for the keys that start so, and those below it.
-  size_t Learn(const std::string& start, const Family& family, int depth);
-  // Gives a node to each name that some of the family take, and returns their
-  // edges. The rest of the family is added to `others`.
-  Edges Branch(const std::string& start, const Family& family, int depth,
+  size_t Learn(const std::string& start, const Subtree& subtree, int depth);
+  // Gives a node to each name that some of the keys take, and returns their
+  // edges. The other keys are added to `others`.
+  Edges Branch(const std::string& start, const Subtree& subtree, int depth,
                bool is_later, std::vector<Example>& others);
 
   std::vector<Node> nodes_;

@@ -1,3 +1,11 @@
+// The method is to split each key at its next separator, and to count the keys
+// that share each segment. A segment that many share is a name, which stays
+// literal in the pattern. The others are variables, which become "*". So in
+//
+//   user:17:cart   user:18:cart   user:alice:cart   page:/about
+//
+// "user:" and "page:" lead. After "user:", no segment is shared, but the later
+// ":cart" is, which gives "user:*:cart".
 #include "tools/keys/names.h"
 
 #include <algorithm>
@@ -13,21 +21,37 @@
 namespace slabcache::tools::keys {
 namespace {
 
-// More different words than this in one place are values, such as countries or
-// users. Only the place where the keys first part may have many more.
+// More different segments than this in one position are a variable, such as a
+// country. Only the first position at which keys differ may have many more,
+// and each of those must then have several keys.
 constexpr size_t kFewNames = 12;
-constexpr size_t kMostFirstNames = 100;
-// So many times the weight of its neighbours makes any word a name.
-constexpr uint64_t kOutstanding = 8;
-// As in "v2" and "i18n".
-constexpr size_t kMostDigitsInWord = 2;
-constexpr size_t kLongestWord = 64;
+constexpr size_t kMostNamesAtFirstBranch = 100;
+constexpr size_t kSeveralKeys = 8;
+// Among mostly unique segments, fewer keys than this may share one by chance.
+constexpr size_t kBeyondChance = 4;
+// So many times the weight of its siblings makes any word a name.
+constexpr uint64_t kOutlierFactor = 8;
+
+// Shares of the weight of all keys. The first is the least that a name needs,
+// so a sample should have a dozen examples for that much.
+constexpr double kNameShare = 0.002;
+constexpr double kOutlierShare = 0.005;  // Among the values of a variable.
+constexpr double kRareNameShare = 0.05;  // With too few keys to judge by.
+constexpr double kFirstBranchShare = 0.9;
+// Of a subtree's keys, for a bare separator among mostly unique segments.
+constexpr double kBareSeparatorShare = 0.05;
+
+constexpr size_t kMostDigitsInWord = 2;  // As in "v2" and "i18n".
+constexpr size_t kShortestHash = 8;
+constexpr size_t kShortestStem = 3;  // Unless only digits follow it.
 
 constexpr auto kIsSeparator = [] {
   std::array<bool, 256> table = {};
   for (const char byte : std::string_view(":/._-|#,;=?&@~!$+ \t\\()[]{}<>")) {
     table[static_cast<unsigned char>(byte)] = true;
   }
+  // Binary keys are often tagged with small numbers.
+  std::fill_n(table.begin(), ' ', true);
   return table;
 }();
 
@@ -46,16 +70,16 @@ struct Token {
   }
 
   bool IsWord() const {
-    return digits <= kMostDigitsInWord && (letters > 0 || word.empty()) &&
-           word.size() <= kLongestWord;
+    return digits <= kMostDigitsInWord && (letters > 0 || word.empty());
   }
 
   // The "user" of "user4711", but not the "a" or "fe" with which a hash begins.
   std::string_view Stem() const {
-    const bool is_hash =
-        word.size() >= 8 && std::ranges::all_of(word, absl::ascii_isxdigit);
-    const bool has_stem = digits > 0 && letters <= kLongestWord && !is_hash &&
-                          (letters >= 3 || letters + digits == word.size());
+    const bool is_hash = word.size() >= kShortestHash &&
+                         std::ranges::all_of(word, absl::ascii_isxdigit);
+    const bool has_stem =
+        digits > 0 && !is_hash &&
+        (letters >= kShortestStem || letters + digits == word.size());
     return word.substr(0, has_stem ? letters : 0);
   }
 
@@ -76,24 +100,25 @@ bool IsHexadecimal(std::string_view name) {
 // Counts the keys that have each candidate, and then chooses among them.
 class Tally {
  public:
-  explicit Tally(const Family& family) : family_(family) {
-    for (const Example& rest : family.rests) weight_ += rest.weight;
+  explicit Tally(const Subtree& subtree) : subtree_(subtree) {
+    for (const Example& suffix : subtree.suffixes) weight_ += suffix.weight;
   }
 
-  void Add(Name name, const Example& rest) {
+  void Add(Name name, const Example& suffix) {
     Count& count = counts_[{name.text, name.ends_key}];
     count.keys += 1;
-    count.weight += rest.weight;
+    count.weight += suffix.weight;
   }
 
   std::vector<Name> Choose() const {
-    const Crowd crowds[] = {DescribeCrowd(false), DescribeCrowd(true)};
+    const Siblings siblings[] = {DescribeSiblings(false),
+                                 DescribeSiblings(true)};
     std::vector<Name> names;
     for (const auto& [candidate, count] : counts_) {
       const Name name = {candidate.first, candidate.second};
       if (count.keys == 1
-              ? IsLoneName(name, count)
-              : IsSharedName(name, count, crowds[IsHexadecimal(name.text)])) {
+              ? IsRareName(name, count)
+              : IsSharedName(name, count, siblings[IsHexadecimal(name.text)])) {
         names.push_back(name);
       }
     }
@@ -107,22 +132,22 @@ class Tally {
   };
 
   // The candidates that several keys share.
-  struct Crowd {
+  struct Siblings {
     bool is_sparse;  // Most keys have none, so a few may share one by chance.
-    bool is_values;
+    bool is_variable;
     uint64_t median_weight;
   };
 
-  size_t keys() const { return family_.rests.size(); }
+  size_t keys() const { return subtree_.suffixes.size(); }
   bool IsAtLeast(double share, uint64_t weight) const {
     return static_cast<double>(weight) >=
-           share * static_cast<double>(family_.weight_of_all);
+           share * static_cast<double>(subtree_.weight_of_all);
   }
-  // Whether the keys have hardly parted yet.
-  bool IsFirstPlace() const { return IsAtLeast(0.9, weight_); }
+  // Whether nearly all keys share the prefix that leads here.
+  bool IsFirstBranch() const { return IsAtLeast(kFirstBranchShare, weight_); }
 
-  // Parts of hashes are a crowd of their own, so that they hide no names.
-  Crowd DescribeCrowd(bool of_hexadecimals) const {
+  // Hexadecimal segments are judged apart, so that hashes hide no names.
+  Siblings DescribeSiblings(bool of_hexadecimals) const {
     std::vector<uint64_t> weights;
     size_t shared = 0;
     for (const auto& [candidate, count] : counts_) {
@@ -134,47 +159,50 @@ class Tally {
     std::ranges::sort(weights);
     const size_t size = weights.size();
     const bool is_sparse = 2 * shared < keys();
-    const bool may_be_many = !of_hexadecimals && IsFirstPlace() && !is_sparse &&
-                             size <= kMostFirstNames && shared >= 8 * size;
+    const bool may_be_many = !of_hexadecimals && IsFirstBranch() &&
+                             !is_sparse && size <= kMostNamesAtFirstBranch &&
+                             shared >= kSeveralKeys * size;
     return {is_sparse, size > kFewNames && !may_be_many,
             weights.empty() ? 0 : weights[size / 2]};
   }
 
-  bool IsSharedName(Name name, const Count& count, const Crowd& crowd) const {
+  bool IsSharedName(Name name, const Count& count,
+                    const Siblings& siblings) const {
     // Random bytes and base64 often begin with a separator.
-    if (crowd.is_sparse && Token(name.text).word.empty() &&
-        name.text.size() == 1 && 20 * count.keys < keys()) {
+    if (siblings.is_sparse && Token(name.text).word.empty() &&
+        name.text.size() == 1 && count.keys < kBareSeparatorShare * keys()) {
       return false;
     }
-    if (crowd.is_values) {
-      return count.weight >= kOutstanding * crowd.median_weight &&
-             IsAtLeast(0.005, count.weight);
+    if (siblings.is_variable) {
+      return count.weight >= kOutlierFactor * siblings.median_weight &&
+             IsAtLeast(kOutlierShare, count.weight);
     }
-    if (crowd.is_sparse && count.keys < 4) return IsLoneName(name, count);
-    return IsAtLeast(0.002, count.weight) ||
-           (IsFirstPlace() && !crowd.is_sparse);
+    if (siblings.is_sparse && count.keys < kBeyondChance)
+      return IsRareName(name, count);
+    return IsAtLeast(kNameShare, count.weight) ||
+           (IsFirstBranch() && !siblings.is_sparse);
   }
 
   // For a candidate that too few keys share to prove it a name.
-  bool IsLoneName(Name name, const Count& count) const {
-    if (family_.is_root && !name.ends_key && counts_.size() <= 2 * kFewNames &&
+  bool IsRareName(Name name, const Count& count) const {
+    if (subtree_.is_root && !name.ends_key && counts_.size() <= 2 * kFewNames &&
         !absl::ascii_isalnum(name.text.back())) {
       return true;
     }
     const size_t others = keys() - std::min(keys(), count.keys);
-    return (family_.is_root || !name.ends_key) && others > 0 &&
-           IsAtLeast(0.05, count.weight) &&
-           count.weight >= kOutstanding * ((weight_ - count.weight) / others);
+    return (subtree_.is_root || !name.ends_key) && others > 0 &&
+           IsAtLeast(kRareNameShare, count.weight) &&
+           count.weight >= kOutlierFactor * ((weight_ - count.weight) / others);
   }
 
-  const Family& family_;
+  const Subtree& subtree_;
   uint64_t weight_ = 0;
   absl::flat_hash_map<std::pair<std::string_view, bool>, Count> counts_;
 };
 
 // Names that run into a number with no separator. A few numbered words, such as
 // "db1:" and "db2:", are names in their own right.
-std::vector<Name> FindStems(const Family& family,
+std::vector<Name> FindStems(const Subtree& subtree,
                             std::span<const Token> tokens) {
   struct Uses {
     absl::flat_hash_set<std::string_view> words;
@@ -190,15 +218,15 @@ std::vector<Name> FindStems(const Family& family,
     uses.is_numbered =
         token.name.ends_key || !token.IsWord() || uses.words.size() > kFewNames;
   }
-  Tally tally(family);
+  Tally tally(subtree);
   for (size_t i = 0; i < tokens.size() && !stems.empty(); ++i) {
     const std::string_view stem = tokens[i].Stem();
     // The shortest wins, since "sessionfe80" is "session" and a hash.
-    for (size_t size = std::min<size_t>(3, stem.size()); size <= stem.size();
-         ++size) {
+    for (size_t size = std::min(kShortestStem, stem.size());
+         size <= stem.size(); ++size) {
       const auto found = stems.find(stem.substr(0, size));
       if (found == stems.end() || !found->second.is_numbered) continue;
-      tally.Add({found->first}, family.rests[i]);
+      tally.Add({found->first}, subtree.suffixes[i]);
       break;
     }
   }
@@ -207,44 +235,45 @@ std::vector<Name> FindStems(const Family& family,
 
 }  // namespace
 
-std::vector<Name> FindLeadingNames(const Family& family) {
+std::vector<Name> FindLeadingNames(const Subtree& subtree) {
   std::vector<Token> tokens;
-  tokens.reserve(family.rests.size());
-  for (const Example& rest : family.rests) tokens.emplace_back(rest.text);
+  tokens.reserve(subtree.suffixes.size());
+  for (const Example& suffix : subtree.suffixes)
+    tokens.emplace_back(suffix.text);
   // Even a number is a name if it never changes, as a version does.
-  if (tokens.size() >= 8 && !tokens.front().name.ends_key &&
+  if (tokens.size() >= kSeveralKeys && !tokens.front().name.ends_key &&
       std::ranges::adjacent_find(tokens, std::not_equal_to(), &Token::name) ==
           tokens.end()) {
     return {tokens.front().name};
   }
 
-  std::vector<Name> names = FindStems(family, tokens);
-  Tally tally(family);
+  std::vector<Name> names = FindStems(subtree, tokens);
+  Tally tally(subtree);
   for (size_t i = 0; i < tokens.size(); ++i) {
     const Token& token = tokens[i];
     if (token.name.text.empty() || !token.IsWord()) continue;
     if (token.digits > 0 && std::ranges::count(names, Name{token.Stem()}) > 0) {
       continue;
     }
-    tally.Add(token.name, family.rests[i]);
+    tally.Add(token.name, subtree.suffixes[i]);
   }
   for (const Name& name : tally.Choose()) names.push_back(name);
   return names;
 }
 
-std::vector<Name> FindLaterNames(const Family& family) {
-  Tally tally(family);
-  for (const Example& rest : family.rests) {
+std::vector<Name> FindLaterNames(const Subtree& subtree) {
+  Tally tally(subtree);
+  for (const Example& suffix : subtree.suffixes) {
     // The identifier takes at least one byte.
     size_t separator =
-        rest.text.empty() ? 0 : 1 + Token(rest.text.substr(1)).word.size();
-    while (separator < rest.text.size()) {
-      const Token token(rest.text.substr(separator + 1));
+        suffix.text.empty() ? 0 : 1 + Token(suffix.text.substr(1)).word.size();
+    while (separator < suffix.text.size()) {
+      const Token token(suffix.text.substr(separator + 1));
       if (token.IsWord() && token.letters > 0 &&
           (token.word.size() > 1 || token.name.ends_key)) {
-        tally.Add({rest.text.substr(separator, 1 + token.name.text.size()),
+        tally.Add({suffix.text.substr(separator, 1 + token.name.text.size()),
                    token.name.ends_key},
-                  rest);
+                  suffix);
       }
       separator += 1 + token.word.size();
     }

@@ -1,4 +1,4 @@
-// Tells the parts of keys that name a family, such as "user:", from those that
+// Tells the parts of keys that name a group, such as "user:", from those that
 // identify one member of it, such as "4711" or "alice".
 #ifndef SLABCACHE_TOOLS_KEYS_NAMES_H_
 #define SLABCACHE_TOOLS_KEYS_NAMES_H_
@@ -25,17 +25,17 @@ struct Name {
 };
 
 // What is left of some distinct keys, after a start that they share.
-struct Family {
-  std::span<const Example> rests;
-  uint64_t weight_of_all;  // Of every key, in this family or not.
+struct Subtree {
+  std::span<const Example> suffixes;
+  uint64_t weight_of_all;  // Of every key, in this subtree or not.
   bool is_root;            // The start is empty.
 };
 
-// The names with which the rests begin.
-std::vector<Name> FindLeadingNames(const Family& family);
+// The names with which the suffixes begin.
+std::vector<Name> FindLeadingNames(const Subtree& subtree);
 
-// For rests that begin with an identifier, the names that come later.
-std::vector<Name> FindLaterNames(const Family& family);
+// For suffixes that begin with an identifier, the names that come later.
+std::vector<Name> FindLaterNames(const Subtree& subtree);
 
 }  // namespace slabcache::tools::keys
 

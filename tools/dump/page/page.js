@@ -63,7 +63,9 @@ function drawHeader() {
   document.title = `${cache.file} · slabcache`;
   find("file").textContent = cache.file;
   find("condition").textContent = find("condition").className = cache.condition;
-  find("options").textContent = cache.options;
+  for (const option of cache.options.split(/ (?=-)/)) {
+    add(find("options"), "span", {}, option).after(" ");
+  }
   const gets = cache.hits + cache.misses;
   const lost = cache.settings.eviction === "none" ? "refusals" : "evictions";
   for (const [name, value] of [
@@ -307,10 +309,13 @@ function drawPrefixes() {
     share: entry.bytes / cache.bytes,
     latest: entry.items_without_ttl > 0 ? Infinity : (entry.ttl_ms?.max ?? 0),
   }));
-  const range = (latest, { ttl_ms }) =>
-    latest === 0 ? "expired" : [...new Set([ttl_ms?.min ?? latest, latest].map(duration))].join(" to ");
+  const range = (latest, { ttl_ms }) => {
+    if (latest === 0) return "expired";
+    const soonest = ttl_ms?.min ?? latest;
+    return soonest >= 0.98 * latest ? duration(latest) : `${duration(soonest)} to ${duration(latest)}`;
+  };
   const columns = [
-    ["pattern", "Keys", String],
+    ["pattern", "Keys", (pattern, entry) => (entry.is_remainder ? `${pattern} (others)` : pattern)],
     ["items", "Items", count],
     ["bytes", "Bytes", bytes],
     ["share", "Share", percent, "payload"],

@@ -7,15 +7,14 @@
 #include <exception>
 #include <map>
 #include <new>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "CLI/CLI.hpp"
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "slabcache/slabcache.h"
 #include "tools/common/command.h"
+#include "tools/common/command_line.h"
 #include "tools/common/output.h"
 #include "tools/dump/dump.h"
 #include "tools/manage/manage.h"
@@ -68,28 +67,6 @@ int Finish(Output& output, const absl::Status& outcome) {
   return status.ok() ? 0 : Fail(kFailed, std::string(status.message()));
 }
 
-// CLI11 reads "[[aa]]" as an escape for "[a]", but a key or a value must arrive
-// as it was typed. So an argument that ends so is parsed with a NUL after it,
-// which no argument can hold, and every option then drops that.
-void DropGuards(CLI::App& app) {
-  for (CLI::Option* option : app.get_options()) {
-    option->transform([](const std::string& text) {
-      return text.substr(0, text.find('\0'));
-    });
-  }
-  for (CLI::App* command : app.get_subcommands({})) DropGuards(*command);
-}
-
-void Parse(CLI::App& app, int argc, char** argv) {
-  DropGuards(app);
-  std::vector<std::string> last_first;
-  for (int i = argc - 1; i > 0; --i) {
-    std::string& argument = last_first.emplace_back(argv[i]);
-    if (argument.ends_with("]]")) argument += '\0';
-  }
-  app.parse(last_first);
-}
-
 int Run(int argc, char** argv) {
   CLI::App app("memcached's engine, without the server.", "slabcache");
   app.set_version_flag("--version",
@@ -103,7 +80,7 @@ int Run(int argc, char** argv) {
 
   Output output(STDOUT_FILENO, "standard output");
   try {
-    Parse(app, argc, argv);
+    ParseVerbatim(app, argc, argv);
   } catch (const CLI::CallForVersion& version) {
     output.Print(version.what(), "\n");
     return Finish(output, absl::OkStatus());

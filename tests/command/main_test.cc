@@ -30,7 +30,7 @@ TEST_CASE("the version and the help go to standard output") {
 
 TEST_CASE("a bad command line exits with 2") {
   CHECK(RunSlabcache({}).exit_code == 2);
-  CheckFails(RunSlabcache({"shel"}), "shel", 2);
+  CheckFails(RunSlabcache({"shel"}), "no command 'shel'", 2);
   CheckFails(RunSlabcache({"shell", "-m", "lots"}), "'lots' is not a size", 2);
   CheckFails(RunSlabcache({"shell", "-M", "--eviction=lru"}),
              "-M: contradicts --eviction", 2);

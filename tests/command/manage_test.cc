@@ -40,7 +40,7 @@ struct LiveCache {
 
 const Words kCommands[] = {{"get", "key"},    {"set", "key", "value"},
                            {"delete", "key"}, {"stats"},
-                           {"flush"},         {"snapshot", "/dev/null/copy"}};
+                           {"flush"},         {"snapshot", "copy"}};
 
 TEST_CASE_FIXTURE(LiveCache,
                   "any argument is a key, a value or a tag as it stands") {
@@ -88,6 +88,14 @@ TEST_CASE_FIXTURE(LiveCache, "set takes a TTL, flags and tags") {
   // Unlike in memcached's protocol, this is no Unix time.
   Do({"set", "key", "value", "--ttl", "3600000"});
   CHECK((cache.Get("key")->ttl > 999h && cache.Get("key")->ttl <= 1000h));
+  Do({"set", "key", "++", "--ttl", "1d12h", "--flags", "016"});
+  const Item later = *cache.Get("key");
+  CHECK((later.value == "++" && later.flags == 16 && later.ttl > 35h &&
+         later.ttl <= 36h));
+  CheckFails(Run({"set", "key", "value", "--tag=", "--ttl=5"}), "0 bytes", 2);
+  CheckFails(Run({"set", "key", "value", "--flags", "4294967296"}),
+             "0 to 4294967295", 2);
+  CheckFails(Run({"get", "-x"}), "put -- before", 2);
   for (const char* ttl : {"-1s", "", "soon"}) {
     CheckFails(Run({"set", "key", "value", "--ttl", ttl}), "give seconds", 2);
   }
@@ -106,6 +114,8 @@ TEST_CASE_FIXTURE(LiveCache, "delete takes one key, one prefix or some tags") {
   CheckFails(Run({"delete", "--prefix", ""}), "0 bytes", 2);
   CheckFails(Run({"delete", "users", "--prefix", "u"}), "excludes", 2);
   CheckFails(Run({"delete", "users", "--tag", "u"}), "excludes", 2);
+  CHECK(StrContains(Run({"delete", "--prefix", "user:*"}).errors,
+                    "no wildcards"));
   CHECK(Do({"delete", "--prefix", "user:"}) == "deleted 2 keys\n");
   CHECK(*cache.Stat("curr_items") == 1);
 }
@@ -124,6 +134,24 @@ TEST_CASE_FIXTURE(LiveCache,
   Do({"flush"});
   CHECK(!cache.Get("key"));
   CHECK(RunSlabcache({"get", folder.Path("copy"), "key"}).output == "value");
+}
+
+TEST_CASE_FIXTURE(LiveCache,
+                  "a slip in a snapshot's destination costs nothing") {
+  const std::string other = folder.Path("other");
+  REQUIRE(Cache::OpenFile(other, {.memory_limit = kMiB})->Set("key", "other"));
+  REQUIRE(cache.Set("key", "value"));
+  CheckFails(Run({"snapshot", other}), "pass --force");
+  CHECK(RunSlabcache({"get", other, "key"}).output == "other");
+  CheckFails(Run({"snapshot", "-"}), "standard output");
+  CheckFails(Run({"snapshot", folder.Path("typo/copy")}), "there is no folder");
+
+  Do({"snapshot", other, "--force"});
+  const std::string bytes = folder.Read("other");
+  CHECK(RunSlabcache({"get", other, "key"}).output == "value");
+  CheckFails(RunSlabcache({"get", other, "absent"}), "there is no key");
+  CHECK((folder.Read("other") == bytes));
+  Do({"snapshot", other});
 }
 
 TEST_CASE("only the shell makes a cache of a mistyped path, and it says so") {
@@ -156,7 +184,9 @@ TEST_CASE("no command changes the settings of a closed cache") {
   REQUIRE(StrContains(before, R"("page_size":65536,"eviction":"none")"));
   for (Words words : kCommands) {
     words.insert(words.begin() + 1, path);
-    RunSlabcache(words);
+    if (words[0] == "snapshot") words.back() = folder.Path("copy");
+    REQUIRE(Cache::OpenFile(path)->Set("key", "value"));
+    CHECK(RunSlabcache(words).exit_code == 0);
     CHECK(settings() == before);
   }
 }

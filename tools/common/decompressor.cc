@@ -98,7 +98,10 @@ absl::StatusOr<size_t> Decompressor::Read(std::span<char> buffer) {
                                                       : pollfd{input_, POLLOUT},
                       {errors_, POLLIN},
                       {output_, POLLIN}};
-    if (poll(ready, std::size(ready), -1) < 0) continue;
+    if (poll(ready, std::size(ready), -1) < 0) {
+      if (!MayRetry()) status_ = absl::ErrnoToStatus(errno, "poll");
+      continue;
+    }
     if (ready[0].revents != 0) status_ = Feed();
     if (ready[1].revents != 0) CollectComplaint();
     if (ready[2].revents == 0) continue;

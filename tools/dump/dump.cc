@@ -5,12 +5,11 @@
 #include <csignal>
 #include <cstdlib>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "CLI/CLI.hpp"
-#include "tools/common/escape.h"
+#include "tools/common/command_line.h"
 #include "tools/dump/views.h"
 
 namespace slabcache::tools::dump {
@@ -24,14 +23,6 @@ void OnBusError(int) {
   [[maybe_unused]] const ssize_t written =
       write(STDERR_FILENO, kMessage.data(), kMessage.size());
   _exit(EXIT_FAILURE);
-}
-
-void Decode(const char* option, std::string& text) {
-  const std::optional<std::string> bytes = DecodeHex(text);
-  if (!bytes) {
-    throw CLI::ValidationError(option, "with --hex, give two digits a byte");
-  }
-  text = *bytes;
 }
 
 }  // namespace
@@ -104,8 +95,8 @@ Action DeclareDump(CLI::App& command) {
     if (request.frames == 0U)
       throw CLI::ValidationError("--count", "give 1 or more");
     if (hex->count() == 0) return;
-    Decode("--prefix", request.prefix);
-    if (request.key) Decode("--key", *request.key);
+    DecodeHexArgument("--prefix", request.prefix);
+    if (request.key) DecodeHexArgument("--key", *request.key);
   });
   return [owner](Output& output) {
     std::signal(SIGBUS, OnBusError);

@@ -2,16 +2,18 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "CLI/CLI.hpp"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "tools/common/command_line.h"
 #include "tools/common/escape.h"
 #include "tools/common/line_reader.h"
 #include "tools/common/units.h"
 #include "tools/manage/arguments.h"
 #include "tools/manage/manage.h"
+#include "tools/manage/snapshots.h"
 
 namespace slabcache::tools::manage {
 namespace {
@@ -42,13 +44,7 @@ CLI::Option* DeclareTags(CLI::App& command, ItemArguments& arguments,
 }
 
 void Decode(const char* name, std::string& text, bool is_hex) {
-  if (is_hex) {
-    std::optional<std::string> bytes = DecodeHex(text);
-    if (!bytes) {
-      throw CLI::ValidationError(name, "with --hex, give two digits a byte");
-    }
-    text = *std::move(bytes);
-  }
+  if (is_hex) DecodeHexArgument(name, text);
   // An empty prefix, as from an unset variable, would delete everything.
   if (text.empty() || text.size() > SLABCACHE_MAX_KEY_SIZE) {
     throw CLI::ValidationError(
@@ -84,15 +80,29 @@ absl::Status ToKeyStatus(const Status& status, const ItemArguments& arguments) {
                              *arguments.key + "'");
 }
 
-absl::Status Get(const ItemArguments& arguments, Cache& cache, Output& output) {
-  const Result<Item> item = cache.Get(*arguments.key);
-  if (!item) return ToKeyStatus(item.status(), arguments);
+absl::Status PrintValue(std::string_view value, Output& output) {
   if (output.is_terminal()) {
-    output.Print(EscapeForTerminal(item->value), "\n");
+    output.Print(EscapeForTerminal(value), "\n");
   } else {
-    output.Write(item->value);
+    output.Write(value);
   }
   return absl::OkStatus();
+}
+
+absl::Status Get(const ItemArguments& arguments, Cache& cache, Output& output) {
+  const Result<Item> item = cache.Get(*arguments.key);
+  return item ? PrintValue(item->value, output)
+              : ToKeyStatus(item.status(), arguments);
+}
+
+absl::Status GetFromSnapshot(const ItemArguments& arguments,
+                             const inspection::Inspector& snapshot,
+                             Output& output) {
+  const absl::StatusOr<inspection::Record> record =
+      snapshot.FindRecord(*arguments.key, inspection::Values::kIncluded);
+  if (record.ok()) return PrintValue(*record->value, output);
+  return {record.status().code(),
+          absl::StrCat(arguments.path, ": ", record.status().message())};
 }
 
 absl::Status Set(const ItemArguments& arguments, Cache& cache, Output&) {
@@ -122,6 +132,10 @@ absl::Status Delete(const ItemArguments& arguments, Cache& cache,
     const Result<uint64_t> count = cache.DeletePrefix(*arguments.prefix);
     if (!count) return ToStatus(count.status());
     output.Print("deleted ", *count, *count == 1 ? " key\n" : " keys\n");
+    if (*count == 0 &&
+        arguments.prefix->find_first_of("*\\") != std::string::npos) {
+      Warn("a prefix is plain bytes, with no wildcards or escapes; see --hex");
+    }
   }
   for (const std::string& tag : arguments.attributes.tags) {
     SLABCACHE_RETURN_IF_ERROR(ToStatus(cache.Invalidate(tag)));
@@ -134,7 +148,11 @@ absl::Status Delete(const ItemArguments& arguments, Cache& cache,
 Action DeclareGet(CLI::App& command) {
   auto arguments = std::make_shared<ItemArguments>();
   DeclareItem(command, *arguments)->required();
-  return OnFile(arguments, Get);
+  return [arguments, get = OnFile(arguments, Get)](Output& output) {
+    const auto snapshot = InspectSnapshot(arguments->path);
+    return snapshot ? GetFromSnapshot(*arguments, *snapshot, output)
+                    : get(output);
+  };
 }
 
 Action DeclareSet(CLI::App& command) {
@@ -144,8 +162,17 @@ Action DeclareSet(CLI::App& command) {
                "If it is left out, all of standard input");
   DeclarePeriod(command, "--ttl", arguments->attributes.ttl,
                 "Seconds until it expires, or a time such as 10m");
-  command.add_option("--flags", arguments->attributes.flags,
-                     "The item's flags; with 16, Python reads it as a str");
+  // CLI11 would read 016 as octal.
+  auto set_flags = [&flags =
+                        arguments->attributes.flags](const std::string& text) {
+    if (!absl::SimpleAtoi(text, &flags))
+      throw CLI::ValidationError("--flags", "give 0 to 4294967295");
+  };
+  command
+      .add_option_function<std::string>(
+          "--flags", set_flags,
+          "The item's flags; with 16, Python reads it as a str")
+      ->type_name("N");
   DeclareTags(command, *arguments, "A tag for the item; may be repeated");
   return OnFile(arguments, Set);
 }
@@ -154,7 +181,7 @@ Action DeclareDelete(CLI::App& command) {
   auto arguments = std::make_shared<ItemArguments>();
   CLI::Option* key = DeclareItem(command, *arguments);
   CLI::Option* prefix = DeclareBytes(command, "--prefix", arguments->prefix,
-                                     "Every key that starts so")
+                                     "Every key that starts with TEXT")
                             ->type_name("TEXT")
                             ->excludes(key);
   DeclareTags(command, *arguments, "Every item with this tag; may be repeated")

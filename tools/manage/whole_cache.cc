@@ -9,6 +9,7 @@
 #include "tools/common/units.h"
 #include "tools/manage/arguments.h"
 #include "tools/manage/manage.h"
+#include "tools/manage/snapshots.h"
 
 namespace slabcache::tools::manage {
 namespace {
@@ -24,6 +25,7 @@ struct FlushArguments : FileArguments {
 
 struct SnapshotArguments : FileArguments {
   std::string destination;
+  bool force = false;
 };
 
 absl::Status Stats(const StatsArguments& arguments, Cache& cache,
@@ -77,7 +79,9 @@ absl::Status Resize(const FileArguments& arguments, Cache& cache,
 Action DeclareStats(CLI::App& command) {
   auto arguments = std::make_shared<StatsArguments>();
   DeclareFile(command, *arguments);
-  command.add_option("GROUP", arguments->group, "Instead of the general ones")
+  command
+      .add_option("GROUP", arguments->group,
+                  "Which statistics to print; by default the general ones")
       ->check(CLI::IsMember({"items", "slabs", "sizes", "settings"}));
   command.add_flag("--json", arguments->json, "Print one JSON object");
   return OnFile(arguments, Stats);
@@ -98,7 +102,12 @@ Action DeclareSnapshot(CLI::App& command) {
       .add_option("DESTINATION", arguments->destination,
                   "A new file, or an earlier snapshot to replace")
       ->required();
-  return OnFile(arguments, Snapshot);
+  command.add_flag("--force", arguments->force, "Replace a closed cache too");
+  return [arguments, run = OnFile(arguments, Snapshot)](Output& output) {
+    const absl::Status status =
+        CheckDestination(arguments->destination, arguments->force);
+    return status.ok() ? run(output) : status;
+  };
 }
 
 Action DeclareResize(CLI::App& command) {

@@ -130,7 +130,7 @@ TEST_CASE("times may jitter, but a trace that is not sorted is refused") {
 
 TEST_CASE("a result that says nothing comes with its likely cause") {
   CHECK(StrContains(Replay("key,size\n").errors, "it has no requests"));
-  CHECK(StrContains(Replay("1:a\n2:a\n").errors, "no read hit"));
+  CHECK(StrContains(Replay(Loop(100, 1)).errors, "no read hit"));
   CHECK(StrContains(Replay(kRows, {"--value-size", "9"}).errors,
                     "--size-column none"));
 }

@@ -27,6 +27,8 @@
 namespace slabcache::tools::replay {
 namespace {
 
+constexpr uint64_t kReadsToExpectHit = 100;
+
 struct ReplayArguments {
   std::string path;
   TraceOptions trace;
@@ -116,7 +118,7 @@ absl::Status RunReplay(const ReplayArguments& arguments, Output& output) {
   for (const Player& player : players) scores.push_back(player.score());
   if (scores.front().requests == 0) {
     Warn(lines.name() + ": it has no requests");
-  } else if (scores.front().reads > 0 &&
+  } else if (scores.front().reads >= kReadsToExpectHit &&
              std::ranges::max(scores, {}, &Score::hits).hits == 0) {
     Warn(lines.name() +
          ": no read hit; check that what was read as the key has no time or "

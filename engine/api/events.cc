@@ -21,13 +21,14 @@ struct slabcache_listener_t {
 namespace {
 
 constexpr const char* kEventNames[] = {
-    "hit",     "miss",        "store",   "touch",   "deleted",    "evicted",
-    "expired", "invalidated", "flushed", "refused", "invalidate", "flush"};
+    "hit",        "miss",    "store",       "touch",   "deleted",
+    "evicted",    "expired", "invalidated", "flushed", "refused",
+    "invalidate", "flush",   "delete_miss"};
 static_assert((1 << std::size(kEventNames)) - 1 == SLABCACHE_EVENT_ALL);
 
 slabcache_status CheckOptions(const slabcache_listen_options& options) {
   if (options.kinds > SLABCACHE_EVENT_ALL)
-    return RejectNumber("the set of kinds", options.kinds, "at most 4095");
+    return RejectNumber("the set of kinds", options.kinds, "at most 8191");
   if (options.sampling > SLABCACHE_SAMPLE_EVENTS)
     return RejectNumber("the way of sampling", options.sampling, "0 or 1");
   if (options.prefix_size > SLABCACHE_MAX_KEY_SIZE)

@@ -20,6 +20,8 @@ enum class Event {
   kDecrementMiss,
   kCasMiss,
   kTouchMiss,
+  kGetAndTouchHit,
+  kGetAndTouchMiss,
   kTooLarge,
   kPageMoved,
   kChunkMoved,

@@ -31,18 +31,37 @@ EventRing::EventRing(Ticket* head, std::span<char> space, uint64_t seed)
       seed_(seed) {}
 
 void EventRing::Append(EventRecord& record) {
-  const size_t count = WordsIn(record);
   // The rest of the last word would otherwise show the stack.
   std::fill(record.key + record.key_size,
-            record.key + (count * kWord - kKeyOffset), '\0');
+            record.key + (WordsIn(record) * kWord - kKeyOffset), '\0');
   record.ticket = FetchAdd(*head_, StepOf(record));
   record.checksum = ChecksumOf(record);
+  Write(record);
+}
+
+void EventRing::CopyEventsOf(const EventRing& smaller) {
+  const Ticket end = head();
+  EventRecord record;
+  for (Ticket ticket = end - (uint64_t{smaller.mask_} << 32);
+       !IsToCome(ticket, end);) {
+    if (smaller.Read(ticket, record)) {
+      Write(record);
+      ticket = After(record);
+    } else {
+      ticket = smaller.SkipPast(ticket, end, record);
+    }
+  }
+}
+
+void EventRing::Write(const EventRecord& record) {
+  const size_t count = WordsIn(record);
   uint64_t* const words = WordsAt(PositionOf(record.ticket));
   // A reader had these lines last, and the next few events will need them.
   PrefetchForWrite(words + 4 * kCacheLine / kWord);
   for (size_t i = 0; i < count; ++i) {
     uint64_t word = 0;
-    std::memcpy(&word, reinterpret_cast<char*>(&record) + i * kWord, kWord);
+    std::memcpy(&word, reinterpret_cast<const char*>(&record) + i * kWord,
+                kWord);
     Store(words[i], word);
   }
 }
@@ -74,7 +93,8 @@ bool EventRing::IsFarBehind(Ticket ticket) const {
   return PositionOf(head()) - PositionOf(ticket) > mask_ / 2;
 }
 
-Ticket EventRing::SkipPast(Ticket ticket, Ticket end, EventRecord& scratch) const {
+Ticket EventRing::SkipPast(Ticket ticket, Ticket end,
+                           EventRecord& scratch) const {
   // The oldest eighth would be overwritten before it could be read.
   const uint32_t behind =
       std::min(PositionOf(end) - PositionOf(ticket) - 1, mask_ / 8 * 7);

@@ -56,7 +56,11 @@ class EventRing {
   // is the head. `scratch` is overwritten.
   Ticket SkipPast(Ticket ticket, Ticket end, EventRecord& scratch) const;
 
+  // For a larger cache's ring, whose head has been copied from the other's.
+  void CopyEventsOf(const EventRing& smaller);
+
  private:
+  void Write(const EventRecord& record);
   uint64_t* WordsAt(uint32_t position) const {
     return words_ + (position & mask_);
   }

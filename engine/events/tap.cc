@@ -11,7 +11,8 @@ namespace {
 
 constexpr uint32_t kReadKinds = SLABCACHE_EVENT_HIT | SLABCACHE_EVENT_MISS;
 constexpr uint32_t kKindsOf[Tap::kGroups] = {
-    kReadKinds, SLABCACHE_EVENT_STORE | SLABCACHE_EVENT_TOUCH,
+    kReadKinds,
+    SLABCACHE_EVENT_STORE | SLABCACHE_EVENT_TOUCH | SLABCACHE_EVENT_DELETE_MISS,
     SLABCACHE_EVENT_REMOVALS};
 
 }  // namespace

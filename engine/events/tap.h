@@ -108,7 +108,7 @@ class Tap {
 
   // ---- For listeners. ----
 
-  const EventRing& ring() const { return ring_; }
+  EventRing& ring() { return ring_; }
   bool has_listeners() const { return Load(state_->active) != 0; }
   bool has_been_used() const { return Load(state_->has_been_used); }
   void MarkUsed() { Store(state_->has_been_used, true); }

@@ -37,9 +37,11 @@ slabcache_status TouchEntry(Entry& entry, int64_t ttl_ms) {
 
 [[gnu::flatten]] slabcache_status Delete(Core& core, std::string_view key,
                                          std::optional<uint64_t> cas) {
-  auto erase = [cas](Entry& entry, Shortage&) -> Attempt {
+  auto erase = [&](Entry& entry, Shortage&) -> Attempt {
     if (!entry.has_value()) {
       entry.session().Count(Event::kDeleteMiss);
+      core.tap.Report(Tap::kWrites, SLABCACHE_EVENT_DELETE_MISS, entry.hash(),
+                      key);
       // What a loader has read may be the very thing that is being invalidated.
       return cas ? SLABCACHE_NOT_FOUND : entry.Erase(SLABCACHE_NOT_FOUND);
     }

@@ -51,7 +51,9 @@ class Reader {
         Copy(entry.item());
         if (to_.item != nullptr) to_.item->ttl_ms = ttl_ms;
       }
-      return TouchEntry(entry, ttl_ms, now);
+      const Attempt result = TouchEntry(entry, ttl_ms, now);
+      if (result) CountGetAndTouch(entry, *result, probe.hash, ttl_ms);
+      return result;
     };
     if (const Attempt result =
             TryInPlace(core_, key_, probe, now, /*value_size=*/0, touch)) {
@@ -62,7 +64,9 @@ class Reader {
         if (!CopyOut(entry)) return SLABCACHE_BUFFER_TOO_SMALL;
         if (to_.item != nullptr) to_.item->ttl_ms = ttl_ms;
       }
-      return TouchEntry(entry, ttl_ms);
+      const slabcache_status status = TouchEntry(entry, ttl_ms);
+      CountGetAndTouch(entry.session(), status, probe.hash, ttl_ms);
+      return status;
     });
   }
 
@@ -153,6 +157,19 @@ class Reader {
     return SLABCACHE_OK;
   }
 
+  // As in memcached, it is no get to the statistics. To listeners it is.
+  template <typename Counter>
+  void CountGetAndTouch(Counter& counter, slabcache_status status,
+                        uint64_t hash, int64_t ttl_ms) {
+    if (status == SLABCACHE_OK) {
+      counter.Count(Event::kGetAndTouchHit);
+      core_.tap.Report(Tap::kReads, SLABCACHE_EVENT_HIT, hash, key_,
+                       found_.size, std::max<int64_t>(ttl_ms, -1));
+    } else {
+      counter.Count(Event::kGetAndTouchMiss);
+      core_.tap.Report(Tap::kReads, SLABCACHE_EVENT_MISS, hash, key_);
+    }
+  }
   void CountHit(uint64_t hash, ClassId id) {
     core_.CountHit(id);
     core_.tap.Report(Tap::kReads, SLABCACHE_EVENT_HIT, hash, key_, found_.size,

@@ -108,6 +108,8 @@ slabcache_statistics GeneralStatistics(const Core& core) {
       .reclaimed = total[ClassEvent::kReclaim],
       .recoveries = tally.recoveries,
       .eviction_age_ms = tally.eviction_age_ms,
+      .gat_hits = events[Event::kGetAndTouchHit],
+      .gat_misses = events[Event::kGetAndTouchMiss],
   };
 }
 

@@ -61,6 +61,8 @@ constexpr Row<slabcache_statistics> kGeneralRows[] = {
     GENERAL_ROW(reclaimed),
     GENERAL_ROW(recoveries),
     GENERAL_ROW(eviction_age_ms),
+    GENERAL_ROW(gat_hits),
+    GENERAL_ROW(gat_misses),
 };
 
 constexpr Row<slabcache_class_statistics> kSlabRows[] = {

@@ -25,9 +25,9 @@ absl::StatusOr<std::unique_ptr<Image>> Extend(const Image& image,
   const File& file = core.participant.file();
   if (file.is_open())
     SLABCACHE_RETURN_IF_ERROR(file.Resize(larger.file_size()));
-  SLABCACHE_ASSIGN_OR_RETURN(Mapping mapping, file.is_open()
-                                                  ? image.MapLonger(larger)
-                                                  : Mapping::Private(larger.mapped_size()));
+  SLABCACHE_ASSIGN_OR_RETURN(
+      Mapping mapping, file.is_open() ? image.MapLonger(larger)
+                                      : Mapping::Private(larger.mapped_size()));
   auto next = std::make_unique<Image>(std::move(mapping), larger,
                                       core.participant, core.clock.source());
   const PageId first = FirstPageAfter(present);
@@ -68,6 +68,7 @@ absl::Status MoveTables(const WritersStopped& stopped, Image& from, Image& to,
   RuntimeLayout::CopyAllButMarks(core.At(core.regions.runtime), core.settings,
                                  next.At(next.regions.runtime), next.settings,
                                  next.classes());
+  if (next.tap.has_listeners()) next.tap.ring().CopyEventsOf(core.tap.ring());
   next.index.SetBroken(false);
   next.thread_rows.FreeAll();
   next.slabs.SetEnd(stopped, larger.sizing.end_page);

@@ -47,7 +47,10 @@ absl::Status Listener::Start(Connection& connection) {
   ReleaseIdleEventRing(connection.image());
   if (absl::Status status = ReserveEventRing(core); !status.ok()) {
     ReleaseIdleEventRing(connection.image());
-    return status;
+    return {status.code(),
+            absl::StrCat("listening needs ", core.event_ring.size,
+                         " more bytes in the cache's file, which its file "
+                         "system did not give")};
   }
   next_ = end_ = core.tap.ring().head();
   shift_ = sampler_.shift();

@@ -75,12 +75,12 @@ TEST_CASE_FIXTURE(WatchedCache, "top ranks keys and their groups") {
     for (int i = 0; i < 6; ++i)
       static_cast<void>(cache.Get(absl::StrCat("user:", ++user, ":cart")));
   };
-  const Outcome outcome = RunDuring(
-      {"top", "--seconds=0.3", "--json", "--keys=2"}, Subprocess::kPipes, calls,
-      [](const std::string& text) {
-        const json report = json::parse(text);
-        return report["reads"] > 5000 && !report["keys"].empty();
-      });
+  const Outcome outcome =
+      RunDuring({"top", "--seconds=0.3", "--json", "--keys=2"},
+                Subprocess::kPipes, calls, [](const std::string& text) {
+                  const json report = json::parse(text);
+                  return report["reads"] > 5000 && !report["keys"].empty();
+                });
   const json report = json::parse(outcome.output);
   const json& keys = report["keys"];
   REQUIRE(keys.size() == 2);
@@ -137,7 +137,9 @@ TEST_CASE_FIXTURE(WatchedCache, "record says why one key went") {
   cache.Set("mine", value);
   for (int i = 0; i < 50'000; ++i) cache.Set(absl::StrCat("other", i), value);
   record.Signal(SIGTERM);
-  CHECK(WithoutTimes(record.Finish().output) == "evicted,mine,4,1000,0,1\n");
+  const std::string rows = record.Finish().output;
+  CHECK(WithoutTimes(rows) == "filtered,,0,0,,1\nevicted,mine,4,1000,0,1\n");
+  CheckFails(RunSlabcache({"replay", "-"}, kHeader + rows), "--events");
 }
 
 TEST_CASE_FIXTURE(WatchedCache, "both refuse a missing file, and bad options") {
@@ -151,15 +153,18 @@ TEST_CASE_FIXTURE(WatchedCache, "both refuse a missing file, and bad options") {
                     "power of two"));
 }
 
-// Cache-aside, on keys whose popularity falls steeply.
+// Cache-aside, on keys whose popularity falls steeply. Some reads renew a TTL,
+// and some keys are deleted, whether or not they are there.
 struct Workload {
-  void Run(Cache& cache, int requests) {
+  void Run(Cache& cache, int steps) {
     static const std::string kValue(1000, 'v');
-    for (int i = 0; i < requests; ++i, ++reads) {
+    for (int i = 0; i < steps * kStep; ++i, ++reads) {
+      if (i % 4 == 0)
+        cache.Delete(absl::StrCat("item:", 1000 + random() % 9000));
       const auto number = static_cast<uint64_t>(
-          std::pow(200'000, std::uniform_real_distribution<>()(random)));
+          std::pow(50'000, std::uniform_real_distribution<>()(random)));
       const std::string key = absl::StrCat("item:", number);
-      if (cache.Get(key)) {
+      if (number % 3 == 0 ? cache.GetAndTouch(key, 1h) : cache.Get(key)) {
         ++hits;
       } else {
         cache.Set(key, {kValue.data(), 100 + number * 7919 % 900});
@@ -167,49 +172,52 @@ struct Workload {
     }
   }
 
+  static constexpr int kStep = 2000;
   std::mt19937_64 random{1};
   double reads = 0;
   double hits = 0;
 };
 
-TEST_CASE_FIXTURE(WatchedCache,
-                  "a recording, sampled or not, predicts other limits") {
-  constexpr int kSteps = 40;
-  constexpr int kStep = 10'000;
-  std::vector<double> truths;
-  for (const uint64_t limit : {4, 32}) {
-    Cache other = *Cache::Open({.memory_limit = limit * kMiB});
-    Workload workload;
-    workload.Run(other, kSteps * kStep);
-    truths.push_back(workload.hits / workload.reads);
-  }
-  REQUIRE(truths[1] - truths[0] > 0.05);
+TEST_CASE_FIXTURE(WatchedCache, "a recording predicts other limits") {
+  constexpr int kSteps = 150;
+  bool is_sampled = false;
+  int earlier_steps = 0;
+  SUBCASE("every key") {}
+  SUBCASE("a sample") { is_sampled = true; }
+  SUBCASE("a warm cache") { earlier_steps = kSteps; }
 
-  for (const bool is_sampled : {false, true}) {
-    CAPTURE(is_sampled);
-    cache.FlushAll();
-    Subprocess record(
-        Command({"record", is_sampled ? "--sample=4" : "--sample=1"}));
-    std::string trace = record.ReadUntil("\n");
-    Workload workload;
-    for (int step = 0; step < kSteps; ++step) {
-      workload.Run(cache, kStep);
-      // No sample leaves this out, so the recorder has caught up when it comes.
-      cache.Invalidate("step");
-      trace += record.ReadUntil(",invalidate,");
-    }
-    record.Signal(SIGINT);
-    const Outcome recorded = record.Finish();
-    CHECK(StrContains(trace, ",4\n") == is_sampled);
-    const Outcome replayed = RunSlabcache({"replay", "-", "-m4,32", "--json"},
-                                          trace + recorded.output);
-    CHECK(replayed.errors == "");
-    const json runs = json::parse(replayed.output)["runs"];
-    for (size_t i = 0; i < truths.size(); ++i) {
-      CHECK(runs[i]["reads"] == kSteps * kStep);
-      CHECK(std::abs(runs[i]["hit_ratio"].get<double>() - truths[i]) < 0.02);
-    }
+  REQUIRE(cache.Resize(3 * kMiB));
+  Workload workload;
+  workload.Run(cache, earlier_steps);
+  Subprocess record(
+      Command({"record", is_sampled ? "--sample=2" : "--sample=1"}));
+  std::string trace = record.ReadUntil("\n");
+  for (int step = 0; step < kSteps; step += 5) {
+    workload.Run(cache, 5);
+    // No sample leaves this out, so the recorder has caught up when it comes.
+    cache.Invalidate("step");
+    trace += record.ReadUntil(",invalidate,");
   }
+  record.Signal(SIGINT);
+  trace += record.Finish().output;
+  CHECK(StrContains(trace, ",2\n") == is_sampled);
+  const Outcome replayed =
+      RunSlabcache({"replay", "-", "-m1,8", "--json"}, trace);
+  CHECK(StrContains(replayed.errors, "warm") == (earlier_steps > 0));
+
+  std::vector<double> truths;
+  for (const json& run : json(json::parse(replayed.output)["runs"])) {
+    Cache real =
+        *Cache::Open({.memory_limit = run["memory_limit"].get<uint64_t>()});
+    Workload same;
+    same.Run(real, earlier_steps);
+    same.reads = same.hits = 0;
+    same.Run(real, kSteps);
+    truths.push_back(same.hits / same.reads);
+    CHECK(run["reads"] == same.reads);
+    CHECK(std::abs(run["hit_ratio"].get<double>() - truths.back()) < 0.02);
+  }
+  CHECK(truths.at(1) - truths.at(0) > 0.05);
 }
 
 json Replay(const std::string& rows, const std::string& header = kHeader) {
@@ -227,7 +235,8 @@ TEST_CASE("a replay leaves out what only the recorded cache's size caused") {
   CHECK(kept["reads"] == 4);
   CHECK(kept["hits"] == 2);
   // The first item was there before the recording began.
-  CHECK(Replay("0,hit,a,1,9,0,1\n0,miss,b,1,0,0,1\n")["hits"] == 1);
+  CHECK(Replay("0,earlier_items,,0,0,,1\n0,hit,a,1,9,0,1\n0,miss,b,1,0,0,1\n")
+            ["hits"] == 1);
   CHECK(Replay(
             "0,store,a,1,9,0,1\n0,store,b,1,9,0,1\n0,invalidated,a,1,9,0,1\n"
             "0,miss,a,1,0,0,1\n0,flush,,0,0,0,1\n0,miss,b,1,0,0,1\n")["hits"] ==
@@ -244,7 +253,8 @@ TEST_CASE("a recording may have been through a spreadsheet, or be damaged") {
   };
   CheckFails(run("1.79909E+12,hit,a,1,9,0,1\n"), "time_ms");
   CheckFails(run("0,hit,a,1,9,0,0\n"), "weight");
-  CheckFails(run("0,hit,a,1\n"), "7 fields");
+  CheckFails(run("0,hit,a,1\n0,hit,a,1,9,0,1\n"), "cut short");
+  CHECK(Replay("0,miss,a,1,0,0,1\n0,hi")["reads"] == 1);
   CHECK(StrContains(run("0,hit,a,1,9,0,1\n0,lost,,0,0,,1\n").errors,
                     "lost 50.0%"));
 }

@@ -43,13 +43,18 @@ TEST_CASE("each call is reported, with the key, the size and the TTL") {
       cache.Touch("a", kForever);
       CHECK(cache.GetRange("a", 1, 1)->item.value == "5");
       CHECK(cache.GetOrLoad("b", [] { return "loaded"; }));
+      CHECK(cache.GetAndTouch("b", 6s));
       cache.Delete("a");
       cache.Delete("a");
-      CHECK(Drain(listener) == Lines{"store a 4 9000", "hit a 4 8000",
-                                     "miss b 0 0", "store a 2 7000",
-                                     "store a 3 7000", "store a 4 7000",
-                                     "touch a 4 0", "hit a 4 0", "miss b 0 0",
-                                     "store b 6 0", "deleted a 4 0"});
+      CHECK_FALSE(cache.GetAndTouch("a", 6s));
+      CHECK(cache.Count("gat_hits") == 1);
+      CHECK(cache.Count("gat_misses") == 1);
+      CHECK(Drain(listener) ==
+            Lines{"store a 4 9000", "hit a 4 8000", "miss b 0 0",
+                  "store a 2 7000", "store a 3 7000", "store a 4 7000",
+                  "touch a 4 0", "hit a 4 0", "miss b 0 0", "store b 6 0",
+                  "touch b 6 6000", "hit b 6 6000", "deleted a 4 0",
+                  "delete_miss a 0 0", "miss a 0 0"});
       CHECK(listener.lost() == 0);
     }
   }
@@ -201,8 +206,7 @@ TEST_CASE("a listener goes on through a growth, and outlives its cache") {
     cache->Set("unread", "v");
     CHECK(cache->Resize(8 * kMiB));
     cache->Set("later", "v");
-    CHECK(listener.Next(1min)->key == "later");
-    CHECK(listener.lost() == 1);
+    CHECK(Drain(listener) == Lines{"store unread 1 0", "store later 1 0"});
     // The new pages lie beyond both rings.
     const uint64_t stored = cache->Fill('k', 100);
     CHECK(cache->CountHeld('k', stored) + cache->Count("evictions") >= stored);
@@ -220,7 +224,7 @@ TEST_CASE("too many listeners and bad options are refused, with the cause") {
   CHECK(refusal.message().find("32 listeners") != std::string::npos);
   listeners.pop_back();
   CHECK(cache.Listen());
-  CHECK(cache.Listen({1 << 12}).status() == SLABCACHE_INVALID_ARGUMENT);
+  CHECK(cache.Listen({1 << 13}).status() == SLABCACHE_INVALID_ARGUMENT);
   CHECK(cache.Listen({.prefix = std::string(8193, 'p')}).status() ==
         SLABCACHE_INVALID_ARGUMENT);
   CHECK(cache.Listen({.min_weight = 3}).status() == SLABCACHE_INVALID_ARGUMENT);

@@ -30,9 +30,9 @@ struct Pin {
 
 // In the order of kModes. A failure prints the new lines.
 constexpr Pin kPins[] = {
-    {0x1d40da74419cd94d, 0xb40256e9bb5052b1},  // segmented
-    {0x6b2039466ec215cf, 0xe1edfd656eb5f83b},  // lru
-    {0x8ef27c5d58bc72c9, 0xf3464e5121746bcb},  // none
+    {0x1e60983ad1e2b5cb, 0xad160e86de3c95f0},  // segmented
+    {0x1ba29e3d515879b7, 0xd40473e8b6c07624},  // lru
+    {0xa6593ac88f787d8f, 0x8e0edf5ddaedea13},  // none
 };
 
 // The policy's state holds floats. Where the compiler may fuse a multiplication

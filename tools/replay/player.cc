@@ -1,6 +1,7 @@
 #include "tools/replay/player.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <functional>
 #include <utility>
@@ -11,6 +12,8 @@ namespace {
 
 // On an item that was stored by a request with `fill_is_guess`.
 constexpr uint32_t kGuessFlag = 1;
+
+constexpr uint64_t kRowsPerCheckpoint = 512;
 
 }  // namespace
 
@@ -33,12 +36,15 @@ Status Player::Play(std::span<const Request> requests) {
   for (const Request& request : requests) {
     // Traces merged from several servers step back a little.
     clock_->time = std::max(clock_->time, request.time);
+    if (warm_up_ && rows_++ % kRowsPerCheckpoint == 0) {
+      is_full_ = is_full_ || cache_.GetStatistics()->evictions > 0;
+      warm_up_->Add(counts());
+    }
     for (uint64_t i = 0; i < request.count; ++i) {
       if (Status status = PlayOne(request); !status) return status;
     }
   }
   score_.elapsed += std::chrono::steady_clock::now() - start;
-  is_full_ = cache_.GetStatistics()->evictions > 0;
   return {};
 }
 
@@ -47,12 +53,28 @@ Score Player::score() const {
   Score score = score_;
   score.evictions = statistics.evictions;
   score.items = statistics.curr_items;
-  const uint64_t correction =
-      std::max(hits_correction_, -static_cast<int64_t>(score.hits));
-  score.requests += correction;
-  score.reads += correction;
-  score.hits += correction;
+  const Checkpoint end = counts();
+  score.requests += end.reads - score.reads;
+  score.reads = end.reads;
+  score.hits = end.hits;
+  // A cache whose earlier items were hardly read was as good as empty.
+  if (!warm_up_ || earlier_reads_ <= score.reads / 1000) return score;
+  const Checkpoint middle = warm_up_->End(end.reads);
+  const double ratio =
+      static_cast<double>(end.hits - middle.hits) /
+      static_cast<double>(std::max<int64_t>(end.reads - middle.reads, 1));
+  score.hits = std::llround(std::clamp(ratio, 0.0, 1.0) *
+                            static_cast<double>(end.reads));
+  score.was_warmed_up = true;
+  score.was_full_after_warm_up = middle.is_full;
   return score;
+}
+
+Checkpoint Player::counts() const {
+  const auto hits = static_cast<int64_t>(score_.hits);
+  const int64_t correction = std::max(hits_correction_, -hits);
+  return {static_cast<int64_t>(score_.reads) + correction, hits + correction,
+          is_full_};
 }
 
 // A key from a sample is played with as many twins as it stands for, so that
@@ -83,7 +105,8 @@ Status Player::Perform(const Request& request, std::string_view key,
     case Operation::kGet:
       return Read(key, weight);
     case Operation::kGetEarlierItem:
-      if (!is_full_) cache_.Set(key, Value(size), {ttl});
+      earlier_reads_ += weight;
+      if (warm_up_ && !is_full_) cache_.Set(key, Value(size), {ttl});
       [[fallthrough]];
     case Operation::kGetOrSet:
       if (Status read = Read(key, weight);
@@ -117,6 +140,9 @@ Status Player::Perform(const Request& request, std::string_view key,
       return cache_.Set(key, Value(size), {ttl});
     case Operation::kFlush:
       return cache_.FlushAll();
+    case Operation::kEarlierItems:
+      if (score_.reads == 0) warm_up_.emplace();
+      return {};
     case Operation::kMoreHits:
       hits_correction_ += static_cast<int64_t>(weight);
       return {};

@@ -4,12 +4,14 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "slabcache/cache.h"
 #include "tools/replay/request.h"
+#include "tools/replay/warm_up.h"
 
 namespace slabcache::tools::replay {
 
@@ -24,6 +26,9 @@ struct Score {
   uint64_t evictions = 0;
   uint64_t items = 0;
   std::chrono::duration<double> elapsed = {};  // Within the cache's calls.
+  // If so, `hits` is what `reads` would give at the second half's hit ratio.
+  bool was_warmed_up = false;
+  bool was_full_after_warm_up = false;
 
   double hit_ratio() const {
     return reads == 0 ? 0
@@ -53,6 +58,7 @@ class Player {
 
   Player(std::unique_ptr<TraceClock> clock, Cache cache, bool fill);
 
+  Checkpoint counts() const;
   Status PlayOne(const Request& request);
   // It counts `weight` times in the score.
   Status Perform(const Request& request, std::string_view key, uint64_t weight);
@@ -64,7 +70,6 @@ class Player {
   std::unique_ptr<TraceClock> clock_;  // Outlives the cache, and never moves.
   Cache cache_;
   bool fill_;
-  bool is_full_ = false;  // As of the last batch.
   bool has_guessed_ = false;
   uint64_t largest_value_;
   std::string filler_;
@@ -72,6 +77,12 @@ class Player {
   std::string twin_;
   Score score_;
   int64_t hits_correction_ = 0;
+
+  // These are only for a recording of a cache that was not empty.
+  std::optional<WarmUp> warm_up_;
+  uint64_t rows_ = 0;
+  uint64_t earlier_reads_ = 0;
+  bool is_full_ = false;
 };
 
 }  // namespace slabcache::tools::replay

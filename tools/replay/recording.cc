@@ -28,6 +28,7 @@ constexpr std::pair<std::string_view, std::optional<Operation>> kEvents[] = {
     {"expired", std::nullopt},
     {"touch", Operation::kTouch},
     {"deleted", Operation::kDelete},
+    {"delete_miss", Operation::kDelete},
     {"invalidated", Operation::kDelete},
     {"refused", Operation::kDelete},
     {"flushed", std::nullopt},
@@ -35,6 +36,7 @@ constexpr std::pair<std::string_view, std::optional<Operation>> kEvents[] = {
     {"flush", Operation::kFlush},
     {"more_hits", Operation::kMoreHits},
     {"fewer_hits", Operation::kFewerHits},
+    {"earlier_items", Operation::kEarlierItems},
     {"lost", std::nullopt}};
 
 // As narrow as the library makes a sample.
@@ -69,8 +71,23 @@ std::optional<RecordingParser> RecordingParser::ForHeader(
 
 absl::Status RecordingParser::Parse(std::string_view line,
                                     std::optional<Request>& result) {
+  if (is_cut_short_) {
+    return absl::InvalidArgumentError("the row before this one is cut short");
+  }
+  const bool is_closed = Split(line, separator_, fields_);
+  // A recorder that is killed may leave a last row so.
+  is_cut_short_ = CountUnpadded(fields_) < kHeadings.size();
+  result.reset();
+  if (is_cut_short_) return absl::OkStatus();
+  if (!is_closed || CountUnpadded(fields_) > kHeadings.size())
+    return absl::InvalidArgumentError("the row has more than 7 fields");
+  if (IsWord(fields_[kEvent], "filtered")) {
+    return absl::InvalidArgumentError(
+        "it was recorded with --events, but a replay needs every kind of "
+        "event");
+  }
   Request& request = result.emplace();
-  SLABCACHE_RETURN_IF_ERROR(ReadRow(line, request));
+  SLABCACHE_RETURN_IF_ERROR(ReadRow(request));
   const auto* const event =
       std::ranges::find_if(kEvents, [this](const auto& known) {
         return IsWord(fields_[kEvent], known.first);
@@ -102,11 +119,7 @@ std::optional<std::string> RecordingParser::Note() const {
       " of its events, and the hit ratios may be out by as much");
 }
 
-absl::Status RecordingParser::ReadRow(std::string_view line, Request& request) {
-  if (!Split(line, separator_, fields_) ||
-      CountUnpadded(fields_) != kHeadings.size()) {
-    return absl::InvalidArgumentError("a recording's row has 7 fields");
-  }
+absl::Status RecordingParser::ReadRow(Request& request) const {
   std::array<uint64_t, kHeadings.size()> numbers = {};
   // A value whose TTL has passed has none left to show.
   numbers[kTtl] = 1;

@@ -33,13 +33,14 @@ class RecordingParser {
  private:
   explicit RecordingParser(char separator) : separator_(separator) {}
 
-  absl::Status ReadRow(std::string_view line, Request& request);
+  absl::Status ReadRow(Request& request) const;
   // Refines the request by what came before it.
   void Interpret(Request& request);
   Duration WholeTtl(Duration left) const;
 
   char separator_;
   Fields fields_;
+  bool is_cut_short_ = false;
   // Hashes of keys that have missed. A later one may take the place.
   std::vector<size_t> missed_ = std::vector<size_t>(size_t{1} << 16);
   // By hash, so that a new key may seem to have been seen.

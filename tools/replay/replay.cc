@@ -99,6 +99,19 @@ absl::Status PlayAll(TraceReader& trace, const LineReader& lines,
   }
 }
 
+void NoteWarmUp(const std::vector<Score>& scores) {
+  if (!scores.front().was_warmed_up) return;
+  Warn(
+      "the recorded cache was warm, so hit ratios are those of the second "
+      "half");
+  const auto unfilled =
+      std::ranges::find(scores, false, &Score::was_full_after_warm_up);
+  if (unfilled == scores.end()) return;
+  Warn("the first half did not fill a cache of " +
+       FormatBytes(unfilled->memory_limit) +
+       ", so from there up a longer recording may show more hits");
+}
+
 absl::Status RunReplay(const ReplayArguments& arguments, Output& output) {
   std::error_code error;
   if (std::filesystem::equivalent(
@@ -124,6 +137,7 @@ absl::Status RunReplay(const ReplayArguments& arguments, Output& output) {
          ": no read hit; check that what was read as the key has no time or "
          "serial number in it");
   }
+  NoteWarmUp(scores);
   output.Write(arguments.json ? ScoresAsJson(scores) : ScoresAsText(scores));
   if (arguments.chart_path.empty()) return absl::OkStatus();
   return WriteFile(arguments.chart_path, ScoresAsSvg(scores));

@@ -29,6 +29,7 @@ enum class Operation : uint8_t {
   // These correct a sample's count of hits by the request's weight.
   kMoreHits,
   kFewerHits,
+  kEarlierItems,  // The traced cache was not empty at the start.
 };
 
 // One line or record of a trace.

@@ -26,6 +26,10 @@ void DeclareFollowing(CLI::App& command, FollowArguments& arguments,
   manage::DeclareFile(command, arguments);
   manage::DeclarePeriod(command, "--seconds", arguments.length,
                         help_for_seconds);
+  command.callback([&command, &arguments] {
+    if (command.count("--seconds") > 0 && arguments.length == Duration())
+      throw CLI::ValidationError("--seconds", "give more than 0");
+  });
   command.add_option("--prefix", arguments.prefix, "Only keys that start so")
       ->type_name("TEXT");
 }
@@ -64,6 +68,10 @@ absl::StatusOr<Interval> Follower::Follow(
       visit(*event);
     }
   }
+  if (!has_moved_ && (cache_.changes() & SLABCACHE_MOVED) != 0) {
+    has_moved_ = true;
+    Warn("another cache has taken the path; its first events were not seen");
+  }
   return EndInterval();
 }
 
@@ -76,12 +84,15 @@ Interval Follower::EndInterval() {
     // Someone may have reset the counters.
     return count >= before.*counter ? count - before.*counter : count;
   };
+  const uint64_t hits = rise(&slabcache_statistics::get_hits) +
+                        rise(&slabcache_statistics::gat_hits);
   const uint64_t lost = listener_.lost();
   return {.length = now - std::exchange(period_start_, now),
           .lost = lost - std::exchange(lost_, lost),
           .weight = listener_.weight(),
-          .gets = rise(&slabcache_statistics::cmd_get),
-          .hits = rise(&slabcache_statistics::get_hits),
+          .gets = hits + rise(&slabcache_statistics::get_misses) +
+                  rise(&slabcache_statistics::gat_misses),
+          .hits = hits,
           .stores = rise(&slabcache_statistics::total_items),
           .evictions = rise(&slabcache_statistics::evictions)};
 }

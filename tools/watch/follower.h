@@ -54,6 +54,7 @@ class Follower {
   const Duration length_;
   const SteadyClock::time_point start_ = SteadyClock::now();
   bool has_ended_ = false;
+  bool has_moved_ = false;
   // As they were when the present period began.
   SteadyClock::time_point period_start_ = start_;
   slabcache_statistics statistics_;

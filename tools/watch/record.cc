@@ -48,9 +48,10 @@ class Recorder {
   Recorder(Output& output, Duration now, bool has_every_read)
       : output_(output),
         unix_offset_(std::chrono::floor<Duration>(
-std::chrono::system_clock::now().time_since_epoch()) - now),
+                         std::chrono::system_clock::now().time_since_epoch()) -
+                     now),
         has_every_read_(has_every_read),
-time_(now) {
+        time_(now) {
     output_.Write("time_ms,event,key,key_size,value_size,ttl_ms,weight\n");
   }
 
@@ -79,6 +80,13 @@ time_(now) {
     unseen_reads_ = 0;
   }
 
+  // A row with no key, unless the count is 0.
+  void AddNote(const char* name, uint64_t count) {
+    if (count == 0) return;
+    output_.Print((time_ + unix_offset_).count(), ",", name, ",,0,0,,", count,
+                  "\n");
+  }
+
   void ReportGaps(uint64_t chosen_weight) const {
     if (weight_ > std::max<uint64_t>(chosen_weight, 1)) {
       Warn(absl::StrCat(
@@ -87,18 +95,12 @@ time_(now) {
           FormatCount(weight_), "; --sample 1 would keep every key"));
     }
     if (lost_ > 0) {
-      Warn(absl::StrCat("lost ", FormatCount(lost_),
-                        " events, which came faster than they were written"));
+      Warn(absl::StrCat("the recorder fell behind; events lost: ",
+                        FormatCount(lost_)));
     }
   }
 
  private:
-  void AddNote(const char* name, uint64_t count) {
-    if (count == 0) return;
-    output_.Print((time_ + unix_offset_).count(), ",", name, ",,0,0,,", count,
-                  "\n");
-  }
-
   std::string_view Escape(std::string_view key) {
     text_.clear();
     for (const char byte : key) {
@@ -143,8 +145,11 @@ absl::Status Record(const RecordArguments& arguments, Cache& cache,
   for (const uint32_t kinds : arguments.kinds) options.kinds |= kinds;
   SLABCACHE_ASSIGN_OR_RETURN(Follower follower,
                              Follower::Start(cache, options, arguments.length));
-  Recorder recorder(output, TimeOf(cache),
-                    options.kinds == 0 && options.prefix.empty());
+  const bool has_every_read = options.kinds == 0 && options.prefix.empty();
+  Recorder recorder(output, TimeOf(cache), has_every_read);
+  if (options.kinds != 0) recorder.AddNote("filtered", 1);
+  if (has_every_read)
+    recorder.AddNote("earlier_items", cache.GetStatistics()->curr_items);
   // The header's arrival tells a script that the recording has begun.
   while (output.Flush().ok() && !follower.has_ended()) {
     SLABCACHE_ASSIGN_OR_RETURN(

@@ -47,8 +47,22 @@ struct Frame {
   }
 };
 
-double Ratio(uint64_t hits, uint64_t reads) {
-  return static_cast<double>(hits) / static_cast<double>(reads);
+double Ratio(uint64_t part, uint64_t whole) {
+  return static_cast<double>(part) / static_cast<double>(whole);
+}
+
+// Scales the tables up, until they have as many reads as the cache has counted.
+void MakeUpForLoss(Frame& frame) {
+  Calls seen;
+  for (const auto& [pattern, calls] : frame.rankings.groups) seen += calls;
+  if (seen.reads == 0 || seen.reads > frame.interval.gets) return;
+  const double factor = Ratio(frame.interval.gets, seen.reads);
+  for (Ranking* ranking : {&frame.rankings.keys, &frame.rankings.groups}) {
+    for (auto& [name, calls] : *ranking) {
+      for (uint64_t* count : {&calls.reads, &calls.hits, &calls.writes})
+        *count = std::llround(factor * static_cast<double>(*count));
+    }
+  }
 }
 
 std::string TableOf(const Frame& frame, const Ranking& ranking,
@@ -68,18 +82,21 @@ std::string TableOf(const Frame& frame, const Ranking& ranking,
 std::string AsText(const Frame& frame, const TopArguments& arguments,
                    const Terminal& terminal) {
   const Interval& all = frame.interval;
-  std::string text = absl::StrCat(
+  Table heading({{"", Table::kLeft}}, terminal.columns);
+  heading.AddRow({absl::StrCat(
       EscapeForTerminal(arguments.path), ", over ", FormatDuration(all.length),
       frame.sampling > 1
           ? absl::StrCat(", from 1 call in ", FormatCount(frame.sampling))
           : "",
-      all.lost > 0 ? absl::StrCat(", with ", FormatCount(all.lost), " lost")
-                   : "",
-      "\n", frame.FormatRate(all.gets), " gets/s",
+      all.lost > 0 ? absl::StrCat(", events lost: ", FormatCount(all.lost))
+                   : "")});
+  heading.AddRow({absl::StrCat(
+      frame.FormatRate(all.gets), " gets/s",
       all.gets > 0 ? " (" + FormatPercent(Ratio(all.hits, all.gets)) + " hits)"
                    : "",
       ", ", frame.FormatRate(all.stores), " stores/s, ",
-      frame.FormatRate(all.evictions), " evictions/s\n");
+      frame.FormatRate(all.evictions), " evictions/s")});
+  const std::string text = heading.ToString();
   const auto& [keys, groups] = frame.rankings;
   if (keys.empty()) return text + "\nNo key was used.\n";
   // The two lines above, two above each table, and one for the cursor.
@@ -146,8 +163,9 @@ absl::Status Top(const TopArguments& arguments, Cache& cache, Output& output) {
                         }));
     // The last frame stays on the screen, so a sliver must not replace it.
     if (!is_first && interval.length < kFrameLength / 2) break;
-    const Frame frame = {interval, std::move(hot_keys).Finish(arguments.keys),
-                         sampling};
+    Frame frame = {interval, std::move(hot_keys).Finish(arguments.keys),
+                   sampling};
+    if (interval.lost > 0 && arguments.prefix.empty()) MakeUpForLoss(frame);
     const Terminal terminal = Terminal::Of(output);
     if (refreshes) output.Write(terminal.Refresh());
     output.Write(arguments.json ? AsJson(frame)

@@ -503,11 +503,13 @@ typedef enum {
   SLABCACHE_EVENT_REFUSED = 1 << 9, /* A set failed, and took the old value. */
   /* These two are the calls. They pass any prefix, and are never sampled. */
   SLABCACHE_EVENT_INVALIDATE = 1 << 10, /* The event's key is the tag. */
-  SLABCACHE_EVENT_FLUSH = 1 << 11       /* The event's key is empty. */
+  SLABCACHE_EVENT_FLUSH = 1 << 11,      /* The event's key is empty. */
+  /* A delete found no item, where a larger cache might have. */
+  SLABCACHE_EVENT_DELETE_MISS = 1 << 12
 } slabcache_event_kind;
 
 #define SLABCACHE_EVENT_REMOVALS 0x3f0 /* From DELETED to REFUSED. */
-#define SLABCACHE_EVENT_ALL 0xfff
+#define SLABCACHE_EVENT_ALL 0x1fff
 
 typedef struct {
   slabcache_event_kind kind;
@@ -560,7 +562,7 @@ uint32_t slabcache_listener_weight(const slabcache_listener_t* listener);
 /* NULL is allowed, and so is a listener whose cache has been closed. */
 void slabcache_listener_close(slabcache_listener_t* listener);
 
-/* The kind's last word, in lower case, such as "evicted". */
+/* The end of the kind's name, in lower case, such as "evicted". */
 const char* slabcache_event_name(slabcache_event_kind kind);
 
 /* ---- Statistics and upkeep ---- */
@@ -583,6 +585,7 @@ typedef struct {
   uint64_t bytes, curr_items, total_items, evictions, reclaimed;
   uint64_t recoveries;
   uint64_t eviction_age_ms;
+  uint64_t gat_hits, gat_misses;
 } slabcache_statistics;
 
 typedef struct {

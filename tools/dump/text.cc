@@ -234,7 +234,9 @@ std::string SummaryText(const Report& report, const Screen& screen, Rows rows) {
       FormatOptions(survey.settings), "\n", Activity(report), "\n",
       Split(survey.total, kUseCount, screen), "\n");
   std::string below;
-  if (const std::string diagnosis = report.Diagnosis(); !diagnosis.empty()) {
+  if (std::string diagnosis = report.Diagnosis(); !diagnosis.empty()) {
+    if (diagnosis.size() > kWidth)
+      diagnosis[diagnosis.rfind(' ', kWidth)] = '\n';
     absl::StrAppend(&below, diagnosis, "\n");
   }
   if (report.advice) {

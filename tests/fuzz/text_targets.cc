@@ -131,8 +131,8 @@ FuzzTarget TraceTarget() {
       RunTrace,
       {"\xef\xbb\xbfkey\r\na\r\nb\r\n\r\na",
        "0,a,1,90000,1,set,5\n4,a,1,9,1,append,0\n9.5,a,b,3,400,1,get,0\n",
-       "A title\ntime;key;key size;value size;client;op;ttl\n"
-       "1;\"n\";1;2;1;add;0\n2;n;1;0;1;incr;0\n3;n;1;0;1;delete;0\n",
+       ("A title\ntime;key;key size;value size;client;op;ttl\n"
+        "1;\"n\";1;2;1;add;0\n2;n;1;0;1;incr;0\n3;n;1;0;1;delete;0\n"),
        "# time, object, size_kb, ttl\n2024-01-31 12:00:00, \"a,b\", 1.5, 9\n",
        std::string("\1\0\0\0objectid\7\0\0\0\2\0\0\0\0\0\0\0", 24)}};
 }

@@ -25,6 +25,7 @@ from typing import Any
 from ._memory import array_pieces, buffer_pieces, is_flat_array
 from ._native import BUFFER_FLAGS, SERIALIZED_FLAGS, unfilled_bytearray
 from ._pandas import reduce_block
+from ._polars import reduce_frame
 
 _PICKLE_FLAGS = BUFFER_FLAGS
 _BYTEARRAY_FLAGS = BUFFER_FLAGS + 1
@@ -138,7 +139,7 @@ class _Pickler(pickle.Pickler):
             return _new_view, (data, value.format, value.shape)
         if is_flat_array(value) and value.nbytes:
             return self._reduce_array(value)
-        return reduce_block(value) or NotImplemented
+        return reduce_block(value) or reduce_frame(value) or NotImplemented
 
     def _reduce_array(self, value: Any) -> Any:
         kind, dtype, base = type(value), value.dtype, sys.modules["numpy"].ndarray
@@ -165,7 +166,7 @@ class _Pickler(pickle.Pickler):
 def _may_hold_buffer(kind: type) -> bool:
     """A quick test, since pickle asks about every object."""
     packages = {str(base.__module__).partition(".")[0] for base in kind.__mro__}
-    return kind is memoryview or not packages.isdisjoint(("numpy", "pandas"))
+    return kind is memoryview or not packages.isdisjoint(("numpy", "pandas", "polars"))
 
 
 # Stored pickles refer to these three by name.

@@ -165,3 +165,50 @@ def test_a_value_that_changes_type_is_never_mixed_up(cache):
             found = cache["key"]
             assert (type(found), found) in [(type(each), each) for each in values]
         writer.result()
+
+
+@pytest.fixture
+def polars():
+    pytest.importorskip("pyarrow")
+    return pytest.importorskip("polars")
+
+
+def test_a_polars_frame_takes_one_copy(cache, polars):
+    value = polars.DataFrame({"a": numbers(SIZE // 2), "b": numbers(SIZE // 2) / 2})
+    key = slabcache.cached(cache)(lambda frame: None).cache_key
+    assert key(value) == key(value.clone()) != key(value.reverse())
+    assert peak(lambda: cache.set("polars", value)) < 0.1
+    assert peak(lambda: key(value)) < 0.1
+    assert peak(lambda: cache["polars"]) < 1.1
+    # Polars' own allocations are not traced, so see that the columns made none.
+    first, second = (column.to_numpy().ctypes.data for column in cache["polars"])
+    assert SIZE // 2 <= second - first <= SIZE // 2 + 64
+
+
+def test_polars_types_come_back_exactly(cache, polars):
+    whole = polars.int_range(40_000, eager=True)
+    some = whole.clone().scatter([0, 9], None)
+    types = [
+        *(polars.Boolean, polars.Int32, polars.UInt16, polars.Int128, polars.Float32),
+        *(polars.String, polars.Date, polars.Time, polars.Decimal(20, 3)),
+        *(polars.Datetime("ms", "Europe/London"), polars.Duration("ns")),
+    ]
+    text = some.cast(polars.String)
+    columns = {str(each): some.cast(each) for each in types} | {
+        "": whole.sort(descending=True),
+        "*": text.cast(polars.Binary),
+        "category": text.cast(polars.Categorical),
+        "enum": (some % 2).cast(polars.String).cast(polars.Enum(["1", "0", "unused"])),
+        "array": polars.Series(numpy.ones((len(whole), 2, 3))),
+        "list": text.str.split("1"),
+        "struct": polars.DataFrame({"a": some, "b": text}).to_struct(),
+        "nothing": polars.Series([None] * len(whole)),
+    }
+    table = polars.DataFrame(columns)
+    chunked = polars.concat([table, table[7:]], rechunk=False)
+    for value in table, table[3:-3], chunked, polars.concat([text] * 9).alias("text"):
+        cache["polars"] = value
+        found = cache["polars"]
+        assert (type(found), found.flags) == (type(value), value.flags)
+        assert polars.DataFrame(found).schema == polars.DataFrame(value).schema
+        assert found.equals(value)

@@ -38,6 +38,10 @@ class Handle {
   bool closed() const { return closed_; }
   const Codec& codec() const { return codec_; }
 
+  int Traverse(visitproc visit, void* arg) const {
+    return codec_.Traverse(visit, arg);
+  }
+
   // If the handle is unconnected, this calls its Python object's _open().
   slabcache_t* engine() const {
     slabcache_t* engine = engine_.load(std::memory_order_acquire);

@@ -33,6 +33,10 @@ inline bool Succeeded(slabcache_status status) {
   return Check(status) == SLABCACHE_OK;
 }
 
+// Whoever catches an nb::python_error must restore() it or throw it on. To
+// destroy one that is still set asks for the GIL as the main interpreter, which
+// before Python 3.12 deadlocks in any other, as under mod_wsgi.
+
 // Owns the result of a CPython call, or raises the error that it reports.
 inline nb::object Own(PyObject* result) {
   if (result == nullptr) [[unlikely]] {

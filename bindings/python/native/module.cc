@@ -4,6 +4,7 @@
 
 #include "bindings.h"
 #include "handle.h"
+#include "shortcut.h"
 #include "wrapper.h"
 
 namespace slabcache::python {
@@ -49,6 +50,8 @@ NB_MODULE(_unguarded, module) {
   BindListener(module);
   BindPlainText(module);
   BindRouter(module);
+  BindWatch(module);
+  Shortcut::Bind(module);
 }
 
 // nanobind takes the process's state over before it runs the body above, so the

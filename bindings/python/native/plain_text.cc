@@ -11,10 +11,10 @@
 namespace slabcache::python {
 namespace {
 
-// Deeper values, and so those that contain themselves, are not plain.
-constexpr int kDeepest = 16;
-// Nor is a longer str or bytes, which is better hashed where it lies.
+// A longer str or bytes is not plain, since it is better hashed where it lies.
 constexpr Py_ssize_t kLongest = 65536;
+// This keeps a key within the 250 bytes that are quickest.
+constexpr size_t kLongestArguments = 112;
 
 template <typename Number>
 void AppendNumber(std::string& text, Number number) {
@@ -55,7 +55,8 @@ bool Append(std::string& text, PyObject* value, size_t longest, int depth) {
                                       : PyList_CheckExact(value) ? "[]"
                                                                  : "{}";
     auto append_member = [&](PyObject* member) {
-      if (depth == kDeepest || !Append(text, member, longest, depth + 1)) {
+      if (depth == kDeepestPlainValue ||
+          !Append(text, member, longest, depth + 1)) {
         return false;
       }
       text += ',';
@@ -74,21 +75,24 @@ nb::object PlainText(nb::handle value) {
                                                        : nb::none();
 }
 
-// The prefix, the text and the suffix, or None if the text is not that short.
-nb::object PlainKey(const nb::bytes& prefix, nb::handle value,
-                    const nb::bytes& suffix, size_t longest) {
+}  // namespace
+
+nb::object PlainKey(nb::handle prefix, nb::handle values, nb::handle suffix) {
   std::string key;
-  key.reserve(prefix.size() + longest + suffix.size());
+  key.reserve(256);
   key += ViewOfBytes(prefix);
-  if (!Append(key, value.ptr(), key.size() + longest, 0)) return nb::none();
+  if (!Append(key, values.ptr(), key.size() + kLongestArguments, 0)) {
+    return nb::none();
+  }
   return MakeBytes(key += ViewOfBytes(suffix));
 }
 
-}  // namespace
-
 void BindPlainText(nb::module_& module) {
   module.def("plain_text", PlainText, nb::arg("value").none());
-  module.def("plain_key", PlainKey);
+  module.def("plain_key", [](const nb::bytes& prefix, nb::handle values,
+                             const nb::bytes& suffix) {
+    return PlainKey(prefix, values, suffix);
+  });
 }
 
 }  // namespace slabcache::python

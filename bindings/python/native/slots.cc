@@ -135,14 +135,6 @@ int Contains(PyObject* self, PyObject* key) {
   });
 }
 
-// No tp_clear: like a tuple, a handle cannot change, so some other object in a
-// cycle is the one to break it.
-int Traverse(PyObject* self, visitproc visit, void* arg) {
-  Py_VISIT(Py_TYPE(self));
-  if (!nb::inst_ready(self)) return 0;
-  return nb::inst_ptr<Handle>(self)->codec().Traverse(visit, arg);
-}
-
 PyMethodDef methods[] = {
     {"get", reinterpret_cast<PyCFunction>(Erase(Get)),
      METH_FASTCALL | METH_KEYWORDS,
@@ -155,11 +147,12 @@ PyMethodDef methods[] = {
 
 }  // namespace
 
-const PyType_Slot kHandleSlots[] = {{Py_mp_subscript, Erase(GetItem)},
-                                    {Py_mp_ass_subscript, Erase(SetItem)},
-                                    {Py_sq_contains, Erase(Contains)},
-                                    {Py_tp_traverse, Erase(Traverse)},
-                                    {}};
+const PyType_Slot kHandleSlots[] = {
+    {Py_mp_subscript, Erase(GetItem)},
+    {Py_mp_ass_subscript, Erase(SetItem)},
+    {Py_sq_contains, Erase(Contains)},
+    {Py_tp_traverse, Erase(TraverseInstance<Handle>)},
+    {}};
 
 nb::type_object WithFastMethods(nb::type_object subclass) {
   auto* type = reinterpret_cast<PyTypeObject*>(subclass.ptr());

@@ -3,6 +3,8 @@
 // frames.
 //
 //   def __call__(self, *args, **kwargs):
+//       if the shortcut finds a result:
+//           return it
 //       found = self.look_up(*args, **kwargs)
 //       if type(found) is not self.load_type:
 //           return found
@@ -24,6 +26,7 @@
 
 #include "bindings.h"
 #include "interpreter.h"
+#include "shortcut.h"
 
 namespace slabcache::python {
 
@@ -59,6 +62,7 @@ struct Wrapper {
   vectorcallfunc vectorcall;
   // These never change, so as in a tuple, no tp_clear is needed.
   PyObject* function;
+  PyObject* shortcut;  // Or None.
   PyObject* look_up;
   PyObject* load_type;
 
@@ -96,16 +100,21 @@ struct Wrapper {
 
   static PyObject* New(PyTypeObject* type, PyObject* arguments, PyObject*) {
     PyObject* function = nullptr;
+    PyObject* shortcut = nullptr;
     PyObject* look_up = nullptr;
     PyObject* load_type = nullptr;
-    if (PyArg_UnpackTuple(arguments, "Wrapper", 3, 3, &function, &look_up,
-                          &load_type) == 0) {
+    if (PyArg_UnpackTuple(arguments, "Wrapper", 4, 4, &function, &shortcut,
+                          &look_up, &load_type) == 0) {
       return nullptr;
+    }
+    if (shortcut != Py_None && !nb::isinstance<Shortcut>(shortcut)) {
+      return PyErr_Format(PyExc_TypeError, "expected a Shortcut or None");
     }
     auto* self = reinterpret_cast<Wrapper*>(type->tp_alloc(type, 0));
     if (self == nullptr) return nullptr;
     self->vectorcall = Call;
     self->function = Py_NewRef(function);
+    self->shortcut = Py_NewRef(shortcut);
     self->look_up = Py_NewRef(look_up);
     self->load_type = Py_NewRef(load_type);
     return &self->base;
@@ -116,6 +125,7 @@ struct Wrapper {
     PyTypeObject* type = Py_TYPE(object);
     PyObject_GC_UnTrack(object);
     Py_XDECREF(self->function);
+    Py_XDECREF(self->shortcut);
     Py_XDECREF(self->look_up);
     Py_XDECREF(self->load_type);
     type->tp_free(object);
@@ -126,6 +136,7 @@ struct Wrapper {
     auto* self = reinterpret_cast<Wrapper*>(object);
     Py_VISIT(Py_TYPE(object));
     Py_VISIT(self->function);
+    Py_VISIT(self->shortcut);
     Py_VISIT(self->look_up);
     Py_VISIT(self->load_type);
     return 0;
@@ -135,6 +146,11 @@ struct Wrapper {
                         size_t count, PyObject* keywords) {
     const auto& self = *reinterpret_cast<Wrapper*>(object);
     PyObject* found = nullptr;
+    if (self.shortcut != Py_None) {
+      found = nb::inst_ptr<Shortcut>(self.shortcut)
+                  ->Find(arguments, count, keywords);
+      if (found != nullptr || PyErr_Occurred() != nullptr) return found;
+    }
     {
       const SpareFrames spare;
       found = CallOrPark(PyObject_Vectorcall, self.look_up, arguments, count,

@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any
 
 from ._errors import UnstableKeyError
 from ._fingerprint import Fingerprint, fingerprint
-
-_RANDOM = (
-    "random.Random",
-    "numpy.random._generator.Generator",
-    "numpy.random.mtrand.RandomState",
-)
+from ._introspection import advances
 
 
 def arguments_fingerprint(label: str, values: tuple[Any, ...]) -> Fingerprint:
     """Describe a call of the function that `label` names."""
     try:
         for value in values:
-            if _advances(type(value)):  # type: ignore[arg-type]
+            if advances(type(value)):  # type: ignore[arg-type]
                 kind = type(value).__qualname__
                 raise UnstableKeyError(f"a hit would not advance the {kind}")
         return fingerprint(values)
@@ -29,15 +23,6 @@ def arguments_fingerprint(label: str, values: tuple[Any, ...]) -> Fingerprint:
             f"{_culprit(values)}. "
             "Give its class a __cache_key__() method, or give @cached a key="
         ) from error.__cause__
-
-
-@functools.lru_cache(maxsize=256)
-def _advances(kind: type) -> bool:
-    """Whether it is an iterator, a stream or a generator of random numbers."""
-    names = {f"{base.__module__}.{base.__name__}" for base in kind.__mro__}
-    return not hasattr(kind, "__cache_key__") and (
-        hasattr(kind, "__next__") or not names.isdisjoint(_RANDOM)
-    )
 
 
 def _culprit(values: tuple[Any, ...]) -> str:

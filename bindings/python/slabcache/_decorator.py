@@ -26,6 +26,7 @@ from typing import (
 
 from ._arguments import arguments_fingerprint
 from ._cache import Cache
+from ._claims import claim
 from ._digests import digest
 from ._errors import (
     CacheFullError,
@@ -36,25 +37,27 @@ from ._errors import (
     InvalidArgumentError,
     UnstableKeyError,
 )
-from ._fingerprint import fingerprint, function_fingerprint
+from ._fingerprint import Fingerprint, fingerprint, function_fingerprint
+from ._introspection import innermost
 from ._loading import DEFAULT_TIMEOUT, Load, LoadOptions, to_tags
 from ._names import look_up
-from ._native import MAX_TAGS, plain_key
+from ._native import MAX_TAGS, Shortcut, plain_key
 from ._signature import binder_for, keyword_order, named_parameters
-from ._sources import THIS_PROCESS
 from ._types import ABSENT, Duration, Key
-from ._versions import Versions, version_of
+from ._versions import NOTHING_TO_WATCH, Check, Readings, Run, Versions, version_of
+from ._warning import warn_once
 from ._wrapper import Wrapper
 
 _P = ParamSpec("_P")
 _Bound = ParamSpec("_Bound")
 _R = TypeVar("_R", covariant=True)
 
-# These keep a key within the 250 bytes that are quickest.
+# This keeps a key within the 250 bytes that are quickest.
 _LONGEST_LABEL = 80
-_LONGEST_ARGUMENTS = 112
 
-_OWN_VERSION = version_of(THIS_PROCESS)
+# A key up to its version, the arguments unless they are short and plain, and what
+# goes after the version.
+_Call = tuple[bytes, Fingerprint | None, bytes]
 
 # What keeps the cache from serving a call, but not the function from running.
 _OUTAGES = CacheFullError, ClosedError, ConflictError, FileError, InvalidArgumentError
@@ -116,7 +119,7 @@ def cached(
 ) -> Callable[[Callable[_P, _R]], CachedFunction[_P, _R]]:
     """Keep a plain or async function's results, as Cache.get_or_load() would.
 
-    A result is known by the function (its name, its code and what it captures),
+    A result is known by the function (its name, its code and the values it uses),
     by the application's source, and by the types and values of the arguments.
     `name` stands in for the first two, and key(*args, **kwargs) for the last.
     An object can stand in for itself with a __cache_key__() method. Where no
@@ -177,8 +180,14 @@ class _Memo:
         self._values = self._bind
         if inspect.ismethod(function) and not (name or key):
             self._unbound, self._values = function.__func__, self._with_receiver
-        self._prefix_and_version: tuple[bytes, bytes] | None = None
-        self._hits = self._misses = 0
+        self._prefixes: list[bytes] = []  # Of first calls that race, one wins.
+        self._named_version = b""
+        self._misses = 0
+        is_ordered = not key and self._bind.__code__.co_flags & inspect.CO_VARKEYWORDS
+        self._most_keywords = 1 if is_ordered else sys.maxsize
+        self._shortcut = Shortcut(cache, self._values, self._most_keywords)
+        # A call that it cannot serve goes to look_up(), which would run key= again.
+        self.shortcut = None if key or self.is_async else self._shortcut
 
     def __reduce__(self) -> Any:
         """Another process may have other code, so it works out its own version."""
@@ -190,18 +199,22 @@ class _Memo:
 
     def look_up(self, /, *args: Any, **kwargs: Any) -> Any:
         """Return a call's result, or a Load if the caller is to compute it."""
-        key = self._key_of(args, kwargs)
+        values = self._values(*args, **kwargs)
+        if self.shortcut is None and len(kwargs) <= self._most_keywords:
+            value = self._shortcut.get(values, ABSENT)
+            if value is not ABSENT:
+                return value
+        call = self._describe(values, kwargs)
+        key, _ = self._key_of(call)
         try:
             value = self._cache.get(key, ABSENT)
         except Error:  # The load meets it again, and deals with it.
             value = ABSENT
-        if value is ABSENT:
-            load = self._new_load(key, args, kwargs)
-            if self.is_async or self._is_miss(load.wait()):
-                return load
-            return load.value
-        self._hits += 1
-        return value
+        if value is not ABSENT:
+            self._shortcut.hits += 1
+            return value
+        load = self._new_load(call, args, kwargs)
+        return load if self.is_async or self._is_miss(load.wait()) else load.value
 
     def call(self, /, *args: Any, **kwargs: Any) -> Any:
         found = self.look_up(*args, **kwargs)
@@ -218,88 +231,110 @@ class _Memo:
         return await found.acomplete(functools.partial(self.function, *args, **kwargs))
 
     def _is_miss(self, must_load: bool) -> bool:
-        self._misses += must_load
-        self._hits += not must_load
+        if must_load:
+            self._misses += 1
+        else:
+            self._shortcut.hits += 1
         return must_load
 
     def cache_key(self, /, *args: Any, **kwargs: Any) -> bytes:
-        if _is_class_method(self.function) and not (args and isinstance(args[0], type)):
-            raise TypeError(f"pass the class first, as {self._label}() receives it")
-        return self._key_of(args, kwargs)
+        return self._key_of(self._given(args, kwargs))[0]
 
     def invalidate(self, /, *args: Any, **kwargs: Any) -> bool:
-        key = self.cache_key(*args, **kwargs)
-        was_present = self._cache.delete(key)
+        call = self._given(args, kwargs)
+        # The caller may just have changed a value that the function uses.
+        earlier, key = self._key_of(call, "none")[0], self._key_of(call)[0]
+        count = self._cache.delete_many({earlier, key})
         self._cache.invalidate(_own_tag(key))
-        return was_present
+        return count > 0
 
     def cache_clear(self) -> int:
-        self._hits = self._misses = 0
-        return self._cache.delete_prefix(self._settled()[0])
+        self._shortcut.hits = self._misses = 0
+        return self._cache.delete_prefix(self._prefix())
 
     def cache_info(self) -> CacheInfo:
-        size = len(self._cache.keys(self._settled()[0]))
-        return CacheInfo(self._hits, self._misses, None, size)
+        size = len(self._cache.keys(self._prefix()))
+        return CacheInfo(self._shortcut.hits, self._misses, None, size)
 
     def _new_load(
-        self, key: bytes, args: tuple[Any, ...], kwargs: dict[str, Any]
+        self, call: _Call, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Load:
         tags = self._options.tags
         if self._tags_of is not None:
             tags = to_tags(self._tags_of(*args, **kwargs))
-        options = self._options._replace(tags=(*tags, _own_tag(key)))
-        check = functools.partial(self._check_imports, key, len(sys.modules))
-        return Load(self._cache, key, options, self.function, _OUTAGES, check)
-
-    def _check_imports(self, key: bytes, earlier_module_count: int) -> None:
-        """Keep a result from other processes if its version misses some code."""
-        if self._versions is None or _OWN_VERSION in key:
-            return
-        if file := self._versions.uncovered_file(earlier_module_count):
-            prefix, version = self._settled()
-            if _OWN_VERSION not in version:
-                self._prefix_and_version = prefix, version + _OWN_VERSION
-            raise UnstableKeyError(
-                f"{file} has changed since the sources were read, or was not under "
-                "sys.path then. Later results will be kept for this process alone"
+        versions = self._versions
+        check: Check = (
+            "quick" if versions and not versions.budget.has_time() else "thorough"
+        )
+        if versions and check == "quick" and versions.make_private():
+            error = UnstableKeyError(
+                "the tables that it uses take too long to check for changes. If they "
+                "never change, give @cached a name="
             )
+            outcome = "is kept for this process alone"
+            warn_once(self._cache._warned, self.function, outcome, error)
+        key, readings = self._key_of(call, check)
+        options = self._options._replace(tags=(*tags, _own_tag(key)))
+        run = Run(versions, readings, check, self.is_async) if versions else None
+        return Load(self._cache, key, options, self.function, _OUTAGES, run)
+
+    def _given(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call:
+        if _is_class_method(self.function) and not (args and isinstance(args[0], type)):
+            raise TypeError(f"pass the class first, as {self._label}() receives it")
+        return self._describe(self._values(*args, **kwargs), kwargs)
 
     def _with_receiver(self, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         method: Any = self.function
         return method.__self__, *self._bind(*args, **kwargs)
 
-    def _key_of(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bytes:
-        values = self._values(*args, **kwargs) if kwargs else self._values(*args)
-        prefix, version = self._prefix_and_version or self._settled()
-        if len(kwargs) > 1 and self._key is None:
+    def _describe(self, values: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call:
+        prefix = self._prefixes[0] if self._prefixes else self._prefix()
+        variant = b""
+        if len(kwargs) > self._most_keywords:
             order = keyword_order(self._bind, kwargs)
             if order != sorted(order):
-                version += version_of(ascii(order).encode())
-        if key := plain_key(prefix, values, version, _LONGEST_ARGUMENTS):
-            return key
+                variant = version_of(ascii(order).encode())
+        if start := plain_key(prefix, values, b":"):
+            return start, None, variant
         arguments = arguments_fingerprint(self._label, values)
-        if self._versions is not None and arguments.definitions:
-            version += self._versions.of_arguments(arguments)
-        return prefix + arguments.digest + version
+        return prefix + arguments.digest + b":", arguments, variant
 
-    def _settled(self) -> tuple[bytes, bytes]:
-        """Return what goes before and after the arguments in a key."""
+    def _key_of(self, call: _Call, check: Check = "quick") -> tuple[bytes, Readings]:
+        start, arguments, variant = call
+        if self._versions is None:
+            version, readings = self._named_version, Readings()
+        else:
+            version, readings = self._versions.of_call(arguments, check)
+        if arguments is None:
+            watch = readings[0][1].watch if readings else NOTHING_TO_WATCH
+            self._shortcut.open(self._prefixes[0], b":" + version, watch)
+        return start + version + variant, readings
+
+    def _prefix(self) -> bytes:
+        """Return what goes before the arguments in a key.
+
+        It never changes, so that invalidate() reaches the results of every version.
+        """
         # Not until the first call are a closure's variables all set.
-        if self._prefix_and_version is None:
+        if not self._prefixes:
             name = self._name or self._label
-            label = name.encode("ascii", "replace")[-_LONGEST_LABEL:]
             if self._versions is None:
-                identity = fingerprint(self._name).digest
-                version = version_of(ascii(named_parameters(self._bind)).encode())
+                identity = fingerprint(name).digest
+                inner = innermost(self.function)
+                own_name = getattr(inner, "__qualname__", type(inner).__qualname__)
+                parts = own_name, named_parameters(self._bind)
+                self._named_version = version_of(ascii(parts).encode())
+                keys = self._cache._identity, name, parts
+                claim(keys, name, self.function, self._key is not None)
             else:
                 identity = self._identity()
                 # A result that was kept on other terms would outlast these.
                 ttl, stale, tags, _ = self._options
-                terms = ttl, stale, sorted(map(ascii, tags)), self._tags_of
-                version = self._versions.of_function([self._unbound, self._key, terms])
-            if self._prefix_and_version is None:  # Another thread may have won.
-                self._prefix_and_version = b"%s:%s:" % (label, identity), b":" + version
-        return self._prefix_and_version
+                terms = ttl, stale, tuple(sorted(map(ascii, tags))), self._tags_of
+                self._versions.start([self._unbound, self._key, terms])
+            label = name.encode("ascii", "replace")[-_LONGEST_LABEL:]
+            self._prefixes.append(b"%s:%s:" % (label, identity))
+        return self._prefixes[0]
 
     def _identity(self) -> bytes:
         try:

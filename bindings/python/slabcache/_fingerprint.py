@@ -22,7 +22,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from . import _pandas
+from . import _pandas, _polars
 from ._digests import digest, digest_of_pieces
 from ._errors import UnstableKeyError
 from ._introspection import (
@@ -280,6 +280,8 @@ class _Describer:
 
     def _reduced(self, value: Any, kind: type) -> object:
         """Describe an object by what pickle would rebuild it from."""
+        if frame := _polars.reduce_frame(value):
+            return self._tagged("polars", *frame[1])
         reduce = copyreg.dispatch_table.get(kind)
         try:
             recipe = _pandas.reduce_block(value) or (

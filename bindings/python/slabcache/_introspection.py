@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import contextlib
-import dis
 import functools
 import inspect
 import re
 import sys
 import types
-from collections.abc import Iterator
 from typing import Any
+
+from ._bytecode import usage_of
 
 # Members that say nothing of what a class does, or that appear once it is used.
 _CLASS_MACHINERY = frozenset(
     ("__abstractmethods__", "__annotations_cache__", "__firstlineno__")
 ) | {"__slotnames__", "_abc_impl", "_value2member_map_"}
+
+_RANDOM = (
+    "random.Random",
+    "numpy.random._generator.Generator",
+    "numpy.random.mtrand.RandomState",
+)
 
 
 def attributes_of(value: object) -> dict[str, Any]:
@@ -26,12 +32,20 @@ def attributes_of(value: object) -> dict[str, Any]:
 def state_of(value: object) -> dict[str, Any]:
     """Return an object's attributes, with those that its class keeps in slots."""
     state = dict(attributes_of(value))
-    for base in type(value).__mro__:
-        for name, slot in vars(base).items() if "__slots__" in vars(base) else ():
-            if isinstance(slot, types.MemberDescriptorType):
-                with contextlib.suppress(AttributeError):  # It is not set.
-                    state[name] = slot.__get__(value)
+    for name, slot in slots_of(type(value)).items():
+        with contextlib.suppress(AttributeError):  # It is not set.
+            state[name] = slot.__get__(value)
     return state
+
+
+def slots_of(kind: type) -> dict[str, types.MemberDescriptorType]:
+    return {
+        name: slot
+        for base in kind.__mro__
+        if "__slots__" in vars(base)
+        for name, slot in vars(base).items()
+        if isinstance(slot, types.MemberDescriptorType)
+    }
 
 
 def innermost(function: Any) -> Any:
@@ -39,36 +53,6 @@ def innermost(function: Any) -> Any:
     while isinstance(function := inspect.unwrap(function), functools.partial):
         function = function.func
     return function
-
-
-def _with_inner(code: types.CodeType) -> Iterator[types.CodeType]:
-    yield code
-    for each in code.co_consts:
-        if isinstance(each, types.CodeType):
-            yield from _with_inner(each)
-
-
-def global_names(code: types.CodeType) -> list[str]:
-    """Return the globals and attributes that code, or code within it, names."""
-    return [name for each in _with_inner(code) for name in each.co_names]
-
-
-def strings_of(code: types.CodeType) -> list[str]:
-    """Return the literals that could be names, as for getattr() or os.environ."""
-    constants = (value for each in _with_inner(code) for value in each.co_consts)
-    return [each for each in constants if type(each) is str and each.isidentifier()]
-
-
-def imports_of(code: types.CodeType) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Yield each import statement's module, dots included, and what it takes."""
-    for each in _with_inner(code):
-        if dis.opmap["IMPORT_NAME"] in each.co_code[::2]:  # dis is slow.
-            steps = [
-                s for s in dis.get_instructions(each) if s.opname != "EXTENDED_ARG"
-            ]
-            for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
-                if step.opname == "IMPORT_NAME":
-                    yield "." * level.argval + step.argval, members.argval or ()
 
 
 def is_registered(namespace: dict[str, Any]) -> bool:
@@ -83,7 +67,7 @@ def captured_by(function: types.FunctionType) -> dict[str, object]:
     """Return all that two functions with the same code may differ in."""
     code, namespace = function.__code__, function.__globals__
     if namespace is vars(functools) and hasattr(function, "registry"):
-        return {"its cases": (*function.registry.items(),)}  # Of singledispatch.
+        return {"its cases": function.registry}  # Of singledispatch.
     captured = dict(function.__kwdefaults__ or {})
     parameters = code.co_varnames[: code.co_argcount]
     defaults = function.__defaults__ or ()
@@ -100,7 +84,7 @@ def captured_by(function: types.FunctionType) -> dict[str, object]:
     if not is_registered(namespace) and "__file__" in namespace:  # As a plug-in's.
         captured["its file"] = namespace["__file__"]
     elif not is_registered(namespace):
-        names = filter(namespace.__contains__, global_names(code))  # As from exec().
+        names = filter(namespace.__contains__, usage_of(code).names)  # As from exec().
         captured.update({f"global {name}": namespace[name] for name in names})
     if "<locals>" in function.__qualname__:
         # As text, since an annotation may hold anything and seldom matters.
@@ -118,6 +102,25 @@ def captured_by(function: types.FunctionType) -> dict[str, object]:
 def is_built_in(kind: type) -> bool:
     heap_type, immutable_type = 1 << 9, 1 << 8
     return bool(not kind.__flags__ & heap_type or kind.__flags__ & immutable_type)
+
+
+def has_hidden_state(kind: type) -> bool:
+    """Whether its objects hold more than their attributes, as an extension's do."""
+    return any(
+        is_built_in(base)
+        or type(vars(base).get("__new__")) is types.BuiltinFunctionType
+        for base in kind.__mro__[:-1]
+        if base is not types.SimpleNamespace and base.__module__ != "typing"
+    )
+
+
+@functools.lru_cache(maxsize=256)
+def advances(kind: type) -> bool:
+    """Whether it is an iterator, a stream or a generator of random numbers."""
+    names = {f"{base.__module__}.{base.__name__}" for base in kind.__mro__}
+    return not hasattr(kind, "__cache_key__") and (
+        hasattr(kind, "__next__") or not names.isdisjoint(_RANDOM)
+    )
 
 
 def is_machinery(name: str, member: object) -> bool:

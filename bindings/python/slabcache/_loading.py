@@ -8,7 +8,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextvars import ContextVar
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from . import _native
 from ._errors import CacheFullError, Error, InvalidArgumentError, SerializationError
@@ -60,6 +60,15 @@ def to_tags(tags: Iterable[Key]) -> tuple[Key, ...]:
     return listed
 
 
+class Guard(Protocol):
+    """Watches what a loader depends on, from before the wait until it is ended."""
+
+    def check(self) -> None:
+        """Raise an Error if the loader's result must not be stored."""
+
+    def end(self) -> object: ...
+
+
 class _Holder(NamedTuple):
     thread: int | None  # None for a task.
     lease: int
@@ -89,12 +98,9 @@ class Load:
         options: LoadOptions,
         source: object,
         tolerated: tuple[type[Error], ...] = (CacheFullError,),
-        check: Callable[[], None] = lambda: None,
+        guard: Guard | None = None,
     ) -> None:
-        """Warnings name `source`. After a `tolerated` error, it loads uncached.
-
-        `check` raises an Error if the loader's result must not be stored.
-        """
+        """Warnings name `source`. After a `tolerated` error, it loads uncached."""
         self.value: Any = ABSENT  # With a lease, this is the stale one.
         self._cache = cache
         self._key = key
@@ -102,7 +108,7 @@ class Load:
         self._options = options
         self._source = source
         self._tolerated = tolerated
-        self._check = check
+        self._guard = guard
         self._holder: _Holder | None = None
         self._has_stored = False
 
@@ -134,16 +140,28 @@ class Load:
 
     def wait(self) -> bool:
         """Return whether the caller is to load. If not, `value` is the result."""
-        for pause in self._pauses(blocks_thread=True):
-            time.sleep(pause)
-        return self._holder is not None or self.value is ABSENT
+        must_load = False
+        try:
+            for pause in self._pauses(blocks_thread=True):
+                time.sleep(pause)
+            must_load = self._holder is not None or self.value is ABSENT
+        finally:
+            if not must_load:
+                self.abandon()
+        return must_load
 
     async def wait_async(self) -> bool:
-        for pause in self._pauses(blocks_thread=False):
-            if (sleep := _async_sleep()) is None:
-                break
-            await sleep(pause)
-        return self._holder is not None or self.value is ABSENT
+        must_load = False
+        try:
+            for pause in self._pauses(blocks_thread=False):
+                if (sleep := _async_sleep()) is None:
+                    break
+                await sleep(pause)
+            must_load = self._holder is not None or self.value is ABSENT
+        finally:
+            if not must_load:
+                self.abandon()
+        return must_load
 
     def finish(self, value: object) -> object:
         """Store the loader's result if that can be done, and return it."""
@@ -157,7 +175,8 @@ class Load:
         """The part of finish() that may run on another thread."""
         if (holder := self._holder) is not None:
             try:
-                self._check()
+                if self._guard is not None:
+                    self._guard.check()
                 ttl = self._options.ttl
                 self._cache._load_finish(self._key, value, ttl, holder.lease)
             except Error as error:
@@ -176,6 +195,14 @@ class Load:
 
     def abandon(self) -> bool:
         """Give up any lease, and return whether it still stood."""
+        try:
+            if self._guard is not None:
+                self._guard.end()
+        finally:
+            has_stood = self._release()
+        return has_stood
+
+    def _release(self) -> bool:
         holder, self._holder = self._holder, None
         if holder is None:
             return False

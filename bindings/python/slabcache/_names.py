@@ -1,4 +1,4 @@
-"""Which functions and classes a name is enough to identify."""
+"""Which functions and classes a name identifies, and whose a module is."""
 
 from __future__ import annotations
 
@@ -6,6 +6,9 @@ import os
 import sys
 import weakref
 from typing import Any
+
+from ._introspection import attributes_of
+from ._sources import is_library
 
 # The first object that each name was seen to lead to. A name that is bound anew,
 # as by a reload or a factory, does not identify its later objects.
@@ -33,6 +36,24 @@ def look_up(module: str | None, qualified_name: str) -> object:
     for name in qualified_name.split("."):
         found = getattr(found, name, None)
     return found
+
+
+def is_application(module: str, own_package: str) -> bool:
+    """Whether a module is not a library's. `own_package` is not, even if installed."""
+    package = module.partition(".")[0]
+    if package == __package__:
+        return False
+    if module not in sys.modules or module in ("__main__", "__mp_main__"):
+        return True
+    if package == own_package and package not in sys.stdlib_module_names:
+        return True
+    namespace = attributes_of(sys.modules[module])
+    places = namespace.get("__path__") or [namespace.get("__file__")]
+    return any(map(is_application_file, places))
+
+
+def is_application_file(path: object) -> bool:
+    return isinstance(path, str) and not is_library(path) and os.path.exists(path)
 
 
 def module_name(name: str | None) -> str | None:

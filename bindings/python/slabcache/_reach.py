@@ -1,42 +1,49 @@
 """A digest of the code and values that a function can reach through names.
 
 Source files do not show what a constant took from the environment or from a
-settings file, so this reads the values in memory. It refuses nothing: an object
-that cannot be described whole counts by its class and its attributes.
+settings file, or what the program has assigned since. So this reads the values
+in memory. It refuses nothing: an object that it cannot tell from others makes
+the digest one that no other walk gives.
 """
 
 from __future__ import annotations
 
 import collections
 import contextlib
+import contextvars
 import functools
+import gc
 import hashlib
 import importlib.util
+import operator
 import os
 import sys
+import threading
 import types
 from collections.abc import Iterable
 from typing import Any
 
+from . import _libraries, _pandas
+from ._bytecode import usage_of
 from ._errors import UnstableKeyError
 from ._fingerprint import Body, fingerprint
 from ._introspection import (
     attributes_of,
     captured_by,
-    global_names,
+    has_hidden_state,
     has_method,
-    imports_of,
     is_built_in,
     is_machinery,
     is_registered,
-    state_of,
-    strings_of,
+    slots_of,
 )
-from ._names import is_known_by_name
-from ._native import Handle, plain_text
-from ._sources import is_library, named_environment, program_identity
+from ._memory import is_flat_array
+from ._names import is_application, is_application_file, is_known_by_name
+from ._native import ATTRIBUTE, MEMBERS, ROWS, UNSET, Handle, plain_text
+from ._places import SLOW, OwnPlaces, Reader, Route
+from ._sources import named_environment, program_identity
 
-_SEQUENCES = list, tuple, collections.deque
+_CONTAINERS = dict, list, set, collections.deque
 
 # These hold a function, and arguments for it, outside their __dict__.
 _BINDINGS = (
@@ -47,92 +54,197 @@ _BOUND = "__name__", "__func__", "__self__", "func", "args", "keywords", "fget"
 
 # With these, as with an import statement, a function may load a module late.
 _IMPORTERS = {"__import__", "import_module", "import_string"}
+# With these, a string may be the name of a global.
+_EVALUATORS = {"eval", "exec", "globals", "__globals__", "modules"}
+
+# What a mock does, as against what it has recorded.
+_OF_MOCK = "_mock_children", "_mock_return_value", "_mock_side_effect", "_mock_wraps"
+
+_LARGEST_QUICK_ARRAY = 4096  # Bytes.
+_START = Route()
+_CACHE_KEY = operator.methodcaller("__cache_key__")
+_GET = operator.methodcaller("get", None)
+_BYTES = operator.methodcaller("tobytes")
 
 
 class Reach:
     """One walk. `package` is the application's even if it is installed."""
 
-    def __init__(self, package: str, names: Iterable[str] = ()) -> None:
+    def __init__(self, package: str, own: OwnPlaces, names: Iterable[str]) -> None:
         # Each name in the code that was reached. A field's default is used
         # without being named.
         self.names = {*names, "__wrapped__", "default"}
         # The stateless objects that the code could test with `is`, numbered, by id.
         self.markers: dict[int, tuple[int, object]] = {}
+        self.reader = Reader(own)
         self._package = package
         self._hash = hashlib.sha256()
-        self._pending: collections.deque[object] = collections.deque()
+        self._pending: collections.deque[tuple[Any, Route]] = collections.deque()
         # Each entry holds its object, so that no other can take its id.
         self._seen: dict[int, tuple[int, object]] = {}
-        # Of modules and of libraries' objects, only the named attributes count.
-        self._namespaces: list[dict[str, Any]] = []
+        self._aliases: set[tuple[str, str]] = set()  # Two names for one container.
+        self._codes: list[types.CodeType] = []
+        self._members: dict[str, type] = {}  # Of the application's classes.
+        # Of modules, proxies and libraries' objects, the named attributes count.
+        # Each has the names that it has not been asked for yet.
+        self._namespaces: list[tuple[object, set[str], Route]] = []
         self._proxies: list[tuple[object, set[str]]] = []
+        # Libraries' objects, whose settings come last, when all names are known.
+        self._unread: collections.deque[tuple[object, Route]] = collections.deque()
+        self._data: set[int] = set()
 
     def digest(self, roots: Iterable[object]) -> bytes:
-        self._pending += roots
+        self._add(roots, _START)
         while self._pending:
-            self._visit(self._pending.popleft())
+            self._visit(*self._pending.popleft())
             if not self._pending:
                 self._follow_names()
+            while self._unread and not self._pending:
+                self._guarded(self._settings, *self._unread.popleft())
         return self._hash.digest()
+
+    def written(self) -> set[str]:
+        """Return the variables and attributes that a call may change by name."""
+        # A class's setters and constructor are reached whether or not they are used.
+        unused = {n for n in self._members.keys() - self.names if not _is_special(n)}
+        unused |= {"__init__", "__post_init__"}
+        names = {n for n, kind in self._members.items() if "cached" in kind.__name__}
+        for code in self._codes:
+            if code.co_name not in unused:
+                names |= usage_of(code).written
+        return names | {first for first, other in self._aliases if other in names}
 
     def _record(self, *facts: object) -> None:
         self._hash.update(ascii(facts).encode())
 
-    def _visit(self, value: Any) -> None:
-        if text := plain_text((value,)):
+    def _add(self, values: Iterable[object], route: Route) -> None:
+        self._pending += ((value, route) for value in values)
+
+    def _add_named(self, values: dict[str, Any], route: Route) -> None:
+        for name, value in values.items():
+            if value is not UNSET:
+                self._record(name)
+                self._pending.append((value, route._replace(name=name)))
+
+    def _visit(self, value: Any, route: Route) -> None:
+        kind = type(value)
+        if kind is not dict and kind is not list and (text := _constant((value,))):
             self._hash.update(text)
+        elif route.is_in_library and issubclass(kind, type | types.FunctionType):
+            # A router or a registry would lead to all of the application.
+            self._record(value.__qualname__)
         elif id(value) in self._seen:
             self._record("seen", self._seen[id(value)][0])
+            if place := self.reader.places.get((id(value), MEMBERS, None)):
+                self._aliases.add((place.route.name, route.name))
         else:
             self._seen[id(value)] = len(self._seen), value
-            try:
-                parts = self._parts(value, type(value))
-            except Exception:  # An object's own code failed, so its class must do.
-                parts = [type(value)]
-            self._record(len(parts))
-            self._pending += parts
+            self._guarded(self._add_parts, value, route)
 
-    def _parts(self, value: Any, kind: type) -> list[object]:
-        if kind is Body:
-            return self._body(*value)
-        if kind is types.FunctionType:
-            return self._function(value)
-        if issubclass(kind, type):
-            return self._class(value)
-        if issubclass(kind, types.ModuleType):
-            return [self._module(value)]
-        if issubclass(kind, Handle) or value is os.environ:  # Neither is constant.
-            return []
-        return [kind, *self._object(value, kind)]
+    def _guarded(self, add: Any, value: object, route: Route) -> None:
+        count = len(self._pending)
+        try:
+            add(value, route)
+        except Exception:  # The object's own code failed.
+            self._record_unknown()
+        self._hash.update(b"%d;" % (len(self._pending) - count))
 
-    def _function(self, function: types.FunctionType) -> list[object]:
+    def _record_unknown(self) -> None:
+        self._hash.update(os.urandom(16))
+
+    def _add_parts(self, value: Any, route: Route) -> None:
+        kind = type(value)
+        if kind is tuple or kind in _CONTAINERS:
+            self._container(value, route)
+        elif kind is Body:
+            self._body(*value)
+        elif kind is types.FunctionType:
+            self._function(value)
+        elif issubclass(kind, type):
+            self._class(value)
+        elif issubclass(kind, types.ModuleType):
+            self._record(self._module(value))
+        elif not issubclass(kind, Handle) and value is not os.environ:  # Not constant.
+            self._add([kind], route)
+            self._object(value, kind, route)
+
+    def _container(self, value: Any, route: Route) -> None:
+        route = route._replace(name=route.name or "?")
+        members = (
+            value if isinstance(value, tuple) else self.reader.members(value, route)
+        )
+        self._hash.update(type(value).__name__.encode())
+        if isinstance(value, set):
+            self._by_value(frozenset(members), route)
+            return
+        count = max(1, len(members) // (2 if isinstance(value, dict) else 1))
+        inner = route._replace(rows=route.rows * count)
+        if text := _constant(members):
+            self._hash.update(text)
+        elif count >= SLOW and (text := plain_text(members)):
+            self._hash.update(text)  # Many times as fast as a visit to each row.
+            self.reader.read(ROWS, value, None, inner)
+        else:
+            self._add(members, inner)
+
+    # ---- Code ----
+
+    def _function(self, function: types.FunctionType) -> None:
         self._record(function.__qualname__)
         if not self._is_application(function.__module__) and is_known_by_name(function):
-            return [function.__module__]
+            self._record(function.__module__)
+            return
+        code, namespace = function.__code__, function.__globals__
+        self._add([Body(code, namespace)], _START)
         captured = captured_by(function)
-        if not self._is_application_namespace(function.__globals__):
+        if self._is_application_namespace(namespace):
+            captured = {
+                k: v for k, v in captured.items() if not k.startswith("global ")
+            }
+            cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
+            for name, cell in cells:
+                held = self.reader.read(MEMBERS, cell, None, Route(name), True)
+                if name in captured:
+                    captured[name] = held[0] if held else UNSET
+            self.reader.read(MEMBERS, function, None, _START, True)
+            attributes = self.reader.attributes(vars(function), _START)
+            for name in [name[1:] for name in captured if name.startswith(".")]:
+                del captured[f".{name}"]
+                self._add_named({name: attributes.get(name, UNSET)}, _START)
+        elif "its cases" not in captured:
             # What is mutable in a library's decorator is its statistics or cache.
             captured = {
                 k: v for k, v in captured.items() if type(v).__hash__ is not None
             }
-        return [Body(function.__code__, function.__globals__), captured]
+        self._add_named(captured, _START)
 
-    def _body(self, code: types.CodeType, namespace: dict[str, Any]) -> list[object]:
+    def _body(self, code: types.CodeType, namespace: dict[str, Any]) -> None:
         if not self._is_application_namespace(namespace):
-            return []
-        self._record(fingerprint(code).digest, program_identity(namespace))
-        names = dict.fromkeys([*global_names(code), *strings_of(code)])
-        self.names.update(names)
-        if not _IMPORTERS.isdisjoint(names):
+            return
+        self._codes.append(code)
+        self._record(_code_digest(code), program_identity(namespace))
+        usage = usage_of(code)
+        self.names.update(usage.names, usage.strings)
+        if not _IMPORTERS.isdisjoint(usage.names):
             self._record(named_environment(self._package))
-        for name, members in imports_of(code):
+        for name, members in usage.imports:
             with contextlib.suppress(ImportError, ValueError):  # It would fail too.
                 name = importlib.util.resolve_name(name, namespace.get("__package__"))
                 self._import(name, members)
-        return [
-            {name: os.environ.get(name) for name in strings_of(code) if name.isascii()},
-            {n: namespace[n] for n in names if n in namespace and not _is_special(n)},
-        ]
+        for name in filter(str.isascii, usage.strings):
+            if name.isupper() or name in os.environ:
+                self.reader.read(
+                    MEMBERS, vars(os.environ)["_data"], None, Route("environ")
+                )
+                self._record(name, os.environ.get(name))
+        names = usage.globals
+        if not _EVALUATORS.isdisjoint(usage.names):
+            names += usage.strings
+        for name in dict.fromkeys(names):
+            if not _is_special(name):
+                self._add_named(
+                    {name: self.reader.variable(namespace, name, _START)}, _START
+                )
 
     def _import(self, name: str, members: tuple[str, ...]) -> None:
         path = name.split(".")
@@ -144,32 +256,29 @@ class Reach:
         elif spec := importlib.util.find_spec(path[0]):
             places = [spec.origin, *(spec.submodule_search_locations or ())]
             # To import it now could run code that the function never would.
-            if path[0] == self._package or _has_application_file(places):
+            if path[0] == self._package or any(map(is_application_file, places)):
                 self._record(named_environment(self._package))
+                # Once it is loaded, its variables can be watched.
+                self.reader.variable(sys.modules, name, Route(is_in_library=True))
 
     def _module(self, module: object) -> str:
-        # Any other way to ask would run a module that is loaded lazily.
-        namespace = object.__getattribute__(module, "__dict__")
-        is_whole = self._is_application_namespace(namespace)
-        self._namespaces.append(
-            {
-                key: member
-                for key, member in list(namespace.items())
-                if (is_whole and not _is_special(key))
-                or key.isupper()
-                or _is_proxy(type(member))
-            }
-        )
+        namespace = _namespace_of(module)
+        if self._is_application_namespace(namespace):
+            self.reader.result(len, namespace, _START)
+        names = {name for name in list(namespace) if not _is_special(name)}
+        self._namespaces.append((module, names, _START))
         return str(namespace.get("__name__"))
 
-    def _class(self, kind: type) -> list[object]:
+    def _class(self, kind: type) -> None:
         self._record(kind.__qualname__)
         if is_built_in(kind) or not self._is_application(kind.__module__):
-            return [kind.__module__]
+            self._record(kind.__module__)
+            return
         self._record(program_identity(attributes_of(sys.modules.get(kind.__module__))))
+        (namespace,) = gc.get_referents(vars(kind))
         members = {
             name: member
-            for name, member in list(vars(kind).items())
+            for name, member in self.reader.attributes(namespace, _START).items()
             if not is_machinery(name, member)
             # Libraries keep addresses and the like under special names.
             and (
@@ -178,75 +287,229 @@ class Reach:
                 or name.endswith("fields__")
             )
         }
-        return [type(kind), kind.__bases__, members]
+        self._members |= {name: type(member) for name, member in members.items()}
+        self._add([type(kind), *kind.__bases__], _START)
+        self._add_named(members, _START)
 
-    def _object(self, value: Any, kind: type) -> list[object]:
-        parts: list[object] = []
-        if hasattr(kind, "__cache_key__"):
-            return [value.__cache_key__(), attributes_of(value).get("__wrapped__")]
-        if issubclass(kind, _BINDINGS):
-            return [getattr(value, name, None) for name in _BOUND]
-        if _is_proxy(kind):
+    # ---- Objects ----
+
+    def _object(self, value: Any, kind: type, route: Route) -> None:
+        if _is_mock(kind):
+            self._record_unknown()
+            self._namespaces.append((value, {*vars(value)} - {"method_calls"}, route))
+            inside = route._replace(name="", is_in_library=True)
+            for name in _OF_MOCK:
+                self._add([self.reader.variable(vars(value), name, inside)], inside)
+        elif hasattr(kind, "__cache_key__"):
+            is_fixed = str(kind.__module__).partition(".")[0] == __package__
+            key = UNSET if is_fixed else self.reader.result(_CACHE_KEY, value, route)
+            key = value.__cache_key__() if key is UNSET else key
+            self._add([key, attributes_of(value).get("__wrapped__")], route)
+        elif issubclass(kind, _BINDINGS):
+            self._add([getattr(value, name, None) for name in _BOUND], route)
+        elif kind is types.MappingProxyType:
+            self._add(gc.get_referents(value), route)
+        elif kind is contextvars.ContextVar:
+            self._add([self.reader.result(_GET, value, route)], route)
+        elif _is_proxy(kind):
             self._proxies.append((value, set()))
-            return []
-        if issubclass(kind, dict | types.MappingProxyType):
-            parts += list(value.items())
-        elif issubclass(kind, _SEQUENCES):
-            parts += value
-        elif has_method(kind, "__eq__"):
+        else:
+            self._instance(value, kind, route)
+
+    def _instance(self, value: Any, kind: type, route: Route) -> None:
+        is_own = kind is types.SimpleNamespace or (
+            not is_built_in(kind) and self._is_application(kind.__module__)
+        )
+        if issubclass(kind, (tuple, *_CONTAINERS)):
+            self._container(tuple(value) if issubclass(kind, tuple) else value, route)
+        elif has_method(kind, "__eq__") and not (is_own and self._is_transparent(kind)):
             with contextlib.suppress(UnstableKeyError):
-                digest, definitions, stateless = fingerprint(value)
-                # A set yields its members in another order in each process.
-                return [digest, *sorted(definitions + stateless, key=_sorting_name)]
-        state = state_of(value)
-        if not state and not is_built_in(kind):
+                self._by_value(value, route)
+                return
+        elif has_hidden_state(kind):
+            self._opaque(value, kind, route)
+        names = {*attributes_of(value), *slots_of(kind)}
+        if not names and not is_built_in(kind):
             self.markers[id(value)] = self._seen[id(value)]
-        if not is_built_in(kind) and self._is_application(kind.__module__):
-            return [*parts, state] if state else parts
-        # A library's client or pool has sockets and counters of each process's own.
-        self._namespaces.append(state)
-        return parts + [v for v in state.values() if type(v) is types.FunctionType]
+        if is_own and not issubclass(kind, threading.local):
+            state = {
+                name: self._attribute(value, name, route) for name in slots_of(kind)
+            }
+            if kind.__dictoffset__:
+                state |= self.reader.attributes(vars(value), route)
+            self._add_named(state, route)
+            return
+        if issubclass(kind, threading.local):  # Other threads may have other names.
+            self._proxies.append((value, set()))
+        elif not route.is_in_library:
+            self._namespaces.append((value, names, route))
+            functions = attributes_of(value).values()
+            self._add([f for f in functions if type(f) is types.FunctionType], route)
+        # A descriptor is a part of its class, as a model's column is.
+        if not _libraries.is_plumbing(kind) and not hasattr(kind, "__get__"):
+            self._unread.append((value, route))
+
+    def _is_transparent(self, kind: type) -> bool:
+        """Whether an application's class with an __eq__ is all in its attributes."""
+        owner = next(base for base in kind.__mro__ if "__eq__" in vars(base))
+        return not (has_hidden_state(kind) or _pandas.is_pandas(kind)) and (
+            kind.__hash__ is None or self._is_application(owner.__module__)
+        )
+
+    def _by_value(self, value: Any, route: Route) -> None:
+        digest, definitions, stateless = fingerprint(value)
+        kind = type(value)
+        if kind.__hash__ is None:
+            is_array = is_flat_array(value) or kind is bytearray
+            if (
+                is_array
+                and (len(value) if kind is bytearray else value.nbytes)
+                <= _LARGEST_QUICK_ARRAY
+            ):
+                self.reader.result(bytes if kind is bytearray else _BYTES, value, route)
+            else:
+                digest = self.reader.result(
+                    _digest_of, value, route._replace(rows=SLOW)
+                )
+        if not _pandas.is_pandas(kind):  # Its objects change as they are read.
+            self._watch_inside(attributes_of(value), route, depth=3)
+        self._record(digest)
+        # A set yields its members in another order in each process.
+        self._add(sorted(definitions + stateless, key=_sorting_name), route)
+
+    def _watch_inside(self, value: Any, route: Route, depth: int) -> None:
+        if value and (members := self.reader.members(value, route)) and depth > 1:
+            inner = route._replace(rows=route.rows * len(value))
+            for member in members:
+                if issubclass(type(member), _CONTAINERS):
+                    self._watch_inside(member, inner, depth - 1)
+
+    def _opaque(self, value: Any, kind: type, route: Route) -> None:
+        """Describe an extension's object, which has no __eq__."""
+        if address := _libraries.address_of(value):
+            self._record(address)
+        if _libraries.is_plumbing(kind):
+            return
+        try:
+            self._by_value(value, route)
+        except UnstableKeyError:
+            package = _libraries.package_of(kind)
+            is_harmless = package in sys.stdlib_module_names and package != "sqlite3"
+            if not (address or is_harmless or route.is_in_library):
+                self._record_unknown()
+
+    def _settings(self, value: object, route: Route) -> None:
+        if (
+            not route.is_in_library
+            and route.name in self._members
+            and route.name not in self.names
+        ):
+            return  # A library put it in the class, as it does a model's metadata.
+        state = {name: getattr(value, name, UNSET) for name in slots_of(type(value))}
+        state |= attributes_of(value)
+        is_named = not route.is_in_library
+        inside = route._replace(is_in_library=True)
+        for name in _libraries.settings_of(value, state, is_named, self._data):
+            self._add_named({name: self._attribute(value, name, inside)}, inside)
+
+    def _attribute(self, value: object, name: str, route: Route) -> Any:
+        route = route._replace(name=name)
+        if name in slots_of(type(value)):
+            return self.reader.read(ATTRIBUTE, value, name, route, True)
+        return self.reader.variable(_namespace_of(value), name, route)
 
     def _follow_names(self) -> None:
-        for namespace in self._namespaces:
-            for name in sorted(self.names.intersection(namespace)):
-                self._pending += name, namespace.pop(name)
+        for holder, names, route in self._namespaces:
+            for name in sorted(self.names & names):
+                names.remove(name)
+                if self._counts(holder, name):
+                    self._add_named({name: self._attribute(holder, name, route)}, route)
         for proxy, followed in self._proxies:
-            # To ask a proxy runs its code, so it is asked only for settings, by
-            # the names that Django's and Flask's have.
             for name in sorted(self.names - followed):
-                if name.isupper() or name == "config":
-                    with contextlib.suppress(Exception):
-                        if not _is_proxy(type(setting := getattr(proxy, name))):
-                            self._pending += name, setting
+                self._ask(proxy, name)
             followed |= self.names
+
+    def _counts(self, holder: object, name: str) -> bool:
+        """Of a library's module, only the settings and what is patched count."""
+        if not issubclass(type(holder), types.ModuleType):
+            return True
+        namespace = _namespace_of(holder)
+        member = namespace.get(name)
+        if (
+            self._is_application_namespace(namespace)
+            or name.isupper()
+            or _is_proxy(type(member))
+        ):
+            return True
+        if callable(member):
+            self.reader.variable(namespace, name, _START)
+        return type(member) is types.FunctionType and is_application_file(
+            member.__code__.co_filename
+        )
+
+    def _ask(self, proxy: object, name: str) -> None:
+        # To ask a proxy runs its code, so it is asked only for settings, by the
+        # names that Django's and Flask's have.
+        is_local = issubclass(type(proxy), threading.local)
+        if not (is_local or name.isupper() or name == "config") or _is_special(name):
+            return
+        setting = UNSET
+        with contextlib.suppress(Exception):
+            setting = getattr(proxy, name)
+        namespace = {} if is_local else _namespace_of(proxy)
+        if "_wrapped" in namespace:  # Django's, which is slow to ask at each call.
+            wrapped = self.reader.variable(namespace, "_wrapped", _START)
+            self.reader.attributes(attributes_of(wrapped), _START)
+        elif callable(setting):  # A method is a new object each time.
+            return
+        elif setting is not UNSET or not name.isupper():
+            setting = self.reader.read(ATTRIBUTE, proxy, name, Route(name), True)
+        if not _is_proxy(type(setting)):
+            self._add_named({name: setting}, _START)
 
     def _is_application_namespace(self, namespace: dict[str, Any]) -> bool:
         name = namespace.get("__name__")
         return not is_registered(namespace) or self._is_application(name)
 
     def _is_application(self, module: object) -> bool:
-        package = str(module).partition(".")[0]
-        if package == __package__:
-            return False
-        if module not in sys.modules or module in ("__main__", "__mp_main__"):
-            return True
-        if package == self._package and package not in sys.stdlib_module_names:
-            return True
-        namespace = attributes_of(sys.modules[str(module)])
-        places = namespace.get("__path__") or [namespace.get("__file__")]
-        return _has_application_file(places)
+        return is_application(str(module), self._package)
 
 
-def _has_application_file(paths: Iterable[object]) -> bool:
-    return any(
-        isinstance(path, str) and os.path.exists(path) and not is_library(path)
-        for path in paths
-    )
+def _constant(values: tuple[Any, ...]) -> bytes | None:
+    """Return the text of plain values that have no list or dict among them."""
+    if text := plain_text(values):
+        try:
+            hash(values)
+        except TypeError:
+            return None
+    return text
+
+
+@functools.lru_cache(maxsize=4096)
+def _code_digest(code: types.CodeType) -> bytes:
+    return fingerprint(code).digest
+
+
+def _digest_of(value: object) -> bytes:
+    return fingerprint(value).digest
+
+
+def _namespace_of(value: object) -> dict[str, Any]:
+    """Any other way to ask would run a proxy, or a module that is loaded lazily."""
+    try:
+        namespace = object.__getattribute__(value, "__dict__")
+    except Exception:  # It has slots, or a proxy has no target.
+        return {}
+    return namespace if type(namespace) is dict else {}
 
 
 def _is_proxy(kind: type) -> bool:
     return has_method(kind, "__class__")
+
+
+def _is_mock(kind: type) -> bool:
+    mock = sys.modules.get("unittest.mock")
+    return issubclass(kind, getattr(mock, "NonCallableMock", ()))
 
 
 def _is_special(name: str) -> bool:

@@ -23,6 +23,7 @@ class Memo(Protocol):
 
     function: Callable[..., Any]
     is_async: bool
+    shortcut: _native.Shortcut | None
 
     def look_up(self, /, *args: Any, **kwargs: Any) -> Any: ...
     def call(self, /, *args: Any, **kwargs: Any) -> Any: ...
@@ -56,7 +57,7 @@ class Wrapper(_native.Wrapper):
 
     def __new__(cls, memo: Memo) -> Wrapper:
         look_up = memo.call_async if memo.is_async else memo.look_up
-        return super().__new__(cls, memo.function, look_up, Load)
+        return super().__new__(cls, memo.function, memo.shortcut, look_up, Load)
 
     def __init__(self, memo: Memo) -> None:
         self._memo = memo

@@ -149,6 +149,41 @@ def test_a_name_does_not_hide_reordered_parameters(cache):
     assert cached(cache, name="less")(lambda y, x: x - y)(x=1, y=5) == -4
 
 
+def test_functions_with_one_name_share_nothing(cache):
+    named = cached(cache, name="one")
+
+    def double(number):
+        return number * 2
+
+    def triple(number):
+        return number * 3
+
+    def scale(factor, lock):
+        return lambda number: lock and number * factor
+
+    assert [named(double)(1), named(triple)(1), named(double)(1)] == [2, 3, 2]
+    assert [named(scale(4, threading.Lock()))(1) for _ in "ab"] == [4, 4]
+    pairs = [
+        (scale(4, None), scale(5, None)),
+        (lambda number: 1, lambda number: 2),
+        (functools.partial(pow, 2), functools.partial(pow, 3)),
+        (Decimal(1).quantize, Decimal(2).quantize),
+        (Path("a").with_name, Path("b").with_name),
+    ]
+    for number, (one, other) in enumerate(pairs):
+        named = cached(cache, name=f"pair {number}")
+        named(one).cache_key(1)
+        with pytest.raises(slabcache.UnstableKeyError, match="a name of its own"):
+            named(other)(1)
+
+
+def test_closures_with_one_name_may_be_told_apart_by_a_key(cache):
+    def load(user):
+        return cached(cache, name="user", key=lambda: user)(lambda: user)()
+
+    assert [load(1), load(2), load(1), len(cache)] == [1, 2, 1, 2]
+
+
 def test_a_result_is_not_served_on_other_terms(cache, clock):
     def draw():
         return os.urandom(8)

@@ -153,6 +153,7 @@ USES = [
     *("Level.GOLD.value", "settings.FEE", "handlers['read']()", "dispatch(1)"),
     *("service.own()", "Lazy().value", "Model().cost", "getattr(conf, 'FEE')"),
     *("int(os.environ['FACTOR'])", "loaded()", "unloaded()", "decorated()"),
+    "max([], default=fee)",
 ]
 
 
@@ -201,6 +202,46 @@ def test_what_a_library_keeps_for_each_process_does_not_split_the_results(deploy
             """,
     }
     assert [deploy(files, 2), deploy(files, 2)] == ["2 miss", "2 hit"]
+
+
+CLIENTS = {
+    "an engine": "sqlalchemy.create_engine('sqlite:///' + N)",
+    "a session": "sqlalchemy.orm.Session(sqlalchemy.create_engine('sqlite:///' + N))",
+    "a connection": "sqlite3.connect(N + '.db')",
+    "a client": "library.Client(N)",
+    "a client that is set up later": "library.Client(''); client.headers['user'] = N",
+    "a model": "library.Model(); client.fit(int(N))",
+}
+LIBRARY = """
+    import numpy, os, threading, time
+    class Pool:
+        def __init__(self, address):
+            self._where, self._lock, self._idle = address.lower(), threading.Lock(), []
+    class Client:
+        def __init__(self, address):
+            self._pool, self.headers = Pool(address), {}
+            self.started, self.sent = time.time(), 0
+        def send(self):
+            self.sent += 1
+            self._pool._idle.append(os.getpid())
+    class Model:
+        def fit(self, number): self._layers = [{"weights": numpy.full(9, number)}]
+    """
+
+
+@pytest.mark.parametrize("client", CLIENTS.values(), ids=CLIENTS)
+def test_a_librarys_objects_are_told_apart_by_their_settings(deploy, client):
+    main = f"""
+        import library, sqlite3, sqlalchemy.orm
+        N = os.environ["FACTOR"]
+        client = {client}
+        if sys.argv[1:] and hasattr(client, "send"):
+            client.send()
+        report(cached(lambda: client and 0))
+        """
+    files = {"main.py": main, "v.1/site-packages/library.py": LIBRARY}
+    runs = (2, ["main.py"]), (2, ["main.py", "used"]), (3, ["main.py"])
+    assert [deploy(files, *run) for run in runs] == ["0 miss", "0 hit", "0 miss"]
 
 
 def test_a_name_keeps_results_across_deploys(deploy):

@@ -25,13 +25,19 @@ RUNNER = """
             assert failure is None, failure
 
     USE = '''if True:
-        import slabcache, threading, warnings
+        import contextlib, slabcache, threading, warnings
         warnings.simplefilter("ignore", slabcache.CacheWarning)
         cache = slabcache.Cache(memory_mb=2)
         cache["large"] = bytearray(2**19)
         assert cache.pop("large") == bytes(2**19)
         cache.set_raw("old", b"no pickle", flags=1)
         assert cache.get_or_load("old", threading.Lock).acquire()
+        once = slabcache.cached(cache)(lambda number: 1 / number)
+        cache.set_raw(once.cache_key(1), b"no pickle", flags=1)
+        assert once(1) == once(1) == 1
+        for failing in once, lambda: once(0), lambda: cache.touch("a", "soon"):
+            with contextlib.suppress(TypeError, ZeroDivisionError):
+                assert failing() is NotImplemented
         try:
             slabcache.cached(cache)(lambda: cache.get(b""))()
         except slabcache.InvalidArgumentError:

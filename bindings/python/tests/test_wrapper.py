@@ -21,7 +21,8 @@ from slabcache import cached
 
 
 def test_a_call_is_invalidated_through_its_instance_or_class(cache):
-    prices = {"tea": 1}
+    prices = slabcache.Cache(memory_mb=1)  # As a database, it is in no key.
+    prices["tea"] = 1
 
     class Shop:
         def __init__(self, town):

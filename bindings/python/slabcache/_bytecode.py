@@ -1,0 +1,142 @@
+"""What a function's code names, reads and writes."""
+
+from __future__ import annotations
+
+import dis
+import functools
+import inspect
+import types
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_Steps = list[dis.Instruction]
+
+# The methods that change a list, dict, set or deque.
+_MUTATORS = frozenset(
+    ("add", "append", "appendleft", "clear", "discard", "extend", "insert", "pop")
+) | {"popitem", "popleft", "remove", "setdefault", "subtract", "update"}
+
+_GLOBAL_LOADS = "LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"
+
+# An augmented assignment has one of these just before it stores.
+_SWAPS = "SWAP", "ROT_TWO", "ROT_THREE"
+
+
+class Usage(NamedTuple):
+    """Of some code and the code within it."""
+
+    names: tuple[str, ...]  # Of globals and attributes.
+    globals: tuple[str, ...]
+    strings: tuple[str, ...]  # Literals that could be names, as for getattr().
+    imports: tuple[tuple[str, tuple[str, ...]], ...]  # Modules, and what is taken.
+    # The variables and attributes that it assigns, or whose values it changes.
+    written: frozenset[str]
+
+
+class Assignment(NamedTuple):
+    """A statement that sets an attribute."""
+
+    attribute: str
+    names: set[str]  # What its value is made from.
+    is_from_argument: bool
+    is_augmented: bool
+
+
+@functools.lru_cache(maxsize=4096)  # dis is slow.
+def usage_of(code: types.CodeType) -> Usage:
+    codes = list(_with_inner(code))
+    steps = [step for each in codes for step in _steps(each)]
+    constants = (value for each in codes for value in each.co_consts)
+    return Usage(
+        tuple(name for each in codes for name in each.co_names),
+        tuple(s.argval for s in steps if s.opname in _GLOBAL_LOADS),
+        tuple(each for each in constants if type(each) is str and each.isidentifier()),
+        tuple(
+            ("." * steps[at - 2].argval + step.argval, steps[at - 1].argval or ())
+            for at, step in enumerate(steps)
+            if step.opname == "IMPORT_NAME"
+        ),
+        frozenset(_written(steps)),
+    )
+
+
+def parameters_of(code: types.CodeType) -> tuple[str, ...]:
+    starred = code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
+    count = code.co_argcount + code.co_kwonlyargcount + starred.bit_count()
+    return code.co_varnames[:count]
+
+
+def assignments_of(method: types.CodeType) -> Iterator[Assignment]:
+    if dis.opmap["STORE_ATTR"] not in method.co_code[::2]:
+        return
+    from_arguments = set(parameters_of(method)[1:])
+    names: set[str] = set()
+    variables: set[str] = set()
+    previous = ""
+    for step in _steps(method):
+        operands = [each for each in _operands(step) if isinstance(each, str)]
+        is_variable = "FAST" in step.opname or "DEREF" in step.opname
+        if step.opname.startswith(("STORE_", "POP_TOP")):
+            is_from_argument = not from_arguments.isdisjoint(variables)
+            if step.opname == "STORE_ATTR":
+                yield Assignment(
+                    step.argval, names, is_from_argument, previous in _SWAPS
+                )
+            elif is_variable and is_from_argument:
+                from_arguments.add(operands[0])
+            if operands or "CALL" in previous:  # `a or b` has a POP_TOP within it.
+                names, variables = set(), set(operands[1:])
+        elif step.opname.startswith("LOAD_"):
+            (variables if is_variable else names).update(operands)
+        previous = step.opname
+
+
+def _with_inner(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
+    for each in code.co_consts:
+        if isinstance(each, types.CodeType):
+            yield from _with_inner(each)
+
+
+def _steps(code: types.CodeType) -> _Steps:
+    return [s for s in dis.get_instructions(code) if s.opname != "EXTENDED_ARG"]
+
+
+def _operands(step: dis.Instruction) -> tuple[object, ...]:
+    """From Python 3.13, one instruction may stand for two."""
+    if "CONST" in step.opname or step.arg is None:
+        return ()
+    return step.argval if type(step.argval) is tuple else (step.argval,)
+
+
+def _written(steps: _Steps) -> Iterator[str]:
+    for at, step in enumerate(steps):
+        action, _, target = step.opname.partition("_")
+        if action in ("STORE", "DELETE") and target in ("ATTR", "DEREF", "GLOBAL"):
+            yield step.argval
+        elif action in ("STORE", "DELETE") and target == "SUBSCR":
+            yield from _source(steps, at, 2 if steps[at - 1].opname in _SWAPS else 1)
+        elif target in ("ATTR", "METHOD") and step.argval in _MUTATORS:
+            yield from _source(steps, at, 0)
+        elif _is_in_place(step):
+            yield from _source(steps, at, 1)
+
+
+def _is_in_place(step: dis.Instruction) -> bool:
+    is_new_form = step.opname == "BINARY_OP" and step.argrepr.endswith("=")
+    return is_new_form or step.opname.startswith("INPLACE_")
+
+
+def _source(steps: _Steps, at: int, depth: int) -> Iterator[str]:
+    """Yield the name that an operand came from: `b` for `a.b[c]`.
+
+    Before step `at`, the operand has `depth` others above it on the stack.
+    """
+    while at > 0 and depth >= 0:
+        at -= 1
+        step = steps[at]
+        names = _operands(step)[::-1] if "LOAD_" in step.opname else ()
+        if depth < len(names) and isinstance(name := names[depth], str):
+            yield name
+            return
+        depth -= dis.stack_effect(step.opcode, step.arg, jump=False)

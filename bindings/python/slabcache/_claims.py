@@ -1,0 +1,85 @@
+"""Refuses a name= that a different function in this process has taken."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+import types
+from typing import Any, NamedTuple
+
+from ._bytecode import usage_of
+from ._errors import UnstableKeyError
+from ._fingerprint import fingerprint
+from ._introspection import captured_by
+from ._names import module_name
+
+# A program may make names as it goes, so older claims are forgotten.
+_MOST_CLAIMS = 1024
+
+
+class _Claim(NamedTuple):
+    home: str
+    code: types.CodeType | None
+    # What it captures, with digests. What has none, such as a connection, is what
+    # name= is for, and is left out.
+    values: dict[str, tuple[object, bytes]]
+
+
+_claims: dict[object, _Claim] = {}
+
+
+def claim(keys: object, name: str, function: Any, has_key: bool) -> None:
+    """Raise if another function has stored its results under these `keys`.
+
+    A definition that is run again with new code, as by a reload, is the same
+    function. So are closures with a key=, which may cover what they capture.
+    """
+    new = _describe(function, has_key)
+    if len(_claims) >= _MOST_CLAIMS:
+        _claims.clear()
+    if difference := _difference(_claims.setdefault(keys, new), new):
+        raise UnstableKeyError(
+            f"two functions have name={name!r}, and would share results: {difference}. "
+            "Give each a name of its own, or pass what differs as an argument"
+        )
+    _claims[keys] = new
+
+
+def _difference(old: _Claim, new: _Claim) -> str | None:
+    if old.home != new.home:
+        return f"one is from {old.home} and one from {new.home}"
+    if old.code != new.code and new.code and new.code.co_name == "<lambda>":
+        return "they are different lambdas"
+    for name in old.values.keys() & new.values.keys() if old.code == new.code else ():
+        (one, its_digest), (other, digest) = old.values[name], new.values[name]
+        if one is not other and its_digest != digest:
+            return f"they differ in {name!r}"
+    return None
+
+
+def _describe(function: Any, has_key: bool) -> _Claim:
+    captured: dict[str, object] = {}
+    while True:
+        if inspect.ismethod(function):
+            captured["self"], function = function.__self__, function.__func__
+        elif isinstance(function, functools.partial):
+            captured |= {f"argument {i}": arg for i, arg in enumerate(function.args)}
+            captured |= function.keywords
+            function = function.func
+        elif function is not (function := inspect.unwrap(function)):
+            continue
+        else:
+            break
+    code = function.__code__ if type(function) is types.FunctionType else None
+    if code is not None:
+        written = usage_of(code).written
+        captured |= {k: v for k, v in captured_by(function).items() if k not in written}
+    else:
+        captured["itself"] = function
+    values = {}
+    for name, value in {} if has_key else captured.items():
+        with contextlib.suppress(UnstableKeyError):
+            values[name] = value, fingerprint(value).digest
+    home = str(module_name(getattr(function, "__module__", None)))
+    return _Claim(home, code, values)

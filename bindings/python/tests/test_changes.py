@@ -1,0 +1,394 @@
+"""A cached function sees a change to the values that it uses."""
+
+import argparse
+import asyncio
+import collections
+import contextvars
+import dataclasses
+import functools
+import heapq
+import os
+import sqlite3
+import sys
+import threading
+import time
+import types
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
+
+import numpy
+import pandas
+import pytest
+
+import slabcache
+from slabcache import cached
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.fixture
+def program(monkeypatch):
+    """program(source) runs it as a new module, and returns its variables."""
+
+    def run(source):
+        module = types.ModuleType("program")
+        vars(module).update({**globals(), "__name__": "program"})
+        monkeypatch.setitem(sys.modules, "program", module)
+        exec(source, vars(module))
+        return vars(module)
+
+    return run
+
+
+@pytest.fixture(params=["alone", "beside a thread"])
+def company(request):
+    done = threading.Event()
+    thread = threading.Thread(target=done.wait)
+    if request.param != "alone":
+        thread.start()
+    yield
+    done.set()
+    if thread.ident:
+        thread.join()
+
+
+# What is set up, what reads it, and what sets it to N.
+CHANGES = [
+    ("rate = 1", "rate", "rate = N"),
+    ("rate = 1\ndef helper(): return rate", "helper()", "rate = N"),
+    ("def helper(): return 1", "helper()", "def helper(): return N"),
+    ("def helper(n=1): return n", "helper()", "helper.__defaults__ = (N,); f(N)"),
+    ("def helper(): pass\nhelper.n = 1", "helper.n", "helper.n = N"),
+    ("", "abs(1)", "abs = lambda _: N"),
+    ("rate = 1", "globals()['rate']", "rate = N"),
+    ("c = {'rate': 1}", "c['rate']", "c['rate'] = N"),
+    ("c = {}", "c.get('rate', 1)", "c['rate'] = N"),
+    (
+        "c = {'a': [{'b': (0, [1])}]}",
+        "c['a'][0]['b'][1][0]",
+        "c['a'][0]['b'][1][0] = N",
+    ),
+    ("c = dict.fromkeys(range(10**5), 1)", "c[777]", "c[777] = N"),
+    ("c = [1] * 10**5", "c[-1]", "c.append(N)"),
+    ("c = {1}", "max(c)", "c.clear(); c.add(N)"),
+    ("c = collections.deque([1], 1)", "c[0]", "c.append(N)"),
+    ("c = collections.ChainMap({'n': 1})", "c['n']", "c['n'] = N"),
+    ("d = {0: 1}; c = types.MappingProxyType(d)", "c[0]", "d[0] = N"),
+    ("c = bytearray([1])", "c[0]", "c[0] = N"),
+    ("c = numpy.ones(9, int)", "int(c[4])", "c[4] = N"),
+    ("c = numpy.ones(10**5, int)", "int(c[4])", "c[4] = N; f(N)"),
+    ("c = pandas.DataFrame([[1]])", "int(c[0][0])", "c.loc[0, 0] = N; f(N)"),
+    ("c = [[1] for _ in range(999)]", "c[777][0]", "c[777][0] = N; f(N)"),
+    ("c = types.SimpleNamespace(n=1)", "c.n", "c.n = N"),
+    ("c = argparse.Namespace(n=1)", "c.n", "c.n = N"),
+    ("c = dataclasses.make_dataclass('C', 'n')(1)", "c.n", "c.n = N"),
+    ("@dataclasses.dataclass\nclass C: n: int\nc = C(1)", "c.n", "c.n = N"),
+    ("class C: n = 1", "C().n", "C.n = N"),
+    ("class C: n = 1\nc = C()", "c.n", "c.n = N"),
+    ("class C: __slots__ = 'n'\nc = C(); c.n = 1", "c.n", "c.n = N"),
+    ("class C:\n def n(self): return 1", "C().n()", "C.n = lambda self: N"),
+    ("class C:\n n = 1\n def __cache_key__(c): return c.n\nc = C()", "c.n", "c.n = N"),
+    ("c = types.ModuleType('c'); c.n = 1", "c.n", "c.n = N"),
+    ("c = types.ModuleType('c')", "getattr(c, 'n', 1)", "c.n = N"),
+    ("c = contextvars.ContextVar('c', default=1)", "c.get()", "c.set(N)"),
+    ("c = threading.local()", "getattr(c, 'n', 1)", "c.n = N"),
+    ("c = mock.Mock(return_value=1)", "c()", "c.return_value = N"),
+    ("c = mock.MagicMock(); c.a().b = 1", "c.a().b", "c.a().b = N"),
+    (
+        "c = functools.singledispatch(lambda _: 1)",
+        "c(0)",
+        "c.register(int, lambda _: N)",
+    ),
+    ("", "int(os.getenv('SLAB_RATE', 1))", "os.environ['SLAB_RATE'] = 'N'"),
+]
+
+
+@pytest.mark.parametrize(("setup", "use", "change"), CHANGES)
+def test_a_change_is_seen(cache, program, setup, use, change):
+    variables = program(f"{setup}\ndef f(_): return {use}")
+    f = variables["f"] = cached(cache)(variables["f"])
+    results = [f(0), f(0)]
+    with mock.patch.dict(os.environ):
+        for number in "23":
+            exec(change.replace("N", number), variables)
+            results += f(0), f(0)
+    assert results == [1, 1, 2, 2, 3, 3]
+    assert f.cache_info().hits == 3
+
+
+def test_a_changed_closure_stores_nothing_for_an_equal_one(cache):
+    def make(rate):
+        def change(new):
+            nonlocal rate
+            rate = new
+
+        return cached(cache)(lambda number: number * rate), change
+
+    times, change = make(1)
+    assert times(1) == 1
+    change(100)
+    assert [times(1), times(2), make(1)[0](2)] == [100, 200, 2]
+    times.invalidate(1)
+    change(1)
+    assert [times(1), times(2), times.cache_info().hits] == [1, 2, 1]
+
+
+def fee():
+    return 1
+
+
+class Order:
+    discount = 0
+
+    def total(self):
+        return 10 * fee() - self.discount
+
+
+def test_a_patch_is_seen_and_so_is_its_end(cache):
+    total = cached(cache)(lambda order: order.total())
+    now = cached(cache)(lambda: time.time())
+    assert (total(Order()), now()) > (10, 3)
+    for number in (2, 3):
+        with mock.patch(f"{__name__}.fee", return_value=number):
+            assert total(Order()) == total(Order()) == 10 * number
+        with mock.patch.object(Order, "discount", number):
+            assert total(Order()) == 10 - number
+        with mock.patch("time.time", return_value=number):
+            assert now() == number
+    assert (total(Order()), now()) > (10, 3)
+    assert [total.cache_info().hits, now.cache_info().hits] == [3, 1]
+
+
+def test_a_frameworks_settings_are_followed(python):
+    source = """
+        import django.test, flask, slabcache
+        from django.conf import settings
+        cached = slabcache.cached(slabcache.Cache())
+
+        settings.configure(RATE=1)
+        price = cached(lambda: settings.RATE + getattr(settings, "FEE", 0))
+        print(price())
+        for changes in {"RATE": 2}, {"FEE": 2}:
+            with django.test.override_settings(**changes):
+                print(price(), price())
+        print(price())
+        settings.RATE = 4
+        print(price(), price.cache_info().hits)
+
+        rate = cached(lambda: flask.current_app.config["RATE"])
+        for number in 5, 6:
+            with flask.Flask("shop").app_context():
+                for flask.current_app.config["RATE"] in number, number + 2:
+                    print(rate())
+        """
+    assert python(source).split() == list("122331435768")
+
+
+# What is set up, what counts a call, and what reads the count.
+COUNTS = [
+    ("n = 0", "global n; n += 1", "n"),
+    ("n = []", "n.append(x)", "len(n)"),
+    ("n = []; other = n", "len(other), n.append(x)", "len(n)"),
+    ("n = [0]", "n[0] += 1", "n[0]"),
+    ("n = set()", "n.add(len(n))", "len(n)"),
+    ("n = collections.Counter()", "n[x] += 1", "n.total()"),
+    ("n = {'a': {'b': []}}", "n['a']['b'] += [x]", "len(n['a']['b'])"),
+    ("n = {'calls': 0}", "n['calls'] = n['calls'] + 1", "n['calls']"),
+    ("n = types.SimpleNamespace(calls=0)", "n.calls += 1", "n.calls"),
+    ("class C: calls = 0", "C.calls += 1", "C.calls"),
+    ("class C:\n n = 0\n def add(c): c.n += 1\nc = C()", "c.add()", "c.n"),
+    ("def g(): g.n += 1\ng.n = 0", "g()", "g.n"),
+    ("def g(n=[]): n.append(1); return n", "g()", "len(g.__defaults__[0])"),
+    ("n = mock.Mock()", "n.fetch(x)", "n.fetch.call_count"),
+    ("n = numpy.zeros(1)", "n[0] += 1", "n[0]"),
+]
+
+
+@pytest.mark.parametrize(("setup", "count", "read"), COUNTS)
+def test_a_function_that_counts_its_calls_gets_hits(
+    cache, program, company, setup, count, read
+):
+    source = f"{setup}\nrate = 1\ndef f(x, _):\n {count}\n return x * rate"
+    variables = program(source)
+    f, g = (
+        functools.partial(cached(cache, ttl)(variables["f"]), _=0) for ttl in (8, 9)
+    )
+    assert [f(1), f(1), g(1), f(2), f(1), g(1), f(2)] == [1, 1, 1, 2, 1, 1, 2]
+    assert eval(read, variables) == 3
+    variables["rate"] = 5
+    assert [f(1), f(1), eval(read, variables)] == [5, 5, 4]
+
+
+def test_a_count_hides_nothing_beside_it(cache, company):
+    state = {"calls": 0, "rate": 1}
+
+    @cached(cache)
+    def price():
+        state["calls"] += 1
+        return state["rate"] - state.get("discount", 0)
+
+    assert price() == price() == 1
+    state["rate"] = 5
+    assert price() == price() == 5
+    state["discount"] = 2
+    assert price() == price() == state["calls"] == 3
+    state["rate"] = state.pop("discount") - 1
+    assert [price(), state["calls"]] == [1, 3]
+
+
+@pytest.mark.parametrize("calls", ["collections.Counter()", "{'f': 0, 'g': 0}"])
+def test_functions_may_share_a_table_of_counts(cache, program, company, calls):
+    source = "".join(f"\ndef {name}(x): calls['{name}'] += 1" for name in "fg")
+    variables = program(f"calls = {calls}{source}")
+    f, g = (cached(cache)(variables[name]) for name in "fg")
+    for number in 1, 2, 3, 1, 2:
+        f(number), g(number)
+    assert variables["calls"] == {"f": 3, "g": 3}
+
+
+def test_a_hit_checks_a_table_in_full_when_there_is_time(cache):
+    rows = [[1] for _ in range(300)]
+    last = cached(cache)(lambda: rows[-1][0])
+    assert last() == 1
+    rows[-1][0] = 2
+    assert last() == 2
+
+
+def test_a_count_under_another_name(cache):
+    calls = []
+    f = cached(cache)(lambda x: heapq.heappush(calls, x))
+    assert [f(1), f(2), f(1), calls] == [None, None, None, [1, 2]]
+
+
+def test_a_count_by_a_call_that_fails_or_recurses(cache, company):
+    calls = 0
+
+    @cached(cache)
+    def fibonacci(n):
+        nonlocal calls
+        calls += 1
+        return 1 // (n + 1) if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+    key = fibonacci.cache_key(20)
+    with pytest.raises(ZeroDivisionError):
+        fibonacci(-1)
+    assert (fibonacci(20), calls, fibonacci.cache_key(20)) == (4181, 22, key)
+
+
+def test_threads_that_miss_together_make_one_counted_call(cache):
+    calls, ready = [], threading.Barrier(8)
+    slow = cached(cache)(lambda: calls.append(1) or time.sleep(0.05))
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda _: (ready.wait(), slow()), range(8)))
+    assert calls == [1]
+
+
+def test_what_a_function_initializes_is_then_watched(cache, company):
+    table = None
+
+    @cached(cache)
+    def rate():
+        nonlocal table
+        if table is None:
+            table = {"rate": 1}
+        return table["rate"]
+
+    assert [rate(), rate(), rate.cache_info().hits] == [1, 1, 1]
+    table["rate"] = 2
+    assert rate() == 2
+    table = {"rate": 3}
+    assert rate() == 3
+
+
+@dataclasses.dataclass
+class Settings:
+    rate: int
+
+    def set_rate(self, rate):
+        self.rate = rate
+
+
+@pytest.mark.parametrize("holder", ["dict", "object"])
+@pytest.mark.parametrize("other", ["thread", "task"])
+def test_a_result_is_not_stored_if_a_value_changed_meanwhile(cache, other, holder):
+    table, settings = {"rate": 1}, Settings(1)
+
+    def change(rate):
+        table.update(rate=rate) if holder == "dict" else settings.set_rate(rate)
+
+    def read():
+        rates = []
+        rates.append(table["rate"] * settings.rate)
+        return rates[0]
+
+    @cached(cache, key=lambda _: 0)
+    def plain(meanwhile):
+        meanwhile()
+        return read()
+
+    @cached(cache)
+    async def later():
+        await asyncio.sleep(0)
+        return read()
+
+    async def with_task(rate):
+        asyncio.get_running_loop().call_soon(change, rate)
+        return await later()
+
+    def call(rate):
+        if other == "task":
+            return asyncio.run(with_task(rate))
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(int).result()
+            return plain(lambda: pool.submit(change, rate).result())
+
+    with pytest.warns(slabcache.CacheWarning, match="changed as it ran"):
+        assert call(2) == 2
+    assert [call(2), len(cache)] == [2, 1]
+    change(1)
+    assert call(1) == 1
+
+
+def test_a_table_that_is_too_slow_to_check_keeps_results_private(cache, monkeypatch):
+    def make():
+        rows = [[1] for _ in range(999)]
+        return cached(cache)(lambda at: rows[at][0]), rows
+
+    (one, rows), (other, _) = make(), make()
+    assert one(0) == other(0) == other.cache_info().hits == 1
+    with monkeypatch.context() as patch:
+        patch.setattr("slabcache._versions._Budget.BURST_SECONDS", -1e9)
+        with pytest.warns(slabcache.CacheWarning, match="this process alone"):
+            assert one(5) == one(5) == 1
+        assert one.cache_info().hits == 1
+        rows[5] = [3]
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", slabcache.CacheWarning)
+            assert one(5) == 3
+    assert [other(5), one(5), one(5), one.cache_info().hits] == [1, 3, 3, 2]
+    assert other.cache_info().hits == 1
+
+
+def test_a_global_with_an_attributes_name_is_not_used(cache, program):
+    variables = program("real = price = 0\ndef f(): return (1).real, 'price'")
+    f = cached(cache)(variables["f"])
+    for variables["real"] in range(3):
+        variables["price"] += 1
+        f()
+    assert f.cache_info().hits == 2
+
+
+def test_connections_are_told_apart(cache, program, tmp_path):
+    variables = program("def f(): return db.execute('select n from t').fetchone()[0]")
+    f = cached(cache)(variables["f"])
+    for number, file in enumerate([tmp_path / "a", tmp_path / "b", "", ":memory:"]):
+        db = variables["db"] = sqlite3.connect(file)
+        db.execute(f"create table t as select {number} n")
+        assert f() == f() == number
+        db.close()
+    assert f.cache_info().hits == 4
+
+
+# The programs above use these.
+_ = argparse, collections, contextvars, numpy, pandas

@@ -12,9 +12,13 @@ from typing import NamedTuple
 _Steps = list[dis.Instruction]
 
 # The methods that change a list, dict, set or deque.
-_MUTATORS = frozenset(
-    ("add", "append", "appendleft", "clear", "discard", "extend", "insert", "pop")
-) | {"popitem", "popleft", "remove", "setdefault", "subtract", "update"}
+_MUTATORS = (
+    frozenset(
+        ("add", "append", "appendleft", "clear", "discard", "extend", "insert", "pop")
+    )
+    | {"popitem", "popleft", "remove", "setdefault", "subtract", "update"}
+    | {"move_to_end", "reverse", "sort"}
+)
 
 _GLOBAL_LOADS = "LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"
 
@@ -31,6 +35,9 @@ class Usage(NamedTuple):
     imports: tuple[tuple[str, tuple[str, ...]], ...]  # Modules, and what is taken.
     # The variables and attributes that it assigns, or whose values it changes.
     written: frozenset[str]
+    # It reads the environment by a name that is not a literal, or as a whole.
+    reads_any_variable: bool
+    reads_any_attribute: bool  # The same with getattr() or vars().
 
 
 class Assignment(NamedTuple):
@@ -46,7 +53,10 @@ class Assignment(NamedTuple):
 def usage_of(code: types.CodeType) -> Usage:
     codes = list(_with_inner(code))
     steps = [step for each in codes for step in _steps(each)]
-    constants = (value for each in codes for value in each.co_consts)
+    constants = [value for each in codes for value in each.co_consts]
+    for each in constants:  # It grows as it is read.
+        if type(each) in (tuple, frozenset):
+            constants += each if type(each) is tuple else sorted(each, key=ascii)
     return Usage(
         tuple(name for each in codes for name in each.co_names),
         tuple(s.argval for s in steps if s.opname in _GLOBAL_LOADS),
@@ -57,6 +67,8 @@ def usage_of(code: types.CodeType) -> Usage:
             if step.opname == "IMPORT_NAME"
         ),
         frozenset(_written(steps)),
+        _reads_any_variable(steps),
+        _reads_any_attribute(steps),
     )
 
 
@@ -112,6 +124,8 @@ def _operands(step: dis.Instruction) -> tuple[object, ...]:
 def _written(steps: _Steps) -> Iterator[str]:
     for at, step in enumerate(steps):
         action, _, target = step.opname.partition("_")
+        if step.opname == "STORE_ATTR" and _is_local_object(steps[at - 1]):
+            continue  # `order.rate = settings.rate` changes no setting.
         if action in ("STORE", "DELETE") and target in ("ATTR", "DEREF", "GLOBAL"):
             yield step.argval
         elif action in ("STORE", "DELETE") and target == "SUBSCR":
@@ -120,6 +134,42 @@ def _written(steps: _Steps) -> Iterator[str]:
             yield from _source(steps, at, 0)
         elif _is_in_place(step):
             yield from _source(steps, at, 1)
+
+
+def _reads_any_variable(steps: _Steps) -> bool:
+    steps = [s for s in steps if s.opname != "PUSH_NULL" and s.argval != "get"]
+    return any(
+        "LOAD_" in step.opname
+        and step.argval in ("environ", "getenv")
+        and not _is_literal(steps[at + 1 : at + 4])
+        for at, step in enumerate(steps)
+    )
+
+
+def _reads_any_attribute(steps: _Steps) -> bool:
+    steps = [s for s in steps if s.opname not in ("PUSH_NULL", "LOAD_ATTR")]
+    return any(
+        step.opname in _GLOBAL_LOADS
+        and step.argval in ("getattr", "vars")
+        and not _is_literal(steps[at + 2 : at + 5])
+        for at, step in enumerate(steps)
+    )
+
+
+def _is_literal(steps: _Steps) -> bool:
+    """Whether these load a literal, and not the start of a name that they build."""
+    if not steps or steps[0].opname != "LOAD_CONST":
+        return False
+    text = str(steps[0].argval)
+    is_built = any(
+        "FORMAT" in s.opname or s.opname == "BINARY_ADD" or s.argrepr == "+"
+        for s in steps[2:]
+    )
+    return text.isidentifier() and not text.endswith("_") and not is_built
+
+
+def _is_local_object(step: dis.Instruction) -> bool:
+    return "LOAD_FAST" in step.opname and _operands(step)[-1] not in ("self", "cls")
 
 
 def _is_in_place(step: dis.Instruction) -> bool:

@@ -5,7 +5,10 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import sys
 import types
+import weakref
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ._bytecode import usage_of
@@ -20,10 +23,11 @@ _MOST_CLAIMS = 1024
 
 class _Claim(NamedTuple):
     home: str
+    spec: object  # Its module's, which a reload replaces.
     code: types.CodeType | None
     # What it captures, with digests. What has none, such as a connection, is what
     # name= is for, and is left out.
-    values: dict[str, tuple[object, bytes]]
+    values: dict[str, tuple[Callable[[], object], bytes]]
 
 
 _claims: dict[object, _Claim] = {}
@@ -37,7 +41,7 @@ def claim(keys: object, name: str, function: Any, has_key: bool) -> None:
     """
     new = _describe(function, has_key)
     if len(_claims) >= _MOST_CLAIMS:
-        _claims.clear()
+        _claims.pop(next(iter(_claims.copy())), None)
     if difference := _difference(_claims.setdefault(keys, new), new):
         raise UnstableKeyError(
             f"two functions have name={name!r}, and would share results: {difference}. "
@@ -49,11 +53,16 @@ def claim(keys: object, name: str, function: Any, has_key: bool) -> None:
 def _difference(old: _Claim, new: _Claim) -> str | None:
     if old.home != new.home:
         return f"one is from {old.home} and one from {new.home}"
-    if old.code != new.code and new.code and new.code.co_name == "<lambda>":
-        return "they are different lambdas"
+    if old.code and new.code and old.code != new.code and old.spec is new.spec:
+        file = new.code.co_filename
+        is_typed = (
+            file.startswith("<") and new.code.co_name != "<lambda>"
+        )  # At a prompt.
+        if file == old.code.co_filename and not is_typed:
+            return f"they are different definitions in {file}"
     for name in old.values.keys() & new.values.keys() if old.code == new.code else ():
         (one, its_digest), (other, digest) = old.values[name], new.values[name]
-        if one is not other and its_digest != digest:
+        if (one() is None or one() is not other()) and its_digest != digest:
             return f"they differ in {name!r}"
     return None
 
@@ -80,6 +89,15 @@ def _describe(function: Any, has_key: bool) -> _Claim:
     values = {}
     for name, value in {} if has_key else captured.items():
         with contextlib.suppress(UnstableKeyError):
-            values[name] = value, fingerprint(value).digest
+            values[name] = _reference(value), fingerprint(value).digest
     home = str(module_name(getattr(function, "__module__", None)))
-    return _Claim(home, code, values)
+    module = sys.modules.get(getattr(function, "__module__", None) or "")
+    return _Claim(home, getattr(module, "__spec__", None), code, values)
+
+
+def _reference(value: object) -> Callable[[], object]:
+    """Keep nothing alive that can be referred to weakly, as frames and models can."""
+    try:
+        return weakref.ref(value)
+    except TypeError:
+        return lambda: value

@@ -29,6 +29,7 @@ class Route(NamedTuple):
     name: str = ""
     rows: int = 1  # The product of the lengths of the containers on the way.
     is_in_library: bool = False  # It is a library's state, which no code names.
+    is_per_caller: bool = False  # Each thread or task has a value of its own.
 
 
 class Place(NamedTuple):
@@ -37,7 +38,7 @@ class Place(NamedTuple):
     key: Any
     value: Any
     route: Route
-    is_variable: bool = False  # Or an attribute: only an assignment changes it.
+    is_variable: bool = False  # True of attributes too. Only assignment changes one.
 
     def has_changed(self) -> bool:
         return bool(Watch((self,), 1).changed(True))
@@ -56,16 +57,16 @@ class Place(NamedTuple):
 
     def is_first_assignment(self) -> bool:
         """Whether its change is a lazy initialization."""
-        if self.key is _keys:
-            return self.is_variable
+        if self.key is _keys:  # As by setdefault(), or a read of a defaultdict.
+            return bool(_keys(self.holder)[: len(self.value)] == self.value)
         is_cell = self.kind == MEMBERS and self.is_variable
         values = self.value if is_cell else [self.value]
         return all(value is None or value is UNSET for value in values)
 
     def names(self) -> set[str]:
-        """Return what code that made its change would name."""
+        """Return the names that a function must write, to have made the change."""
         if self.key is _keys and self.is_variable:
-            return set(self.value).symmetric_difference(self.holder)
+            return set(self.value).symmetric_difference(_keys(self.holder))
         return {self.route.name}
 
 
@@ -77,11 +78,29 @@ class OwnPlaces:
 
     def __init__(self) -> None:
         self.by_holder: dict[int, dict[tuple[int, object], Place]] = {}
+        self._changed_once: dict[tuple[int, int, object], object] = {}
+
+    def note_change(self, place: Place) -> bool:
+        """Take a run's change. Return whether the place is still to be watched.
+
+        It is after an initialization, such as the first change to a list or set.
+        """
+        address = id(place.holder), place.kind, place.key
+        is_table = place.kind == MEMBERS and not place.is_variable
+        if place.is_first_assignment() or (
+            is_table and address not in self._changed_once
+        ):
+            if not place.is_variable or place.key is _keys:
+                self._changed_once[address] = place.holder
+                _initializers[address] = self
+            return True
+        self.add(place)
+        return False
 
     def add(self, place: Place) -> None:
         places = self.by_holder.setdefault(id(place.holder), {})
         places.setdefault((place.kind, place.key), place)
-        _owners.setdefault((id(place.holder), place.kind, place.key), self)
+        _owners[id(place.holder), place.kind, place.key] = self
 
     def __contains__(self, place: Place) -> bool:
         return (place.kind, place.key) in self.by_holder.get(id(place.holder), ())
@@ -96,14 +115,18 @@ class OwnPlaces:
 
 # A function that changes each place, by the place's address.
 _owners = weakref.WeakValueDictionary[tuple[int, int, object], OwnPlaces]()
+# The last that changed each of the places which are still watched.
+_initializers = weakref.WeakValueDictionary[tuple[int, int, object], OwnPlaces]()
 
 
-def is_any_functions_own(place: Place) -> bool:
+def is_another_functions_change(place: Place, own: OwnPlaces) -> bool:
     holder = id(place.holder)
-    if (holder, place.kind, place.key) in _owners:
+    address = holder, place.kind, place.key
+    if address in _owners or _initializers.get(address, own) is not own:
         return True
     owner = _owners.get((holder, RESULT, _keys)) if place.kind == ITEM else None
-    return bool(owner and place.key not in owner.by_holder[holder][RESULT, _keys].value)
+    keys = owner.by_holder.get(holder, {}).get((RESULT, _keys)) if owner else None
+    return keys is not None and place.key not in keys.value
 
 
 class Reader:

@@ -8,6 +8,7 @@ the digest one that no other walk gives.
 
 from __future__ import annotations
 
+import builtins
 import collections
 import contextlib
 import contextvars
@@ -24,7 +25,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from . import _libraries, _pandas
-from ._bytecode import usage_of
+from ._bytecode import parameters_of, usage_of
 from ._errors import UnstableKeyError
 from ._fingerprint import Body, fingerprint
 from ._introspection import (
@@ -57,6 +58,15 @@ _IMPORTERS = {"__import__", "import_module", "import_string"}
 # With these, a string may be the name of a global.
 _EVALUATORS = {"eval", "exec", "globals", "__globals__", "modules"}
 
+# A shell sets these for each command.
+_OF_SHELL = {"_", "OLDPWD", "SHLVL"}
+
+# What these modules' functions return follows the result of this one.
+_ACTIVE = {
+    "django.utils.timezone": "get_current_timezone_name",
+    "django.utils.translation": "get_language",
+}
+
 # What a mock does, as against what it has recorded.
 _OF_MOCK = "_mock_children", "_mock_return_value", "_mock_side_effect", "_mock_wraps"
 
@@ -64,6 +74,7 @@ _LARGEST_QUICK_ARRAY = 4096  # Bytes.
 _START = Route()
 _CACHE_KEY = operator.methodcaller("__cache_key__")
 _GET = operator.methodcaller("get", None)
+_CALL = operator.methodcaller("__call__")
 _BYTES = operator.methodcaller("tobytes")
 
 
@@ -92,6 +103,7 @@ class Reach:
         # Libraries' objects, whose settings come last, when all names are known.
         self._unread: collections.deque[tuple[object, Route]] = collections.deque()
         self._data: set[int] = set()
+        self._reads_any_attribute = False  # As getattr(settings, name) does.
 
     def digest(self, roots: Iterable[object]) -> bytes:
         self._add(roots, _START)
@@ -164,7 +176,9 @@ class Reach:
             self._class(value)
         elif issubclass(kind, types.ModuleType):
             self._record(self._module(value))
-        elif not issubclass(kind, Handle) and value is not os.environ:  # Not constant.
+        elif (
+            not issubclass(kind, Handle) and value is not os.environ
+        ):  # Their contents vary.
             self._add([kind], route)
             self._object(value, kind, route)
 
@@ -174,6 +188,8 @@ class Reach:
             value if isinstance(value, tuple) else self.reader.members(value, route)
         )
         self._hash.update(type(value).__name__.encode())
+        if isinstance(value, collections.deque):
+            self._record(value.maxlen)
         if isinstance(value, set):
             self._by_value(frozenset(members), route)
             return
@@ -193,6 +209,7 @@ class Reach:
         self._record(function.__qualname__)
         if not self._is_application(function.__module__) and is_known_by_name(function):
             self._record(function.__module__)
+            self._active(function.__module__)
             return
         code, namespace = function.__code__, function.__globals__
         self._add([Body(code, namespace)], _START)
@@ -207,6 +224,8 @@ class Reach:
                 if name in captured:
                     captured[name] = held[0] if held else UNSET
             self.reader.read(MEMBERS, function, None, _START, True)
+            if function.__kwdefaults__:
+                self.reader.attributes(function.__kwdefaults__, _START)
             attributes = self.reader.attributes(vars(function), _START)
             for name in [name[1:] for name in captured if name.startswith(".")]:
                 del captured[f".{name}"]
@@ -231,20 +250,26 @@ class Reach:
             with contextlib.suppress(ImportError, ValueError):  # It would fail too.
                 name = importlib.util.resolve_name(name, namespace.get("__package__"))
                 self._import(name, members)
-        for name in filter(str.isascii, usage.strings):
-            if name.isupper() or name in os.environ:
-                self.reader.read(
-                    MEMBERS, vars(os.environ)["_data"], None, Route("environ")
-                )
-                self._record(name, os.environ.get(name))
+        self._environment(usage.strings)
+        if usage.reads_any_variable:
+            self._environment(["PATH", *sorted(os.environ.keys() - _OF_SHELL)])
+        self._reads_any_attribute |= usage.reads_any_attribute
         names = usage.globals
         if not _EVALUATORS.isdisjoint(usage.names):
             names += usage.strings
         for name in dict.fromkeys(names):
             if not _is_special(name):
-                self._add_named(
-                    {name: self.reader.variable(namespace, name, _START)}, _START
-                )
+                value = self.reader.variable(namespace, name, _START)
+                if value is UNSET and name in vars(builtins):  # It may be patched.
+                    value = self.reader.variable(vars(builtins), name, _START)
+                self._add_named({name: value}, _START)
+
+    def _environment(self, names: Iterable[str]) -> None:
+        for name in filter(str.isascii, names):
+            if name.isupper() or name in os.environ:
+                data = vars(os.environ)["_data"]
+                self.reader.read(MEMBERS, data, None, Route("environ"))
+                self._record(name, os.environ.get(name))
 
     def _import(self, name: str, members: tuple[str, ...]) -> None:
         path = name.split(".")
@@ -265,9 +290,18 @@ class Reach:
         namespace = _namespace_of(module)
         if self._is_application_namespace(namespace):
             self.reader.result(len, namespace, _START)
+        self._active(namespace.get("__name__"))
         names = {name for name in list(namespace) if not _is_special(name)}
         self._namespaces.append((module, names, _START))
         return str(namespace.get("__name__"))
+
+    def _active(self, module: object) -> None:
+        """Add the language or time zone that a library keeps for each caller."""
+        if name := _ACTIVE.get(str(module)):
+            getter = getattr(sys.modules[str(module)], name)
+            self._add(
+                [self.reader.result(_CALL, getter, Route(is_per_caller=True))], _START
+            )
 
     def _class(self, kind: type) -> None:
         self._record(kind.__qualname__)
@@ -307,10 +341,19 @@ class Reach:
             self._add([key, attributes_of(value).get("__wrapped__")], route)
         elif issubclass(kind, _BINDINGS):
             self._add([getattr(value, name, None) for name in _BOUND], route)
+        elif kind is functools._lru_cache_wrapper and self._is_application(
+            value.__module__
+        ):
+            # Settings are often kept as the result of a function with no arguments.
+            kept = self.reader.result(_kept_result, value, Route(is_in_library=True))
+            self._add([value.__wrapped__, kept], route)
         elif kind is types.MappingProxyType:
             self._add(gc.get_referents(value), route)
         elif kind is contextvars.ContextVar:
-            self._add([self.reader.result(_GET, value, route)], route)
+            self._add(
+                [self.reader.result(_GET, value, route._replace(is_per_caller=True))],
+                route,
+            )
         elif _is_proxy(kind):
             self._proxies.append((value, set()))
         else:
@@ -322,6 +365,11 @@ class Reach:
         )
         if issubclass(kind, (tuple, *_CONTAINERS)):
             self._container(tuple(value) if issubclass(kind, tuple) else value, route)
+            if isinstance(value, collections.defaultdict):
+                self._add([value.default_factory], route)
+            elif isinstance(value, collections.OrderedDict):  # Its order is its own.
+                rows = route._replace(rows=route.rows * max(1, len(value)))
+                self._add([self.reader.result(tuple, value, rows)], rows)
         elif has_method(kind, "__eq__") and not (is_own and self._is_transparent(kind)):
             with contextlib.suppress(UnstableKeyError):
                 self._by_value(value, route)
@@ -420,14 +468,33 @@ class Reach:
 
     def _follow_names(self) -> None:
         for holder, names, route in self._namespaces:
-            for name in sorted(self.names & names):
+            for name in sorted((self.names | self._computed_names(holder)) & names):
                 names.remove(name)
                 if self._counts(holder, name):
                     self._add_named({name: self._attribute(holder, name, route)}, route)
         for proxy, followed in self._proxies:
-            for name in sorted(self.names - followed):
+            names = self.names
+            if self._reads_any_attribute and "_wrapped" in _namespace_of(proxy):
+                with contextlib.suppress(Exception):  # It may not be set up.
+                    names = names.union(dir(proxy))
+            for name in sorted(names - followed):
                 self._ask(proxy, name)
-            followed |= self.names
+            followed |= names
+
+    def _computed_names(self, holder: object) -> set[str]:
+        """Return a module's constants, if getattr() could ask for any of them."""
+        if not self._reads_any_attribute or not issubclass(
+            type(holder), types.ModuleType
+        ):
+            return set()
+        namespace = _namespace_of(holder)
+        if not self._is_application_namespace(namespace):
+            return set()
+        return {
+            name
+            for name, member in list(namespace.items())
+            if name.isupper() or plain_text((member,))
+        }
 
     def _counts(self, holder: object, name: str) -> bool:
         """Of a library's module, only the settings and what is patched count."""
@@ -463,7 +530,9 @@ class Reach:
         elif callable(setting):  # A method is a new object each time.
             return
         elif setting is not UNSET or not name.isupper():
-            setting = self.reader.read(ATTRIBUTE, proxy, name, Route(name), True)
+            setting = self.reader.read(
+                ATTRIBUTE, proxy, name, Route(name, is_per_caller=True), True
+            )
         if not _is_proxy(type(setting)):
             self._add_named({name: setting}, _START)
 
@@ -488,6 +557,12 @@ def _constant(values: tuple[Any, ...]) -> bytes | None:
 @functools.lru_cache(maxsize=4096)
 def _code_digest(code: types.CodeType) -> bytes:
     return fingerprint(code).digest
+
+
+def _kept_result(function: Any) -> object:
+    code = function.__wrapped__.__code__
+    is_kept = not parameters_of(code) and function.cache_info().currsize
+    return function() if is_kept else None
 
 
 def _digest_of(value: object) -> bytes:

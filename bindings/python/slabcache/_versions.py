@@ -3,6 +3,10 @@
 It has two parts: the source files, and what the function reaches in memory. The
 second is checked on every call, in full before and after the function runs, and
 read again when it has changed.
+
+A walk (_reach.py) visits what the function can reach. Its reading is a digest, and
+the places that it read: variables, attributes and containers. A place is the
+function's own if the function changes it, as it does a count of its calls.
 """
 
 from __future__ import annotations
@@ -19,7 +23,7 @@ from ._errors import UnstableKeyError
 from ._fingerprint import Body, Fingerprint
 from ._introspection import innermost
 from ._native import Watch
-from ._places import OwnPlaces, Place, is_any_functions_own, watch_of
+from ._places import OwnPlaces, Place, is_another_functions_change, watch_of
 from ._reach import Reach
 from ._sources import Sources, sources_of
 
@@ -53,7 +57,7 @@ class Reading(NamedTuple):
     written: set[str]
     markers: dict[int, tuple[int, object]]
     # It is known to be out of date, but there was no time for another walk.
-    is_void: bool = False
+    is_outdated: bool = False
 
 
 class _Budget:
@@ -81,8 +85,9 @@ class Subject:
     def __init__(
         self, versions: Versions, roots: list[object], names: set[str]
     ) -> None:
-        # One entry for each run in progress: whether no other code can be running.
-        self.runs: list[bool] = []
+        # For each run in progress, its process (a fork copies this list) and
+        # whether no other code can be running.
+        self.runs: list[tuple[int, bool]] = []
         self._versions = versions
         self._roots = roots
         self._names = names
@@ -97,7 +102,7 @@ class Subject:
         changed = reading.watch.changed(is_thorough)
         if is_thorough:
             budget.spend(time.monotonic() - start)
-        if not changed and not reading.is_void:
+        if not changed and not reading.is_outdated:
             return reading
         start = time.monotonic()
         self.latest = found = self._replacement(reading, changed)
@@ -105,25 +110,33 @@ class Subject:
         return found
 
     def _replacement(self, old: Reading, changed: list[Place]) -> Reading:
+        """Return the reading that follows some changes.
+
+        The function's own changes keep the version, and are no longer watched. An
+        initialization keeps it, and is walked. Any other change gives a new version,
+        which is one of no use if there is no time for a walk.
+        """
         own = self._versions.own
         # A run that has ended has put its changes in `own` first.
-        runs = list(self.runs)
+        runs = [
+            is_alone for process, is_alone in list(self.runs) if process == os.getpid()
+        ]
         written = old.written | self._versions.written()
-        is_foreign, is_initialized = old.is_void, False
+        is_foreign, is_initialized = old.is_outdated, False
         for place in changed:
             for part in [] if place in own else place.parts():
                 if part in own or not part.has_changed():
                     continue
+                if part.route.is_per_caller:
+                    is_foreign = True
+                    continue
                 is_written = part.names() <= written
-                if runs and _may_be_runs(part, is_written, all(runs)):
-                    if part.is_first_assignment():
-                        is_initialized = True
-                    else:
-                        own.add(part)
+                if runs and _may_be_caused_by_run(part, is_written, all(runs)):
+                    is_initialized |= own.note_change(part)
                     continue
                 # Functions often keep their counts in one variable, dict or object.
                 is_shared = part is not place and id(part.holder) in own.by_holder
-                if (is_written or is_shared) and is_any_functions_own(part):
+                if (is_written or is_shared) and is_another_functions_change(part, own):
                     own.add(part)
                 else:
                     is_foreign = True
@@ -132,10 +145,12 @@ class Subject:
             return old._replace(places=places, watch=watch)
         if is_foreign and not self._versions.budget.has_time():
             version = _unique_version()
-            return old._replace(version=version, watch=NOTHING_TO_WATCH, is_void=True)
+            return old._replace(
+                version=version, watch=NOTHING_TO_WATCH, is_outdated=True
+            )
         new = self._walk()
         for each in old, self.latest:
-            if not each.is_void and each.digest == new.digest:
+            if not each.is_outdated and each.digest == new.digest:
                 return new._replace(version=each.version)
         return new if is_foreign else new._replace(version=old.version)
 
@@ -235,11 +250,11 @@ class Run:
         self._versions = versions
         self._readings = readings
         self._check: Check = check
-        self._is_alone = not is_async and _is_only_thread()
+        self._entry = os.getpid(), not is_async and _is_only_thread()
         self._was_private = versions.is_private()
         self._module_count = len(sys.modules)
         for subject, _ in readings:
-            subject.runs.append(self._is_alone)
+            subject.runs.append(self._entry)
 
     def end(self) -> bool:
         """Note what the function changed. Return whether the version still holds."""
@@ -248,7 +263,7 @@ class Run:
             after = [each.checked(old, self._check) for each, old in readings]
         finally:
             for subject, _ in readings:
-                subject.runs.remove(self._is_alone)
+                subject.runs.remove(self._entry)
         return [new.version for new in after] == [old.version for _, old in readings]
 
     def check(self) -> None:
@@ -268,7 +283,7 @@ class Run:
             )
 
 
-def _may_be_runs(place: Place, is_written: bool, is_alone: bool) -> bool:
+def _may_be_caused_by_run(place: Place, is_written: bool, is_alone: bool) -> bool:
     """Whether a change during a run is its work, and not that of other code."""
     # The code may have a container under another name.
     return (

@@ -53,12 +53,13 @@ def company(request):
         thread.join()
 
 
-# What is set up, what reads it, and what sets it to N.
+# What is set up, what reads it, and what sets it to N. A change deep in a large
+# table is certain to be seen only by a miss, which f(N) makes.
 CHANGES = [
     ("rate = 1", "rate", "rate = N"),
     ("rate = 1\ndef helper(): return rate", "helper()", "rate = N"),
     ("def helper(): return 1", "helper()", "def helper(): return N"),
-    ("def helper(n=1): return n", "helper()", "helper.__defaults__ = (N,); f(N)"),
+    ("def helper(n=1): return n", "helper()", "helper.__defaults__ = (N,)"),
     ("def helper(): pass\nhelper.n = 1", "helper.n", "helper.n = N"),
     ("", "abs(1)", "abs = lambda _: N"),
     ("rate = 1", "globals()['rate']", "rate = N"),
@@ -101,6 +102,20 @@ CHANGES = [
         "c.register(int, lambda _: N)",
     ),
     ("", "int(os.getenv('SLAB_RATE', 1))", "os.environ['SLAB_RATE'] = 'N'"),
+    ("c = functools.cache(lambda: [1])", "c()[0]", "c()[0] = N"),
+    ("", "int(os.getenv(f'SLAB_{_}', 1))", "os.environ['SLAB_0'] = 'N'"),
+    ("K = 'SLAB_RATE'", "int(os.getenv(K, 1))", "os.environ[K] = 'N'"),
+    (
+        "",
+        "sum(int(os.getenv(k, 1)) for k in ('SLAB_A',))",
+        "os.environ['SLAB_A'] = 'N'",
+    ),
+    ("c = types.ModuleType('c'); c.n0 = 1", "getattr(c, f'n{_}')", "c.n0 = N"),
+    ("c = collections.OrderedDict.fromkeys([3, 2, 1])", "[*c][-1]", "c.move_to_end(N)"),
+    ("def helper(*, n=1): return n", "helper()", "helper.__kwdefaults__['n'] = N"),
+    ("c = collections.defaultdict(lambda: 1)", "c[0]", "c[0] = N"),
+    ("c = {}", "c.setdefault('a', 0) + c.get('b', 1)", "c['b'] = N"),
+    ("c = [1, 0]", "c.sort() or c[-1]", "c.append(N)"),
 ]
 
 
@@ -148,15 +163,20 @@ class Order:
 def test_a_patch_is_seen_and_so_is_its_end(cache):
     total = cached(cache)(lambda order: order.total())
     now = cached(cache)(lambda: time.time())
-    assert (total(Order()), now()) > (10, 3)
+    opened = cached(cache)(lambda: open(os.devnull))  # noqa: SIM115
+    assert total(Order()) == 10
+    assert now() > 3
     for number in (2, 3):
         with mock.patch(f"{__name__}.fee", return_value=number):
             assert total(Order()) == total(Order()) == 10 * number
         with mock.patch.object(Order, "discount", number):
             assert total(Order()) == 10 - number
+        with mock.patch("builtins.open", return_value=number):
+            assert opened() == number
         with mock.patch("time.time", return_value=number):
             assert now() == number
-    assert (total(Order()), now()) > (10, 3)
+    assert total(Order()) == 10
+    assert now() > 3
     assert [total.cache_info().hits, now.cache_info().hits] == [3, 1]
 
 
@@ -164,6 +184,7 @@ def test_a_frameworks_settings_are_followed(python):
     source = """
         import django.test, flask, slabcache
         from django.conf import settings
+        from django.utils import translation
         cached = slabcache.cached(slabcache.Cache())
 
         settings.configure(RATE=1)
@@ -176,13 +197,20 @@ def test_a_frameworks_settings_are_followed(python):
         settings.RATE = 4
         print(price(), price.cache_info().hits)
 
+        flag = cached(lambda name: getattr(settings, f"HAS_{name}", False))
+        day = cached(lambda: translation.gettext("Monday"))
+        django.setup()
+        assert [flag("A"), day()] == [False, "Monday"]
+        with django.test.override_settings(HAS_A=True), translation.override("de"):
+            assert [flag("A"), day()] == [True, "Montag"]
+
         rate = cached(lambda: flask.current_app.config["RATE"])
         for number in 5, 6:
             with flask.Flask("shop").app_context():
                 for flask.current_app.config["RATE"] in number, number + 2:
                     print(rate())
         """
-    assert python(source).split() == list("122331435768")
+    assert python(source).splitlines() == ["1", "2 2", "3 3", "1", "4 3", *"5768"]
 
 
 # What is set up, what counts a call, and what reads the count.
@@ -348,6 +376,55 @@ def test_a_result_is_not_stored_if_a_value_changed_meanwhile(cache, other, holde
     assert [call(2), len(cache)] == [2, 1]
     change(1)
     assert call(1) == 1
+
+
+tenant = contextvars.ContextVar("tenant")
+started, done = threading.Event(), threading.Event()
+
+
+def test_tasks_with_different_context_values_share_nothing(cache):
+    @cached(cache)
+    async def whose():
+        self = types.SimpleNamespace()
+        self.tenant = tenant.get()
+        await asyncio.sleep(0)
+        return self.tenant
+
+    async def ask(name):
+        tenant.set(name)
+        return await whose()
+
+    async def main():
+        return [*await asyncio.gather(ask("a"), ask("b")), await ask("c")]
+
+    assert asyncio.run(main()) == ["a", "b", "c"]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # Of a fork with threads.
+def test_a_forked_child_takes_no_change_for_that_of_a_parents_run(cache, fork):
+    rate = 1
+
+    @cached(cache)
+    def price(waits):
+        nonlocal rate
+        if waits:
+            started.set()
+            done.wait()
+            rate += 0
+        return rate
+
+    def child():
+        nonlocal rate
+        rate = 2
+        assert price(False) == 2
+
+    assert price(False) == 1
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(price, True)
+        started.wait()
+        process = fork(child)
+        done.set()
+    process.join()
 
 
 def test_a_table_that_is_too_slow_to_check_keeps_results_private(cache, monkeypatch):

@@ -163,7 +163,21 @@ def test_functions_with_one_name_share_nothing(cache):
 
     assert [named(double)(1), named(triple)(1), named(double)(1)] == [2, 3, 2]
     assert [named(scale(4, threading.Lock()))(1) for _ in "ab"] == [4, 4]
+
+    def either(is_first):
+        if is_first:
+
+            def branch(number):
+                return 1
+        else:
+
+            def branch(number):
+                return 2
+
+        return branch
+
     pairs = [
+        (either(True), either(False)),
         (scale(4, None), scale(5, None)),
         (lambda number: 1, lambda number: 2),
         (functools.partial(pow, 2), functools.partial(pow, 3)),

@@ -150,6 +150,8 @@ endif()
 
 if(SLABCACHE_BUILD_PYTHON)
   add_subdirectory(bindings/python)
+elseif(SLABCACHE_NODE_HEADERS) # npm's build gives the folder that holds node_api.h.
+  add_subdirectory(bindings/node)
 elseif(SLABCACHE_INSTALL)
   include(packaging/cmake/install.cmake)
 endif()

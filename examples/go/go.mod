@@ -1,3 +1,7 @@
-module slabcache/example
+module example
 
-go 1.22
+go 1.24
+
+require slabcache v0.0.0
+
+replace slabcache => ../../bindings/go

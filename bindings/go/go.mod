@@ -1,0 +1,3 @@
+module slabcache
+
+go 1.24

@@ -1,36 +1,30 @@
-import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import static java.lang.foreign.ValueLayout.JAVA_INT;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.lang.foreign.Arena;
-import java.lang.foreign.FunctionDescriptor;
-import java.lang.foreign.Linker;
-import java.lang.foreign.MemoryLayout;
-import java.lang.foreign.MemorySegment;
-import java.lang.foreign.SymbolLookup;
-import java.lang.invoke.MethodHandle;
+import com.sun.jna.Library;
+import com.sun.jna.Native;
+import com.sun.jna.Pointer;
+import com.sun.jna.ptr.PointerByReference;
 import java.time.Duration;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /**
- * Stores a value in a shared cache, counts visits, and prints the given keys. Needs Java 22.
+ * Stores a value in a shared cache, counts visits, and prints the given keys. Needs Java 17 or
+ * later, and JNA.
  *
- * <pre>java --enable-native-access=ALL-UNNAMED Main.java FILE [KEY...]</pre>
+ * <pre>java -cp /usr/share/java/jna.jar Main.java FILE [KEY...]</pre>
  */
 final class Main {
-  public static void main(String[] arguments) throws Throwable {
+  public static void main(String[] arguments) {
     if (arguments.length == 0) {
-      throw new IllegalArgumentException("usage: java Main.java FILE [KEY...]");
+      throw new IllegalArgumentException("usage: java -cp jna.jar Main.java FILE [KEY...]");
     }
     try (var cache = new Cache(arguments[0])) {
       cache.set("java", "\0\377 from java".getBytes(ISO_8859_1), Duration.ofMinutes(10));
 
-      cache.add("visits", "0".getBytes(UTF_8));
       for (int i = 0; i < 10_000; i++) {
         cache.increment("visits");
       }
@@ -43,109 +37,87 @@ final class Main {
   }
 }
 
-@SuppressWarnings("restricted")
+/** A few calls of slabcache.h. The library is 64-bit, so a size_t is a long. */
+interface Engine extends Library {
+  String slabcache_message(int status);
+
+  void slabcache_free(Pointer memory);
+
+  int slabcache_open(String path, String options, PointerByReference cache);
+
+  void slabcache_close(Pointer cache);
+
+  int slabcache_get_allocated(
+      Pointer cache, byte[] key, long keySize, PointerByReference value, long[] item);
+
+  int slabcache_set(
+      Pointer cache, byte[] key, long keySize, byte[] value, long size, int flags, long ttlMs);
+
+  int slabcache_incr_from(
+      Pointer cache,
+      byte[] key,
+      long keySize,
+      long delta,
+      long initial,
+      int flags,
+      long ttlMs,
+      long[] result);
+}
+
 final class Cache implements AutoCloseable {
   private static final int FIRST_ERROR = 7;
-  private static final int ITEM_BYTES = 32; // slabcache_item, whose first field is the size.
-  private static final SymbolLookup LIBRARY =
-      SymbolLookup.libraryLookup("libslabcache.so.0", Arena.global());
-  private static final FunctionDescriptor KEYED =
-      FunctionDescriptor.of(JAVA_INT, ADDRESS, ADDRESS, JAVA_LONG);
+  private static final int BYTES_FLAGS = 0;
+  private static final int INTEGER_FLAGS = 2;
+  private static final Engine ENGINE =
+      Native.load("slabcache", Engine.class, Map.of(Library.OPTION_STRING_ENCODING, "UTF-8"));
 
-  private static final MethodHandle MESSAGE =
-      link("message", FunctionDescriptor.of(ADDRESS, JAVA_INT));
-  private static final MethodHandle FREE = link("free", FunctionDescriptor.ofVoid(ADDRESS));
-  private static final MethodHandle OPEN =
-      link("open", FunctionDescriptor.of(JAVA_INT, ADDRESS, ADDRESS, ADDRESS));
-  private static final MethodHandle CLOSE = link("close", FunctionDescriptor.ofVoid(ADDRESS));
-  private static final MethodHandle GET = keyed("get_allocated", ADDRESS, ADDRESS);
-  private static final MethodHandle SET = keyed("set", ADDRESS, JAVA_LONG, JAVA_INT, JAVA_LONG);
-  private static final MethodHandle ADD = keyed("add", ADDRESS, JAVA_LONG, JAVA_INT, JAVA_LONG);
-  private static final MethodHandle INCR = keyed("incr", JAVA_LONG, ADDRESS);
+  private final Pointer handle;
 
-  private final MemorySegment handle;
+  Cache(String path) {
+    var result = new PointerByReference();
+    check(ENGINE.slabcache_open(path, null, result));
+    handle = result.getValue();
+  }
 
-  Cache(String path) throws Throwable {
-    try (var arena = Arena.ofConfined()) {
-      MemorySegment result = arena.allocate(ADDRESS);
-      check((int) OPEN.invokeExact(arena.allocateFrom(path), MemorySegment.NULL, result));
-      handle = result.get(ADDRESS, 0);
+  Optional<byte[]> get(String key) {
+    byte[] name = key.getBytes(UTF_8);
+    var value = new PointerByReference();
+    var item = new long[4]; // slabcache_item, whose first field is the size.
+    if (!check(ENGINE.slabcache_get_allocated(handle, name, name.length, value, item))) {
+      return Optional.empty();
+    }
+    try {
+      return Optional.of(value.getValue().getByteArray(0, Math.toIntExact(item[0])));
+    } finally {
+      ENGINE.slabcache_free(value.getValue());
     }
   }
 
-  Optional<byte[]> get(String key) throws Throwable {
-    try (var arena = Arena.ofConfined()) {
-      MemorySegment name = copy(arena, key);
-      MemorySegment result = arena.allocate(ADDRESS);
-      MemorySegment item = arena.allocate(ITEM_BYTES, Long.BYTES);
-      if (!check((int) GET.invokeExact(handle, name, name.byteSize(), result, item))) {
-        return Optional.empty();
-      }
-      MemorySegment value = result.get(ADDRESS, 0).reinterpret(item.get(JAVA_LONG, 0));
-      try {
-        return Optional.of(value.toArray(JAVA_BYTE));
-      } finally {
-        FREE.invokeExact(value);
-      }
-    }
-  }
-
-  void set(String key, byte[] value, Duration ttl) throws Throwable {
+  void set(String key, byte[] value, Duration ttl) {
+    byte[] name = key.getBytes(UTF_8);
     // Rounded away from 0, which is "never".
-    store(SET, key, value, ttl.plusNanos(ttl.isNegative() ? -999_999 : 999_999).toMillis());
+    long ttlMs = ttl.isNegative() ? -1 : ttl.plusNanos(999_999).toMillis();
+    check(ENGINE.slabcache_set(handle, name, name.length, value, value.length, BYTES_FLAGS, ttlMs));
   }
 
-  boolean add(String key, byte[] value) throws Throwable {
-    return store(ADD, key, value, 0);
-  }
-
-  boolean increment(String key) throws Throwable {
-    try (var arena = Arena.ofConfined()) {
-      MemorySegment name = copy(arena, key);
-      return check((int) INCR.invokeExact(handle, name, name.byteSize(), 1L, MemorySegment.NULL));
-    }
+  /** Raises a counter by 1. An absent one starts from 0. */
+  long increment(String key) {
+    byte[] name = key.getBytes(UTF_8);
+    var count = new long[1];
+    check(ENGINE.slabcache_incr_from(handle, name, name.length, 1, 0, INTEGER_FLAGS, 0, count));
+    return count[0];
   }
 
   @Override
   public void close() {
-    try {
-      CLOSE.invokeExact(handle);
-    } catch (Throwable impossible) {
-      throw new AssertionError(impossible);
-    }
-  }
-
-  private boolean store(MethodHandle function, String key, byte[] value, long ttlMillis)
-      throws Throwable {
-    try (var arena = Arena.ofConfined()) {
-      MemorySegment name = copy(arena, key);
-      MemorySegment data = arena.allocateFrom(JAVA_BYTE, value);
-      long size = data.byteSize();
-      return check(
-          (int) function.invokeExact(handle, name, name.byteSize(), data, size, 0, ttlMillis));
-    }
+    ENGINE.slabcache_close(handle);
   }
 
   /** Whether a call succeeded. An ordinary outcome, such as a miss, is no error. */
-  private static boolean check(int status) throws Throwable {
-    if (status < FIRST_ERROR) {
-      return status == 0;
+  private static boolean check(int status) {
+    if (status >= FIRST_ERROR) {
+      throw new IllegalStateException(ENGINE.slabcache_message(status));
     }
-    var message = (MemorySegment) MESSAGE.invokeExact(status);
-    throw new IllegalStateException(message.reinterpret(Long.MAX_VALUE).getString(0));
-  }
-
-  private static MemorySegment copy(Arena arena, String key) {
-    return arena.allocateFrom(JAVA_BYTE, key.getBytes(UTF_8));
-  }
-
-  /** Links a function whose first parameters are the cache, a key and its size. */
-  private static MethodHandle keyed(String name, MemoryLayout... rest) {
-    return link(name, KEYED.appendArgumentLayouts(rest));
-  }
-
-  private static MethodHandle link(String name, FunctionDescriptor type) {
-    MemorySegment address = LIBRARY.find("slabcache_" + name).orElseThrow();
-    return Linker.nativeLinker().downcallHandle(address, type);
+    return status == 0;
   }
 }

@@ -16,8 +16,10 @@ PROGRAMS = {
     "cpp": ("example.cc", f"c++ -std=c++20 example.cc {FLAGS} && ./a.out"),
     "python": ("example.py", "python example.py"),
 }
+# tests/languages runs these, in the projects where it has installed the packages.
+NEED_A_PACKAGE = {"go", "js", "rust"}
 # Any other tag is taken for a slip, which would leave an example untested.
-SHOWN_ONLY = {"sh", "text", "cmake", "starlark", "json", "mermaid"}
+SHOWN_ONLY = {"sh", "text", "cmake", "starlark", "json", "mermaid", "toml"}
 
 
 def blocks(text):
@@ -59,7 +61,7 @@ def run_session(session, folder):
 def programs():
     for page in PAGES:
         for block in blocks(page.read_text()):
-            if block.info not in {"console", *SHOWN_ONLY}:
+            if block.info not in {"console", *NEED_A_PACKAGE, *SHOWN_ONLY}:
                 yield pytest.param(block, id=f"{page.name}:{block.map[0] + 1}")
 
 
@@ -72,7 +74,8 @@ def sessions():
 
 @pytest.mark.parametrize("block", list(programs()))
 def test_program(block, tmp_path):
-    assert block.info in PROGRAMS, f"tag it as one of {[*PROGRAMS, *SHOWN_ONLY]}"
+    tags = [*PROGRAMS, *NEED_A_PACKAGE, *SHOWN_ONLY]
+    assert block.info in PROGRAMS, f"tag it as one of {tags}"
     run_program(block, tmp_path)
 
 

@@ -1,10 +1,9 @@
 """Runs each language's example against the installed library, on one file."""
 
-import shlex
-import shutil
+import os
 import subprocess
+import sys
 from pathlib import Path
-from typing import NamedTuple
 
 import pytest
 
@@ -12,67 +11,39 @@ import slabcache
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 VISITS = 10_000
-
-
-class Language(NamedTuple):
-    build: str
-    run: str
-    lint: str = ""  # The lint step has C and Python.
-
-
-LANGUAGES = {
-    "c": Language(
-        build="cc -std=c99 -Wall -Wextra -Wpedantic -Werror main.c"
-        " $(pkg-config --cflags --libs slabcache)",
-        run="./a.out",
-    ),
-    "go": Language(
-        build="go build -o example",
-        run="./example",
-        lint="gofmt main.go | diff main.go - && go vet",
-    ),
-    "rust": Language(
-        build="cargo build --quiet --target-dir target",
-        run="target/debug/slabcache-example",
-        lint="cargo fmt --check && cargo clippy --quiet -- --deny warnings",
-    ),
-    "java": Language(
-        build="javac -Xlint:all -Werror --release 22 Main.java",
-        run="java --enable-native-access=ALL-UNNAMED Main",
-        lint="google-java-format Main.java | diff Main.java -",
-    ),
-    "node": Language(
-        build="npm install --no-audit --no-fund --no-package-lock",
-        run="node main.js",
-        lint="npx --no biome ci --error-on-warnings main.js package.json",
-    ),
-    "python": Language(build="true", run="python main.py"),
-}
+JNA = "/usr/share/java/jna.jar"
+JAVAS = {f"java{n}": Path(os.environ[f"JAVA{n}_HOME"]) / "bin/java" for n in (17, 21)}
+PROGRAMS = ["c", "go", *JAVAS, "node", "python", "rust"]
 
 
 @pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    folder = shutil.copytree(EXAMPLES, tmp_path_factory.mktemp("built") / "examples")
-    builds = {
-        name: subprocess.Popen(language.build, shell=True, cwd=folder / name)
-        for name, language in LANGUAGES.items()
-    }
-    assert [name for name, build in builds.items() if build.wait()] == []
-    return folder
-
-
-def start(built, name, *arguments):
-    return subprocess.Popen(
-        [*shlex.split(LANGUAGES[name].run), *arguments],
-        cwd=built / name,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
+def commands(shell, go_project, node_project, rust_project):
+    c = shell(
+        "c",
+        """
+        cc -std=c99 -Wall -Wextra -Wpedantic -Werror "$ROOT/examples/c/main.c" \
+          $(pkg-config --cflags --libs slabcache)
+        """,
     )
+    return {
+        "c": [c / "a.out"],
+        "go": [go_project / "example"],
+        "node": ["node", node_project / "main.js"],
+        "python": [sys.executable, EXAMPLES / "python/main.py"],
+        "rust": [rust_project / "example"],
+    } | {
+        name: [java, "-cp", JNA, EXAMPLES / "java/Main.java"]
+        for name, java in JAVAS.items()
+    }
 
 
-def run_all_at_once(built, *arguments):
-    running = {name: start(built, name, *arguments) for name in LANGUAGES}
+def start(command, *arguments):
+    pipe = subprocess.PIPE
+    return subprocess.Popen([*command, *arguments], stdout=pipe, stderr=pipe, text=True)
+
+
+def run_all_at_once(commands, *arguments):
+    running = {name: start(commands[name], *arguments) for name in PROGRAMS}
     outputs = {}
     for name, process in running.items():
         outputs[name], errors = process.communicate(timeout=120)
@@ -80,33 +51,40 @@ def run_all_at_once(built, *arguments):
     return outputs
 
 
-def test_all_share_one_cache(built, tmp_path):
+def test_all_share_one_cache(commands, tmp_path):
     path = tmp_path / "shared.cache"
-    run_all_at_once(built, path)
+    run_all_at_once(commands, path)
 
-    values = {name: b"\x00\xff from " + name.encode() for name in LANGUAGES}
+    languages = [name.rstrip("0123456789") for name in PROGRAMS]
+    values = {name: b"\x00\xff from " + name.encode() for name in languages}
     extra = {"empty": b"", "large": bytes(range(256)) * 400, "clé": b"\r\n"}
     with slabcache.Cache(path) as cache:
         for key, value in extra.items():
             cache.set(key, value)
         values |= extra
-        outputs = run_all_at_once(built, path, *values, "absent")
-        assert int(cache.get("visits")) == 2 * len(LANGUAGES) * VISITS
+        outputs = run_all_at_once(commands, path, *values, "absent")
+        assert int(cache.get("visits")) == 2 * len(PROGRAMS) * VISITS
 
     expected = [f"{key} = {value.hex()}" for key, value in values.items()]
     for name, output in outputs.items():
         assert output.splitlines() == [*expected, "absent is missing"], name
 
 
-@pytest.mark.parametrize("name", LANGUAGES)
-def test_an_error_names_its_cause(built, name, tmp_path):
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_an_error_names_its_cause(commands, name, tmp_path):
     (tmp_path / "file").touch()
-    process = start(built, name, tmp_path / "file" / "shared.cache")
+    process = start(commands[name], tmp_path / "file" / "shared.cache")
     _, errors = process.communicate(timeout=120)
     assert process.returncode == 1
     assert "Not a directory" in errors
 
 
-@pytest.mark.parametrize("name", [name for name in LANGUAGES if LANGUAGES[name].lint])
-def test_lint(built, name):
-    subprocess.run(LANGUAGES[name].lint, shell=True, cwd=built / name, check=True)
+def test_java_lint(shell):
+    shell(
+        "java",
+        f"""
+        main=$ROOT/examples/java/Main.java
+        "$JAVA17_HOME/bin/javac" -Xlint:all,-path -Werror -cp {JNA} -d . "$main"
+        google-java-format "$main" | diff "$main" -
+        """,
+    )

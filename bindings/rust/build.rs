@@ -38,7 +38,9 @@ fn main() {
     }
     let folder = build
         .profile("Release") // Even for a debug build, as the engine is tested so.
-        .no_default_flags(true)
+        // The flags of any other CMake build, so that a compiler cache serves them all.
+        .define("CMAKE_C_FLAGS", env::var_os("CFLAGS").unwrap_or_default())
+        .define("CMAKE_CXX_FLAGS", env::var_os("CXXFLAGS").unwrap_or_default())
         .define("SLABCACHE_BUILD_COMMAND", "OFF")
         .define("SLABCACHE_SYSTEM_LIBRARIES", "OFF")
         .build_target("slabcache_archive")

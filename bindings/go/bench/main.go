@@ -28,6 +28,7 @@ type race struct{ keys, size, goroutines int }
 
 type run struct {
 	name  string
+	cache cache
 	loop  func(keys []string)
 	times []float64
 }
@@ -40,12 +41,12 @@ func (r race) runsOf(name string, c cache) []*run {
 		}
 	}
 	runs := []*run{
-		{name: name + " set", loop: func(keys []string) {
+		{name: name + " set", cache: c, loop: func(keys []string) {
 			for _, key := range keys {
 				c.set(key, value)
 			}
 		}},
-		{name: name + " get", loop: func(keys []string) {
+		{name: name + " get", cache: c, loop: func(keys []string) {
 			buffer := make([]byte, r.size)
 			for _, key := range keys {
 				check(0, c.get(key, buffer))
@@ -53,7 +54,7 @@ func (r race) runsOf(name string, c cache) []*run {
 		}},
 	}
 	if c.getEach != nil {
-		runs = append(runs, &run{name: name + " batch get", loop: func(keys []string) {
+		runs = append(runs, &run{name: name + " batch get", cache: c, loop: func(keys []string) {
 			found := 0
 			for batch := range slices.Chunk(keys, batchSize) {
 				c.getEach(batch, func(index int, got []byte) { check(index, got); found++ })
@@ -67,7 +68,7 @@ func (r race) runsOf(name string, c cache) []*run {
 }
 
 func (r race) run() {
-	calls := min(50_000, 20_000_000/r.size)
+	calls := min(100_000, 20_000_000/r.size)
 	// The peers that append to a log need room for every set, or they drop live keys.
 	limit := 64<<20 + (2*r.keys+rounds*calls*r.goroutines)*(r.size+50)*5/4
 	all := make([]string, r.keys)
@@ -86,13 +87,16 @@ func (r race) run() {
 		}
 		runs = append(runs, r.runsOf(contestant.name, c)...)
 	}
-	random := rand.New(rand.NewPCG(1, 2))
+	random, buffer := rand.New(rand.NewPCG(1, 2)), make([]byte, r.size)
 	for range rounds {
-		// Gets do not follow sets of the same keys, which would leave them in the CPU's cache.
 		for _, run := range runs {
 			keys := make([]string, calls*r.goroutines)
 			for i := range keys {
 				keys[i] = keyOf(random.IntN(r.keys))
+			}
+			// The others have pushed its items out of the CPU's cache.
+			for _, key := range all {
+				run.cache.get(key, buffer)
 			}
 			var group sync.WaitGroup
 			group.Add(r.goroutines)

@@ -87,13 +87,16 @@ async function race({ keys, size, kind = "string", reusesKeys = false }) {
     for (const call of ["get", "getMany", "set"]) {
       if (!contestant[call]) continue;
       const loop = compile(contestant[call], call === "getMany" ? BATCH : 1);
-      runs.push({ name, call, cache, loop, times: [] });
+      const warm = compile(contestant.get);
+      runs.push({ name, call, cache, warm, loop, times: [] });
     }
   }
   const ids = randomIds(calls * ROUNDS, keys);
   for (let round = 0; round < ROUNDS; round++) {
-    for (const { cache, loop, times } of runs) {
+    for (const { cache, warm, loop, times } of runs) {
       const input = prepare(ids.subarray(round * calls, (round + 1) * calls));
+      // The others have pushed its items out of the CPU's cache.
+      await warm({ cache, ...input, ids: all, keyAt: (i) => names[i] });
       const start = performance.now();
       await loop({ cache, ...input });
       times.push(((performance.now() - start) * 1e6) / calls);

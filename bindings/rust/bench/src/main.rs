@@ -79,8 +79,9 @@ fn race(keys: usize, size: usize, threads: usize) {
     ];
     let value = vec![7; size];
     let all = requests(0..keys);
+    let all: Vec<_> = all.split_terminator(' ').collect();
     for (_, contestant) in &contestants {
-        contestant.sets(&all.split_terminator(' ').collect::<Vec<_>>(), &value);
+        contestant.sets(&all, &value);
     }
 
     let calls = 200_000.min(200_000_000 / size);
@@ -95,6 +96,8 @@ fn race(keys: usize, size: usize, threads: usize) {
         let lists: Vec<Vec<_>> =
             texts.iter().map(|text| text.split_terminator(' ').collect()).collect();
         for ((_, contestant), times) in contestants.iter().zip(&mut times) {
+            // The others have pushed its items out of the CPU's cache.
+            contestant.gets(&all, &value);
             for (run, times) in [Contestant::gets, Contestant::sets].into_iter().zip(times) {
                 let start = Instant::now();
                 thread::scope(|scope| {

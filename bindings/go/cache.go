@@ -6,7 +6,7 @@
 //
 // Any number of goroutines may use a Cache at once, and any of them may close it.
 // A key or tag is 1 to 8,192 bytes of any value. A TTL is rounded up to
-// milliseconds; 0 is never, and a negative one has already passed.
+// milliseconds; 0 is never, and a negative one expires at once.
 //
 // The package needs cgo, and the installed library where pkg-config finds it.
 package slabcache
@@ -58,8 +58,10 @@ import (
 	"unsafe"
 )
 
-// A Cache is an open cache. It has the methods of [Typed], such as Get, Set and
-// GetOrLoad, for values that are bytes. Those read the stored bytes of any value.
+// A Cache is an open cache. Beside its own methods, it has those of [Typed] for
+// values that are bytes: [Typed.Get], [Typed.Set], [Typed.Add], [Typed.Replace],
+// [Typed.CompareAndSwap], [Typed.GetOrLoad] and the rest. They read the stored bytes
+// of any value.
 // [Strings], [Integers] and [JSON] give the same methods for other types.
 type Cache struct {
 	Typed[[]byte]
@@ -80,7 +82,7 @@ type Eviction uint8
 
 // The eviction policies.
 const (
-	Segmented  Eviction = 1 // What earns least for its memory. It is the default.
+	Segmented  Eviction = 1 // The items with the fewest reads for their size. It is the default.
 	LRU        Eviction = 2 // What was used least recently.
 	NoEviction Eviction = 3 // Nothing. The write fails with ErrNoMemory.
 )

@@ -148,7 +148,7 @@ func TestEachStatisticIsInItsOwnField(t *testing.T) {
 	must(cache.IncrementFrom("0", 1, 0, 0))
 	for i := range 20 {
 		key := strconv.Itoa(i % 3)
-		cache.Get(key)
+		cache.Has(key)
 		if i < 10 {
 			cache.Increment(key, 1)
 		}
@@ -158,7 +158,7 @@ func TestEachStatisticIsInItsOwnField(t *testing.T) {
 		rows[strings.ReplaceAll(name, "_", "")] = value
 	}
 	stats := must(cache.Stats())
-	equal(t, stats.GetMisses, 13)
+	equal(t, []uint64{stats.GetHits, stats.GetMisses}, []uint64{7, 13})
 	for i, field := range reflect.VisibleFields(reflect.TypeOf(stats)) {
 		if field.IsExported() && field.Name != "Time" {
 			equal(t, fmt.Sprint(field.Name, reflect.ValueOf(stats).Field(i).Uint()), field.Name+rows[strings.ToLower(field.Name)])

@@ -70,37 +70,37 @@ func (o LoadOptions) report(err error) {
 // stored. A loader may ask for its own key, with the context that it was given.
 func (t Typed[T]) GetOrLoad(ctx context.Context, key string, options LoadOptions, load func(context.Context) (T, error)) (T, error) {
 	var none T
-	turn, err := t.takeTurn(ctx, key, options)
+	attempt, err := t.awaitValueOrLease(ctx, key, options)
 	switch {
 	case errors.Is(err, ErrNoMemory): // With no room for a lease, each loads for itself.
 		options.report(err)
 		return load(ctx)
 	case err != nil:
 		return none, err
-	case turn.status == C.SLABCACHE_OK:
-		return t.decode(key, turn.value)
-	case turn.status == C.SLABCACHE_BUSY:
+	case attempt.status == C.SLABCACHE_OK:
+		return t.decode(key, attempt.value)
+	case attempt.status == C.SLABCACHE_BUSY:
 		return load(ctx)
 	}
 
 	isHeld := true
-	abandon := func() (stood bool) {
-		stood = isHeld && t.check(C.abandon_load(t.handle, stringData(key), sizeOf(key), turn.lease)) == nil
+	abandon := func() (wasHeld bool) {
+		wasHeld = isHeld && t.check(C.abandon_load(t.handle, stringData(key), sizeOf(key), attempt.lease)) == nil
 		isHeld = false
-		return stood
+		return wasHeld
 	}
 	defer abandon()
-	value, err := load(context.WithValue(ctx, heldLease(turn.lease), true))
+	value, err := load(context.WithValue(ctx, heldLease(attempt.lease), true))
 	if err != nil {
-		if abandon() && turn.value.Bytes != nil && ctx.Err() == nil {
-			if stale, wrong := t.decode(key, turn.value); wrong == nil {
+		if abandon() && attempt.value.Bytes != nil && ctx.Err() == nil {
+			if stale, decodeErr := t.decode(key, attempt.value); decodeErr == nil {
 				options.report(err)
 				return stale, nil
 			}
 		}
 		return none, err
 	}
-	switch err := t.store(key, value, options.TTL, nil, C.SLABCACHE_IF_LEASE_HELD, turn.lease); {
+	switch err := t.store(key, value, options.TTL, nil, C.SLABCACHE_IF_LEASE_HELD, attempt.lease); {
 	case err == nil || err == ErrNotStored:
 		isHeld = false
 	case errors.Is(err, ErrWrongType):
@@ -114,24 +114,24 @@ func (t Typed[T]) GetOrLoad(ctx context.Context, key string, options LoadOptions
 // heldLease marks a loader's context, so that the loader does not wait for itself.
 type heldLease C.uint64_t
 
-// A turn is the engine's answer to a caller that wants a value.
-type turn struct {
+// An attempt is the engine's answer to a caller that wants a value.
+type attempt struct {
 	status C.slabcache_status // OK, LEASED or BUSY.
 	lease  C.uint64_t
 	value  Raw // With LEASED, it is the stale one. Its bytes are nil if there is none.
 }
 
-func (e *engine) beginLoad(key string, options LoadOptions, awaited C.uint64_t) (turn, error) {
+func (e *engine) beginLoad(key string, options LoadOptions, awaited C.uint64_t) (attempt, error) {
 	var value *C.char
 	var item C.slabcache_item
 	tags := pack(options.Tags)
 	result := C.begin_load(e.handle, stringData(key), sizeOf(key), milliseconds(options.timeout()),
 		milliseconds(options.Stale), tags.bytes, tags.sizes, tags.count, awaited, &value, &item)
 	if result.status >= C.SLABCACHE_INVALID_ARGUMENT {
-		return turn{}, e.check(result)
+		return attempt{}, e.check(result)
 	}
 	runtime.KeepAlive(e)
-	answer := turn{status: result.status, lease: result.number}
+	answer := attempt{status: result.status, lease: result.number}
 	if value != nil {
 		answer.value = Raw{clone(unsafe.Slice((*byte)(unsafe.Pointer(value)), item.size)), uint32(item.flags)}
 		C.slabcache_free(unsafe.Pointer(value))
@@ -139,14 +139,14 @@ func (e *engine) beginLoad(key string, options LoadOptions, awaited C.uint64_t) 
 	return answer, nil
 }
 
-// takeTurn waits while another's load is worth waiting for. The engine says how long
+// awaitValueOrLease waits while another's load is worth waiting for. The engine says how long
 // to pause and when to give up, and the pausing is done here, on timers.
-func (e *engine) takeTurn(ctx context.Context, key string, options LoadOptions) (turn, error) {
+func (e *engine) awaitValueOrLease(ctx context.Context, key string, options LoadOptions) (attempt, error) {
 	if _, err := toTTL(options.TTL); err != nil {
-		return turn{}, err
+		return attempt{}, err
 	}
 	if err := ctx.Err(); err != nil {
-		return turn{}, err
+		return attempt{}, err
 	}
 	answer, err := e.beginLoad(key, options, 0)
 	mustWait := func() bool {
@@ -166,7 +166,7 @@ func (e *engine) takeTurn(ctx context.Context, key string, options LoadOptions) 
 		defer func() { <-q.first }()
 	case <-timer.C:
 	case <-ctx.Done():
-		return turn{}, ctx.Err()
+		return attempt{}, ctx.Err()
 	}
 	for {
 		answer, err = e.beginLoad(key, options, answer.lease)
@@ -181,7 +181,7 @@ func (e *engine) takeTurn(ctx context.Context, key string, options LoadOptions) 
 		select {
 		case <-timer.C:
 		case <-ctx.Done():
-			return turn{}, ctx.Err()
+			return attempt{}, ctx.Err()
 		}
 	}
 }

@@ -129,7 +129,7 @@ func (c *Cache) GetRange(key string, offset uint64, buffer []byte) (int, error) 
 
 // Has reports whether the key is present. The value is not copied.
 func (c *Cache) Has(key string) (bool, error) {
-	_, err := c.flagsOf(key)
+	_, err := c.GetRange(key, 0, nil)
 	if err == ErrNotFound {
 		return false, nil
 	}

@@ -3,8 +3,9 @@ package slabcache
 /*
 #include "result.h"
 
-static result get_statistics(uintptr_t handle, slabcache_statistics* statistics) {
-  return result_of(slabcache_get_statistics(cache_of(handle), statistics));
+static result get_statistics(uintptr_t handle, uint64_t* fields, uint64_t size) {
+  fields[0] = size;
+  return result_of(slabcache_get_statistics(cache_of(handle), (slabcache_statistics*)fields));
 }
 
 static result get_group(uintptr_t handle, const char* group, char** text) {
@@ -64,13 +65,14 @@ type Stats struct {
 	Evictions           uint64 // Live items removed to make room.
 	Reclaimed           uint64 // Expired items removed to make room.
 	Recoveries          uint64 // Times that the cache was rebuilt, usually because a user died.
+	EvictionAgeMs       uint64 // How long the items that were lately evicted had been stored.
 }
 
 // Stats returns the general statistics. Reading them stops no writer.
 func (c *Cache) Stats() (Stats, error) {
-	statistics := C.slabcache_statistics{size: C.sizeof_slabcache_statistics}
-	err := c.check(C.get_statistics(c.handle, &statistics))
-	return *(*Stats)(unsafe.Pointer(&statistics)), err
+	var stats Stats
+	err := c.check(C.get_statistics(c.handle, (*C.uint64_t)(unsafe.Pointer(&stats)), C.uint64_t(unsafe.Sizeof(stats))))
+	return stats, err
 }
 
 // StatsGroup returns the rows of one of memcached's groups: "items", "slabs",

@@ -11,7 +11,8 @@ import (
 
 // Typed reads and writes values of one type. It is a small view of a [Cache], and
 // may be copied. Values are stored as the Python, Node and Rust packages store
-// them, and reading one of another type gives [ErrWrongType].
+// them, and reading one of another type gives [ErrWrongType]. The calls that
+// take or give no value, such as Delete and Touch, are the Cache's.
 type Typed[T any] struct {
 	*engine
 	codec codec[T]
@@ -77,6 +78,10 @@ func typeName(flags uint32) string {
 		return "a Python pickle"
 	}
 	return "bytes"
+}
+
+func isBytes(flags uint32) bool {
+	return typeName(flags) == typeName(bytesFlags)
 }
 
 func (r Raw) expect(flags uint32) error {

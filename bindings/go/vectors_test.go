@@ -20,6 +20,7 @@ type vector struct {
 	Microseconds, Milliseconds time.Duration
 	Initial, Delta, Result     uint64 `json:",string"`
 	Step                       string
+	Allowed                    bool
 }
 
 func (v vector) raw() slabcache.Raw {
@@ -121,5 +122,26 @@ func TestCounterVectors(t *testing.T) {
 		}
 		equal(t, must(step("key", v.Delta, v.Initial, 0)), v.Result)
 		equal(t, must(slabcache.Integers[uint64](cache).Get("key")), v.Result)
+	})
+}
+
+func TestAppendVectors(t *testing.T) {
+	each(t, "appends", func(t *testing.T, cache *slabcache.Cache, v vector) {
+		is(t, slabcache.RawValues(cache).Set("key", slabcache.Raw{Bytes: []byte("1"), Flags: v.Flags}, 0), nil)
+		var err error
+		switch v.Type {
+		case "bytes":
+			err = cache.Append("key", []byte("2"))
+		case "text":
+			err = slabcache.Strings(cache).Append("key", "2")
+		default:
+			err = slabcache.Integers[int](cache).Append("key", 2)
+		}
+		kind, stored := slabcache.ErrWrongType, "1"
+		if v.Allowed {
+			kind, stored = nil, "12"
+		}
+		is(t, err, kind)
+		equal(t, string(must(cache.Get("key"))), stored)
 	})
 }

@@ -71,9 +71,9 @@ func (t Typed[T]) Set(key string, value T, ttl time.Duration, tags ...string) er
 	if len(tags) > 0 || ttl == KeepTTL {
 		return t.store(key, value, ttl, tags, C.SLABCACHE_ALWAYS, 0)
 	}
-	raw, err := t.codec.encode(value)
+	raw, err := t.encode(key, value)
 	if err != nil {
-		return wrongType("store", key, err)
+		return err
 	}
 	return t.set(key, raw, ttl)
 }
@@ -118,18 +118,21 @@ func (t Typed[T]) store(key string, value T, ttl time.Duration, tags []string, c
 // Append extends bytes, or text with text. It returns [ErrNotStored] if the key is
 // absent.
 func (t Typed[T]) Append(key string, more T) error {
-	return t.join(key, more, true)
+	return t.extend(key, more, true)
 }
 
 // Prepend is Append, at the start.
 func (t Typed[T]) Prepend(key string, more T) error {
-	return t.join(key, more, false)
+	return t.extend(key, more, false)
 }
 
-func (t Typed[T]) join(key string, more T, atEnd C._Bool) error {
+func (t Typed[T]) extend(key string, more T, atEnd C._Bool) error {
 	raw, err := t.encode(key, more)
 	if err != nil {
 		return err
+	}
+	if raw.Flags != textFlags && !isBytes(raw.Flags) {
+		return wrongType("extend", key, errors.New("only bytes or text can be added"))
 	}
 	// The result keeps its type, so it has to stay readable as that.
 	switch flags, err := t.flagsOf(key); {
@@ -137,7 +140,7 @@ func (t Typed[T]) join(key string, more T, atEnd C._Bool) error {
 		return ErrNotStored
 	case err != nil:
 		return err
-	case typeName(flags) != typeName(bytesFlags) && (flags != textFlags || raw.Flags != textFlags):
+	case !isBytes(flags) && (flags != textFlags || raw.Flags != textFlags):
 		return wrongType("extend", key, errors.New("only bytes can be extended, or text with text"))
 	}
 	return t.check(C.join(t.handle, stringData(key), sizeOf(key), sliceData(raw.Bytes), sizeOf(raw.Bytes), atEnd))

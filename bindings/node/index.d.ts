@@ -41,7 +41,7 @@ export interface CacheOptions {
 }
 
 export interface WriteOptions {
-  /** Rounded up. 0, the default, is never, and a negative TTL has passed. */
+  /** Rounded up. 0, the default, is never, and a negative TTL expires at once. */
   ttlMs?: number | undefined;
   /** Up to 16. {@link Cache.invalidate} hides every item that has one. */
   tags?: readonly Key[] | ReadonlySet<Key> | undefined;
@@ -55,7 +55,7 @@ export interface CasOptions extends WriteOptions {
 export interface CounterOptions {
   /** An absent counter starts from this, and then takes the step. */
   initial?: number | bigint | undefined;
-  /** The TTL of a counter that starts. */
+  /** The TTL of a new counter. */
   ttlMs?: number | undefined;
 }
 
@@ -101,7 +101,7 @@ export interface Stats {
 
 /**
  * A cache outside the JavaScript heap. Every thread and process that opens one
- * path shares it. `V` is the type of its values, on the caller's word.
+ * path shares it. `V` is the type of its values, which is not checked at run time.
  */
 export class Cache<V = Value> {
   /** Opens the file, which is created if need be. With no path, it is private. */
@@ -109,9 +109,9 @@ export class Cache<V = Value> {
   /** Opens a cache that is private to this object. */
   constructor(options: CacheOptions);
 
-  /** What the open found. */
+  /** Whether the cache was created, joined, reopened, recovered or emptied. */
   readonly origin: Origin;
-  /** What the open did about options that differed from the file's, and more. */
+  /** What became of options that differed from the file's, and of the file. */
   readonly changes: Change[];
 
   /** Later calls throw. A cache is also closed when its thread ends. */
@@ -203,7 +203,7 @@ export class Cache<V = Value> {
   touch(key: Key, ttlMs: number): boolean;
 
   /** With `cas`, only if the item has that token. Returns whether it deleted. */
-  delete(key: Key, options?: { cas?: bigint | undefined }): boolean;
+  delete(key: Key, options?: { cas: bigint }): boolean;
   /** Visits every key. Returns how many it deleted. */
   deletePrefix(prefix: Key): number;
   /** Hides every item that has one of the tags, in constant time. */
@@ -266,7 +266,7 @@ export class KeyvStore extends EventEmitter {
   has(key: string): Promise<boolean>;
   set(key: string, value: unknown, ttlMs?: number): Promise<boolean>;
   delete(key: string): Promise<boolean>;
-  /** Deletes the keys of this namespace. It visits every key of the cache. */
+  /** Drops the items of this namespace, in constant time. */
   clear(): Promise<void>;
   iterator(): AsyncGenerator<[string, KeyvData], void>;
 }

@@ -19,7 +19,7 @@ PROGRAMS = {
 # tests/languages runs these, in the projects where it has installed the packages.
 NEED_A_PACKAGE = {"go", "js", "rust"}
 # Any other tag is taken for a slip, which would leave an example untested.
-SHOWN_ONLY = {"sh", "text", "cmake", "starlark", "json", "mermaid", "toml"}
+SHOWN_ONLY = {"sh", "text", "cmake", "starlark", "json", "mermaid"}
 
 
 def blocks(text):

@@ -1,7 +1,6 @@
 """New projects outside the checkout, each with a package from the git URL.
 
-`./dev check languages` installs the library and the tools first. The git URL gives
-what is committed, and `source` what is in the working tree.
+`./dev check languages` installs the library and the tools first.
 """
 
 import os
@@ -46,38 +45,44 @@ def shell(scratch):
 
 
 @pytest.fixture(scope="session")
-def source(scratch):
-    """A copy of the working tree, without what git ignores."""
+def source(scratch, shell):
+    """A new repository that holds the working tree, without what git ignores."""
     command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
     for name in subprocess.check_output(command, cwd=ROOT, text=True).split("\0"):
         if (ROOT / name).is_file():
             copy = scratch / "source" / name
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, copy)
-    return scratch / "source"
+    return shell(
+        "source",
+        """
+        git init --quiet --initial-branch=main
+        git add --all
+        git -c user.name=test -c user.email=test@git.invalid commit --quiet --no-gpg-sign -m Test
+        """,
+    )
 
 
 @pytest.fixture(scope="session")
-def node_project(shell):
+def node_project(shell, source):
     return shell(
         "node",
         """
         echo '{"type": "module"}' >package.json
-        npm install "git+file://$ROOT#$(git -C "$ROOT" rev-parse HEAD)" keyv@5 cache-manager
+        npm install "git+file://$SCRATCH/source" keyv@5 cache-manager
         cp "$ROOT/examples/node/main.js" .
         """,
     )
 
 
 @pytest.fixture(scope="session")
-def rust_project(shell):
+def rust_project(shell, source):
     """It links the installed library. test_rust_crate builds the library instead."""
     return shell(
         "rust",
         """
         cargo init --quiet --name example --vcs none
-        cargo add --quiet slabcache --features serde,system \
-          --git "file://$ROOT" --rev "$(git -C "$ROOT" rev-parse HEAD)"
+        cargo add --quiet slabcache --features serde,system --git "file://$SCRATCH/source"
         cargo add --quiet serde tokio --features serde/derive,tokio/macros,tokio/rt,tokio/time
         cp "$ROOT/examples/rust/src/main.rs" src
         cargo build --quiet
@@ -87,18 +92,17 @@ def rust_project(shell):
 
 
 @pytest.fixture(scope="session")
-def go_project(shell):
+def go_project(shell, source):
     """The commands are those that docs/go.md gives for a local repository."""
     return shell(
         "go",
         """
         export GOPRIVATE=git.invalid GOMODCACHE=$SCRATCH/modules GOFLAGS=-modcacherw
-        export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=url.file://$ROOT.insteadOf
+        export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=url.file://$SCRATCH/source.insteadOf
         export GIT_CONFIG_VALUE_0=https://git.invalid/slabcache
         cp "$ROOT/examples/go/main.go" .
         go mod init example
-        commit=$(git -C "$ROOT" rev-parse HEAD)
-        go mod edit -replace "slabcache=git.invalid/slabcache.git/bindings/go@$commit"
+        go mod edit -replace slabcache=git.invalid/slabcache.git/bindings/go@main
         go mod tidy
         go mod vendor
         go build

@@ -60,9 +60,9 @@ def test_node_lint(shell, node_tests):
 def test_a_built_node_package_needs_no_compiler(shell, node_project):
     shell(
         "node-built",
-        f"""
-        echo '{{}}' >package.json
-        npm pack --silent --ignore-scripts {node_project}/node_modules/slabcache
+        """
+        echo '{}' >package.json
+        npm pack --silent --ignore-scripts ../node/node_modules/slabcache
         CXX=false npm install ./slabcache-*.tgz
         node -e 'new (require("slabcache").Cache)().set("key", "value")'
         """,
@@ -94,6 +94,7 @@ def test_rust_lint(shell, source, rust_project):
         """
         for crate in . bindings/rust/bench examples/rust; do (cd $crate && cargo fmt --check); done
         cargo clippy --quiet --all-features --all-targets -- --deny warnings
+        (cd bindings/rust/bench && cargo clippy --quiet --features slabcache/system -- --deny warnings)
         RUSTDOCFLAGS='--deny warnings' cargo doc --quiet --all-features --no-deps
         """,
     )
@@ -101,7 +102,7 @@ def test_rust_lint(shell, source, rust_project):
 
 
 def test_go_tests(shell, source):
-    shell(source / "bindings/go", "go test -timeout 120s -gcflags=-d=checkptr")
+    shell(source / "bindings/go", "go test -timeout 120s -race")
 
 
 def test_go_lint(shell, source):
@@ -111,6 +112,7 @@ def test_go_lint(shell, source):
         """
         diff <(gofmt -l bindings/go examples/go) /dev/null
         go -C bindings/go vet
+        go -C bindings/go/bench vet
         go -C examples/go vet
         """,
     )
@@ -133,7 +135,7 @@ def test_node_example(shell, node_project, block, tmp_path):
     is_module = re.search("^import ", block.content, re.MULTILINE)
     script = node_project / ("guide.mjs" if is_module else "guide.cjs")
     script.write_text(block.content)
-    shell(tmp_path, f"timeout 120 node {script}")
+    shell(tmp_path, f'timeout 120 node "$SCRATCH/node/{script.name}"')
 
 
 @examples("rust")
@@ -148,5 +150,5 @@ def test_rust_example(shell, rust_project, block, tmp_path):
 def test_go_example(shell, go_project, block, tmp_path):
     (go_project / "guide").mkdir(exist_ok=True)
     (go_project / "guide/main.go").write_text(block.content)
-    shell(go_project, f"go vet ./guide && go build -o {tmp_path} ./guide")
-    shell(tmp_path, "timeout 120 ./guide")
+    shell(go_project, "go vet ./guide && go build -o guide ./guide")
+    shell(tmp_path, 'timeout 120 "$SCRATCH/go/guide/guide"')

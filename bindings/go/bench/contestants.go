@@ -21,6 +21,7 @@ type cache struct {
 	get     func(key string, buffer []byte) []byte
 	getEach func(keys []string, visit func(int, []byte))
 	set     func(key string, value []byte)
+	close   func()
 }
 
 type contestant struct {
@@ -50,6 +51,7 @@ var contestants = []contestant{
 			},
 			getEach: func(keys []string, visit func(int, []byte)) { must(0, c.GetEach(keys, visit)) },
 			set:     func(key string, value []byte) { must(0, c.Set(key, value, ttl)) },
+			close:   func() { c.Close() },
 		}
 	}},
 	{"bigcache", func(limit, valueSize int) cache {
@@ -60,18 +62,21 @@ var contestants = []contestant{
 		config.MaxEntriesInWindow = limit / config.MaxEntrySize
 		c := must(bigcache.New(context.Background(), config))
 		return cache{
-			get: func(key string, _ []byte) []byte { value, _ := c.Get(key); return value },
-			set: func(key string, value []byte) { must(0, c.Set(key, value)) },
+			get:   func(key string, _ []byte) []byte { value, _ := c.Get(key); return value },
+			set:   func(key string, value []byte) { must(0, c.Set(key, value)) },
+			close: func() { c.Close() },
 		}
 	}},
 	{"freecache", func(limit, _ int) cache {
-		c := freecache.NewCacheCustomTimer(limit, freecache.NewCachedTimer())
+		timer := freecache.NewCachedTimer()
+		c := freecache.NewCacheCustomTimer(limit, timer)
 		return cache{
 			get: func(key string, buffer []byte) []byte {
 				value, _ := c.GetWithBuf(bytesOf(key), buffer)
 				return value
 			},
-			set: func(key string, value []byte) { must(0, c.Set(bytesOf(key), value, int(ttl.Seconds()))) },
+			set:   func(key string, value []byte) { must(0, c.Set(bytesOf(key), value, int(ttl.Seconds()))) },
+			close: timer.Stop,
 		}
 	}},
 	{"fastcache", func(limit, _ int) cache { // It has no TTLs.
@@ -83,7 +88,8 @@ var contestants = []contestant{
 				}
 				return nil
 			},
-			set: func(key string, value []byte) { c.Set(bytesOf(key), value) },
+			set:   func(key string, value []byte) { c.Set(bytesOf(key), value) },
+			close: c.Reset,
 		}
 	}},
 	{"otter", func(limit, valueSize int) cache { // It holds references, and a get copies nothing.
@@ -92,8 +98,9 @@ var contestants = []contestant{
 			ExpiryCalculator: otter.ExpiryWriting[string, []byte](ttl),
 		})
 		return cache{
-			get: func(key string, _ []byte) []byte { value, _ := c.GetIfPresent(key); return value },
-			set: func(key string, value []byte) { c.Set(key, bytes.Clone(value)) },
+			get:   func(key string, _ []byte) []byte { value, _ := c.GetIfPresent(key); return value },
+			set:   func(key string, value []byte) { c.Set(key, bytes.Clone(value)) },
+			close: c.InvalidateAll,
 		}
 	}},
 }

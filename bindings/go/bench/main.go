@@ -78,6 +78,7 @@ func (r race) run() {
 	var runs []*run
 	for _, contestant := range contestants {
 		c := contestant.open(limit, r.size)
+		defer c.close()
 		value := bytes.Repeat([]byte{7}, r.size)
 		// They go once round the log first, so that no timed set meets a new page.
 		for range limit/(r.keys*(r.size+24)) + 1 {
@@ -94,6 +95,7 @@ func (r race) run() {
 			for i := range keys {
 				keys[i] = keyOf(random.IntN(r.keys))
 			}
+			runtime.GC() // So that no contestant pays for another's garbage.
 			// The others have pushed its items out of the CPU's cache.
 			for _, key := range all {
 				run.cache.get(key, buffer)

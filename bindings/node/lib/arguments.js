@@ -25,7 +25,11 @@ const NO_OPTIONS = Object.freeze({});
  */
 function toOptions(options, names) {
   if (options === undefined) return NO_OPTIONS;
-  if (typeof options !== "object" || options === null) {
+  // A Date, a Map or a promise has no keys, and would pass for no options.
+  if (
+    options?.constructor !== Object &&
+    Object.prototype.toString.call(options) !== "[object Object]"
+  ) {
     throw new TypeError(
       `options must be an object such as { ${names[0]} }, not ${show(options)}`,
     );

@@ -2,7 +2,7 @@
 
 const check = require("./arguments.js");
 const { toClock } = require("./clock.js");
-const { Codec, Flags, isBytes, take, toBuffer } = require("./codec.js");
+const { Codec, Flags, isBytes, copyOut, toBuffer } = require("./codec.js");
 const { SlabcacheError } = require("./errors.js");
 const { Loads } = require("./loading.js");
 const { Condition, KEEP_TTL, native } = require("./native.js");
@@ -89,7 +89,7 @@ class Cache {
 
   /** @param {api.Key} key */
   has(key) {
-    return native.flagsOf(this.#handle, key) !== undefined;
+    return native.getRange(this.#handle, key, 0, 0) !== undefined;
   }
 
   /** @param {api.Key} key */
@@ -139,7 +139,7 @@ class Cache {
       const batch = all.slice(first, first + BATCH_SIZE);
       const taken = native
         .getMany(this.#handle, batch.length, ...batch)
-        .map((found, slot) => (found === null ? null : take(found, slot)));
+        .map((found, slot) => (found === null ? null : copyOut(found, slot)));
       for (let i = 0; i < batch.length; i++) {
         const value = taken[i];
         values.push(
@@ -325,11 +325,12 @@ class Cache {
 
   /**
    * @param {api.Key} key
-   * @param {{ cas?: bigint }} [options]
+   * @param {{ cas: bigint }} [options]
    */
   delete(key, options) {
-    const { cas } = check.toOptions(options, ["cas"]);
-    const token = cas === undefined ? undefined : check.toToken(cas);
+    const given = check.toOptions(options, ["cas"]);
+    // A token that is undefined, as after a miss, must not delete whatever is there.
+    const token = "cas" in given ? check.toToken(given.cas) : undefined;
     return native.delete(this.#handle, key, token);
   }
 
@@ -390,7 +391,7 @@ class Cache {
     return /** @type {V | undefined} */ (
       typeof found === "string" || found === undefined
         ? found
-        : this.#codec.decode(key, take(found))
+        : this.#codec.decode(key, copyOut(found))
     );
   }
 
@@ -426,7 +427,8 @@ class Cache {
    */
   #canExtend(key, more) {
     const flags = native.flagsOf(this.#handle, key);
-    if (flags === undefined || isBytes(flags)) return true;
+    if (flags === undefined) return false;
+    if (isBytes(flags)) return true;
     if (flags === Flags.TEXT && typeof more === "string") return true;
     throw new SlabcacheError(
       "SLABCACHE_WRONG_TYPE",
@@ -445,7 +447,7 @@ class Cache {
     const { initial, ttlMs } = check.toOptions(options, ["initial", "ttlMs"]);
     if (initial === undefined && ttlMs !== undefined) {
       throw new TypeError(
-        "ttlMs is for a counter that starts, so give initial too",
+        "ttlMs applies only to a new counter, so give initial too",
       );
     }
     return step(

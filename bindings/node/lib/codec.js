@@ -58,7 +58,7 @@ class Encoded {
  * Must follow a read before any of the user's code runs, which could read too.
  * @param {Found | undefined} found
  */
-function take(found, slot = 0) {
+function copyOut(found, slot = 0) {
   if (typeof found === "string" || found === undefined) return found;
   const bytes = toBuffer(found, slot);
   const flags = flagsOfSlot[slot];
@@ -67,7 +67,12 @@ function take(found, slot = 0) {
 
 /** @type {api.Serializer} */
 const JSON_SERIALIZER = {
-  serialize: (value) => JSON.stringify(value),
+  serialize(value) {
+    if (typeof value === "number" && !Number.isFinite(value)) {
+      throw new TypeError(`JSON cannot hold ${value}`);
+    }
+    return JSON.stringify(value);
+  },
   deserialize: (bytes) => JSON.parse(bytes.toString()),
 };
 
@@ -114,7 +119,7 @@ class Codec {
 
   /**
    * @param {api.Key} key
-   * @param {ReturnType<typeof take>} taken
+   * @param {ReturnType<typeof copyOut>} taken
    * @returns {unknown}
    */
   decode(key, taken) {
@@ -160,4 +165,4 @@ class Codec {
   }
 }
 
-module.exports = { Codec, Flags, isBytes, take, toBuffer };
+module.exports = { Codec, Flags, isBytes, copyOut, toBuffer };

@@ -55,7 +55,8 @@ class KeyvStore extends EventEmitter {
    * @param {number} [ttlMs]
    */
   async set(key, value, ttlMs) {
-    this.#cache.set(this.#prefix + key, value, { ttlMs: ttlMs ?? 0 });
+    const options = { ttlMs: ttlMs ?? 0, tags: [this.#prefix] };
+    this.#cache.set(this.#prefix + key, value, options);
     return true;
   }
 
@@ -64,8 +65,9 @@ class KeyvStore extends EventEmitter {
     return this.#cache.delete(this.#prefix + key);
   }
 
+  // By a tag, since deleting by prefix would hold up the event loop.
   async clear() {
-    this.#cache.deletePrefix(this.#prefix);
+    this.#cache.invalidate(this.#prefix);
   }
 
   /** @returns {AsyncGenerator<[string, unknown], void>} */

@@ -5,7 +5,7 @@ const { AsyncLocalStorage } = require("node:async_hooks");
 const { addAbortListener } = require("node:events");
 const { isUint8Array } = require("node:util").types;
 const { show, toMilliseconds, toOptions, toTags } = require("./arguments.js");
-const { take } = require("./codec.js");
+const { copyOut } = require("./codec.js");
 const { SlabcacheError } = require("./errors.js");
 const { Condition, native } = require("./native.js");
 
@@ -15,6 +15,14 @@ const { Condition, native } = require("./native.js");
 
 const OPTIONS = ["ttlMs", "staleMs", "tags", "timeoutMs", "signal"];
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/**
+ * The caller may reuse the bytes of a key or tag during the load.
+ * @param {api.Key} key
+ */
+function copy(key) {
+  return typeof key === "object" && isUint8Array(key) ? Buffer.from(key) : key;
+}
 
 /**
  * @param {api.Key} key
@@ -32,12 +40,11 @@ function toRequest(key, options) {
     throw new TypeError(`signal must be an AbortSignal, not ${show(signal)}`);
   }
   return {
-    // The caller may reuse its bytes during the load.
-    key: typeof key === "object" && isUint8Array(key) ? Buffer.from(key) : key,
+    key: copy(key),
     ttlMs: toMilliseconds(ttlMs),
     staleMs: toMilliseconds(staleMs, "staleMs"),
     timeoutMs: toMilliseconds(timeoutMs, "timeoutMs"),
-    tags: toTags(tags),
+    tags: toTags(tags)?.map(copy),
     signal,
   };
 }
@@ -167,7 +174,7 @@ class Loads {
    * @returns {{
    *   state: "found" | "leased" | "busy" | "full",
    *   lease: bigint,
-   *   value: ReturnType<typeof take>,
+   *   value: ReturnType<typeof copyOut>,
    * }}
    */
   #begin({ key, timeoutMs, staleMs, tags, signal }, awaited) {
@@ -183,10 +190,10 @@ class Loads {
       return { state: "full", lease: 0n, value: undefined };
     }
     if (!Array.isArray(found)) {
-      return { state: "found", lease: 0n, value: take(found) };
+      return { state: "found", lease: 0n, value: copyOut(found) };
     }
     const [isOwn, lease, stale] = found;
-    return { state: isOwn ? "leased" : "busy", lease, value: take(stale) };
+    return { state: isOwn ? "leased" : "busy", lease, value: copyOut(stale) };
   }
 
   /**

@@ -51,7 +51,7 @@ struct Call {
   int64_t Integer(size_t index) const {
     return Get<int64_t>(napi_get_value_int64, env, arguments[index]);
   }
-  uint32_t Flags(size_t index) const {
+  uint32_t Uint32(size_t index) const {
     return Get<uint32_t>(napi_get_value_uint32, env, arguments[index]);
   }
   uint64_t Unsigned(size_t index) const {
@@ -133,7 +133,9 @@ napi_value Callback(napi_env env, napi_callback_info info) {
     Must(napi_get_cb_info(env, info, &count, arguments, nullptr, &instance));
     return kFunction({env, *static_cast<Instance*>(instance), arguments});
   } catch (const Thrown&) {
-    // This leaves a pending exception as it is.
+    // This leaves a pending exception as it is. With none, and a thread that
+    // goes on, the only call that fails is one that makes too large a string or
+    // Buffer.
     napi_throw_range_error(env, nullptr, "a value is too large for JavaScript");
   } catch (const std::bad_alloc&) {
     napi_throw_range_error(env, nullptr, "the process is out of heap memory");

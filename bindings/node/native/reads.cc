@@ -21,15 +21,15 @@ napi_value FromSlot(const Call& call, size_t slot, size_t size, uint32_t flags,
   return Get(napi_create_uint32, call.env, size);
 }
 
-// Room for one value of any size. A large one that is not text is read straight
-// into its Buffer.
-class Room {
+// Memory for one value of any size. A large one that is not text is read
+// straight into its Buffer.
+class ValueBuffer {
  public:
-  explicit Room(const Call& call, bool wants_text = true)
+  explicit ValueBuffer(const Call& call, bool wants_text = true)
       : call_(call), wants_text_(wants_text) {}
 
   static void* Allocate(void* room, size_t size, const slabcache_item* item) {
-    return static_cast<Room*>(room)->Make(size, item->flags);
+    return static_cast<ValueBuffer*>(room)->Make(size, item->flags);
   }
 
   // As Call::Succeeded(), for the read that used this room.
@@ -78,11 +78,11 @@ class Room {
 napi_value Read(const Call& call, const Bytes& key, bool wants_text,
                 slabcache_item& item, uint64_t offset = 0,
                 size_t size = SIZE_MAX) {
-  Room room(call, wants_text);
+  ValueBuffer room(call, wants_text);
   size_t copied = 0;
   return room.Filled(slabcache_get_into(call.cache(), key.data(), key.size(),
-                                        offset, size, Room::Allocate, &room,
-                                        &copied, &item))
+                                        offset, size, ValueBuffer::Allocate,
+                                        &room, &copied, &item))
              ? room.Take(copied, item.flags)
              : nullptr;
 }
@@ -118,11 +118,11 @@ napi_value GetRange(const Call& call) {
 
 napi_value GetAndTouch(const Call& call) {
   const Bytes key(call.env, call.arguments[1]);
-  Room room(call);
+  ValueBuffer room(call);
   slabcache_item item;
-  return room.Filled(slabcache_get_and_touch_into(call.cache(), key.data(),
-                                                  key.size(), call.Integer(2),
-                                                  Room::Allocate, &room, &item))
+  return room.Filled(slabcache_get_and_touch_into(
+             call.cache(), key.data(), key.size(), call.Integer(2),
+             ValueBuffer::Allocate, &room, &item))
              ? room.Take(item.size, item.flags)
              : nullptr;
 }
@@ -164,13 +164,13 @@ napi_value FlagsOf(const Call& call) {
 napi_value BeginLoad(const Call& call) {
   const Bytes key(call.env, call.arguments[1]);
   const Tags tags(call, 4);
-  Room room(call);
+  ValueBuffer room(call);
   const slabcache_load_options options = {.size = sizeof options,
                                           .lease_ms = call.Integer(2),
                                           .stale_ms = call.Integer(3),
                                           .tags = tags.data(),
                                           .tag_count = tags.size(),
-                                          .allocator = Room::Allocate,
+                                          .allocator = ValueBuffer::Allocate,
                                           .allocator_context = &room};
   uint64_t lease = call.Unsigned(5);
   void* value = nullptr;

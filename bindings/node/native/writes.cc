@@ -10,7 +10,7 @@ napi_value Set(const Call& call) {
   const Bytes key(call.env, call.arguments[1]);
   const Bytes value(call.env, call.arguments[2], "a value");
   call.Succeeded(slabcache_set(call.cache(), key.data(), key.size(),
-                               value.data(), value.size(), call.Flags(3),
+                               value.data(), value.size(), call.Uint32(3),
                                call.Integer(4)));
   return nullptr;
 }
@@ -26,8 +26,8 @@ napi_value Store(const Call& call) {
                                  .tags = tags.data(),
                                  .tag_count = tags.size(),
                                  .ttl_ms = call.Integer(4),
-                                 .flags = call.Flags(3),
-                                 .condition = call.Flags(6),
+                                 .flags = call.Uint32(3),
+                                 .condition = call.Uint32(6),
                                  .cas = call.Unsigned(7)};
   return Boolean(call.env, call.Succeeded(slabcache_store(
                                call.cache(), key.data(), key.size(), &write)));
@@ -44,19 +44,19 @@ napi_value SetMany(const Call& call) {
     keys[i].Read(call.env, call.arguments[first], "a key");
     values[i].Read(call.env, call.arguments[first + 1], "a value");
     assignments[i] = {keys[i].data(),   keys[i].size(), values[i].data(),
-                      values[i].size(), ttl_ms,         call.Flags(first + 2)};
+                      values[i].size(), ttl_ms,         call.Uint32(first + 2)};
   }
   call.Succeeded(slabcache_set_many(call.cache(), assignments, count));
   return nullptr;
 }
 
-template <auto kJoin>
-napi_value Join(const Call& call) {
+template <auto kExtend>
+napi_value Extend(const Call& call) {
   const Bytes key(call.env, call.arguments[1]);
   const Bytes more(call.env, call.arguments[2], "a value");
   return Boolean(call.env,
-                 call.Succeeded(kJoin(call.cache(), key.data(), key.size(),
-                                      more.data(), more.size())));
+                 call.Succeeded(kExtend(call.cache(), key.data(), key.size(),
+                                        more.data(), more.size())));
 }
 
 template <auto kStep, auto kStepFrom>
@@ -121,8 +121,8 @@ constexpr napi_property_descriptor kFunctions[] = {
     Function<Set, 5>("set"),
     Function<Store, 8>("store"),
     Function<SetMany, 3 + 3 * kBatchSize>("setMany"),
-    Function<Join<slabcache_append>, 3>("append"),
-    Function<Join<slabcache_prepend>, 3>("prepend"),
+    Function<Extend<slabcache_append>, 3>("append"),
+    Function<Extend<slabcache_prepend>, 3>("prepend"),
     Function<Count<slabcache_incr, slabcache_incr_from>, 5>("incr"),
     Function<Count<slabcache_decr, slabcache_decr_from>, 5>("decr"),
     Function<Touch, 3>("touch"),

@@ -166,3 +166,16 @@ test("bad options are refused before the loader runs", async (t) => {
   }
   assert.equal(loader.mock.callCount(), 0);
 });
+
+test("the caller may reuse a tag's bytes while it waits", async (t) => {
+  const { cache } = open(t);
+  const [first, tag] = [deferred(), Buffer.from("a")];
+  const failing = cache.getOrLoad("key", () => first.promise);
+  const waiting = cache.getOrLoad("key", () => "value", { tags: [tag] });
+  tag.fill("b");
+  first.reject(new Error("down"));
+  await Promise.allSettled([failing, waiting]);
+  assert.equal(cache.get("key"), "value");
+  cache.invalidate("a");
+  assert.equal(cache.has("key"), false);
+});

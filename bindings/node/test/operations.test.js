@@ -131,8 +131,8 @@ test("listing, deleting and statistics", (t) => {
   assert.deepEqual([...cache.keys("a:")].sort(), ["a:1", "a:2"]);
   assert.equal(cache.deletePrefix("a:"), 2);
   assert.deepEqual([...cache.keys()], [twoHalves]);
-  cache.get("absent");
-  assert.equal(cache.stats().get_misses, 1);
+  assert.ok(cache.has(twoHalves) && !cache.has("absent"));
+  assert.deepEqual([cache.stats().get_hits, cache.stats().get_misses], [1, 1]);
   cache.resetStats();
   cache.clear();
   assert.deepEqual(
@@ -198,6 +198,11 @@ test("a wrong argument is an error, and changes nothing", (t) => {
     () => cache.set("key", new Float64Array(1)),
     () => cache.set(new Uint16Array(1), 2),
     () => cache.set("key", 2, 5000),
+    () => cache.set("key", 2, null),
+    () => cache.set("key", 2, new Date()),
+    () => cache.set("key", 2, new Map([["ttlMs", 5]])),
+    () => cache.delete("key", { cas: undefined }),
+    () => open(t, { serializer: "json" }).cache.set("key", NaN),
     () => cache.set("key", 2, { ttl: 5000 }),
     () => cache.set("key", 2, { ttlMs: "5000" }),
     () => cache.set("key", 2, { ttlMs: null }),

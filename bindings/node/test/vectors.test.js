@@ -96,3 +96,11 @@ each("counters", (cache, { initial, step, delta, result }) => {
   assert.equal(count, integer(result));
   assert.equal(cache.get("key"), count);
 });
+
+each("appends", (cache, { flags, type, allowed }) => {
+  const more = { bytes: bytes("32"), text: "2", integer: 2 }[type];
+  cache.setRaw("key", bytes("31"), flags);
+  if (allowed) cache.append("key", more);
+  else assert.throws(() => cache.append("key", more));
+  assert.equal(`${cache.getRange("key", 0)}`, allowed ? "12" : "1");
+});

@@ -1,6 +1,7 @@
 """The cases in bindings/vectors.json, on which every package must agree."""
 
 import json
+from contextlib import nullcontext
 from datetime import timedelta
 from pathlib import Path
 
@@ -78,6 +79,15 @@ def test_ttls(cache, case):
     cache.set("key", 1, timedelta(microseconds=case["microseconds"]))
     item = cache.get_item("key")
     assert (item and round(item.ttl * 1000)) == case["milliseconds"]
+
+
+@each("appends")
+def test_appends(cache, case):
+    more = {"bytes": b"2", "text": "2", "integer": 2}[case["type"]]
+    cache.set_raw("key", b"1", flags=case["flags"])
+    with nullcontext() if case["allowed"] else pytest.raises(TypeError):
+        cache.append("key", more)
+    assert cache.get_range("key", 0, 9) == (b"12" if case["allowed"] else b"1")
 
 
 @each("counters")

@@ -30,7 +30,7 @@ impl Cache {
         Self::builder().open(path)
     }
 
-    /// Starts on a cache with other options.
+    /// Returns a builder, for a cache with other options.
     pub fn builder() -> Builder {
         Builder::default()
     }
@@ -48,7 +48,7 @@ impl Cache {
         })
     }
 
-    /// What the open did about options that differed from the file's, and more.
+    /// What became of options that differed from the file's, and of the file.
     pub fn changes(&self) -> Result<Changes> {
         let mut bits = 0;
         succeeded(sys::slabcache_get_changes(self.handle, &mut bits))?;
@@ -89,7 +89,7 @@ fn to_c_path(path: &Path) -> Result<CString> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Eviction {
-    /// What earns least for its memory.
+    /// The items with the fewest reads for their size.
     #[default]
     Segmented,
     /// What was used least recently.

@@ -25,7 +25,7 @@ impl Cache {
     /// throughout appears exactly once, whatever else is written.
     pub fn keys(&self, prefix: impl AsRef<[u8]>) -> Result<Keys<'_>> {
         let (prefix, mut listing) = (prefix.as_ref(), ptr::null_mut());
-        // SAFETY: the prefix is good for its size.
+        // SAFETY: the prefix is valid for the length given.
         succeeded(unsafe {
             sys::slabcache_keys_open(self.handle, prefix.as_ptr(), prefix.len(), &mut listing)
         })?;

@@ -2,7 +2,7 @@
 //! The loader is called from here, so that no panic crosses the library.
 
 use crate::options::to_c_tags;
-use crate::read::{decode, filled, reserve, reserved};
+use crate::read::{check_read, decode, into_raw, reserve};
 use crate::{Cache, Error, ErrorKind, FromValue, LoadOptions, Raw, ToValue, sys};
 use std::cell::RefCell;
 use std::future::poll_fn;
@@ -113,7 +113,7 @@ impl<'a, 'tags> Load<'a, 'tags> {
             allocator_context: (&raw mut bytes).cast(),
         };
         let (handle, key) = (self.cache.handle, self.key);
-        // SAFETY: the key and tags are good for their sizes, and the context is what
+        // SAFETY: the key and tags are valid for the lengths given, and the context is what
         // reserve() takes.
         let status = unsafe {
             sys::slabcache_load_begin_with_options(
@@ -126,13 +126,13 @@ impl<'a, 'tags> Load<'a, 'tags> {
                 &mut self.lease,
             )
         };
-        match reserved(status) {
+        match check_read(status) {
             // With no room for a lease, each caller loads for itself.
             Err(error) if error.kind() == ErrorKind::NoMemory => return Ok(Next::Load),
             result => result?,
         };
         // SAFETY: there is a value only if the item has been read.
-        let raw = (!value.is_null()).then(|| unsafe { filled(bytes, &item) });
+        let raw = (!value.is_null()).then(|| unsafe { into_raw(bytes, &item) });
         Ok(match (status, raw) {
             (sys::BUSY, _) => self.pause().map_or(Next::Load, Next::Pause),
             (sys::OK, Some(raw)) => Next::Return(raw),
@@ -180,8 +180,12 @@ impl<'a, 'tags> Load<'a, 'tags> {
         };
         if self.holds_lease {
             let (raw, options) = (value.to_value()?, &self.options.write);
-            let stored = self.cache.store(self.key, &raw, options, sys::IF_LEASE_HELD, self.lease);
-            self.holds_lease = stored.is_err();
+            match self.cache.store(self.key, &raw, options, sys::IF_LEASE_HELD, self.lease) {
+                Ok(_) => self.holds_lease = false,
+                Err(error) if matches!(error.kind(), ErrorKind::TooLarge | ErrorKind::NoMemory) => {
+                }
+                Err(error) => return Err(error.into()),
+            }
         }
         Ok(value)
     }
@@ -189,7 +193,7 @@ impl<'a, 'tags> Load<'a, 'tags> {
     /// Gives up any lease, and returns whether it still stood.
     fn abandon(&mut self) -> bool {
         let (handle, key) = (self.cache.handle, self.key);
-        // SAFETY: the key is good for its size.
+        // SAFETY: the key is valid for the length given.
         let abandon =
             |lease| unsafe { sys::slabcache_load_abandon(handle, key.as_ptr(), key.len(), lease) };
         mem::take(&mut self.holds_lease) && abandon(self.lease) == sys::OK

@@ -25,7 +25,7 @@ pub(crate) fn to_c_tags<'a>(tags: &[&'a [u8]]) -> Vec<sys::Bytes<'a>> {
 /// The TTL and tags of a write.
 ///
 /// Wherever these are taken, so is a [`Duration`], or `None` for an item that never
-/// expires. A TTL is rounded up to milliseconds, and one of zero has already passed.
+/// expires. A TTL is rounded up to milliseconds, and one of zero expires at once.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct WriteOptions<'a> {

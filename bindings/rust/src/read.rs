@@ -37,7 +37,7 @@ pub(crate) unsafe extern "C" fn reserve(
 
 /// As [`succeeded`], for a read with [`reserve`].
 #[inline]
-pub(crate) fn reserved(status: sys::Status) -> Result<bool> {
+pub(crate) fn check_read(status: sys::Status) -> Result<bool> {
     if status == sys::BUFFER_TOO_SMALL {
         return Err(Error::new(ErrorKind::NoMemory, "the process is out of heap memory"));
     }
@@ -48,7 +48,7 @@ pub(crate) fn reserved(status: sys::Status) -> Result<bool> {
 ///
 /// The library must have read the item into the vector.
 #[inline]
-pub(crate) unsafe fn filled(mut bytes: Vec<u8>, item: &sys::Item) -> Raw {
+pub(crate) unsafe fn into_raw(mut bytes: Vec<u8>, item: &sys::Item) -> Raw {
     // SAFETY: it wrote that many bytes.
     unsafe { bytes.set_len(item.size) };
     Raw { bytes, flags: item.flags }
@@ -91,7 +91,7 @@ impl Cache {
         let mut item = sys::Item::default();
         buffer.clear();
         let (room, capacity) = (buffer.as_mut_ptr(), buffer.capacity());
-        // SAFETY: the key and the room are good for their sizes.
+        // SAFETY: the key and the room are valid for the lengths given.
         match unsafe {
             sys::slabcache_get(self.handle, key.as_ptr(), key.len(), room, capacity, &mut item)
         } {
@@ -115,7 +115,7 @@ impl Cache {
     ) -> Result<Option<usize>> {
         let key = key.as_ref();
         let (room, size, mut copied) = (buffer.as_mut_ptr(), buffer.len(), 0);
-        // SAFETY: the key and the room are good for their sizes.
+        // SAFETY: the key and the room are valid for the lengths given.
         let status = unsafe {
             sys::slabcache_get_range(
                 self.handle,
@@ -140,7 +140,7 @@ impl Cache {
         let (key, ttl_ms) = (key.as_ref(), to_ttl_ms(ttl.into()));
         let (mut bytes, mut item) = (Vec::<u8>::new(), sys::Item::default());
         let context = (&raw mut bytes).cast();
-        // SAFETY: the key is good for its size, and the context is what reserve() takes.
+        // SAFETY: the key is valid for the length given, and the context is what reserve() takes.
         let status = unsafe {
             sys::slabcache_get_and_touch_into(
                 self.handle,
@@ -153,7 +153,7 @@ impl Cache {
             )
         };
         // SAFETY: after a hit, the item has been read.
-        reserved(status)?.then(|| decode(key, unsafe { filled(bytes, &item) })).transpose()
+        check_read(status)?.then(|| decode(key, unsafe { into_raw(bytes, &item) })).transpose()
     }
 
     /// Returns the value of each key, in order. The lookups overlap, which pays in a
@@ -177,7 +177,7 @@ impl Cache {
         let mut values = Vec::with_capacity(keys.len());
         for ((key, bytes), lookup) in keys.iter().zip(buffers).zip(&lookups) {
             // SAFETY: after a hit, the item has been read.
-            let raw = reserved(lookup.status)?.then(|| unsafe { filled(bytes, &lookup.item) });
+            let raw = check_read(lookup.status)?.then(|| unsafe { into_raw(bytes, &lookup.item) });
             values.push(raw.map(|raw| decode(key, raw)).transpose()?);
         }
         Ok(values)
@@ -185,12 +185,12 @@ impl Cache {
 
     /// Whether the key is present. The value is not copied.
     pub fn contains_key(&self, key: impl AsRef<[u8]>) -> Result<bool> {
-        Ok(self.flags_of(key.as_ref())?.is_some())
+        Ok(self.get_range(key, 0, &mut [])?.is_some())
     }
 
     pub(crate) fn flags_of(&self, key: &[u8]) -> Result<Option<u32>> {
         let mut item = sys::Item::default();
-        // SAFETY: the key is good for its size, and there is no room to write to.
+        // SAFETY: the key is valid for the length given, and there is no room to write to.
         let status = unsafe {
             sys::slabcache_get(self.handle, key.as_ptr(), key.len(), ptr::null_mut(), 0, &mut item)
         };
@@ -201,8 +201,8 @@ impl Cache {
     #[inline]
     fn read_growing(&self, key: &[u8], buffer: &mut Vec<u8>, item: &mut sys::Item) -> Result<bool> {
         let (context, mut copied) = (ptr::from_mut(buffer).cast(), 0);
-        // SAFETY: the key is good for its size, and the context is what reserve() takes.
-        let is_found = reserved(unsafe {
+        // SAFETY: the key is valid for the length given, and the context is what reserve() takes.
+        let is_found = check_read(unsafe {
             sys::slabcache_get_into(
                 self.handle,
                 key.as_ptr(),

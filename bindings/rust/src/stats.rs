@@ -83,6 +83,8 @@ pub struct Stats {
     pub reclaimed: u64,
     /// Times that the cache was rebuilt, usually because a user died.
     pub recoveries: u64,
+    /// How long the items that were lately evicted had been stored.
+    pub eviction_age_ms: u64,
 }
 
 /// Statistics.

@@ -1,7 +1,7 @@
 //! The parts of slabcache.h that the crate uses.
 //!
 //! The library keeps no pointer that it is given, except a clock's, and checks
-//! every handle. So a call is sound if each pointer is good for its size until the
+//! every handle. So a call is sound if each pointer is valid for the length given until the
 //! call returns.
 
 use crate::Stats;

@@ -48,7 +48,7 @@ pub(crate) fn wrong_type(message: impl Display) -> Error {
     Error::new(ErrorKind::WrongType, message)
 }
 
-fn bytes_if(flags: u32, raw: Raw) -> Result<Vec<u8>> {
+fn expect_flags(flags: u32, raw: Raw) -> Result<Vec<u8>> {
     if raw.flags == flags {
         return Ok(raw.bytes);
     }
@@ -117,7 +117,7 @@ impl FromValue for Vec<u8> {
 
 impl FromValue for String {
     fn from_value(raw: Raw) -> Result<Self> {
-        String::from_utf8(bytes_if(TEXT, raw)?).map_err(wrong_type)
+        String::from_utf8(expect_flags(TEXT, raw)?).map_err(wrong_type)
     }
 }
 
@@ -131,8 +131,8 @@ macro_rules! store_as_integer {
 
         impl FromValue for $integer {
             fn from_value(raw: Raw) -> Result<Self> {
-                String::from_utf8_lossy(&bytes_if(INTEGER, raw)?).parse().map_err(|error| {
-                    wrong_type(format_args!("it is no {}: {error}", stringify!($integer)))
+                String::from_utf8_lossy(&expect_flags(INTEGER, raw)?).parse().map_err(|error| {
+                    wrong_type(format_args!("it is not a valid {}: {error}", stringify!($integer)))
                 })
             }
         }
@@ -158,6 +158,6 @@ impl<T: serde::Serialize> ToValue for Json<T> {
 #[cfg(feature = "serde")]
 impl<T: serde::de::DeserializeOwned> FromValue for Json<T> {
     fn from_value(raw: Raw) -> Result<Self> {
-        serde_json::from_slice(&bytes_if(SERIALIZED, raw)?).map(Json).map_err(wrong_type)
+        serde_json::from_slice(&expect_flags(SERIALIZED, raw)?).map(Json).map_err(wrong_type)
     }
 }

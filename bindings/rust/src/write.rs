@@ -4,7 +4,8 @@ use crate::value::{INTEGER, TEXT, type_name, wrong_type};
 use crate::{Cache, Cas, Error, ErrorKind, Result, ToValue, WriteOptions, sys};
 use std::time::Duration;
 
-type Join = unsafe extern "C" fn(sys::Handle, *const u8, usize, *const u8, usize) -> sys::Status;
+type Extension =
+    unsafe extern "C" fn(sys::Handle, *const u8, usize, *const u8, usize) -> sys::Status;
 type Step = unsafe extern "C" fn(sys::Handle, *const u8, usize, u64, &mut u64) -> sys::Status;
 type StepFrom = unsafe extern "C" fn(
     sys::Handle,
@@ -33,7 +34,7 @@ impl Cache {
         }
         let raw = value.to_value()?;
         let (data, size) = (raw.bytes.as_ptr(), raw.bytes.len());
-        // SAFETY: the key and the value are good for their sizes.
+        // SAFETY: the key and the value are valid for the lengths given.
         let status = unsafe {
             sys::slabcache_set(
                 self.handle,
@@ -111,12 +112,12 @@ impl Cache {
 
     /// Extends bytes, or text with text. Returns whether the key was present.
     pub fn append(&self, key: impl AsRef<[u8]>, more: impl ToValue) -> Result<bool> {
-        self.join(sys::slabcache_append, key.as_ref(), &more)
+        self.extend(sys::slabcache_append, key.as_ref(), &more)
     }
 
     /// As [`append`](Self::append), at the start.
     pub fn prepend(&self, key: impl AsRef<[u8]>, more: impl ToValue) -> Result<bool> {
-        self.join(sys::slabcache_prepend, key.as_ref(), &more)
+        self.extend(sys::slabcache_prepend, key.as_ref(), &more)
     }
 
     /// Raises a counter, which wraps. Returns it, or `None` if it is absent.
@@ -155,7 +156,7 @@ impl Cache {
     /// Replaces the TTL. Returns whether the key was present.
     pub fn touch(&self, key: impl AsRef<[u8]>, ttl: impl Into<Option<Duration>>) -> Result<bool> {
         let (key, ttl_ms) = (key.as_ref(), to_ttl_ms(ttl.into()));
-        // SAFETY: the key is good for its size.
+        // SAFETY: the key is valid for the length given.
         succeeded(unsafe { sys::slabcache_touch(self.handle, key.as_ptr(), key.len(), ttl_ms) })
     }
 
@@ -185,27 +186,30 @@ impl Cache {
             condition,
             cas,
         };
-        // SAFETY: the key, the part and the tags are good for their sizes.
+        // SAFETY: the key, the part and the tags are valid for the lengths given.
         succeeded(unsafe { sys::slabcache_store(self.handle, key.as_ptr(), key.len(), &write) })
     }
 
-    fn join(&self, join: Join, key: &[u8], more: &dyn ToValue) -> Result<bool> {
+    fn extend(&self, extend: Extension, key: &[u8], more: &dyn ToValue) -> Result<bool> {
         let more = more.to_value()?;
+        if type_name(more.flags).is_some() && more.flags != TEXT {
+            return Err(wrong_type("a value can be extended only with bytes or text"));
+        }
         let Some(flags) = self.flags_of(key)? else { return Ok(false) };
         // The result keeps its type, so it has to stay readable as that.
         if type_name(flags).is_some() && (flags, more.flags) != (TEXT, TEXT) {
             return Err(wrong_type("only bytes can be extended, or text with text"));
         }
-        // SAFETY: the key and the value are good for their sizes.
+        // SAFETY: the key and the value are valid for the lengths given.
         succeeded(unsafe {
-            join(self.handle, key.as_ptr(), key.len(), more.bytes.as_ptr(), more.bytes.len())
+            extend(self.handle, key.as_ptr(), key.len(), more.bytes.as_ptr(), more.bytes.len())
         })
     }
 
     #[inline]
     fn step(&self, step: Step, key: &[u8], delta: u64) -> Result<Option<u64>> {
         let mut count = 0;
-        // SAFETY: the key is good for its size.
+        // SAFETY: the key is valid for the length given.
         let status = unsafe { step(self.handle, key.as_ptr(), key.len(), delta, &mut count) };
         Ok(succeeded(status)?.then_some(count))
     }
@@ -220,7 +224,7 @@ impl Cache {
         ttl: Option<Duration>,
     ) -> Result<u64> {
         let (ttl_ms, mut count) = (to_ttl_ms(ttl), 0);
-        // SAFETY: the key is good for its size.
+        // SAFETY: the key is valid for the length given.
         succeeded(unsafe {
             step(self.handle, key.as_ptr(), key.len(), delta, initial, INTEGER, ttl_ms, &mut count)
         })?;
@@ -233,21 +237,21 @@ impl Cache {
     /// Returns whether the key was present.
     pub fn delete(&self, key: impl AsRef<[u8]>) -> Result<bool> {
         let key = key.as_ref();
-        // SAFETY: the key is good for its size.
+        // SAFETY: the key is valid for the length given.
         succeeded(unsafe { sys::slabcache_delete(self.handle, key.as_ptr(), key.len()) })
     }
 
     /// Deletes only if the item still has the token. Returns whether it deleted.
     pub fn compare_and_delete(&self, key: impl AsRef<[u8]>, cas: Cas) -> Result<bool> {
         let key = key.as_ref();
-        // SAFETY: the key is good for its size.
+        // SAFETY: the key is valid for the length given.
         succeeded(unsafe { sys::slabcache_delete_cas(self.handle, key.as_ptr(), key.len(), cas.0) })
     }
 
     /// Visits every key. Returns how many it deleted.
     pub fn delete_prefix(&self, prefix: impl AsRef<[u8]>) -> Result<u64> {
         let (prefix, mut deleted) = (prefix.as_ref(), 0);
-        // SAFETY: the prefix is good for its size.
+        // SAFETY: the prefix is valid for the length given.
         succeeded(unsafe {
             sys::slabcache_delete_prefix(self.handle, prefix.as_ptr(), prefix.len(), &mut deleted)
         })?;
@@ -257,7 +261,7 @@ impl Cache {
     /// Hides every item that has the tag, in constant time.
     pub fn invalidate(&self, tag: impl AsRef<[u8]>) -> Result<()> {
         let tag = tag.as_ref();
-        // SAFETY: the tag is good for its size.
+        // SAFETY: the tag is valid for the length given.
         succeeded(unsafe { sys::slabcache_invalidate(self.handle, tag.as_ptr(), tag.len()) })
             .map(drop)
     }

@@ -100,14 +100,14 @@ fn each_statistic_is_in_its_own_field() -> Result<()> {
     cache.set("key", 1, None)?;
     for i in 0..20 {
         let key = if i % 3 == 0 { "key" } else { "absent" };
-        cache.get::<u8>(key)?;
+        cache.contains_key(key)?;
         (i < 10).then(|| cache.incr(key, 1));
         (i < 5).then(|| cache.touch(key, None));
     }
     let (fields, rows) = (format!("{:#?}", cache.stats()?), cache.stats_group("")?);
     let fields: Vec<_> =
         fields.lines().filter_map(|line| line.trim().strip_suffix(',')?.split_once(": ")).collect();
-    assert!(fields.contains(&("get_misses", "13")));
+    assert!(fields.contains(&("get_misses", "13")) && fields.contains(&("get_hits", "7")));
     for (name, value) in fields.into_iter().filter(|(name, _)| !["size", "time"].contains(name)) {
         assert_eq!(rows[name], value, "{name}");
     }

@@ -118,3 +118,20 @@ fn counters() {
         assert_eq!(cache.get("key"), Ok(Some(result)));
     });
 }
+
+#[test]
+fn appends() {
+    each("appends", |cache, case| {
+        let flags = case["flags"].as_u64().unwrap().try_into().unwrap();
+        cache.set("key", Raw { bytes: "1", flags }, None).unwrap();
+        let result = match case["type"].as_str().unwrap() {
+            "bytes" => cache.append("key", b"2"),
+            "text" => cache.append("key", "2"),
+            _ => cache.append("key", 2),
+        };
+        let (expected, stored) =
+            if case["allowed"] == true { (Ok(true), "12") } else { (Err(WrongType), "1") };
+        assert_eq!(result.map_err(|error| error.kind()), expected);
+        assert_eq!(cache.get("key"), Ok(Some(Vec::from(stored))));
+    });
+}

@@ -114,6 +114,9 @@ func New(options Options) (*Cache, error) {
 // Open opens the cache in a file, which is created if need be. Every process that
 // opens the path shares the cache.
 func Open(path string, options Options) (*Cache, error) {
+	if path == "" {
+		return nil, newError(ErrInvalidArgument, "the path is empty; New makes a private cache")
+	}
 	name, err := cString(path)
 	if err != nil {
 		return nil, err
@@ -166,6 +169,11 @@ const (
 	Recovered               // Its last user died, and the items were kept.
 	Emptied                 // It was open when the machine stopped, so its items were dropped.
 )
+
+func (o Origin) String() string {
+	names := [...]string{"created", "joined", "reopened", "recovered", "emptied", "unknown"}
+	return names[min(o, Emptied+1)]
+}
 
 // Origin returns what the open found.
 func (c *Cache) Origin() (Origin, error) {

@@ -175,7 +175,7 @@ func TestOptionsResizingAndSnapshots(t *testing.T) {
 	is(t, errors.Join(cache.Set("key", nil, 0), cache.Resize(16<<20), cache.Snapshot(path)), nil)
 	snapshot := must(slabcache.Open(path, slabcache.Options{}))
 	defer snapshot.Close()
-	equal(t, must(snapshot.Origin()), slabcache.Reopened)
+	equal(t, must(snapshot.Origin()).String(), "reopened")
 	equal(t, keysOf(snapshot, ""), []string{"key"})
 	settings := must(snapshot.StatsGroup("settings"))
 	for name, want := range map[string]string{"maxbytes": "16777216", "eviction_policy": "lru",
@@ -199,7 +199,7 @@ func TestErrorsNameTheirCauses(t *testing.T) {
 	is(t, errorOf(slabcache.New(slabcache.Options{MemoryLimit: 64})), invalid, "MemoryLimit")
 	is(t, errorOf(slabcache.New(slabcache.Options{GrowthFactor: math.NaN()})), invalid, "GrowthFactor")
 	is(t, errorOf(slabcache.Open("a\x00b", slabcache.Options{})), invalid, "NUL")
-	is(t, errorOf(slabcache.Open("", slabcache.Options{})), invalid, "empty")
+	is(t, errorOf(slabcache.Open("", slabcache.Options{})), invalid, "New")
 }
 
 func TestEachErrorHasItsOwnMessage(t *testing.T) {

@@ -34,7 +34,7 @@ func Integers[T Integer](cache *Cache) Typed[T] {
 }
 
 // JSON is a view for whatever [encoding/json] handles. Python reads such values with
-// serializer=json, and Node with serializer: "json".
+// serializer=json, and Node with serializer: "json". It also reads text and integers.
 func JSON[T any](cache *Cache) Typed[T] {
 	return Typed[T]{cache.engine, jsonCodec[T]{}}
 }
@@ -174,7 +174,18 @@ func (jsonCodec[T]) encode(value T) (Raw, error) {
 }
 
 func (jsonCodec[T]) decode(raw Raw) (value T, err error) {
-	if err = raw.expect(serializedFlags); err == nil {
+	// Python and Node store text and integers as such, whatever their serializer.
+	switch raw.Flags {
+	case textFlags:
+		if !utf8.Valid(raw.Bytes) {
+			return value, errNotUTF8
+		}
+		raw.Bytes, err = json.Marshal(string(raw.Bytes))
+	case integerFlags:
+	default:
+		err = raw.expect(serializedFlags)
+	}
+	if err == nil {
 		err = json.Unmarshal(raw.Bytes, &value)
 	}
 	return value, err

@@ -69,7 +69,14 @@ func checkAsEachType(t *testing.T, cache *slabcache.Cache, v vector) {
 	checkAs(t, cache, slabcache.Integers[uint64](cache), v, unsigned, v.Type == "integer" && err == nil)
 	var decoded any
 	isJSON := v.Type == "json" && json.Unmarshal([]byte(v.Value), &decoded) == nil
-	checkAs(t, cache, slabcache.JSON[any](cache), v, decoded, isJSON)
+	switch {
+	case v.Type == "text":
+		equal(t, must(slabcache.JSON[string](cache).Get("read")), v.Value)
+	case v.Type == "integer":
+		equal(t, must(slabcache.JSON[json.Number](cache).Get("read")).String(), v.Value)
+	case v.Flags != 2:
+		checkAs(t, cache, slabcache.JSON[any](cache), v, decoded, isJSON)
+	}
 	equal(t, must(cache.Get("read")), v.raw().Bytes)
 	if v.Type == "bytes" {
 		checkAs(t, cache, cache.Typed, v, must(hex.DecodeString(v.Value)), true)

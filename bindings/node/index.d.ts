@@ -218,7 +218,7 @@ export class Cache<V = Value> {
   resetStats(): void;
   /** Changes the memory limit, for every user of the cache. */
   resize(memoryMb: number): void;
-  /** Writes the items to a new cache file, off the event loop. */
+  /** Writes the items to a new cache file, off the event loop. A close may reject it. */
   snapshot(path: string | URL): Promise<void>;
 }
 
@@ -265,7 +265,13 @@ export class KeyvStore extends EventEmitter {
   getMany(keys: string[]): Promise<KeyvData[]>;
   has(key: string): Promise<boolean>;
   set(key: string, value: unknown, ttlMs?: number): Promise<boolean>;
+  setMany(
+    entries: { key: string; value: unknown; ttl?: number }[],
+  ): Promise<KeyvData>;
+  hasMany(keys: string[]): Promise<boolean[]>;
   delete(key: string): Promise<boolean>;
+  /** Says whether all were present. Keyv 6 repeats that answer for each key. */
+  deleteMany(keys: string[]): Promise<boolean>;
   /** Drops the items of this namespace, in constant time. */
   clear(): Promise<void>;
   iterator(): AsyncGenerator<[string, KeyvData], void>;

@@ -65,12 +65,25 @@ function copyOut(found, slot = 0) {
   return isBytes(flags) ? bytes : new Encoded(bytes, flags);
 }
 
+/**
+ * JSON would turn NaN into null, and a Map, a promise or an ArrayBuffer into {}.
+ * @param {unknown} value
+ */
+function suitsJson(value) {
+  if (typeof value === "number") return Number.isFinite(value);
+  if (typeof value !== "object" || value === null) return true;
+  return (
+    Array.isArray(value) ||
+    "toJSON" in value ||
+    Object.prototype.toString.call(value) === "[object Object]"
+  );
+}
+
 /** @type {api.Serializer} */
 const JSON_SERIALIZER = {
   serialize(value) {
-    if (typeof value === "number" && !Number.isFinite(value)) {
-      throw new TypeError(`JSON cannot hold ${value}`);
-    }
+    if (!suitsJson(value))
+      throw new TypeError(`JSON cannot hold ${show(value)}`);
     return JSON.stringify(value);
   },
   deserialize: (bytes) => JSON.parse(bytes.toString()),

@@ -1,5 +1,5 @@
-// A store for Keyv 5 and 6. It leaves out the optional methods whose results
-// differ between the two, and each then falls back on the basic ones.
+// A store for Keyv 5 and 6. Keyv 6 leaves namespaces to a store only if that has
+// every batch method. Its own prefixes would not keep them apart.
 
 const { EventEmitter } = require("node:events");
 const { Cache } = require("./cache.js");
@@ -60,9 +60,27 @@ class KeyvStore extends EventEmitter {
     return true;
   }
 
+  /** @param {{ key: string, value: unknown, ttl?: number }[]} entries */
+  async setMany(entries) {
+    return Promise.all(
+      entries.map(({ key, value, ttl }) => this.set(key, value, ttl)),
+    );
+  }
+
+  /** @param {string[]} keys */
+  async hasMany(keys) {
+    return keys.map((key) => this.#cache.has(this.#prefix + key));
+  }
+
   /** @param {string} key */
   async delete(key) {
     return this.#cache.delete(this.#prefix + key);
+  }
+
+  /** @param {string[]} keys */
+  async deleteMany(keys) {
+    const deleted = keys.map((key) => this.#cache.delete(this.#prefix + key));
+    return deleted.every(Boolean);
   }
 
   // By a tag, since deleting by prefix would hold up the event loop.

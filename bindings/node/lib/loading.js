@@ -147,22 +147,37 @@ class Loads {
     }
     const request = toRequest(key, options);
     const { signal } = request;
-    let turn = this.#begin(request, 0n);
-    if (turn.state === "busy") turn = await this.#wait(request, turn.lease);
-    if (turn.state === "found") return this.#codec.decode(key, turn.value);
+    let attempt = this.#begin(request, 0n);
+    if (attempt.state === "busy")
+      attempt = await this.#wait(request, attempt.lease);
+    if (attempt.state === "found")
+      return this.#codec.decode(key, attempt.value);
 
     const load = () => abortable(loader(signal), signal);
-    if (turn.state !== "leased") return load();
+    if (attempt.state !== "leased") return load();
     let value;
     try {
-      value = await holding(turn.lease, load);
+      value = await holding(attempt.lease, load);
     } catch (error) {
-      const stood = native.abandonLoad(this.#handle, request.key, turn.lease);
-      if (!stood || turn.value === undefined || signal?.aborted) throw error;
+      const wasHeld = native.abandonLoad(
+        this.#handle,
+        request.key,
+        attempt.lease,
+      );
+      if (!wasHeld || attempt.value === undefined || signal?.aborted)
+        throw error;
       this.#warn("A reload failed, so the stale value was returned", error);
-      return this.#codec.decode(key, turn.value);
+      return this.#codec.decode(key, attempt.value);
     }
-    this.#finish(request, turn.lease, value);
+    if (value !== undefined && request.ttlMs >= 0) {
+      this.#finish(request, attempt.lease, value);
+    } else if (attempt.value !== undefined) {
+      // A result that expires at once ends the stale value.
+      this.#finish({ ...request, ttlMs: -1 }, attempt.lease, "");
+    } else {
+      // No value will come, so the waiters must load at once, and not in turn.
+      native.abandonLoad(this.#handle, request.key, attempt.lease);
+    }
     return value;
   }
 
@@ -220,9 +235,9 @@ class Loads {
             request.signal,
           );
         }
-        const turn = this.#begin(request, awaited);
-        if (turn.state !== "busy" || givesUp) return turn;
-        awaited = turn.lease;
+        const attempt = this.#begin(request, awaited);
+        if (attempt.state !== "busy" || givesUp) return attempt;
+        awaited = attempt.lease;
       }
     } finally {
       if (!queue.rest.delete(waiter)) {
@@ -248,12 +263,17 @@ class Loads {
     const handle = this.#handle;
     const condition = Condition.IF_LEASE_HELD;
     try {
-      // For undefined, a TTL that has passed ends the lease and any stale value.
-      const { data, flags } = this.#codec.encode(
-        value === undefined ? "" : value,
+      const { data, flags } = this.#codec.encode(value);
+      native.store(
+        handle,
+        key,
+        data,
+        flags,
+        ttlMs,
+        undefined,
+        condition,
+        lease,
       );
-      const ttl = value === undefined ? -1 : ttlMs;
-      native.store(handle, key, data, flags, ttl, undefined, condition, lease);
     } catch (error) {
       native.abandonLoad(handle, key, lease);
       if (!(error instanceof SlabcacheError)) throw error;

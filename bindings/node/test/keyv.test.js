@@ -20,6 +20,21 @@ for (const [name, Keyv] of Object.entries({ Keyv5, Keyv6 })) {
     assert.equal(await keyv.delete("b"), false);
   });
 
+  test(`${name} with no namespace leaves the others alone`, async (t) => {
+    const { cache } = open(t);
+    const plain = new Keyv({ store: new KeyvStore(cache) });
+    const [outer, inner] = ["a", "a::b"].map(
+      (namespace) => new Keyv({ store: new KeyvStore(cache), namespace }),
+    );
+    await inner.set("key", 1);
+    assert.equal(await plain.get("a::b::key"), undefined);
+    assert.equal(await outer.get("b::key"), undefined);
+    await Promise.all([plain.clear(), outer.clear()]);
+    assert.equal(await inner.get("key"), 1);
+    await inner.deleteMany(["absent", "key"]);
+    assert.equal(await inner.has("key"), false);
+  });
+
   test(`${name} keeps namespaces apart`, async (t) => {
     const { cache } = open(t);
     const [outer, inner] = ["a", "a:b"].map(

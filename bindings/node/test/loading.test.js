@@ -39,6 +39,33 @@ test("after a failure, all who waited load at once", async (t) => {
   assert.deepEqual(await Promise.all(rest), ["value", "value"]);
 });
 
+test("after a result of undefined, all who waited load at once", async (t) => {
+  const { cache } = open(t);
+  const restLoading = deferred();
+  let loads = 0;
+  const loader = () => {
+    if (++loads === 4) restLoading.resolve();
+    return loads === 1 ? setImmediate() : restLoading.promise;
+  };
+  const calls = [1, 2, 3, 4].map(() =>
+    cache.getOrLoad("key", loader, { timeoutMs }),
+  );
+  assert.deepEqual(await Promise.all(calls), Array(4).fill(undefined));
+});
+
+test("a reload that gives undefined ends the stale value", async (t) => {
+  const { cache, clock } = open(t);
+  const load = (loader) =>
+    cache.getOrLoad("key", loader, { ttlMs: 1, staleMs: 1000 });
+  await load(() => "old");
+  clock.advance(2);
+  assert.equal(await load(() => undefined), undefined);
+  await assert.rejects(
+    load(() => assert.fail("down")),
+    /down/,
+  );
+});
+
 test("a loader that throws or gives a wrong type frees the key", async (t) => {
   const { cache } = open(t);
   const load = (loader) => cache.getOrLoad("key", loader, { timeoutMs });

@@ -202,7 +202,9 @@ test("a wrong argument is an error, and changes nothing", (t) => {
     () => cache.set("key", 2, new Date()),
     () => cache.set("key", 2, new Map([["ttlMs", 5]])),
     () => cache.delete("key", { cas: undefined }),
-    () => open(t, { serializer: "json" }).cache.set("key", NaN),
+    ...[NaN, new Map(), new ArrayBuffer(1), Promise.resolve(), () => {}].map(
+      (value) => () => open(t, { serializer: "json" }).cache.set("key", value),
+    ),
     () => cache.set("key", 2, { ttl: 5000 }),
     () => cache.set("key", 2, { ttlMs: "5000" }),
     () => cache.set("key", 2, { ttlMs: null }),

@@ -142,7 +142,7 @@ macro_rules! store_as_integer {
 store_as_integer!(i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize);
 
 /// Stores any type that serde handles, as JSON. Python reads it with
-/// `serializer=json`, and Node with `serializer: "json"`.
+/// `serializer=json`, and Node with `serializer: "json"`. It also reads text and integers.
 #[cfg(feature = "serde")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Json<T>(pub T);
@@ -158,6 +158,12 @@ impl<T: serde::Serialize> ToValue for Json<T> {
 #[cfg(feature = "serde")]
 impl<T: serde::de::DeserializeOwned> FromValue for Json<T> {
     fn from_value(raw: Raw) -> Result<Self> {
-        serde_json::from_slice(&expect_flags(SERIALIZED, raw)?).map(Json).map_err(wrong_type)
+        // Python and Node store text and integers as such, whatever their serializer.
+        let value = match raw.flags {
+            TEXT => serde_json::from_value(String::from_value(raw)?.into()),
+            INTEGER => serde_json::from_slice(&raw.bytes),
+            _ => serde_json::from_slice(&expect_flags(SERIALIZED, raw)?),
+        };
+        value.map(Json).map_err(wrong_type)
     }
 }

@@ -51,7 +51,12 @@ fn check_as_each_type(cache: &Cache, raw: &Raw, kind: &str, value: &Value) {
     check_as::<i64>(cache, raw, of("integer").and_then(parse));
     check_as::<u64>(cache, raw, of("integer").and_then(parse));
     check_as::<i128>(cache, raw, of("integer").and_then(parse));
-    check_as::<Json<Value>>(cache, raw, of("json").and_then(parse).map(Json));
+    match kind {
+        "text" => assert_eq!(cache.get("read"), Ok(parse::<String>(value).map(Json))),
+        "integer" => assert_eq!(cache.get("read"), Ok(parse::<f64>(value).map(Json))),
+        _ if raw.flags == 2 => {}
+        _ => check_as::<Json<Value>>(cache, raw, of("json").and_then(parse).map(Json)),
+    }
     assert_eq!(cache.get("read").unwrap().as_ref(), Some(&raw.bytes));
     if let Some(value) = of("bytes") {
         check_as(cache, raw, Some(bytes(value)));

@@ -143,8 +143,8 @@ func fill(contestant contestant, limit int) {
 
 func main() {
 	races := []race{
-		{100_000, 100, 1}, {1000, 100, 1}, {1_000_000, 100, 1}, {100_000, 100, 2},
-		{100_000, 8, 1}, {10_000, 4096, 1}, {1000, 60_000, 1},
+		{100_000, 100, 1}, {1000, 100, 1}, {100_000, 100, 2},
+		{100_000, 8, 1}, {10_000, 4096, 1},
 	}
 	arguments := os.Args[1:]
 	if len(arguments) == 3 && arguments[0] == "fill" {
@@ -159,7 +159,7 @@ func main() {
 		}
 	}
 	if isChosen("capacity") {
-		for _, mebibytes := range []string{"64", "100", "256"} {
+		for _, mebibytes := range []string{"64", "100"} {
 			fmt.Printf("A limit of %s MiB, values of 100 B\n", mebibytes)
 			for i := range contestants { // Each in a process of its own.
 				fmt.Printf("%s", must(exec.Command(must(os.Executable()), "fill", strconv.Itoa(i), mebibytes).Output()))

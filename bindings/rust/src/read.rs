@@ -2,8 +2,9 @@ use crate::error::succeeded;
 use crate::options::to_ttl_ms;
 use crate::{Cache, Error, ErrorKind, FromValue, Raw, Result, sys};
 use std::ffi::c_void;
-use std::ptr;
+use std::mem::MaybeUninit;
 use std::time::Duration;
+use std::{ptr, slice};
 
 /// Stands for one value of one key. See [`Cache::compare_and_swap`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -83,7 +84,7 @@ impl Cache {
     }
 
     /// Puts the stored bytes in the buffer, in place of what it held, and returns
-    /// whether the key was present. This is the fastest read, since it allocates only
+    /// whether the key was present. It allocates only
     /// if the buffer is too small.
     #[inline]
     pub fn get_into(&self, key: impl AsRef<[u8]>, buffer: &mut Vec<u8>) -> Result<bool> {
@@ -181,6 +182,47 @@ impl Cache {
             values.push(raw.map(|raw| decode(key, raw)).transpose()?);
         }
         Ok(values)
+    }
+
+    /// Calls `visit` with the index and the stored bytes of each key that is present,
+    /// in order. This is the fastest read: the lookups overlap, and no value is allocated.
+    pub fn get_each(
+        &self,
+        keys: &[impl AsRef<[u8]>],
+        mut visit: impl FnMut(usize, &[u8]),
+    ) -> Result<()> {
+        const BATCH_SIZE: usize = 32;
+        // Not a power of two, so that the slots fall in different sets of a CPU cache.
+        const SLOT_SIZE: usize = 704;
+        let mut slots = [const { MaybeUninit::<[u8; SLOT_SIZE]>::uninit() }; BATCH_SIZE];
+        let (mut lookups, mut large) = (Vec::with_capacity(BATCH_SIZE), Vec::new());
+        for (first, batch) in (0..).step_by(BATCH_SIZE).zip(keys.chunks(BATCH_SIZE)) {
+            lookups.clear();
+            lookups.extend(batch.iter().zip(&mut slots).map(|(key, slot)| sys::Lookup {
+                key: key.as_ref().into(),
+                buffer: slot.as_mut_ptr().cast(),
+                capacity: SLOT_SIZE,
+                item: sys::Item::default(),
+                status: sys::OK,
+            }));
+            // SAFETY: each lookup has a key, and a slot of its capacity.
+            succeeded(unsafe {
+                sys::slabcache_get_many(self.handle, lookups.as_mut_ptr(), lookups.len())
+            })?;
+            for (index, lookup) in (first..).zip(&lookups) {
+                if succeeded(lookup.status)? {
+                    // SAFETY: the library wrote that many bytes to the slot.
+                    visit(index, unsafe {
+                        slice::from_raw_parts(lookup.buffer.cast(), lookup.item.size)
+                    });
+                } else if lookup.status == sys::BUFFER_TOO_SMALL
+                    && self.get_into(&keys[index], &mut large)?
+                {
+                    visit(index, &large);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Whether the key is present. The value is not copied.

@@ -134,6 +134,7 @@ unsafe extern "C" {
     pub fn slabcache_get_into(cache: Handle, key: *const u8, key_size: usize, offset: u64,
         size: usize, allocator: Allocator, context: *mut c_void, copied: &mut usize,
         item: &mut Item) -> Status;
+    pub fn slabcache_get_many(cache: Handle, lookups: *mut Lookup, count: usize) -> Status;
     pub fn slabcache_get_many_into(cache: Handle, lookups: *mut Lookup, count: usize,
         allocator: Allocator) -> Status;
     pub fn slabcache_get_and_touch_into(cache: Handle, key: *const u8, key_size: usize,

@@ -44,7 +44,7 @@ fn ttls_and_tags() -> Result<()> {
 #[test]
 fn values_of_every_size_singly_and_in_a_batch() -> Result<()> {
     let (cache, _) = open();
-    let sizes = (0..100).chain([5000, 1 << 20, 70_000]);
+    let sizes = (0..100).chain([704, 705, 5000, 1 << 20, 70_000]);
     let entries: Vec<_> = sizes
         .map(|size| (format!("{size}"), (0..size).map(|i| (i % 251) as u8).collect::<Vec<_>>()))
         .collect();
@@ -53,6 +53,9 @@ fn values_of_every_size_singly_and_in_a_batch() -> Result<()> {
     let values: Vec<_> =
         entries.iter().map(|(_, value)| Some(value.clone())).chain([None]).collect();
     assert_eq!(cache.get_many(&keys)?, values);
+    let mut visited = vec![None; keys.len()];
+    cache.get_each(&keys, |index, value| visited[index] = Some(value.to_vec()))?;
+    assert_eq!(visited, values);
     let (mut buffer, mut range) = (Vec::new(), [0; 4]);
     for (key, value) in keys.iter().zip(values) {
         assert_eq!(cache.get_into(key, &mut buffer)?, value.is_some());

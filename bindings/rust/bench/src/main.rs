@@ -42,6 +42,24 @@ impl<const ALLOCATES: bool> Contestant for Slabcache<ALLOCATES> {
     }
 }
 
+struct Batches(Slabcache<false>);
+
+impl Contestant for Batches {
+    fn set(&self, key: &str, value: &[u8]) {
+        self.0.set(key, value);
+    }
+    fn get(&self, key: &str, buffer: &mut Vec<u8>) -> usize {
+        self.0.get(key, buffer)
+    }
+    fn gets(&self, keys: &[&str], value: &[u8]) {
+        for batch in keys.chunks(32) {
+            let mut total = 0;
+            self.0.0.get_each(batch, |_, found| total += digest(found)).unwrap();
+            assert_eq!(total, batch.len() * digest(value));
+        }
+    }
+}
+
 // The peers hand out a reference count, and copy nothing on a get.
 impl Contestant for quick_cache::sync::Cache<String, Arc<[u8]>> {
     fn set(&self, key: &str, value: &[u8]) {
@@ -70,10 +88,11 @@ fn requests(ids: impl Iterator<Item = usize>) -> String {
 fn race(keys: usize, size: usize, threads: usize) {
     let limit = (64 << 20) + 3 * keys * (size + 100);
     let slabcache = || slabcache::Cache::builder().memory_limit(limit as u64).build().unwrap();
-    let contestants: [(&str, Box<dyn Contestant>); 5] = [
+    let contestants: [(&str, Box<dyn Contestant>); 6] = [
         ("slabcache", Box::new(Slabcache::<false>(slabcache(), None))),
         ("slabcache, with a TTL", Box::new(Slabcache::<false>(slabcache(), Some(TTL)))),
         ("slabcache, into a new Vec", Box::new(Slabcache::<true>(slabcache(), None))),
+        ("slabcache, 32 gets at once", Box::new(Batches(Slabcache(slabcache(), None)))),
         ("quick_cache", Box::new(quick_cache::sync::Cache::new(2 * keys + 1000))),
         ("moka", Box::new(moka::sync::Cache::new(2 * keys as u64))),
     ];
@@ -90,7 +109,7 @@ fn race(keys: usize, size: usize, threads: usize) {
         state = state * 48271 % 0x7fff_ffff;
         state % keys
     };
-    let mut times = [(); 5].map(|()| [Vec::new(), Vec::new()]);
+    let mut times = [(); 6].map(|()| [Vec::new(), Vec::new()]);
     for _ in 0..ROUNDS {
         let texts: Vec<_> = (0..threads).map(|_| requests((0..calls).map(|_| next_id()))).collect();
         let lists: Vec<Vec<_>> =

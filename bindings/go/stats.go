@@ -66,6 +66,8 @@ type Stats struct {
 	Reclaimed           uint64 // Expired items removed to make room.
 	Recoveries          uint64 // Times that the cache was rebuilt, usually because a user died.
 	EvictionAgeMs       uint64 // How long the items that were lately evicted had been stored.
+	GATHits             uint64 // Gets with a touch that found the key.
+	GATMisses           uint64 // Gets with a touch that did not.
 }
 
 // Stats returns the general statistics. Reading them stops no writer.

@@ -85,6 +85,10 @@ pub struct Stats {
     pub recoveries: u64,
     /// How long the items that were lately evicted had been stored.
     pub eviction_age_ms: u64,
+    /// Gets with a touch that found the key.
+    pub gat_hits: u64,
+    /// Gets with a touch that did not.
+    pub gat_misses: u64,
 }
 
 /// Statistics.

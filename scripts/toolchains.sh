@@ -24,9 +24,9 @@ use_ccache() {
   export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_GENERATOR=Ninja
   export CC=${CC:-cc} CXX=${CXX:-c++} # pip would choose other names for them.
   export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$root CCACHE_DEPEND=1 CMAKE_BUILD_PARALLEL_LEVEL
-  # The first two are what ccache needs for precompiled headers, and the others
-  # let it take files that were fetched a moment ago.
-  export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+  # The first two are what ccache needs for precompiled headers, and the next two
+  # let it take files that were fetched a moment ago. The crate's build sets the locale.
+  export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime,locale
   CMAKE_BUILD_PARALLEL_LEVEL=$(nproc)
 }
 

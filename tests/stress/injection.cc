@@ -21,8 +21,9 @@
 namespace slabcache::testing {
 namespace {
 
-// A cache of 1 MiB, whose file may grow a little.
-constexpr size_t kLargestFile = 2 * kMiB;
+// A cache of 1 MiB that grows a little. Its file then has a gap too, where the
+// old ring of events was.
+constexpr size_t kLargestFile = 3 * kMiB;
 
 // A view of a file that may not exist yet.
 class Watcher {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 namespace slabcache::tools::dump {
@@ -72,7 +73,10 @@ void KeyCensus::AddLargeItem(const inspection::PageInfo& page,
 KeyUsage KeyCensus::Finish() && {
   std::erase_if(usage_.groups,
                 [](const GroupUsage& group) { return group.items == 0; });
-  std::ranges::stable_sort(usage_.groups, std::greater(), &GroupUsage::bytes);
+  std::ranges::sort(usage_.groups, [](const auto& left, const auto& right) {
+    return std::tie(right.bytes, left.pattern) <
+           std::tie(left.bytes, right.pattern);
+  });
   return std::move(usage_);
 }
 

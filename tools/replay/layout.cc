@@ -216,14 +216,17 @@ class ColumnFinder {
 std::vector<Sample> Divide(std::span<const std::string> lines,
                            const TraceOptions& options) {
   if (options.separator) return {Sample(lines, *options.separator, options)};
+  auto evidence = [](const Sample& sample) {
+    return std::pair(sample.known_names(), sample.HasTwitterRows());
+  };
   std::vector<Sample> samples;
   for (const char separator : kSeparators) {
     Sample sample(lines, separator, options);
-    if (sample.IsDivided()) samples.push_back(std::move(sample));
+    if (!sample.IsDivided()) continue;
+    const auto place = std::ranges::upper_bound(samples, evidence(sample),
+                                                std::greater(), evidence);
+    samples.insert(place, std::move(sample));
   }
-  std::ranges::stable_sort(samples, std::greater(), [](const Sample& sample) {
-    return std::pair(sample.known_names(), sample.HasTwitterRows());
-  });
   return samples;
 }
 

@@ -203,5 +203,25 @@ TEST_CASE("a write that a crash cut short reads as recovery will leave it") {
   CHECK(file.Open().Get("key").value().value == expected);
 }
 
+TEST_CASE("every format gives the age at which items are evicted") {
+  const Specimen file;
+  ManualClock clock;
+  Cache cache = file.Open({.memory_limit = kMiB}, &clock);
+  CHECK(file.Json().Text("/eviction_age_ms") == "null");
+  CHECK(!StrContains(file.Dump({"--prometheus"}), "eviction_age"));
+
+  for (int i = 0; i < 5000; ++i) {
+    REQUIRE(cache.Set(absl::StrCat(i), std::string(1000, 'v')));
+    clock.Advance(1ms);
+  }
+  // With a write each millisecond and no reads, an item lasts one turnover.
+  const Document summary = file.Json();
+  CHECK(summary["/eviction_age_ms"] ==
+        doctest::Approx(summary["/items"]).epsilon(0.25));
+  CHECK(StrContains(file.Dump(), "Items were evicted at an age of "));
+  CHECK(StrContains(file.Dump({"--prometheus"}),
+                    "\nslabcache_eviction_age_seconds{"));
+}
+
 }  // namespace
 }  // namespace slabcache::testing

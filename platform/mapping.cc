@@ -124,7 +124,8 @@ absl::StatusOr<Mapping> Mapping::Lengthened(size_t size) const {
   auto map_again = [&] { return DuplicatePages(base_, mapping->base_, size); };
   // Moving the page tables saves both tearing them down and filling new ones.
   if (!map_again() ||
-      (!MovePageTables(base_, mapping->base_, size_before_margin_) && !map_again())) {
+      (!MovePageTables(base_, mapping->base_, size_before_margin_) &&
+       !map_again())) {
     return MapError(size);
   }
   return mapping;

@@ -166,8 +166,8 @@ struct Plan {
                      regions.journal.end(), regions.runtime.end()});
   }
   // Runtime state past the file's end and the mapping's margin. Every user maps
-  // it, but it has space only while someone listens. Its size is a power of two,
-  // and the overhang.
+  // it, but it has space only while someone listens. Its size is a power of
+  // two, and the overhang.
   Region event_ring() const {
     return {
         RoundUp(file_size(), kLargestSystemPage) + Mapping::kMargin,

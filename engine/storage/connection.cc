@@ -132,8 +132,7 @@ std::unique_ptr<Image> Connection::Switch(const ProcessLocked& lock,
 
 absl::StatusOr<std::unique_ptr<Image>> Connection::MapAgain() {
   SLABCACHE_ASSIGN_OR_RETURN(const StoredCache stored, ReadMappedCache(core()));
-  SLABCACHE_ASSIGN_OR_RETURN(Mapping mapping,
-                             image_->MapLonger(stored.plan));
+  SLABCACHE_ASSIGN_OR_RETURN(Mapping mapping, image_->MapLonger(stored.plan));
   auto image = std::make_unique<Image>(std::move(mapping), stored.plan,
                                        *participant_, core().clock.source());
   SLABCACHE_RETURN_IF_ERROR(CheckCanShare(image->core, stored.header, boot_));

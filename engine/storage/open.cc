@@ -123,8 +123,9 @@ class Opener {
 
   absl::Status Map(const File& file) {
     SLABCACHE_ASSIGN_OR_RETURN(
-        Mapping mapping,
-        WithMargin(Mapping::OfFile(file, found_.mapped_size(), /*writable=*/true), found_));
+        Mapping mapping, WithMargin(Mapping::OfFile(file, found_.mapped_size(),
+                                                    /*writable=*/true),
+                                    found_));
     image_ = std::make_unique<Image>(std::move(mapping), found_,
                                      *locked_->participant, clock_);
     return absl::OkStatus();

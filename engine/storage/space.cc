@@ -103,8 +103,9 @@ bool HasLeftovers(const Core& core) {
     return facts->size > SizeInUse(core);
   }
   // The file system has some bookkeeping of its own.
-  return facts->allocated > core.memory_limit() / 256 * 257 +
-                                (core.tap.has_listeners() ? core.event_ring.size : 0);
+  return facts->allocated >
+         core.memory_limit() / 256 * 257 +
+             (core.tap.has_listeners() ? core.event_ring.size : 0);
 }
 
 void ReleaseLeftovers(const Core& core) {

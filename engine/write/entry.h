@@ -133,7 +133,8 @@ class Entry {
     ItemSum::Change change;
     BeginChange(change, nullptr);
     const bool has_failed = result >= SLABCACHE_INVALID_ARGUMENT;
-    ReportRemoval(has_failed ? SLABCACHE_EVENT_REFUSED : SLABCACHE_EVENT_DELETED);
+    ReportRemoval(has_failed ? SLABCACHE_EVENT_REFUSED
+                             : SLABCACHE_EVENT_DELETED);
     session_.SetCommitted(result);
     Unlink();
     session_.Trim(id_);

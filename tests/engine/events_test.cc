@@ -186,7 +186,7 @@ TEST_CASE("above its rate a listener samples, and the weights add up") {
         late, 10, [](const auto& key) { return key.second; });
     if (sampling == SLABCACHE_SAMPLE_KEYS) {
       CHECK(whole == late.size());
-      CHECK(whole == doctest::Approx(kKeys / 16).epsilon(0.25));
+      CHECK(whole == doctest::Approx(kKeys / 16.0).epsilon(0.25));
     } else {
       CHECK(whole == 0);
       CHECK(late.size() > kKeys / 4);

@@ -134,11 +134,12 @@ absl::Status RecordingParser::ReadRow(Request& request) const {
   }
   // The value makes up for the change in length of a key that was escaped.
   const uint64_t total = numbers[kKeySize] + numbers[kValueSize];
-  request = {.key = fields_[kKey],
-             .value_size = total - std::min(total, fields_[kKey].size()),
-             .time = Duration(numbers[kTime]),
-             .ttl = Duration(numbers[kTtl]),
-             .weight = numbers[kWeight]};
+  request = {
+      .key = fields_[kKey],
+      .value_size = total - std::min<uint64_t>(total, fields_[kKey].size()),
+      .time = Duration(numbers[kTime]),
+      .ttl = Duration(numbers[kTtl]),
+      .weight = numbers[kWeight]};
   return absl::OkStatus();
 }
 

@@ -1,7 +1,15 @@
 """Runs the examples in README.md and docs/, as CONTRIBUTING.md describes."""
 
+import contextlib
+import doctest
+import itertools
+import os
 import re
+import shlex
+import signal
 import subprocess
+import tempfile
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -21,25 +29,43 @@ NEED_A_PACKAGE = {"go", "js", "rust"}
 # Any other tag is taken for a slip, which would leave an example untested.
 SHOWN_ONLY = {"sh", "text", "cmake", "starlark", "json", "mermaid"}
 
+# A `$ ` line, with the `> ` lines or the backslashes that continue it.
+COMMAND = re.compile(r"^\$ ((?:.*\\\n|.*\n(?=> ))*.*)\n", re.MULTILINE)
+MATCHING = (
+    doctest.ELLIPSIS | doctest.DONT_ACCEPT_BLANKLINE | doctest.DONT_ACCEPT_TRUE_FOR_1
+)
+
 
 def blocks(text):
     return [token for token in MarkdownIt().parse(text) if token.type == "fence"]
 
 
-def commands(block):
-    """Each `$ ` line, with the `> ` lines or the backslashes that continue it."""
-    found = re.findall(r"^\$ ((?:.*\\\n|.*\n(?=> ))*.*)", block.content, re.MULTILINE)
-    return [command.replace("\n> ", "\n") for command in found]
+def steps(block):
+    """Each command of a console block, with the output that is shown for it."""
+    before, *parts = COMMAND.split(block.content)
+    assert parts and not before, "a console block must start with a `$ ` line"
+    commands = [command.replace("\n> ", "\n") for command in parts[::2]]
+    return list(zip(commands, parts[1::2], strict=True))
 
 
 def shell(script, folder):
-    subprocess.run(
-        ["bash", "-o", "pipefail", "-v", "-c", script],
-        cwd=folder,
-        stdin=subprocess.DEVNULL,
-        check=True,
-        timeout=120,
-    )
+    command = ["bash", "-o", "pipefail", "-c", script]
+    with subprocess.Popen(
+        command, cwd=folder, stdin=subprocess.DEVNULL, start_new_session=True
+    ) as process:
+        try:
+            status = process.wait(timeout=120)
+        finally:
+            # A session that fails does not reach the line that ends its background job.
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+    if status != 0:
+        raise subprocess.CalledProcessError(status, "bash")
+
+
+def visible(text):
+    """Drops what a page cannot show: CRs, and blanks at the end of a line or text."""
+    return "".join(line.rstrip() + "\n" for line in text.rstrip().splitlines())
 
 
 def run_program(block, folder):
@@ -51,11 +77,55 @@ def run_program(block, folder):
 
 
 def run_session(session, folder):
-    lines = [line for block in session for line in commands(block)]
-    assert lines, "a console block has no `$ ` line"
-    # 141 is SIGPIPE, which `head` causes in a sound pipeline.
-    stop_on_failure = "\ncase $? in 0 | 141) ;; *) exit 1 ;; esac\n"
-    shell("".join(line + stop_on_failure for line in lines), folder)
+    script = [step for block in session for step in steps(block)]
+    with tempfile.TemporaryDirectory() as scratch:
+        logs = [Path(scratch, str(number)) for number in range(len(script))]
+        lines = []
+        for (command, _), log in zip(script, logs, strict=True):
+            lines.append(f"exec >{shlex.quote(str(log))} 2>&1")
+            lines.append(command)
+            # 141 is SIGPIPE, which `head` causes in a sound pipeline.
+            lines.append("case $? in 0 | 141) ;; *) exit 1 ;; esac")
+        try:
+            shell("\n".join(lines), folder)
+        finally:
+            outputs = [log.read_text(errors="replace") for log in logs if log.exists()]
+            # pytest shows this transcript if the test fails.
+            for (command, _), output in zip(script, outputs, strict=False):
+                print(f"$ {command}\n{visible(output)}", end="")
+    wrong = [
+        f"$ {command}\nThe page shows:\n{shown}The command printed:\n{visible(output)}"
+        for (command, shown), output in zip(script, outputs, strict=True)
+        if not doctest.OutputChecker().check_output(
+            visible(shown), visible(output), MATCHING
+        )
+    ]
+    assert not wrong, "\n".join(wrong)
+
+
+def anchors(page):
+    """The fragments that GitHub gives a page's headings."""
+    tokens = MarkdownIt().parse(page.read_text())
+    seen = Counter()
+    for opening, heading in itertools.pairwise(tokens):
+        if opening.type == "heading_open":
+            words = [c for c in heading.children if c.type in {"text", "code_inline"}]
+            title = "".join(word.content for word in words)
+            slug = re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-")
+            yield f"{slug}-{seen[slug]}" if seen[slug] else slug
+            seen[slug] += 1
+
+
+def broken_links(page):
+    for token in MarkdownIt().enable("table").parse(page.read_text()):
+        for child in token.children or []:
+            target = child.attrGet("href") or child.attrGet("src")
+            if not target or ":" in target:
+                continue
+            name, _, fragment = target.partition("#")
+            file = page.parent / name if name else page
+            if not file.exists() or (fragment and fragment not in anchors(file)):
+                yield target
 
 
 def programs():
@@ -101,11 +171,50 @@ def test_a_session_stops_at_its_first_failure(failure, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda p: p.name
+    "lines",
+    [
+        "$ echo one\ntwo",
+        "$ echo one",
+        "$ echo one >&2",
+        "$ true\none",
+        "$ echo one; echo two\none",
+        "$ echo one\n$ true\none",
+        "$ echo took 12 ms\ntook ... s",
+        "$ echo 'a  b'\na b",
+    ],
 )
-def test_links_lead_to_files(page):
-    for token in MarkdownIt().enable("table").parse(page.read_text()):
-        for child in token.children or []:
-            target = child.attrGet("href") or child.attrGet("src") or ""
-            if ":" not in target:
-                assert (page.parent / target.partition("#")[0]).exists(), target
+def test_a_wrong_output_is_caught(lines, tmp_path):
+    with pytest.raises(AssertionError, match="The command printed"):
+        run_session(blocks(f"```console\n{lines}\n```"), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "$ echo one >&2; echo; echo two\none\n\ntwo",
+        "$ printf 'one \\r\\ntwo'\none\ntwo",
+        "$ echo took 12 ms\ntook ... ms",
+        "$ seq 5\n1\n...\n5",
+        "$ word=one\n$ echo $word |\n> cat\none",
+    ],
+)
+def test_a_right_output_passes(lines, tmp_path):
+    run_session(blocks(f"```console\n{lines}\n```"), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [*PAGES, ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md"],
+    ids=lambda page: page.name,
+)
+def test_links_lead_to_files_and_headings(page):
+    assert list(broken_links(page)) == []
+
+
+def test_a_broken_link_is_caught(tmp_path):
+    (tmp_path / "other.md").write_text("# Choosing `-m`, *fast*\n## Use\n## Use\n")
+    sound = ["#top", "other.md", "other.md#choosing--m-fast", "other.md#use-1"]
+    broken = ["#use", "absent.md", "other.md#top", "other.md#use-2"]
+    page = tmp_path / "page.md"
+    page.write_text("# Top\n" + " ".join(f"[link]({to})" for to in sound + broken))
+    assert list(broken_links(page)) == broken

@@ -68,6 +68,12 @@ def visible(text):
     return "".join(line.rstrip() + "\n" for line in text.rstrip().splitlines())
 
 
+def matches(shown, output):
+    # A line of dots may stand for no line at all, such as a warning that is rare.
+    pattern = re.sub(r"^\.\.\.\n", "...", visible(shown), flags=re.MULTILINE)
+    return doctest.OutputChecker().check_output(pattern, visible(output), MATCHING)
+
+
 def run_program(block, folder):
     name, script = PROGRAMS[block.info]
     if "slabcache/near" in block.content:
@@ -96,9 +102,7 @@ def run_session(session, folder):
     wrong = [
         f"$ {command}\nThe page shows:\n{shown}The command printed:\n{visible(output)}"
         for (command, shown), output in zip(script, outputs, strict=True)
-        if not doctest.OutputChecker().check_output(
-            visible(shown), visible(output), MATCHING
-        )
+        if not matches(shown, output)
     ]
     assert not wrong, "\n".join(wrong)
 
@@ -195,6 +199,7 @@ def test_a_wrong_output_is_caught(lines, tmp_path):
         "$ printf 'one \\r\\ntwo'\none\ntwo",
         "$ echo took 12 ms\ntook ... ms",
         "$ seq 5\n1\n...\n5",
+        "$ seq 2\n1\n...\n2\n...",
         "$ word=one\n$ echo $word |\n> cat\none",
     ],
 )

@@ -11,6 +11,12 @@ LIBRARY_FLAGS = [
     "-fno-semantic-interposition",
 ]
 
+TEST_FLAGS = [
+    # Assertion macros are slow to optimise and gain nothing from it.
+    "-O0",
+    "-U_FORTIFY_SOURCE",
+]
+
 ENGINE_FLAGS = [
     # Each of these saves a get a few instructions.
     "-fno-plt",

@@ -36,8 +36,9 @@ def offline_dependencies(name = ".deps"):
         "cc/cc_binary.bzl": _forward("cc_binary"),
         "cc/cc_library.bzl": _forward("cc_library"),
         "cc/cc_test.bzl": _forward("cc_test"),
+        "cc/common/cc_common.bzl": 'load(":native.bzl", "native_cc_common")\ncc_common = native_cc_common\n',
         "cc/common/cc_info.bzl": 'load(":native.bzl", "NativeCcInfo")\nCcInfo = NativeCcInfo\n',
-        "cc/common/native.bzl": "NativeCcInfo = CcInfo\n",
+        "cc/common/native.bzl": "NativeCcInfo = CcInfo\nnative_cc_common = cc_common\n",
         "cc/compiler/BUILD": _compilers("clang", "clang-cl", "emscripten", "gcc", "msvc-cl"),
         "cc/defs.bzl": _forward("cc_binary", "cc_import", "cc_library", "cc_test", "cc_toolchain", "cc_toolchain_suite"),
     })

@@ -23,7 +23,7 @@ def by_source(commands, *folders):
     named = {
         re.sub(folder, "", words[words.index("-c") + 1]): words for words in commands
     }
-    # Bazel follows abseil's own rules, and only CMake precompiles headers.
+    # Bazel follows abseil's own rules, and each precompiles headers in its own way.
     return {
         source: words
         for source, words in named.items()

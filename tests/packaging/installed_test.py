@@ -216,6 +216,7 @@ cc_binary(name = "main", srcs = ["main.cc"], deps = ["@slabcache"])
         "run",
         # The sandbox's private /tmp would hide a checkout that lies there.
         "--sandbox_add_mount_pair=/tmp",
+        "--define=precompile_headers=false",  # As in any other project.
         "--per_file_copt=external/slabcache.*@-O0",  # To save time.
         "//:main",
         env=os.environ | {"LD_LIBRARY_PATH": ""},

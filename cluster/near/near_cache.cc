@@ -132,6 +132,10 @@ class NearCache::State {
   template <typename Command, typename... Rest>
   Status Store(Command command, Resend resend, std::string_view key,
                std::string_view value, Attributes attributes, Rest... rest) {
+    if (!attributes.tags.empty() || attributes.stale.count() != 0) {
+      return {SLABCACHE_INVALID_ARGUMENT,
+              "memcached has no tags and no stale periods"};
+    }
     if (Status status = internal::CheckValue(value); !status) return status;
     return Write(key, attributes.ttl, resend, [&](memcached_st* client) {
       return command(client, key.data(), key.size(), value.data(), value.size(),

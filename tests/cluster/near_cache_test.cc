@@ -126,6 +126,14 @@ TEST_CASE_FIXTURE(Fleet, "a swap that would keep the TTL is refused") {
   CHECK(stock.Get("k") == "kept");
 }
 
+TEST_CASE_FIXTURE(Fleet, "a write with tags or a stale period is refused") {
+  CHECK(cache.Set("key", "value", {.tags = {"tenant"}}) ==
+        SLABCACHE_INVALID_ARGUMENT);
+  CHECK(cache.Add("key", "value", {.stale = seconds(1)}) ==
+        SLABCACHE_INVALID_ARGUMENT);
+  CHECK(cache.Get("key").status() == SLABCACHE_NOT_FOUND);
+}
+
 TEST_CASE_FIXTURE(Fleet, "a copy carries the server's CAS token") {
   CHECK(cache.CompareAndSwap("k", "v", 1) == SLABCACHE_NOT_FOUND);
   REQUIRE(cache.Set("k", "first"));

@@ -26,7 +26,7 @@ ClassId ActiveClasses::ClassFor(ClassId id) const {
   return id;
 }
 
-// True of `permanent` classes, one of which is the largest.
+// Picks `permanent` evenly spaced classes, including the largest.
 bool ActiveClasses::IsPermanent(ClassId id) const {
   const uint32_t classes = slabs_.classes().count();
   const uint32_t permanent =

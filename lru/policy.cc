@@ -14,8 +14,8 @@ constexpr double kNearlyAsStale = 0.8;
 constexpr double kTaking = 0.5;
 constexpr double kGiving = -0.5;
 
-// Staleness grows no faster than the clock, so a comparison holds until the
-// clock has advanced by some share of what it found.
+// Staleness grows no faster than the clock, so a comparison is reused until the
+// clock has advanced by this share of the staleness that it found.
 constexpr double kLifeOfComparison = 1.0 / 16;
 
 }  // namespace
@@ -44,7 +44,7 @@ bool Policy::NoteAllocation(Locker& locker, uint64_t bytes) {
   return ticked;
 }
 
-ClassId Policy::ChooseClass(ClassId needy, ProtectedItems protected_items) {
+ClassId Policy::ChooseClass(ClassId requester, ProtectedItems protected_items) {
   Comparison last = {Load(comparison_->made_at), Load(comparison_->staleness),
                      Load(comparison_->stalest)};
   auto is_due = [&](ClassId id, double extra_pages) {
@@ -52,11 +52,11 @@ ClassId Policy::ChooseClass(ClassId needy, ProtectedItems protected_items) {
            kNearlyAsStale * last.staleness;
   };
   if (clock_.bytes() - last.made_at < kLifeOfComparison * last.staleness) {
-    if (is_due(needy, kTaking)) return needy;
+    if (is_due(requester, kTaking)) return requester;
     if (is_due(last.stalest, kGiving)) return last.stalest;
   }
   last = Compare(protected_items);
-  return is_due(needy, kTaking) ? needy : last.stalest;
+  return is_due(requester, kTaking) ? requester : last.stalest;
 }
 
 void Policy::FindVictims(Locker& locker, ClassId id, Victims& victims) {

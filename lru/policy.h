@@ -132,10 +132,10 @@ class Policy final : private PageObserver {
   }
   // Drives the clock, and returns whether it ticked.
   bool NoteAllocation(Locker& locker, uint64_t bytes);
-  // The class to evict from when `needy` wants room, or kNoClass if none holds
-  // items. It is `needy` itself if that is nearly as stale as any, since then
-  // no page has to move.
-  ClassId ChooseClass(ClassId needy, ProtectedItems protected_items);
+  // The class to evict from when `requester` wants room, or kNoClass if none
+  // holds items. It is `requester` itself if that is nearly as stale as any,
+  // since then no page has to move.
+  ClassId ChooseClass(ClassId requester, ProtectedItems protected_items);
   // Does a bounded amount of work, and so may find none.
   void FindVictims(Locker& locker, ClassId id, Victims& victims);
 

@@ -63,7 +63,8 @@ bool Tuning::NoteReturn(Ghost ghost, ClassId id) {
   return true;
 }
 
-// An average over about one lap. It is below 1 where items are chains.
+// Updates the class's average of items for each chunk, over about one lap. It
+// is below 1 if items span several chunks.
 void Tuning::NoteSweep(ClassId id, uint32_t chunks, uint32_t items) {
   float& average = state_.classes[id].items_per_chunk;
   const float before = Load(average);

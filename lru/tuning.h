@@ -131,7 +131,10 @@ class Tuning {
   float greatest_weight() const { return Load(state_.state->greatest_weight); }
 
   void Count(size_t column, uint32_t count = 1) {
-    const size_t row = this_thread.token & (state_.row_count - 1);
+    // A thread that has only written has no id yet.
+    const size_t row =
+        (this_thread.id != 0 ? this_thread.id : this_thread.writer_slot) &
+        (state_.row_count - 1);
     AddAsOwner(state_.rows[row * row_size_ + column], count);
   }
   // The column's growth since it was last `seen`.

@@ -71,7 +71,8 @@ uint64_t OldestEpochInUse(const ProcessLocked& lock) {
   bool has_fenced = false;
   ForEachAnnouncement(lock, [&](const Announcement& announcement) {
     if (!announcement.is_taken) return;
-    // An epoch passes between the two words, and is always in one of them.
+    // An epoch can move between the two words, so outer_call is read both
+    // before and after call.
     if (&announcement != this_thread.announcement) {
       if (!std::exchange(has_fenced, true)) HeavyFence();
       note(announcement.outer_call);

@@ -43,7 +43,7 @@ class LibraryCall {
 
  private:
   friend class CallerCode;
-  friend class Intermission;
+  friend class EpochPause;
 
   [[gnu::cold]] static bool RegisterThread();
   static void Announce(uint64_t epoch) {
@@ -76,12 +76,12 @@ class CallerCode {
 
 // The same for a stretch that may be long. It holds up no freeing, so the outer
 // call must be using nothing that could be retired.
-class Intermission {
+class EpochPause {
  public:
-  Intermission() { LibraryCall::Announce(0); }
-  Intermission(const Intermission&) = delete;
-  Intermission& operator=(const Intermission&) = delete;
-  ~Intermission() { LibraryCall::Announce(LoadAcquire(current_epoch)); }
+  EpochPause() { LibraryCall::Announce(0); }
+  EpochPause(const EpochPause&) = delete;
+  EpochPause& operator=(const EpochPause&) = delete;
+  ~EpochPause() { LibraryCall::Announce(LoadAcquire(current_epoch)); }
 };
 
 class Retirable {

@@ -12,9 +12,9 @@
 namespace slabcache::internal {
 namespace {
 
-// A process starts at a random token and counts up, so its threads pick
+// A process starts at a random id and counts up, so its threads pick
 // different rows of any small table.
-constinit std::atomic<uint64_t> next_token = 0;
+constinit std::atomic<uint64_t> next_id = 0;
 constinit std::atomic<bool> number_is_taken[ThisThread::kNumbers] = {};
 
 // It takes the key's value, since macOS has freed this_thread by the time that
@@ -42,10 +42,10 @@ constinit Keys keys = {};
 }  // namespace
 
 void ThisThread::Identify() {
-  if (token == 0) {
+  if (id == 0) {
     uint64_t unset = 0;
-    next_token.compare_exchange_strong(unset, RandomNumber());
-    token = next_token++;
+    next_id.compare_exchange_strong(unset, RandomNumber());
+    id = next_id++;
   }
   if (number != 0 || !keys.exist) return;
   for (uint32_t candidate = 1; candidate < kNumbers; ++candidate) {
@@ -62,7 +62,7 @@ void ThisThread::StartAfresh() {
   for (std::atomic<bool>& is_taken : number_is_taken) is_taken = false;
   // Another thread may now take the number that this one had.
   if (keys.exist) pthread_setspecific(keys.number, nullptr);
-  next_token = 0;
+  next_id = 0;
   *this = {.announcement = announcement};
 }
 

@@ -25,7 +25,7 @@ struct ThisThread {
   static constexpr uint32_t kNumbers = 256;
 
   // Differs from every other thread's, on the whole host. 0 until Identify().
-  uint64_t token = 0;
+  uint64_t id = 0;
   uint64_t random = 0;  // For sampling events.
   // The writer slot that it last locked, before masking.
   uint32_t writer_slot = 0;

@@ -4,7 +4,7 @@
 // holds an advisory lock on the byte of the cache's file that has that number.
 // Lock words, leases and rows of counters name their owner by that id. To learn
 // whether an owner is alive, anyone asks the kernel whether its byte is locked.
-// That involves no process id, so it works between containers.
+// That normally involves no process id, so it works between containers.
 //
 // A live participant must never seem dead, so the lock has to outlast what a
 // host program may do by accident:

@@ -1,8 +1,9 @@
-// The one deliberate data race. A lock-free reader looks at memory that a
-// writer may be changing, bounds-checks whatever it finds, and trusts none of
-// it until it has seen that the bucket's version held still. Eviction reads a
-// victim's key the same way, and trusts it once it finds that very chunk under
-// the bucket's lock. docs/architecture.md has the memory-ordering argument.
+// Marks deliberate data races. In the main one, a lock-free reader looks at
+// memory that a writer may be changing, bounds-checks whatever it finds, and
+// trusts none of it until it has seen that the bucket's version held still.
+// Eviction reads a victim's key the same way, and trusts it once it finds that
+// very chunk under the bucket's lock. docs/architecture.md has the
+// memory-ordering argument.
 #ifndef SLABCACHE_SYNC_RACY_H_
 #define SLABCACHE_SYNC_RACY_H_
 

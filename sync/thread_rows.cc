@@ -35,7 +35,7 @@ void ThreadRows::TryToClaim() {
     if (Load(owners_[row]) == 0 && claim(row, 0)) return;
   }
   const uint32_t row =
-      (this_thread.token + FetchAdd(next_to_ask_about_, 1)) & (count_ - 1);
+      (this_thread.id + FetchAdd(next_to_ask_about_, 1)) & (count_ - 1);
   const ParticipantId owner = Load(owners_[row]);
   if (participant_.LivenessOf(owner) == Liveness::kDead) claim(row, owner);
 }

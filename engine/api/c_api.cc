@@ -65,7 +65,7 @@ slabcache_status slabcache_resize(slabcache_t* cache, uint64_t bytes) {
 }
 
 slabcache_status slabcache_get_time(slabcache_t* cache, int64_t* now_ms) {
-  return CallToRead(
+  return CallWithoutLookup(
       cache,
       [&](const Core& core) {
         *now_ms = static_cast<int64_t>(core.clock.Precise());

@@ -162,8 +162,8 @@ slabcache_status ReadLatestView(slabcache_t* cache, Body body) {
 }
 
 template <typename Body, typename... Arguments>
-slabcache_status CallToRead(slabcache_t* cache, Body body,
-                            Arguments... arguments) {
+slabcache_status CallWithoutLookup(slabcache_t* cache, Body body,
+                                   Arguments... arguments) {
   return Checked([&] { return ReadLatestView(cache, body); }, arguments...);
 }
 

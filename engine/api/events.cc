@@ -54,7 +54,8 @@ slabcache_status TryNext(slabcache_listener_t& stream, slabcache_event& event) {
     if (!core.IsCurrent()) return SLABCACHE_CLOSED;
     if (listener.IsListening(core)) {
       if (listener.Next(core, event)) return SLABCACHE_OK;
-      // That is when a handle learns that another cache has taken the path.
+      // Reading the clock also checks whether another file has replaced this
+      // one.
       core.clock.Now();
       return SLABCACHE_NOT_FOUND;
     }
@@ -100,17 +101,11 @@ slabcache_status slabcache_listener_next(slabcache_listener_t* listener,
                                          int64_t wait_ms,
                                          slabcache_event* event) {
   auto wait = [&] {
-    for (int64_t start = 0;;) {
+    // A listener that kept right behind the writers would take each line of
+    // the ring from them while they were still filling it.
+    for (Poller poller(wait_ms, /*shortest_pause_us=*/1000);;) {
       const slabcache_status status = TryNext(*listener, *event);
-      if (status != SLABCACHE_NOT_FOUND || wait_ms <= 0) return status;
-      if (start == 0) start = MonotonicMicroseconds();
-      const int64_t pause_us =
-          NextPause(MonotonicMicroseconds() - start, wait_ms);
-      if (pause_us == 0) return status;
-      // A listener that kept right behind the writers would take each line of
-      // the ring from them while they were still filling it.
-      const Intermission intermission;
-      Sleep(std::chrono::microseconds(std::max<int64_t>(pause_us, 1000)));
+      if (status != SLABCACHE_NOT_FOUND || !poller.Pause()) return status;
     }
   };
   return Checked(wait, Required{"the listener", listener != nullptr},

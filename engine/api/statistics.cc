@@ -33,7 +33,7 @@ slabcache_status CallForText(slabcache_t* cache, char** text, Write write) {
 
 slabcache_status slabcache_get_statistics(slabcache_t* cache,
                                           slabcache_statistics* statistics) {
-  return CallToRead(
+  return CallWithoutLookup(
       cache,
       [&](const Core& core) {
         return ToStatus(CopyToCaller(GeneralStatistics(core), statistics));
@@ -44,7 +44,7 @@ slabcache_status slabcache_get_statistics(slabcache_t* cache,
 slabcache_status slabcache_get_class_statistics(
     slabcache_t* cache, uint32_t slab_class,
     slabcache_class_statistics* statistics) {
-  return CallToRead(
+  return CallWithoutLookup(
       cache,
       [&](const Core& core) {
         const auto classes = ClassStatistics(core);
@@ -59,7 +59,7 @@ slabcache_status slabcache_get_class_statistics(
 
 slabcache_status slabcache_get_settings(slabcache_t* cache,
                                         slabcache_settings* settings) {
-  return CallToRead(
+  return CallWithoutLookup(
       cache,
       [&](const Core& core) {
         return ToStatus(CopyToCaller(CacheSettings(core), settings));
@@ -84,14 +84,14 @@ slabcache_status slabcache_prometheus(slabcache_t* cache, char** text) {
 
 slabcache_status slabcache_stat(slabcache_t* cache, const char* name,
                                 uint64_t* value) {
-  return CallToRead(
+  return CallWithoutLookup(
       cache, [&](const Core& core) { return GetStatistic(core, name, *value); },
       Required{"the name", name != nullptr},
       Output("the place for the value", value));
 }
 
 slabcache_status slabcache_stats_reset(slabcache_t* cache) {
-  return CallToRead(cache, [](Core& core) {
+  return CallWithoutLookup(cache, [](Core& core) {
     ResetTally(core);
     return SLABCACHE_OK;
   });

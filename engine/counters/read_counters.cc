@@ -13,7 +13,7 @@ uint64_t ReadCounters::Sum(const ThreadRows& rows, uint32_t column) const {
 
 void ReadCounters::CountWithoutRow(ThreadRows& rows, uint32_t column) {
   rows.AskForRow();
-  const size_t row = this_thread.token & (rows.count() - 1);
+  const size_t row = this_thread.id & (rows.count() - 1);
   FetchAdd(state_.shared_rows[row * row_size_ + column], 1);
 }
 

@@ -79,8 +79,8 @@ void Tap::Free(uint32_t slot) {
   StoreRelease(state_->slots[slot].owner, 0);
 }
 
-// Others may be doing the same. Whoever stores last finds that it is still
-// true.
+// Several threads may update a limit at once. Each computes it again after its
+// store, so the last store is correct.
 void Tap::UpdateHashLimits() {
   for (int group = 0; group < kGroups; ++group) {
     for (;;) {

@@ -14,6 +14,7 @@
 #include "engine/items/bytes.h"
 #include "engine/time/clock.h"
 #include "platform/atomic.h"
+#include "platform/inline.h"
 #include "platform/thread.h"
 #include "slabcache/slabcache.h"
 #include "sync/participant.h"
@@ -79,8 +80,10 @@ class Tap {
     return hash <= Load(state_->hash_limits[group]);
   }
   // The listeners that want this event, as bits. The key's start is enough.
-  uint32_t Select(slabcache_event_kind kind, uint64_t hash,
-                  std::string_view key) const {
+  // With a prefix or a random sample, every operation gets this far and few get
+  // further, so it is inline.
+  SLABCACHE_INLINE uint32_t Select(slabcache_event_kind kind, uint64_t hash,
+                                   std::string_view key) const {
     uint32_t listeners = 0;
     for (uint32_t rest = LoadAcquire(state_->active); rest != 0;
          rest &= rest - 1) {
@@ -129,8 +132,8 @@ class Tap {
  private:
   // A linear congruential generator, with Knuth's multiplier.
   static uint64_t NextRandom() {
-    return this_thread.random = this_thread.random * 6364136223846793005 +
-                                (this_thread.token | 1);
+    return this_thread.random =
+               this_thread.random * 6364136223846793005 + (this_thread.id | 1);
   }
 
   static bool HasPrefix(const Slot& slot, std::string_view key) {

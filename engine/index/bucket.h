@@ -37,10 +37,10 @@ struct alignas(kCacheLine) Bucket {
   static constexpr uint8_t kEmpty = 0;
   // In the last slot only: its entry is the next bucket, and this one is full.
   static constexpr uint8_t kLink = 1;
-  // Any other tag is a byte of the hash of the key in that slot's chunk.
-  static constexpr uint8_t kFirstKeyTag = 2;
+  // Any other value is from the hash of the key in that slot's chunk.
+  static constexpr uint8_t kFirstHashByte = 2;
 
-  uint8_t tags[kSlots];
+  uint8_t hash_bytes[kSlots];
   LockWord version;  // A home bucket's guards its overflow buckets too.
   Chunk chunks[kSlots];
 };
@@ -48,10 +48,10 @@ static_assert(sizeof(Bucket) == kCacheLine);
 
 namespace portable {
 
-inline SlotSet SlotsTagged(const Bucket& bucket, uint8_t tag) {
+inline SlotSet SlotsWithByte(const Bucket& bucket, uint8_t hash_byte) {
   SlotSet slots = 0;
   for (int slot = 0; slot < Bucket::kSlots; ++slot) {
-    slots |= (bucket.tags[slot] == tag ? 1U : 0U) << slot;
+    slots |= (bucket.hash_bytes[slot] == hash_byte ? 1U : 0U) << slot;
   }
   return slots;
 }
@@ -68,14 +68,15 @@ inline SlotSet SlotsWithFingerprint(const Bucket& bucket,
 
 }  // namespace portable
 
-// The load of the tags takes in the version too, and masks it out. To
+// The load of the hash bytes takes in the version too, and masks it out. To
 // ThreadSanitizer that is a race with a writer who is waiting for the bucket.
 #if defined(__SSE2__) && !defined(ABSL_HAVE_THREAD_SANITIZER)
 
-inline SlotSet SlotsTagged(const Bucket& bucket, uint8_t tag) {
+inline SlotSet SlotsWithByte(const Bucket& bucket, uint8_t hash_byte) {
   const auto* line = reinterpret_cast<const __m128i*>(&bucket);
   // With _mm_set1_epi8(), GCC may store one byte and load four, which stalls.
-  const __m128i wanted = _mm_set1_epi32(static_cast<int>(tag * 0x01010101U));
+  const __m128i wanted =
+      _mm_set1_epi32(static_cast<int>(hash_byte * 0x01010101U));
   return _mm_movemask_epi8(_mm_cmpeq_epi8(line[0], wanted)) & Bucket::kAllSlots;
 }
 
@@ -93,12 +94,14 @@ inline SlotSet SlotsWithFingerprint(const Bucket& bucket,
 
 #elif defined(__AARCH64EL__) && !defined(ABSL_HAVE_THREAD_SANITIZER)
 
-inline SlotSet SlotsTagged(const Bucket& bucket, uint8_t tag) {
+inline SlotSet SlotsWithByte(const Bucket& bucket, uint8_t hash_byte) {
   // NEON cannot gather a bit from each lane, so each lane that matches gives
   // its slot's bit to a sum. Slots N and N + 8 make one 16-bit lane of that.
   constexpr uint8x16_t kBits = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8};
-  const uint8x16_t tags = vld1q_u8(reinterpret_cast<const uint8_t*>(&bucket));
-  const uint8x16_t bits = vandq_u8(vceqq_u8(tags, vdupq_n_u8(tag)), kBits);
+  const uint8x16_t hash_bytes =
+      vld1q_u8(reinterpret_cast<const uint8_t*>(&bucket));
+  const uint8x16_t bits =
+      vandq_u8(vceqq_u8(hash_bytes, vdupq_n_u8(hash_byte)), kBits);
   return vaddvq_u16(
       vreinterpretq_u16_u8(vzip1q_u8(bits, vextq_u8(bits, bits, 8))));
 }
@@ -117,7 +120,7 @@ inline SlotSet SlotsWithFingerprint(const Bucket& bucket,
 
 #else
 
-using portable::SlotsTagged;
+using portable::SlotsWithByte;
 using portable::SlotsWithFingerprint;
 
 #endif

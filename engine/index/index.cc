@@ -53,7 +53,7 @@ std::pair<const Bucket*, const Bucket*> Index::Tail(Locker& locker,
                                                     const Bucket& home) const {
   const Bucket* previous = nullptr;
   const Bucket* last = &home;
-  for (uint32_t hops = 0; last->tags[Bucket::kLastSlot] == Bucket::kLink;
+  for (uint32_t hops = 0; last->hash_bytes[Bucket::kLastSlot] == Bucket::kLink;
        ++hops) {
     previous = last;
     last = Next(*last);
@@ -65,7 +65,7 @@ std::pair<const Bucket*, const Bucket*> Index::Tail(Locker& locker,
 BucketSlot Index::AddSlot(Locker& locker, const Bucket& home,
                           ChunkList& free_buckets) {
   const Bucket* last = Tail(locker, home).first;
-  const SlotSet empty = SlotsTagged(*last, Bucket::kEmpty);
+  const SlotSet empty = SlotsWithByte(*last, Bucket::kEmpty);
   if (empty != 0) return {last, First(empty)};
 
   const Chunk overflow =
@@ -74,7 +74,7 @@ BucketSlot Index::AddSlot(Locker& locker, const Bucket& home,
   auto* added = reinterpret_cast<Bucket*>(slabs_.Address(overflow));
   *added = {};
   const BucketSlot link = {last, Bucket::kLastSlot};
-  Fill({added, 0}, link.tag(), link.chunk());
+  Fill({added, 0}, link.hash_byte(), link.chunk());
   Fill(link, Bucket::kLink, overflow);
   return {added, 1};
 }
@@ -87,7 +87,7 @@ void Index::Shorten(Locker& locker, const Bucket& home, BucketSlot hole,
     const SlotSet keys = KeySlots(*last);
     locker.Require(keys != 0);
     const BucketSlot from = {last, First(keys)};
-    Fill(to, from.tag(), from.chunk());
+    Fill(to, from.hash_byte(), from.chunk());
     Fill(from, Bucket::kEmpty, 0);
   };
   if (hole.bucket == last) {
@@ -143,18 +143,19 @@ bool Index::Shrink(Locker& locker, ChunkList& free_buckets) {
   const Bucket& child = BucketAt(number);
   const Lock parent_lock(locker, Mutable(parent).version);
   const Lock child_lock(locker, Mutable(child).version);
-  const int empty = std::popcount(SlotsTagged(parent, Bucket::kEmpty)) +
-                    std::popcount(SlotsTagged(child, Bucket::kEmpty));
+  const int empty = std::popcount(SlotsWithByte(parent, Bucket::kEmpty)) +
+                    std::popcount(SlotsWithByte(child, Bucket::kEmpty));
   const bool fits = empty >= Bucket::kSlots && Next(parent) == nullptr &&
                     Next(child) == nullptr;
   if (!fits && free_buckets.count < 2) return false;
-  // A tag is all that a merge needs to know of a key, so no item is touched.
+  // A hash byte is all that a merge needs to know of a key, so no item is
+  // touched.
   for (SlotSet keys = 0; (keys = KeySlots(child)) != 0;) {
     const BucketSlot from = {&child, First(keys)};
-    const uint8_t tag = from.tag();
+    const uint8_t hash_byte = from.hash_byte();
     const Chunk chunk = from.chunk();
     Remove(locker, child, from, 0, kNoGhost, free_buckets);
-    Fill(AddSlot(locker, parent, free_buckets), tag, chunk);
+    Fill(AddSlot(locker, parent, free_buckets), hash_byte, chunk);
   }
   Resize(number);
   return true;

@@ -2,7 +2,7 @@
 // bucket at a time, in pages from the same pool as the items'.
 //
 // A hash supplies the bucket (bits 0-31), a ghost's fingerprint (32-53) and the
-// tag (56-63). Every bucket of an overflow chain but the last is full.
+// hash byte (56-63). Every bucket of an overflow chain but the last is full.
 #ifndef SLABCACHE_ENGINE_INDEX_INDEX_H_
 #define SLABCACHE_ENGINE_INDEX_INDEX_H_
 
@@ -84,7 +84,7 @@ struct BucketSlot {
 
   explicit operator bool() const { return bucket != nullptr; }
   Chunk chunk() const { return Load(bucket->chunks[position]); }
-  uint8_t tag() const { return bucket->tags[position]; }
+  uint8_t hash_byte() const { return bucket->hash_bytes[position]; }
 };
 
 // `free_buckets` is always the caller's list of free chunks of the overflow
@@ -101,8 +101,8 @@ class Index {
 
   Index(const Regions& regions, Slabs& slabs, const Items& items);
 
-  static uint8_t TagOf(uint64_t hash) {
-    return std::max<uint8_t>(hash >> 56, Bucket::kFirstKeyTag);
+  static uint8_t HashByteOf(uint64_t hash) {
+    return std::max<uint8_t>(hash >> 56, Bucket::kFirstHashByte);
   }
 
   // ---- Looking. Safe with no lock, if the result is then validated. ----
@@ -124,7 +124,7 @@ class Index {
   }
   // The overflow bucket that follows, if there is a valid one.
   const Bucket* Next(const Bucket& bucket) const {
-    if (bucket.tags[Bucket::kLastSlot] != Bucket::kLink) [[likely]] {
+    if (bucket.hash_bytes[Bucket::kLastSlot] != Bucket::kLink) [[likely]] {
       return nullptr;
     }
     const Chunk overflow = Load(bucket.chunks[Bucket::kLastSlot]);
@@ -135,13 +135,17 @@ class Index {
     return valid ? &BucketIn(overflow) : nullptr;
   }
 
-  // The first slot with the hash's tag whose chunk, in bounds, is accepted.
+  // The first slot with the hash's hash byte whose chunk, in bounds, is
+  // accepted.
   template <typename Accept>
   SLABCACHE_INLINE BucketSlot Find(const Bucket& home, uint64_t hash,
                                    Accept accept) const {
-    const uint8_t tag = TagOf(hash);
+    const uint8_t hash_byte = HashByteOf(hash);
     return Search(
-        home, [tag](const Bucket& bucket) { return SlotsTagged(bucket, tag); },
+        home,
+        [hash_byte](const Bucket& bucket) {
+          return SlotsWithByte(bucket, hash_byte);
+        },
         accept);
   }
   // Calls visit(Chunk) for every key of the bucket and its overflow.
@@ -157,7 +161,7 @@ class Index {
   // be out of bounds, and is only for prefetching.
   static Chunk FirstCandidate(const Bucket& home, uint64_t hash) {
     const RacyReads racy;
-    const SlotSet slots = SlotsTagged(home, TagOf(hash));
+    const SlotSet slots = SlotsWithByte(home, HashByteOf(hash));
     return slots != 0 ? Load(home.chunks[First(slots)]) : kNoChunk;
   }
 
@@ -182,15 +186,15 @@ class Index {
 
   // Whether Insert() would take one of the `free_buckets`.
   bool NeedsOverflowBucket(Locker& locker, const Bucket& home) const {
-    return SlotsTagged(home, Bucket::kEmpty) == 0 &&
-           SlotsTagged(*Tail(locker, home).first, Bucket::kEmpty) == 0;
+    return SlotsWithByte(home, Bucket::kEmpty) == 0 &&
+           SlotsWithByte(*Tail(locker, home).first, Bucket::kEmpty) == 0;
   }
   // Returns the key's ghost, whose slot it takes.
   Ghost Insert(Locker& locker, const Bucket& home, uint64_t hash, Chunk chunk,
                ChunkList& free_buckets) {
-    const SlotSet empty = SlotsTagged(home, Bucket::kEmpty);
+    const SlotSet empty = SlotsWithByte(home, Bucket::kEmpty);
     if (empty == 0) [[unlikely]] {
-      Fill(AddSlot(locker, home, free_buckets), TagOf(hash), chunk);
+      Fill(AddSlot(locker, home, free_buckets), HashByteOf(hash), chunk);
       return kNoGhost;
     }
     const SlotSet own = GhostSlots(home, hash);
@@ -200,7 +204,7 @@ class Index {
     const SlotSet later =
         empty & ~SlotSet{0} << ((hash >> 48 & 0xff) * Bucket::kSlots >> 8);
     const SlotSet other = later != 0 ? later : empty;
-    Fill({&home, First(own != 0 ? own : other)}, TagOf(hash), chunk);
+    Fill({&home, First(own != 0 ? own : other)}, HashByteOf(hash), chunk);
     return ghost;
   }
   // The slot's key is now in another chunk.
@@ -210,7 +214,7 @@ class Index {
   // Leaves the ghost, if there is one and the bucket has room for it.
   void Remove(Locker& locker, const Bucket& home, BucketSlot slot,
               uint64_t hash, Ghost ghost, ChunkList& free_buckets) {
-    if (home.tags[Bucket::kLastSlot] == Bucket::kLink) [[unlikely]] {
+    if (home.hash_bytes[Bucket::kLastSlot] == Bucket::kLink) [[unlikely]] {
       Shorten(locker, home, slot, free_buckets);
       return;
     }
@@ -278,11 +282,11 @@ class Index {
   }
   static SlotSet GhostSlots(const Bucket& home, uint64_t hash) {
     return SlotsWithFingerprint(home, Fingerprint(hash)) &
-           SlotsTagged(home, Bucket::kEmpty);
+           SlotsWithByte(home, Bucket::kEmpty);
   }
   static SlotSet KeySlots(const Bucket& bucket) {
-    return Bucket::kAllSlots & ~SlotsTagged(bucket, Bucket::kEmpty) &
-           ~SlotsTagged(bucket, Bucket::kLink);
+    return Bucket::kAllSlots & ~SlotsWithByte(bucket, Bucket::kEmpty) &
+           ~SlotsWithByte(bucket, Bucket::kLink);
   }
   static Ghost GhostIn(const Bucket& home, SlotSet slots) {
     return slots == 0 ? kNoGhost
@@ -295,9 +299,9 @@ class Index {
   static Bucket& Mutable(const Bucket& bucket) {
     return const_cast<Bucket&>(bucket);
   }
-  static void Fill(BucketSlot slot, uint8_t tag, Chunk chunk) {
+  static void Fill(BucketSlot slot, uint8_t hash_byte, Chunk chunk) {
     Store(Mutable(*slot.bucket).chunks[slot.position], chunk);
-    Store(Mutable(*slot.bucket).tags[slot.position], tag);
+    Store(Mutable(*slot.bucket).hash_bytes[slot.position], hash_byte);
   }
 
   template <typename Select, typename Accept>

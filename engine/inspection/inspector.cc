@@ -74,21 +74,21 @@ Inspector::~Inspector() = default;
 Condition Inspector::condition() const { return cache_->condition(); }
 
 std::optional<Counters> Inspector::ReadCounters() const {
-  using internal::ClassEvent;
+  using internal::ClassCounter;
   if (!cache_->has_runtime()) return std::nullopt;
   const Core& core = cache_->core();
   const internal::Tally tally = AddUp(core);
   Counters counters = {tally.get_misses, tally.eviction_age_ms,
-                       std::vector<ClassCounters>(settings_.classes.size())};
+                       std::vector<metrics::Figures>(settings_.classes.size())};
   for (ClassId id = 0; id < tally.classes.size(); ++id) {
     const internal::ClassTally& counts = tally.classes[id];
-    ClassCounters& sum =
+    metrics::Figures& sum =
         counters.classes[core.classes().HoldsItems(id) ? id : kNoClass];
     sum.hits += counts.get_hits;
-    sum.stores += counts.events[ClassEvent::kStore];
-    sum.evictions += counts.events[ClassEvent::kEviction];
-    sum.reclaimed += counts.events[ClassEvent::kReclaim];
-    sum.refusals += counts.events[ClassEvent::kOutOfMemory];
+    sum.stores += counts.counters[ClassCounter::kStore];
+    sum.evictions += counts.counters[ClassCounter::kEviction];
+    sum.reclaimed += counts.counters[ClassCounter::kReclaim];
+    sum.refusals += counts.counters[ClassCounter::kOutOfMemory];
   }
   return counters;
 }

@@ -17,6 +17,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "engine/metrics/figures.h"
 #include "slabcache/options.h"
 #include "slabcache/slabcache.h"
 
@@ -57,19 +58,12 @@ struct Settings {
   ClassId last_class() const { return classes.size() - 1; }
 };
 
-struct ClassCounters {
-  uint64_t hits = 0;
-  uint64_t stores = 0;
-  uint64_t evictions = 0;
-  uint64_t reclaimed = 0;
-  uint64_t refusals = 0;
-};
-
 struct Counters {
   uint64_t misses;
   uint64_t eviction_age_ms;  // Or 0.
-  // Indexed by ClassId. A race can count an event under kNoClass.
-  std::vector<ClassCounters> classes;
+  // Indexed by ClassId, with only the figures that are counters. A race can
+  // count an event under kNoClass.
+  std::vector<metrics::Figures> classes;
 };
 
 enum class RecoveryReason {

@@ -42,7 +42,7 @@ absl::StatusOr<std::unique_ptr<const ReadOnlyCache>> ReadOnlyCache::Open(
   // An opener records its boot no later than the state, so this order is safe.
   const Header& header = cache->core().header();
   if (stored.header.state == FileState::kOpen && header.boot != boot &&
-      !IsProvenWhole(cache->core())) {
+      !MatchesItemSum(cache->core())) {
     return absl::DataLossError(
         "the cache is unsound: it was left open before a reboot or on another "
         "machine, so opening it here will empty it");

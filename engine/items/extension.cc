@@ -36,13 +36,8 @@ bool HasLongKey(const Items& items, Item item, std::string_view key) {
 }
 
 bool AppendKey(const Items& items, const Item& item, std::string& text) {
-  const bool is_long = item.key().size() == kStoredLongKeySize;
-  text += is_long ? item.key().substr(0, kLongKeyStart) : item.key();
-  if (!is_long) return true;
-  const Extension extension(item);
-  return items.ForEachPart(item, extension.key_tail_offset(),
-                           extension.key_tail_size(),
-                           [&text](std::string_view part) { text += part; });
+  return ForEachPartOfKey(items, item,
+                          [&text](std::string_view part) { text += part; });
 }
 
 ExtendedDraft::ExtendedDraft(const Items& items, const Draft& plain,
@@ -79,7 +74,7 @@ ExtendedDraft::ExtendedDraft(const Items& items, const Draft& plain,
   draft_.value = {start_.data(), size};
   draft_.more = parts_;
   draft_.more_size = key_tail.size() + plain.size();
-  if (plain.kind == Kind::kLive) draft_.kind = Kind::kExtended;
+  if (plain.kind == Kind::kPlain) draft_.kind = Kind::kExtended;
 }
 
 }  // namespace slabcache::internal

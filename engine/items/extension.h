@@ -156,7 +156,17 @@ inline bool HasKey(const Items& items, const Item& item, std::string_view key) {
                                         : HasLongKey(items, item, key);
 }
 
-// Adds the item's whole key to `text`. False as Items::ForEachPiece() is.
+// Calls visit(std::string_view) on the item's whole key, part by part. Like
+// AppendKey(), it is false if the item's chain is not whole.
+template <typename Visit>
+bool ForEachPartOfKey(const Items& items, const Item& item, Visit visit) {
+  const bool is_long = item.key().size() == kStoredLongKeySize;
+  visit(is_long ? item.key().substr(0, kLongKeyStart) : item.key());
+  if (!is_long) return true;
+  const Extension extension(item);
+  return items.ForEachPart(item, extension.key_tail_offset(),
+                           extension.key_tail_size(), visit);
+}
 bool AppendKey(const Items& items, const Item& item, std::string& text);
 
 // Turns a draft with a key of any length into one that can be stored.

@@ -32,9 +32,10 @@ namespace slabcache::internal {
 
 enum class Kind : uint8_t {
   kFree = 0,
-  kLive = 1,
-  kReplaced = 2,  // Live, unless a live item has the same key.
-  kLease = 3,     // Stands in for a value that someone is loading.
+  kPlain = 1,  // A value with a short key, no tags and no stale period.
+  // A new value is being written. It counts only if that write did not finish.
+  kPlainReplaced = 2,
+  kLease = 3,  // Stands in for a value that someone is loading.
   kPiece = 4,
   // The first two again, with an extension; see engine/items/extension.h.
   kExtended = 5,
@@ -48,17 +49,17 @@ inline bool IsExtended(Kind kind) {
 }
 // Whether it has a user's value, and so counts in the statistics.
 inline bool IsLive(Kind kind) {
-  return kind == Kind::kLive || kind == Kind::kExtended;
+  return kind == Kind::kPlain || kind == Kind::kExtended;
 }
 inline bool IsReplaced(Kind kind) {
-  return kind == Kind::kReplaced || kind == Kind::kExtendedReplaced;
+  return kind == Kind::kPlainReplaced || kind == Kind::kExtendedReplaced;
 }
 // These two go between a live kind and the same kind replaced.
 inline Kind Replaced(Kind kind) {
-  return kind == Kind::kLive ? Kind::kReplaced : Kind::kExtendedReplaced;
+  return kind == Kind::kPlain ? Kind::kPlainReplaced : Kind::kExtendedReplaced;
 }
 inline Kind Restored(Kind kind) {
-  return kind == Kind::kReplaced ? Kind::kLive : Kind::kExtended;
+  return kind == Kind::kPlainReplaced ? Kind::kPlain : Kind::kExtended;
 }
 
 // A longer key is stored as its start and its hash, which together have a size
@@ -73,7 +74,7 @@ struct Draft {
   std::string_view value;
   uint32_t flags = 0;
   Time deadline = kNever;
-  Kind kind = Kind::kLive;
+  Kind kind = Kind::kPlain;
   // Further parts of the value, and their total size.
   std::span<const std::string_view> more = {};
   uint64_t more_size = 0;
@@ -124,6 +125,11 @@ class Item {
   }
 
   bool chained() const { return size_field() == kChained; }
+  // Whether it is plain, in one chunk, and short of its deadline: the only item
+  // that the inline paths of gets and sets deal with.
+  bool IsUsual(Time now) const {
+    return kind() == Kind::kPlain && now < deadline() && !chained();
+  }
   uint64_t value_size() const {
     return chained() ? Load(chain().value_size) : size_field();
   }
@@ -152,7 +158,8 @@ class Item {
                      : footprint();
   }
 
-  // A piece's. Only `next` is stored truth; recovery rewrites the other two.
+  // For a piece. Only `next` is part of the stored format, and recovery
+  // rewrites the other two.
   Chunk next() const { return static_cast<Chunk>(identity_); }
   Chunk head() const { return identity_ >> 32; }
   Chunk skip() const { return static_cast<Chunk>(deadline()); }
@@ -257,7 +264,8 @@ class MutableItem : public Item {
     StoreRelease(const_cast<Chain&>(chain()).next, piece);
   }
 
-  // Item::Write() over this item, which has the same key and is lost first.
+  // Overwrites this item, which has the same key. It is marked free first, so a
+  // kill leaves a miss and never a torn value.
   SLABCACHE_INLINE void Overwrite(const Draft& draft, uint64_t cas) {
     SetState(0);
     ReleaseFence();

@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "engine/counters/events.h"
+#include "engine/counters/counters.h"
 #include "engine/counters/eviction_ages.h"
 #include "engine/counters/read_counters.h"
 #include "engine/events/tap.h"
@@ -70,12 +70,12 @@ class Core {
   Region MarksOfPages(PageId first, PageId end) const;
 
   RebalancerState& rebalancer() { return *runtime_.rebalancer; }
-  Baseline<Event>& baseline() { return *runtime_.baseline; }
-  const Baseline<Event>& baseline() const { return *runtime_.baseline; }
-  Baseline<ClassEvent>& baseline(ClassId id) {
+  Baseline<Counter>& baseline() { return *runtime_.baseline; }
+  const Baseline<Counter>& baseline() const { return *runtime_.baseline; }
+  Baseline<ClassCounter>& baseline(ClassId id) {
     return runtime_.class_baselines[id];
   }
-  const Baseline<ClassEvent>& baseline(ClassId id) const {
+  const Baseline<ClassCounter>& baseline(ClassId id) const {
     return runtime_.class_baselines[id];
   }
 

@@ -11,7 +11,7 @@ namespace slabcache::internal {
 // Tells the sweep for dead items of one that is in the page.
 void NoteInPage(Core& core, PageId page, Item item);
 
-// An item of any kind but kLive has been stored, or is about to be freed.
+// An item of any kind but kPlain has been stored, or is about to be freed.
 void NoteStored(Core& core, Chunk chunk);
 void NoteFreeing(Core& core, Item item);
 

@@ -76,10 +76,15 @@ ItemState UseTagsOf(const Core& core, Item item, Time now,
   });
 }
 
-bool IsNeededByLoad(const Core& core, Item item) {
-  return item.kind() == Kind::kTag
-             ? core.tag_hints.MayBeLoading(DigestOfRecord(item))
-             : Extension(item).is_being_loaded();
+bool IsNeededByLoad(const Core& core, Item item, Time now) {
+  if (item.kind() == Kind::kTag)
+    return core.tag_hints.MayBeLoading(DigestOfRecord(item));
+  const LoadState load = Extension(item).load_state();
+  // Asking the kernel is slow, so it waits until the lease has lapsed.
+  return load.loaders != 0 &&
+         (!core.clock.HasPassed(load.lapses_at, now) ||
+          (load.holder != 0 &&
+           core.participant.LivenessOf(load.holder) != Liveness::kDead));
 }
 
 Time ReclaimTime(Item item) {

@@ -36,7 +36,7 @@ ItemState StateOf(const Core& core, Item item, Time now, TagFinder find_tag);
 
 inline ItemState StateOf(const Core& core, const Item& item, Time now,
                          const Bucket* held = nullptr) {
-  if (item.kind() == Kind::kLive) [[likely]] {
+  if (item.kind() == Kind::kPlain) [[likely]] {
     return core.IsFlushed(item) || core.clock.HasPassed(item.deadline(), now)
                ? ItemState::kDead
                : ItemState::kFresh;
@@ -57,8 +57,8 @@ ItemState UseTagsOf(const Core& core, Item item, Time now,
 Time ReclaimTime(Item item);
 
 // Whether a load that is in flight may be lost without it: a lease, a stale
-// item or a tag's record.
-bool IsNeededByLoad(const Core& core, Item item);
+// item or a tag's record. A lapsed lease counts only while its holder lives.
+bool IsNeededByLoad(const Core& core, Item item, Time now);
 
 inline bool IsReclaimable(const Core& core, const Item& item, ItemState state,
                           Time now) {

@@ -104,8 +104,9 @@ uint64_t SizeOfRegion(size_t count) {
   return RoundUp(count * sizeof(T), kCacheLine);
 }
 
-// A power of two. It follows the processors, as far as there are `bytes_each`
-// of the cache. A large cache has more, for hosts with more threads than that.
+// A power of two: `per_processor` for each processor, but at most one for every
+// `bytes_each` of the cache. A large cache has more, for hosts that run more
+// threads than they have processors.
 uint32_t CountForThreads(const Settings& settings, uint64_t per_processor,
                          uint64_t bytes_each) {
   auto one_in = [&](uint64_t bytes) {

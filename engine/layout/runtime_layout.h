@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "engine/counters/events.h"
+#include "engine/counters/counters.h"
 #include "engine/counters/eviction_ages.h"
 #include "engine/counters/read_counters.h"
 #include "engine/events/tap.h"
@@ -36,8 +36,8 @@ struct RuntimeRegions {
   ReadCounters::Regions read_counters;
   RecoveryLog::State* recovery_log;
   WriterSlots::Regions writer_slots;
-  Baseline<Event>* baseline;
-  Baseline<ClassEvent>* class_baselines;
+  Baseline<Counter>* baseline;
+  Baseline<ClassCounter>* class_baselines;
   EvictionAges::State* eviction_ages;
   Tap::State* tap;
   ExpiryHints::Regions expiry;

@@ -6,18 +6,18 @@ namespace slabcache::internal {
 namespace {
 
 // The counts since the cache was created.
-Baseline<Event> TotalOfCache(const Core& core) {
-  Baseline<Event> total = {.gets = core.misses()};
+Baseline<Counter> TotalOfCache(const Core& core) {
+  Baseline<Counter> total = {.gets = core.misses()};
   for (uint32_t number = 0; number < core.writer_slots.count(); ++number) {
-    total.events += core.writer_slots[number].events;
+    total.counters += core.writer_slots[number].counters;
   }
   return total;
 }
 
-Baseline<ClassEvent> TotalOfClass(const Core& core, ClassId id) {
-  Baseline<ClassEvent> total = {.gets = core.hits(id)};
+Baseline<ClassCounter> TotalOfClass(const Core& core, ClassId id) {
+  Baseline<ClassCounter> total = {.gets = core.hits(id)};
   for (uint32_t number = 0; number < core.writer_slots.count(); ++number) {
-    total.events += core.writer_slots.ChunkCachesOf(number)[id].events;
+    total.counters += core.writer_slots.ChunkCachesOf(number)[id].counters;
   }
   return total;
 }
@@ -29,8 +29,8 @@ Baseline<Name> Since(const Baseline<Name>& baseline, Baseline<Name> total) {
     count -= std::min(count, Load(before));
   };
   subtract(total.gets, baseline.gets);
-  for (size_t i = 0; i < total.events.values.size(); ++i) {
-    subtract(total.events.values[i], baseline.events.values[i]);
+  for (size_t i = 0; i < total.counters.values.size(); ++i) {
+    subtract(total.counters.values[i], baseline.counters.values[i]);
   }
   return total;
 }
@@ -38,8 +38,8 @@ Baseline<Name> Since(const Baseline<Name>& baseline, Baseline<Name> total) {
 template <typename Name>
 void Set(Baseline<Name>& baseline, const Baseline<Name>& total) {
   Store(baseline.gets, total.gets);
-  for (size_t i = 0; i < total.events.values.size(); ++i) {
-    Store(baseline.events.values[i], total.events.values[i]);
+  for (size_t i = 0; i < total.counters.values.size(); ++i) {
+    Store(baseline.counters.values[i], total.counters.values[i]);
   }
 }
 
@@ -57,7 +57,7 @@ ClassTally AddUpClass(const Core& core, ClassId id) {
   auto at_least_zero = [](int64_t level) -> uint64_t {
     return std::max<int64_t>(level, 0);
   };
-  const Baseline<ClassEvent> counts =
+  const Baseline<ClassCounter> counts =
       Since(core.baseline(id), TotalOfClass(core, id));
   const uint64_t pages = core.slabs.pages(id);
   return {pages,
@@ -66,7 +66,7 @@ ClassTally AddUpClass(const Core& core, ClassId id) {
           at_least_zero(items),
           at_least_zero(bytes),
           counts.gets,
-          counts.events};
+          counts.counters};
 }
 
 }  // namespace
@@ -77,7 +77,7 @@ ClassTally& ClassTally::operator+=(const ClassTally& other) {
   items += other.items;
   bytes += other.bytes;
   get_hits += other.get_hits;
-  events += other.events;
+  counters += other.counters;
   return *this;
 }
 
@@ -90,11 +90,11 @@ Tally AddUp(const Core& core) {
       tally.total += sum;
     } else {
       // A reader's page may have changed class by the time it counts its hit.
-      tally.total += {.get_hits = sum.get_hits, .events = sum.events};
+      tally.total += {.get_hits = sum.get_hits, .counters = sum.counters};
     }
   }
-  const Baseline<Event> counts = Since(core.baseline(), TotalOfCache(core));
-  tally.events = counts.events;
+  const Baseline<Counter> counts = Since(core.baseline(), TotalOfCache(core));
+  tally.counters = counts.counters;
   tally.get_misses = counts.gets;
   tally.free_pages = core.slabs.free_pages();
   tally.buckets = core.index.state().buckets();

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "engine/counters/events.h"
+#include "engine/counters/counters.h"
 #include "engine/layout/core.h"
 
 namespace slabcache::internal {
@@ -16,7 +16,7 @@ struct ClassTally {
   uint64_t items = 0;  // Expired ones too, until they are reclaimed.
   uint64_t bytes = 0;  // Of those items, headers included.
   uint64_t get_hits = 0;
-  Counts<ClassEvent> events = {};
+  Counts<ClassCounter> counters = {};
 
   ClassTally& operator+=(const ClassTally& other);
 };
@@ -24,7 +24,7 @@ struct ClassTally {
 struct Tally {
   std::vector<ClassTally> classes;  // Indexed by ClassId.
   ClassTally total;                 // Of the classes that hold items.
-  Counts<Event> events = {};
+  Counts<Counter> counters = {};
   uint64_t get_misses = 0;
   uint64_t free_pages = 0;
   uint64_t buckets = 0;
@@ -32,8 +32,9 @@ struct Tally {
   uint64_t eviction_age_ms = 0;
 };
 
-// Neither takes a lock. Each event is counted exactly once, though a write in
-// progress may show in some figures and not yet in others.
+// Neither takes a lock. A write in progress may show in some figures and not
+// yet in others. Counts are exact, except that a get may go uncounted while the
+// cache grows.
 Tally AddUp(const Core& core);
 // Zeroes the events.
 void ResetTally(Core& core);

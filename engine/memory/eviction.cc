@@ -44,7 +44,7 @@ void LocateAll(const Core& core, std::span<const Chunk> chunks, Probe* probes) {
   return removed;
 }
 
-Progress Evict(Session& session, ClassId id, ClassId needy) {
+Progress Evict(Session& session, ClassId id, ClassId requester) {
   Core& core = session.core();
   Victims victims(session.BatchFor(id, /*is_growing=*/false),
                   session.protection().items(),
@@ -54,9 +54,9 @@ Progress Evict(Session& session, ClassId id, ClassId needy) {
       victims.chunks().empty()
           ? victims.met_items()
           : RemoveItems(session, victims.chunks(), Removal::kVictims) > 0;
-  if (id != needy) {
+  if (id != requester) {
     for (uint32_t freed = session.ReturnAll(id); freed > 0; --freed) {
-      session.Count(Event::kPageMoved);
+      session.Count(Counter::kPageMoved);
     }
     // The class may have no item left, and only free chunks that idle writer
     // slots have kept. Returning those frees its pages.

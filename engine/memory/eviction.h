@@ -31,9 +31,9 @@ uint32_t RemoveItems(Session& session, std::span<const Chunk> chunks,
                      Removal removal);
 
 // Evicts a batch of the policy's victims from the class `id`. Their chunks stay
-// in the session's slot if that is the `needy` class, and otherwise return to
-// their pages.
-Progress Evict(Session& session, ClassId id, ClassId needy);
+// in the session's slot if that is the `requester` class, and otherwise return
+// to their pages.
+Progress Evict(Session& session, ClassId id, ClassId requester);
 
 }  // namespace slabcache::internal
 

@@ -116,7 +116,7 @@ Stretch ClaimNextChunks(Session& session) {
 
 }  // namespace
 
-bool SweepExpired(Session& session, ClassId needy) {
+bool SweepExpired(Session& session, ClassId requester) {
   Core& core = session.core();
   if (!HasWork(core, session.now())) return false;
   const auto [page, id, first, end, lap] = ClaimNextChunks(session);
@@ -146,7 +146,7 @@ bool SweepExpired(Session& session, ClassId needy) {
   const uint32_t reclaimed =
       RemoveItems(session, {dead, found}, Removal::kOnlyDead);
   AddDebt(core, end - first - kCreditPerReclaim * reclaimed);
-  if (reclaimed > 0 && id != needy) session.ReturnAll(id);
+  if (reclaimed > 0 && id != requester) session.ReturnAll(id);
   ReleaseFence();
   FetchAdd(core.expiry.sweep().sweepers, -1);
   return true;

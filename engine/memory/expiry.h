@@ -16,9 +16,9 @@
 namespace slabcache::internal {
 
 // Sweeps a short way. False if there was nothing to do, or no credit. Chunks of
-// class `needy` stay in the session's writer slot, and others return to their
-// pages.
-bool SweepExpired(Session& session, ClassId needy);
+// class `requester` stay in the session's writer slot, and others return to
+// their pages.
+bool SweepExpired(Session& session, ClassId requester);
 
 // Credits the sweep for the allocation of some chunks.
 void PayForSweep(Core& core, uint32_t chunks);

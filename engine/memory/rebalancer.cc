@@ -28,16 +28,18 @@ class RebalanceStep {
         page_(core_.slabs.draining()),
         id_(core_.slabs.ClassOfPage(page_)) {}
 
-  Progress Run(ClassId needy, Urgency urgency, uint64_t bytes) {
+  Progress Run(ClassId requester, Urgency urgency, uint64_t bytes) {
     const uint32_t enough =
         urgency == Urgency::kNeededNow ? 0 : core_.headroom();
     if (core_.index.available_pages() > enough) return Progress::kAdvanced;
-    if (phase() != Phase::kIdle && id_ == needy) {
-      // The class has become needy itself, and should use that page's chunks.
+    if (phase() != Phase::kIdle && id_ == requester) {
+      // The class has become requester itself, and should use that page's
+      // chunks.
       if (urgency == Urgency::kNeededNow) core_.slabs.EndDrain(session_);
       return Progress::kAdvanced;
     }
-    if (phase() == Phase::kIdle && !Begin(needy)) return Progress::kNothingToDo;
+    if (phase() == Phase::kIdle && !Begin(requester))
+      return Progress::kNothingToDo;
 
     bool can_finish = true;
     if (phase() == Phase::kMoving) can_finish = MoveItems(bytes);
@@ -46,7 +48,7 @@ class RebalanceStep {
       can_finish = false;
     }
     if (phase() == Phase::kIdle) {
-      session_.Count(Event::kPageMoved);
+      session_.Count(Counter::kPageMoved);
       return Progress::kAdvanced;
     }
     if (can_finish) return Progress::kUnderWay;
@@ -64,9 +66,9 @@ class RebalanceStep {
 
   uint32_t CutChunks() const { return core_.slabs.CutChunks(page_, id_); }
 
-  bool Begin(ClassId needy) {
+  bool Begin(ClassId requester) {
     for (id_ = 1; id_ <= core_.classes().count(); ++id_) {
-      if (id_ == needy || !core_.slabs.HasSurplus(id_)) continue;
+      if (id_ == requester || !core_.slabs.HasSurplus(id_)) continue;
       if (!core_.slabs.BeginDrain(session_, id_)) continue;
       page_ = core_.slabs.draining();
       position_ = 0;
@@ -149,7 +151,7 @@ uint32_t MoveChunks(Session& session, PageId page, ClassId id, uint32_t first,
   return count;
 }
 
-Progress Rebalance(Session& session, ClassId needy, Urgency urgency,
+Progress Rebalance(Session& session, ClassId requester, Urgency urgency,
                    uint64_t bytes) {
   Core& core = session.core();
   if (core.slabs.draining() == kNoPage && !core.slabs.AnySurplus()) {
@@ -159,8 +161,9 @@ Progress Rebalance(Session& session, ClassId needy, Urgency urgency,
   const Lock lock = urgency == Urgency::kNeededNow
                         ? Lock(session, word)
                         : Lock(session, word, std::try_to_lock);
-  return lock.held() ? RebalanceStep(session, lock).Run(needy, urgency, bytes)
-                     : Progress::kStalled;
+  return lock.held()
+             ? RebalanceStep(session, lock).Run(requester, urgency, bytes)
+             : Progress::kStalled;
 }
 
 }  // namespace slabcache::internal

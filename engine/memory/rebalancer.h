@@ -31,8 +31,8 @@ Chunk HeadOf(const Core& core, Chunk chunk);
 uint32_t MoveChunks(Session& session, PageId page, ClassId id, uint32_t first,
                     uint32_t most);
 
-// Moves up to `bytes` of items, to free a page for the class `needy`.
-Progress Rebalance(Session& session, ClassId needy, Urgency urgency,
+// Moves up to `bytes` of items, to free a page for the class `requester`.
+Progress Rebalance(Session& session, ClassId requester, Urgency urgency,
                    uint64_t bytes);
 
 }  // namespace slabcache::internal

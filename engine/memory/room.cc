@@ -54,20 +54,20 @@ class ChunkSearch {
 
  private:
   Progress Advance() {
-    const ClassId needy = fit_.id;
+    const ClassId requester = fit_.id;
     session_.CatchUpWithClock();
     if (Refill(MayUseHeadroom() ? Growth::kAllowed : Growth::kAboveHeadroom)) {
       return Progress::kAdvanced;
     }
     const Progress packing =
-        ShouldPack() ? Rebalance(session_, needy, Urgency::kNeededNow,
+        ShouldPack() ? Rebalance(session_, requester, Urgency::kNeededNow,
                                  kMovedBytesPerStep)
                      : Progress::kStalled;
     if (packing == Progress::kAdvanced || packing == Progress::kUnderWay) {
       return packing;
     }
     if ((!core_.policy.evicts() || sweep_steps_++ < kMostSweepSteps) &&
-        SweepExpired(session_, needy)) {
+        SweepExpired(session_, requester)) {
       return Progress::kAdvanced;
     }
     if (!core_.policy.evicts() || !MayHoldVictims()) return packing;
@@ -75,8 +75,8 @@ class ChunkSearch {
       return Progress::kNothingToDo;
     }
     const ClassId id =
-        core_.policy.ChooseClass(needy, session_.protection().items());
-    return id != kNoClass ? Evict(session_, id, needy) : Progress::kStalled;
+        core_.policy.ChooseClass(requester, session_.protection().items());
+    return id != kNoClass ? Evict(session_, id, requester) : Progress::kStalled;
   }
 
   bool Refill(Growth growth) {

@@ -2,7 +2,7 @@
 // has any, in this order:
 //   1. the class's pages, or a page from the pool
 //   2. a page that another class frees by packing its items
-//   3. expired and flushed items
+//   3. expired, flushed and invalidated items
 //   4. the policy's victims, of any class. Those of another class add to its
 //      free chunks, until source 2 applies.
 #ifndef SLABCACHE_ENGINE_MEMORY_ROOM_H_

@@ -156,8 +156,8 @@ bool RemoveLeastValuable(ExclusiveSession& session) {
   Evict(session, id, kNoClass);
   const uint64_t freed = uint64_t{before - core.slabs.allocated_chunks(id)} *
                          core.classes()[id].chunk_size;
-  // Time must pass for the classes to take turns, but so slowly that the items
-  // in use stay far younger than the rest.
+  // Advance the policy's clock so that the classes take turns, but slowly, so
+  // that items in use still look recent.
   constexpr uint64_t kBytesFreedPerByteOfTime = 64;
   core.policy.NoteAllocation(session, freed / kBytesFreedPerByteOfTime);
   return true;

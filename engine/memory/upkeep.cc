@@ -19,25 +19,26 @@ constexpr uint64_t kWorkPerByteAllocated = 3;
 // It takes about as long as evicting this many bytes.
 constexpr uint64_t kWorkOfEmptySearch = 256;
 
-void WorkTowardsFreePage(Session& session, ClassId needy, uint64_t bytes) {
+void WorkTowardsFreePage(Session& session, ClassId requester, uint64_t bytes) {
   Core& core = session.core();
   const uint32_t headroom = core.headroom();
-  // Headroom comes from the stalest class, even if that is the needy one.
-  if (core.index.available_pages() < headroom) needy = kNoClass;
+  // Headroom comes from the stalest class, even if that is the requester one.
+  if (core.index.available_pages() < headroom) requester = kNoClass;
   for (uint64_t done = 0;
        done < bytes && core.index.available_pages() <= headroom;) {
-    if (Rebalance(session, needy, Urgency::kAheadOfNeed, bytes - done) !=
+    if (Rebalance(session, requester, Urgency::kAheadOfNeed, bytes - done) !=
             Progress::kNothingToDo ||
         !core.policy.evicts()) {
       return;
     }
     const ClassId id =
-        core.policy.ChooseClass(needy, session.protection().items());
-    if (id == needy || id == kNoClass) return;
+        core.policy.ChooseClass(requester, session.protection().items());
+    if (id == requester || id == kNoClass) return;
     const uint32_t before = core.slabs.allocated_chunks(id);
-    if (!SweepExpired(session, kNoClass)) Evict(session, id, needy);
-    // Headroom must outlast a whole lap of a hand that finds no victim.
-    done += needy == kNoClass && core.slabs.allocated_chunks(id) == before
+    if (!SweepExpired(session, kNoClass)) Evict(session, id, requester);
+    // A search that frees nothing counts for little, so that the clock hand can
+    // finish a lap before the headroom runs out.
+    done += requester == kNoClass && core.slabs.allocated_chunks(id) == before
                 ? kWorkOfEmptySearch
                 : uint64_t{session.LargestBatch(id)} *
                       core.classes()[id].chunk_size;

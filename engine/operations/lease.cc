@@ -1,7 +1,6 @@
 #include "engine/operations/lease.h"
 
 #include <algorithm>
-#include <chrono>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -18,7 +17,7 @@ namespace {
 
 constexpr uint64_t kNextTurn = uint64_t{1} << kCasBits;
 
-// Turns that are far apart have one bit, and so end together.
+// Turns that are 32 apart share a bit, so ending one ends the other.
 uint32_t BitOfTurn(uint64_t lease) { return 1U << lease / kNextTurn % 32; }
 
 bool HasLease(const Entry& entry, uint64_t lease) {
@@ -82,18 +81,11 @@ class Waiter {
         item_(item) {}
 
   slabcache_status Run(RunOnCache run) {
-    int64_t start = 0;
-    for (;;) {
+    for (Poller poller(request_.wait_ms);;) {
       const slabcache_status status =
           run([this](Core& core) { return Look(core); });
-      if (status != SLABCACHE_BUSY) return status;
-      if (start == 0) start = MonotonicMicroseconds();
-      const int64_t pause_us =
-          NextPause(MonotonicMicroseconds() - start, request_.wait_ms);
-      if (pause_us == 0 || is_inside_loader_) return SLABCACHE_BUSY;
-      // Nothing is held, so a signal handler or a cancellation may as well run.
-      const Intermission intermission;
-      Sleep(std::chrono::microseconds(pause_us));
+      if (status != SLABCACHE_BUSY || is_inside_loader_ || !poller.Pause())
+        return status;
     }
   }
 
@@ -132,11 +124,7 @@ class Waiter {
         lease_ = offered_;
         return SLABCACHE_LEASED;
       }
-      if (status == SLABCACHE_NO_MEMORY) {
-        return Fail(
-            status,
-            "the cache is too full for a lease, and -M forbids eviction");
-      }
+      if (status == SLABCACHE_NO_MEMORY) return ExplainError(core, status, 0);
       if (status != SLABCACHE_EXISTS) return status;
     }
   }
@@ -154,8 +142,8 @@ class Waiter {
         EndTurn(state, state.lease);
       }
       if (MustWait(state, entry.session())) {
-        is_inside_loader_ = state.loader_thread != 0 &&
-                            state.loader_thread == this_thread.token;
+        is_inside_loader_ =
+            state.loader_thread != 0 && state.loader_thread == this_thread.id;
         lease_ = state.lease;
         return SLABCACHE_BUSY;
       }
@@ -279,7 +267,7 @@ slabcache_status BeginLoad(RunOnCache run, const LoadRequest& request,
     }
     if (!status) return status;
     if (status != SLABCACHE_TOO_LARGE)
-      entry.session().Count(Event::kSetCommand);
+      entry.session().Count(Counter::kSetCommand);
     if (status != SLABCACHE_OK && HasLease(entry, result.token))
       FailLoad(entry, result.token);
     return status;
@@ -306,10 +294,10 @@ slabcache_status BeginLoad(RunOnCache run, const LoadRequest& request,
                                             slabcache_loader loader,
                                             void* context, void** value,
                                             slabcache_item* item) {
-  if (this_thread.token == 0) this_thread.Identify();
+  if (this_thread.id == 0) this_thread.Identify();
   slabcache_item own;
   Waiter waiter(request, item != nullptr ? *item : own, /*awaited=*/0,
-                this_thread.token);
+                this_thread.id);
   const slabcache_status begun = waiter.Run(run);
   const bool leased = begun == SLABCACHE_LEASED;
   if (begun == SLABCACHE_OK) *value = waiter.HandOver();
@@ -326,7 +314,7 @@ slabcache_status BeginLoad(RunOnCache run, const LoadRequest& request,
   slabcache_item loaded = {};
   const void* bytes = nullptr;
   const slabcache_status status = [&] {
-    const Intermission intermission;
+    const EpochPause pause;
     return loader(context, &bytes, &loaded);
   }();
   if (status != SLABCACHE_OK) {

@@ -9,10 +9,10 @@ namespace slabcache::internal {
 slabcache_status TouchEntry(Entry& entry, int64_t ttl_ms) {
   Session& session = entry.session();
   if (!entry.has_value()) {
-    session.Count(Event::kTouchMiss);
+    session.Count(Counter::kTouchMiss);
     return SLABCACHE_NOT_FOUND;
   }
-  session.Count(entry.class_id(), ClassEvent::kTouchHit);
+  session.Count(entry.class_id(), ClassCounter::kTouchHit);
   if (ttl_ms < 0) return entry.Erase(SLABCACHE_OK);
   entry.MarkUsed();
   entry.SetDeadline(WithStalePeriod(DeadlineFor(ttl_ms, session.now()),
@@ -39,14 +39,15 @@ slabcache_status TouchEntry(Entry& entry, int64_t ttl_ms) {
                                          std::optional<uint64_t> cas) {
   auto erase = [&](Entry& entry, Shortage&) -> Attempt {
     if (!entry.has_value()) {
-      entry.session().Count(Event::kDeleteMiss);
+      entry.session().Count(Counter::kDeleteMiss);
       core.tap.Report(Tap::kWrites, SLABCACHE_EVENT_DELETE_MISS, entry.hash(),
                       key);
-      // What a loader has read may be the very thing that is being invalidated.
+      // A plain delete also ends any lease, since the loader may have read the
+      // data that this delete invalidates.
       return cas ? SLABCACHE_NOT_FOUND : entry.Erase(SLABCACHE_NOT_FOUND);
     }
     if (cas && *cas != entry.item().cas()) return SLABCACHE_EXISTS;
-    entry.session().Count(entry.class_id(), ClassEvent::kDeleteHit);
+    entry.session().Count(entry.class_id(), ClassCounter::kDeleteHit);
     return entry.Erase(SLABCACHE_OK);
   };
   return Mutate(core, key, core.clock.Now(), erase);
@@ -56,7 +57,7 @@ slabcache_status FlushAll(Core& core, int64_t delay_ms) {
   const Time now = core.clock.Precise();
   return TransactExclusively(
       core, now, [&](ExclusiveSession& session) -> Attempt {
-        session.Count(Event::kFlushCommand);
+        session.Count(Counter::kFlushCommand);
         if (delay_ms > 0) {
           Store(core.header().flush_at, After(now, delay_ms));
         } else {

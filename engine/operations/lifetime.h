@@ -20,10 +20,10 @@ slabcache_status Touch(Core& core, std::string_view key, int64_t ttl_ms);
 slabcache_status TouchEntry(Entry& entry, int64_t ttl_ms);
 inline Attempt TouchEntry(PlainEntry& entry, int64_t ttl_ms, Time now) {
   if (!entry.found())
-    return entry.Refuse(SLABCACHE_NOT_FOUND, Event::kTouchMiss);
+    return entry.Refuse(SLABCACHE_NOT_FOUND, Counter::kTouchMiss);
   if (ttl_ms < 0 || !entry.SetDeadline(DeadlineFor(ttl_ms, now)))
     return kTryAgain;
-  entry.Count(ClassEvent::kTouchHit);
+  entry.Count(ClassCounter::kTouchHit);
   return SLABCACHE_OK;
 }
 

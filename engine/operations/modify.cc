@@ -22,7 +22,7 @@ Attempt Join(Entry& entry, Shortage& shortage, std::string_view key,
                          first,
                          entry.item().flags(),
                          kNever,
-                         Kind::kLive,
+                         Kind::kPlain,
                          {&second, 1},
                          second.size()});
   };
@@ -77,7 +77,7 @@ Attempt StartCounter(Entry& entry, Shortage& shortage, std::string_view key,
                    ? RefuseTooLarge(session)
                    : Join(entry, shortage, key, more, end);
     }
-    if (result) session.Count(Event::kSetCommand);
+    if (result) session.Count(Counter::kSetCommand);
     return result;
   };
   const slabcache_status status =
@@ -90,9 +90,9 @@ Attempt StartCounter(Entry& entry, Shortage& shortage, std::string_view key,
                                          uint64_t* result,
                                          const CounterStart* start) {
   const bool up = direction == Direction::kUp;
-  const Event miss = up ? Event::kIncrementMiss : Event::kDecrementMiss;
-  const ClassEvent hit =
-      up ? ClassEvent::kIncrementHit : ClassEvent::kDecrementHit;
+  const Counter miss = up ? Counter::kIncrementMiss : Counter::kDecrementMiss;
+  const ClassCounter hit =
+      up ? ClassCounter::kIncrementHit : ClassCounter::kDecrementHit;
   uint64_t number = 0;
   char digits[std::numeric_limits<uint64_t>::digits10 + 1];
   std::string_view text;

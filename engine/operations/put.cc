@@ -16,7 +16,10 @@ Attempt PutExtended(Entry& entry, Shortage& shortage, const Draft& draft,
 slabcache_status ExplainError(const Core& core, slabcache_status status,
                               uint64_t size) {
   if (status == SLABCACHE_NO_MEMORY) {
-    return Fail(status, "the cache is full, and -M forbids eviction");
+    return Fail(status, core.policy.evicts()
+                            ? "the cache has too few pages for this item and "
+                              "its tags; raise -m, or lower --page-size"
+                            : "the cache is full, and -M forbids eviction");
   }
   return Fail(status,
               absl::StrCat("a value of ", size, " bytes is larger than the ",

@@ -36,7 +36,7 @@ Attempt PutExtended(Entry& entry, Shortage& shortage, const Draft& draft,
 inline Attempt PutInherited(Entry& entry, Shortage& shortage, Draft draft) {
   const Item& item = entry.item();
   draft.deadline = item.deadline();
-  if (item.kind() == Kind::kLive) [[likely]] {
+  if (item.kind() == Kind::kPlain) [[likely]] {
     return entry.Put(draft, shortage);
   }
   const Extension extension(item);
@@ -50,7 +50,7 @@ inline uint64_t SizeOfValue(const Entry& entry) {
   entry.session().Require(item.value_size() <=
                           entry.session().core().settings.size());
   return item.value_size() -
-         (item.kind() == Kind::kLive ? 0 : Extension(item).size());
+         (item.kind() == Kind::kPlain ? 0 : Extension(item).size());
 }
 inline absl::FixedArray<char, 1024> CopyOfValue(const Entry& entry) {
   absl::FixedArray<char, 1024> bytes(SizeOfValue(entry));
@@ -62,7 +62,7 @@ inline absl::FixedArray<char, 1024> CopyOfValue(const Entry& entry) {
 }
 
 inline slabcache_status RefuseTooLarge(Session& session) {
-  session.Count(Event::kTooLarge);
+  session.Count(Counter::kTooLarge);
   return SLABCACHE_TOO_LARGE;
 }
 

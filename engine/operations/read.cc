@@ -24,17 +24,14 @@ class Reader {
       : core_(core), key_(key), reading_(reading), to_(reading.to) {}
 
   slabcache_status Run() {
-    const uint64_t hash = core_.items.Hash(key_);
     Backoff backoff;
     for (int tries = 0; tries < kLockFreeTries; ++tries, backoff.Wait()) {
-      const Probe probe = core_.index.Locate(hash);
-      Prefetch(probe.home);
+      const Probe probe = StartLookup(core_, key_);
       const ReadResult result = TryWithoutLock(probe, core_.clock.Now());
       if (result == ReadResult::kNeedsLock) break;
-      if (result != ReadResult::kRetry)
-        return static_cast<slabcache_status>(result);
+      if (IsFinal(result)) return static_cast<slabcache_status>(result);
     }
-    return RunLocked(core_.index.Locate(hash), /*ttl_ms=*/0,
+    return RunLocked(PrefetchBucket(core_, key_), /*ttl_ms=*/0,
                      [this](Entry& entry) { return ReadLocked(entry); });
   }
 
@@ -117,7 +114,7 @@ class Reader {
             core_.policy.TryHit(core_.policy.PrepareHit(chunk, id));
       };
       if (slot) {
-        state = item.kind() == Kind::kLive
+        state = item.kind() == Kind::kPlain
                     ? StateOf(core_, item, now)
                     : UseTagsOf(core_, item, now, record);
       }
@@ -157,16 +154,17 @@ class Reader {
     return SLABCACHE_OK;
   }
 
-  // As in memcached, it is no get to the statistics. To listeners it is.
-  template <typename Counter>
-  void CountGetAndTouch(Counter& counter, slabcache_status status,
-                        uint64_t hash, int64_t ttl_ms) {
+  // As in memcached, the statistics count this as a touch and not as a get.
+  // Listeners see a hit or a miss.
+  template <typename Writer>
+  void CountGetAndTouch(Writer& writer, slabcache_status status, uint64_t hash,
+                        int64_t ttl_ms) {
     if (status == SLABCACHE_OK) {
-      counter.Count(Event::kGetAndTouchHit);
+      writer.Count(Counter::kGetAndTouchHit);
       core_.tap.Report(Tap::kReads, SLABCACHE_EVENT_HIT, hash, key_,
                        found_.size, std::max<int64_t>(ttl_ms, -1));
     } else {
-      counter.Count(Event::kGetAndTouchMiss);
+      writer.Count(Counter::kGetAndTouchMiss);
       core_.tap.Report(Tap::kReads, SLABCACHE_EVENT_MISS, hash, key_);
     }
   }
@@ -239,10 +237,8 @@ template <typename GetOne>
 [[gnu::flatten]] void GetBatch(Core& core, std::span<slabcache_lookup> lookups,
                                GetOne get) {
   Probe probes[kBatch];
-  for (size_t i = 0; i < lookups.size(); ++i) {
-    probes[i] = core.index.Locate(core.items.Hash(KeyOf(lookups[i])));
-    Prefetch(probes[i].home);
-  }
+  for (size_t i = 0; i < lookups.size(); ++i)
+    probes[i] = StartLookup(core, KeyOf(lookups[i]));
   const Time now = core.clock.Now();
   for (size_t i = 0; i < lookups.size(); ++i)
     PrefetchItemForRead(core, probes[i]);
@@ -250,32 +246,24 @@ template <typename GetOne>
     lookups[i].status = get(lookups[i], probes[i], now);
 }
 
+}  // namespace
+
 // A hit gets no size if a writer has just taken its item.
-[[gnu::noinline]] void PublishRead(Core& core, slabcache_event_kind kind,
-                                   std::string_view key, uint64_t hash,
-                                   uint32_t listeners) {
+[[gnu::noinline]] void PublishRead(Core& core, uint32_t listeners,
+                                   slabcache_event_kind kind,
+                                   std::string_view key, uint64_t hash) {
   slabcache_item found = {};
   if (kind == SLABCACHE_EVENT_HIT) {
     const RacyReads racy;
     core.index.Find(*core.index.Locate(hash).home, hash, [&](Chunk chunk) {
       const Item item = core.items.At(chunk);
-      if (item.kind() != Kind::kLive || !item.HasKey(key)) return false;
+      if (item.kind() != Kind::kPlain || !item.HasKey(key)) return false;
       found = Describe(item, item.value_size(), item.deadline(),
                        core.clock.Latest());
       return true;
     });
   }
   core.tap.Publish(listeners, kind, key, found.size, found.ttl_ms);
-}
-
-}  // namespace
-
-[[gnu::noinline, gnu::flatten]] void ReportRead(Core& core,
-                                                slabcache_event_kind kind,
-                                                std::string_view key,
-                                                uint64_t hash) {
-  const uint32_t listeners = core.tap.Select(kind, hash, key);
-  if (listeners != 0) PublishRead(core, kind, key, hash, listeners);
 }
 
 [[gnu::noinline]] void RecordUseAsWriter(Core& core, Chunk chunk, ClassId id) {

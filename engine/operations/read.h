@@ -57,19 +57,26 @@ inline slabcache_item Describe(const Item& item, const Extension& extension,
                   extension.FreshUntil(item.deadline()), now);
 }
 
-// Tells the listeners of a read. They seldom want it, so it finds the item
-// again for itself, which spares the usual get from keeping its own in
-// registers.
-void ReportRead(Core& core, slabcache_event_kind kind, std::string_view key,
-                uint64_t hash);
+// Gives the listeners a hit or a miss. It looks the item up again, which spares
+// the usual get from keeping the item's size and TTL in registers.
+void PublishRead(Core& core, uint32_t listeners, slabcache_event_kind kind,
+                 std::string_view key, uint64_t hash);
+
+SLABCACHE_INLINE inline void ReportRead(Core& core, slabcache_event_kind kind,
+                                        std::string_view key, uint64_t hash) {
+  if (core.tap.MayWant(Tap::kReads, hash)) [[unlikely]] {
+    if (const uint32_t listeners = core.tap.Select(kind, hash, key))
+        [[unlikely]] {
+      PublishRead(core, listeners, kind, key, hash);
+    }
+  }
+}
 
 inline void CountMiss(Core& core, std::string_view key, uint64_t hash,
                       Ghost ghost) {
   core.CountMiss();
   core.policy.Miss(ghost);
-  if (core.tap.MayWant(Tap::kReads, hash)) [[unlikely]] {
-    ReportRead(core, SLABCACHE_EVENT_MISS, key, hash);
-  }
+  ReportRead(core, SLABCACHE_EVENT_MISS, key, hash);
 }
 
 void RecordUseAsWriter(Core& core, Chunk chunk, ClassId id);
@@ -79,10 +86,20 @@ enum class ReadResult {
   kMiss = SLABCACHE_NOT_FOUND,
   kTooSmall = SLABCACHE_BUFFER_TOO_SMALL,
   kRetry,      // A writer was in the bucket, or the case is not a usual one.
-  kNeedsLock,  // The item may be dead, which only a writer can settle.
+  kNeedsLock,  // Only a writer can remove a dead item, or apply a flush.
 };
 
-// The steps that all lock-free reads share.
+// Whether the get is over, in which case the result is also its status.
+inline bool IsFinal(ReadResult result) { return result < ReadResult::kRetry; }
+
+// The steps that all lock-free reads share. Read the clock just after the
+// first, while the bucket is on its way from memory.
+SLABCACHE_INLINE inline Probe StartLookup(const Core& core,
+                                          std::string_view key) {
+  const Probe probe = core.index.Locate(core.items.Hash(key));
+  Prefetch(probe.home);
+  return probe;
+}
 inline Item StartReading(const Core& core, Chunk chunk, Policy::Use& use) {
   const ClassId id = core.slabs.ClassOf(chunk);
   core.items.PrefetchItem(chunk, core.classes()[id].chunk_size);
@@ -104,7 +121,7 @@ inline void RecordUse(Core& core, const Policy::Use& use) {
 }
 
 // One lock-free try at the usual cases: a short key that is missing, or whose
-// item is plain, fresh and in one chunk. copy(item, read) copies its value out,
+// item IsUsual(). copy(item, read) copies its value out,
 // or returns false to leave that to Read().
 //
 // While the CPU waits for the item to arrive, it can run about 200 instructions
@@ -135,17 +152,14 @@ SLABCACHE_INLINE ReadResult ReadUsualCase(Core& core, std::string_view key,
     if (!slot) [[unlikely]] {
       return FinishMiss(core, key, probe, read);
     }
-    if (item.kind() != Kind::kLive || now >= item.deadline() ||
-        core.IsFlushed(item) || item.chained() || !copy(item, read) ||
+    if (!item.IsUsual(now) || core.IsFlushed(item) || !copy(item, read) ||
         !read.Validate()) [[unlikely]] {
       return ReadResult::kRetry;
     }
   }
   core.CountHit(use.id);
   RecordUse(core, use);
-  if (core.tap.MayWant(Tap::kReads, probe.hash)) [[unlikely]] {
-    ReportRead(core, SLABCACHE_EVENT_HIT, key, probe.hash);
-  }
+  ReportRead(core, SLABCACHE_EVENT_HIT, key, probe.hash);
   return ReadResult::kHit;
 }
 
@@ -169,7 +183,7 @@ SLABCACHE_INLINE inline slabcache_status Get(Core& core, std::string_view key,
     return true;
   };
   const ReadResult result = ReadUsualCase(core, key, probe, now, copy);
-  if (result < ReadResult::kRetry) [[likely]] {
+  if (IsFinal(result)) [[likely]] {
     return static_cast<slabcache_status>(result);
   }
   return GetSlowly(core, key.data(), key.size(), to.buffer, to.capacity,
@@ -178,9 +192,7 @@ SLABCACHE_INLINE inline slabcache_status Get(Core& core, std::string_view key,
 
 SLABCACHE_INLINE inline slabcache_status Get(Core& core, std::string_view key,
                                              const Destination& to) {
-  const Probe probe = core.index.Locate(core.items.Hash(key));
-  // The clock is read while the bucket arrives.
-  Prefetch(probe.home);
+  const Probe probe = StartLookup(core, key);
   return Get(core, key, probe, core.clock.Now(), to);
 }
 
@@ -202,7 +214,7 @@ SLABCACHE_INLINE slabcache_status GetInto(Core& core, std::string_view key,
     return !is_refused;
   };
   const ReadResult result = ReadUsualCase(core, key, probe, now, copy);
-  if (result < ReadResult::kRetry) [[likely]] {
+  if (IsFinal(result)) [[likely]] {
     return static_cast<slabcache_status>(result);
   }
   if (is_refused) return SLABCACHE_BUFFER_TOO_SMALL;
@@ -216,8 +228,7 @@ SLABCACHE_INLINE slabcache_status GetInto(Core& core, std::string_view key,
                                           Allocator allocate,
                                           slabcache_item& found,
                                           int64_t stale_ms = 0) {
-  const Probe probe = core.index.Locate(core.items.Hash(key));
-  Prefetch(probe.home);
+  const Probe probe = StartLookup(core, key);
   return GetInto(core, key, probe, core.clock.Now(), allocate, found, stale_ms);
 }
 
@@ -233,7 +244,8 @@ void GetMany(Core& core, std::span<slabcache_lookup> lookups,
 slabcache_status GetAndTouch(Core& core, std::string_view key, int64_t ttl_ms,
                              const Reading& reading);
 
-// SLABCACHE_OK if the key has an item. It counts as no use, hit or miss.
+// SLABCACHE_OK if the key has a value, a stale value or a lease. It counts no
+// hit or miss.
 slabcache_status Contains(Core& core, std::string_view key, Time now);
 
 }  // namespace slabcache::internal

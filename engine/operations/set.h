@@ -35,7 +35,7 @@ SLABCACHE_INLINE inline Attempt InsertUsualCase(Core& core, const Draft& draft,
         [[unlikely]] {
       return kTryAgain;
     }
-    session.Count(Event::kSetCommand);
+    session.Count(Counter::kSetCommand);
     return SLABCACHE_OK;
   });
 }
@@ -47,15 +47,15 @@ SLABCACHE_INLINE inline Attempt StoreInPlace(Core& core, PlainEntry& entry,
   if (request.condition ==
       (entry.found() ? Condition::kAbsent : Condition::kPresent)) {
     if (draft.size() > core.max_value_size()) return kTryAgain;
-    return entry.Refuse(SLABCACHE_NOT_STORED, Event::kSetCommand);
+    return entry.Refuse(SLABCACHE_NOT_STORED, Counter::kSetCommand);
   }
   if (request.keeps_ttl()) draft.deadline = entry.item().deadline();
   if (!entry.found() || (is_cas && entry.item().cas() != request.token) ||
       !entry.Overwrite(draft)) {
     return kTryAgain;
   }
-  entry.Count(Event::kSetCommand);
-  if (is_cas) entry.Count(ClassEvent::kCasHit);
+  entry.Count(Counter::kSetCommand);
+  if (is_cas) entry.Count(ClassCounter::kCasHit);
   return SLABCACHE_OK;
 }
 

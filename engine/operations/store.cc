@@ -30,11 +30,11 @@ slabcache_status Test(const Entry& entry, const StoreRequest& request) {
 void CountCas(const Entry& entry, slabcache_status status) {
   Session& session = entry.session();
   if (status == SLABCACHE_NOT_FOUND) {
-    session.Count(Event::kCasMiss);
+    session.Count(Counter::kCasMiss);
   } else if (status == SLABCACHE_EXISTS) {
-    session.Count(entry.class_id(), ClassEvent::kCasMismatch);
+    session.Count(entry.class_id(), ClassCounter::kCasMismatch);
   } else if (status == SLABCACHE_OK) {
-    session.Count(entry.class_id(), ClassEvent::kCasHit);
+    session.Count(entry.class_id(), ClassCounter::kCasHit);
   }
 }
 
@@ -94,7 +94,7 @@ Attempt StoreAndCount(Entry& entry, const StoreRequest& request, Put put) {
   }
   const Attempt result = TryStore(entry, request, put);
   if (!result) return result;
-  session.Count(Event::kSetCommand);
+  session.Count(Counter::kSetCommand);
   if (request.condition == Condition::kSameCas) CountCas(entry, *result);
   return result;
 }

@@ -38,7 +38,7 @@ struct StoreRequest {
   }
   // With no deadline yet.
   Draft ToDraft() const {
-    return {key, value, flags, kNever, Kind::kLive, more, more_size};
+    return {key, value, flags, kNever, Kind::kPlain, more, more_size};
   }
 };
 

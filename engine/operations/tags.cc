@@ -29,7 +29,8 @@ slabcache_status TakeToken(Core& core, std::string_view key,
     tag.token = record.token;
     return SLABCACHE_OK;
   }
-  // So that the room for the record does not come from that very item.
+  // Mark the item as used, so that making room for the record does not evict
+  // it.
   auto use = [](Entry& entry, Shortage&) -> Attempt {
     if (entry.found()) entry.MarkUsed();
     return SLABCACHE_OK;
@@ -96,8 +97,8 @@ slabcache_status MutateWithTags(
     Core& core, std::string_view key, int64_t ttl_ms, Tags& tags,
     absl::FunctionRef<Attempt(Entry&, Shortage&)> decide,
     absl::FunctionRef<slabcache_status(Entry&)> refuse) {
-  // After that, the write goes on as if the invalidation had come just after
-  // it.
+  // After this many, the item is stored with the old tokens, as if the tag had
+  // been invalidated just after the write.
   constexpr int kMostRetries = 3;
   for (int retries = 0;; ++retries) {
     const uint32_t collections = core.tag_hints.collections();

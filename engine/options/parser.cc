@@ -8,7 +8,6 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -29,38 +28,24 @@ absl::Status Refuse(const OptionDefinition& option, std::string_view reason) {
   return absl::InvalidArgumentError(absl::StrCat(option.name, ": ", reason));
 }
 
-// Removes the next word from `text`, and returns it without its quotes. Double
-// quotes allow C's escapes. A quote that is never closed stays in the word, so
-// that the word's error shows it.
+// Removes the next word from `text`, and returns it without its quotes. A quote
+// that is never closed stays in the word, so that the word's error shows it.
 std::string TakeWord(std::string_view& text) {
   std::string word;
   while (!text.empty() && !absl::ascii_isspace(text.front())) {
     const char first = text.front();
     text.remove_prefix(1);
     const size_t end =
-        absl::StrContains("'\"`", first) ? text.find(first) : text.npos;
+        absl::StrContains("'\"", first) ? text.find(first) : text.npos;
     if (end == text.npos) {
       word += first;
       continue;
     }
-    const std::string_view quoted = text.substr(0, end);
-    std::string unescaped;
-    word += first == '"' && absl::CUnescape(quoted, &unescaped) ? unescaped
-                                                                : quoted;
+    word += text.substr(0, end);
     text.remove_prefix(end + 1);
   }
   text = absl::StripLeadingAsciiWhitespace(text);
   return word;
-}
-
-// Reads what follows the "=" of a flag.
-std::optional<bool> ParseBoolean(std::string_view text) {
-  const std::string lower = absl::AsciiStrToLower(text);
-  if (lower == "on" || lower == "enable" || lower == "+") return true;
-  if (lower == "off" || lower == "disable" || lower == "-") return false;
-  if (bool boolean = false; absl::SimpleAtob(lower, &boolean)) return boolean;
-  if (double number = 0; absl::SimpleAtod(lower, &number)) return number > 0;
-  return std::nullopt;
 }
 
 // Records the option that starts `unread`, a word, taking its value from `text`
@@ -94,12 +79,12 @@ absl::Status ReadOption(std::string& unread, std::string_view& text,
     unread = absl::StrCat("-", attached);
     return absl::OkStatus();
   }
-  const std::optional<bool> is_on = ParseBoolean(attached);
-  if (!is_on) {
+  bool is_on = false;
+  if (!absl::SimpleAtob(attached, &is_on)) {
     return Refuse(*option,
                   absl::StrCat("'", attached, "' is not true or false"));
   }
-  if (!*is_on) value.reset();
+  if (!is_on) value.reset();
   return absl::OkStatus();
 }
 
@@ -114,7 +99,6 @@ absl::StatusOr<Options> ParseOptions(std::string_view text) {
   Values values(OptionTable().size());
   while (!text.empty()) {
     std::string word = TakeWord(text);
-    if (word == "--" && text.empty()) break;  // The usual end of the options.
     do {
       SLABCACHE_RETURN_IF_ERROR(ReadOption(word, text, values));
     } while (!word.empty());

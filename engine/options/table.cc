@@ -29,11 +29,8 @@ absl::Status SetSize(std::string_view value, Options& options) {
 }
 
 absl::Status SetGrowthFactor(std::string_view value, Options& options) {
-  // Digits may be grouped, as in 1.062_5.
-  std::string digits(value);
-  std::erase_if(digits, [](char c) { return c == '_' || c == '\''; });
   double factor = 0;
-  if (!absl::SimpleAtod(digits, &factor)) return IsNot(value, "a number");
+  if (!absl::SimpleAtod(value, &factor)) return IsNot(value, "a number");
   options.growth_factor = factor;
   return absl::OkStatus();
 }

@@ -202,16 +202,16 @@ class Checker {
       return Fault("bucket ", number, " is left locked");
     for (const Bucket* bucket = &home; bucket != nullptr;
          bucket = core_.index.Next(*bucket)) {
-      const int empty = std::popcount(SlotsTagged(*bucket, Bucket::kEmpty));
-      const SlotSet links = SlotsTagged(*bucket, Bucket::kLink);
+      const int empty = std::popcount(SlotsWithByte(*bucket, Bucket::kEmpty));
+      const SlotSet links = SlotsWithByte(*bucket, Bucket::kLink);
       if ((links != 0 && (links != 1U << Bucket::kLastSlot || empty != 0)) ||
           (bucket != &home && empty > Bucket::kSlots - 2)) {
         return Fault("bucket ", number, " has a malformed overflow chain");
       }
       for (size_t position = 0; position < Bucket::kSlots; ++position) {
         const BucketSlot slot = {bucket, position};
-        if (slot.tag() == Bucket::kEmpty) continue;
-        SLABCACHE_RETURN_IF_ERROR(slot.tag() == Bucket::kLink
+        if (slot.hash_byte() == Bucket::kEmpty) continue;
+        SLABCACHE_RETURN_IF_ERROR(slot.hash_byte() == Bucket::kLink
                                       ? Claim(slot.chunk(),
                                               core_.classes().overflow_class(),
                                               "the index")

@@ -72,7 +72,7 @@ void GiveMemoryBack(ExclusiveSession& session) {
   return absl::OkStatus();
 }
 
-bool IsProvenWhole(const Core& core) {
+bool MatchesItemSum(const Core& core) {
   if (core.settings.eviction != Eviction::kNone || !FindStoredFault(core).ok())
     return false;
   // With no items, it is more likely that nothing reached the disk.

@@ -17,7 +17,7 @@ namespace slabcache::internal {
 absl::Status FindStoredFault(const Core& core);
 
 // Whether the items add up to the header's sum; see engine/items/item_sum.h.
-bool IsProvenWhole(const Core& core);
+bool MatchesItemSum(const Core& core);
 
 // The words for such faults. `fault` is as FindItemFault() gives it.
 absl::Status PageDamage(PageId page);

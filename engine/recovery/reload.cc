@@ -28,14 +28,14 @@ void ResetRuntime(ExclusiveSession& session) {
 // Whether it can be admitted as soon as it is in the index: no later item can
 // supersede it, and it depends on no other chunk.
 bool IsSimple(const Item& item) {
-  return item.kind() == Kind::kLive && !item.chained();
+  return item.kind() == Kind::kPlain && !item.chained();
 }
 
 // Tells the policy, the hints and the counts of an item that is to stay.
 void Admit(Session& session, Chunk chunk, const Item& item, ClassId id) {
   Core& core = session.core();
   core.policy.Insert(session, chunk, id, kNoGhost);
-  if (item.kind() == Kind::kLive) {
+  if (item.kind() == Kind::kPlain) {
     core.expiry.Note(core.slabs.PageOf(chunk), item.deadline());
   } else {
     NoteStored(core, chunk);

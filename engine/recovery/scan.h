@@ -42,7 +42,7 @@ void ScanChunks(AnyCore& core, Visit visit) {
 }
 
 // A crash can leave two items with one key. This says whether the one that
-// ScanChunks() visits later is the one to keep. A new value beats the kReplaced
+// ScanChunks() visits later is the one to keep. A new value beats the replaced
 // one, and the two copies of an item that was being moved are alike.
 inline bool Supersedes(const Item& later, const Item& earlier) {
   return IsLive(later.kind()) && !IsLive(earlier.kind());
@@ -77,7 +77,7 @@ inline const char* FindItemFault(const Core& core, const Item& item,
   const bool is_long = extension.key_tail_size() > 0;
   if (is_long ? item.key().size() != kStoredLongKeySize
               : item.key().size() - 1 >= kLongestShortKey) {
-    return "its key's size is not 1 to 250";
+    return "its key's size is invalid";
   }
   if (item.kind() == Kind::kTag && (item.key().size() != sizeof(TagDigest) ||
                                     item.value_size() != sizeof(uint64_t))) {

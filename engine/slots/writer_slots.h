@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <span>
 
-#include "engine/counters/events.h"
+#include "engine/counters/counters.h"
 #include "engine/slots/recovery_log.h"
 #include "platform/atomic.h"
 #include "platform/thread.h"
@@ -23,7 +23,7 @@ struct alignas(kCacheLine) WriterSlot {
   ParticipantId holder;  // Or 0.
   bool has_free_chunks;  // False only if it surely has none for items.
   uint64_t next_cas, cas_end;
-  Counts<Event> events;
+  Counts<Counter> counters;
 
   bool has_tokens() const { return next_cas != cas_end; }
 };
@@ -35,7 +35,7 @@ struct alignas(kCacheLine) ChunkCache {
   uint32_t search_length;  // See Victims.
   // One slot may add what another subtracts; only the sums mean anything.
   uint64_t items, bytes;
-  Counts<ClassEvent> events;
+  Counts<ClassCounter> counters;
 };
 
 // How long to wait for a lock whose holder cannot be looked up.

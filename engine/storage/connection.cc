@@ -139,6 +139,14 @@ absl::StatusOr<std::unique_ptr<Image>> Connection::MapAgain() {
   return image;
 }
 
+absl::StatusOr<Participant::ResizeLock> Connection::LockPlan() {
+  SLABCACHE_ASSIGN_OR_RETURN(Participant::ResizeLock lock,
+                             Participant::ResizeLock::Take(*participant_));
+  if (participant_->is_closing()) return absl::CancelledError();
+  SLABCACHE_RETURN_IF_ERROR(FollowGrowth());
+  return lock;
+}
+
 absl::Status Connection::FollowGrowth() {
   if (!core().IsSuperseded()) return absl::OkStatus();
   SLABCACHE_ASSIGN_OR_RETURN(std::unique_ptr<Image> image, MapAgain());

@@ -176,7 +176,8 @@ absl::Status Copy::Finish(const Core& source, uint64_t boot) {
   SealStored(image_->core);
   header.state = FileState::kClosed;
   SLABCACHE_RETURN_IF_ERROR(file_.Sync());
-  // Or its first user would inherit the large blocks of reading ahead.
+  // Drop the cached pages, or the file's first user would inherit the large
+  // blocks that read-ahead made.
   image_->mapping.Detach();
   file_.DropFromPageCache();
   return absl::OkStatus();

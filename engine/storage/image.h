@@ -13,14 +13,6 @@
 
 namespace slabcache::internal {
 
-// Completes a user's mapping of a file, which has the plan's mapped_size().
-inline absl::StatusOr<Mapping> WithMargin(absl::StatusOr<Mapping> mapping,
-                                          const Plan& plan) {
-  if (mapping.ok())
-    SLABCACHE_RETURN_IF_ERROR(mapping->PutMarginAt(plan.file_size()));
-  return mapping;
-}
-
 // A cache's memory and the view of it: what an open cache, a snapshot that is
 // being written and the inspector all start from.
 struct Image : Retirable {
@@ -35,7 +27,9 @@ struct Image : Retirable {
   absl::StatusOr<Mapping> MapLonger(const Plan& plan) const {
     absl::StatusOr<Mapping> longer = mapping.Lengthened(plan.mapped_size());
     if (!longer.ok()) longer = core.participant.MapFile(plan.mapped_size());
-    return WithMargin(std::move(longer), plan);
+    if (longer.ok())
+      SLABCACHE_RETURN_IF_ERROR(longer->PutMarginAt(plan.file_size()));
+    return longer;
   }
 
   Core core;

@@ -17,17 +17,6 @@ constexpr int64_t kPatienceMicroseconds = 200'000;
 constexpr int kMostLooksAtHead = 8;
 constexpr uint64_t kEventsPerAdjustment = 4096;
 
-// The resize lock keeps the ring from moving, and others from releasing it.
-absl::StatusOr<Participant::ResizeLock> LockRing(Connection& connection) {
-  SLABCACHE_ASSIGN_OR_RETURN(
-      Participant::ResizeLock lock,
-      Participant::ResizeLock::Take(connection.participant()));
-  if (connection.participant().is_closing()) return absl::CancelledError();
-  SLABCACHE_RETURN_IF_ERROR(connection.FollowGrowth());
-  connection.core().tap.DropDeadListeners();
-  return lock;
-}
-
 }  // namespace
 
 Listener::Listener(const slabcache_listen_options& options)
@@ -40,7 +29,7 @@ Listener::Listener(const slabcache_listen_options& options)
 
 absl::Status Listener::Start(Connection& connection) {
   const NoCancellation no_cancellation;
-  SLABCACHE_ASSIGN_OR_RETURN(const auto lock, LockRing(connection));
+  SLABCACHE_ASSIGN_OR_RETURN(const auto lock, connection.LockPlan());
   Core& core = connection.core();
   core.tap.MarkUsed();
   // It may hold events from before the tap was reset, whose tickets will recur.
@@ -68,7 +57,7 @@ absl::Status Listener::Stop(Connection& connection) {
     return absl::OkStatus();
   const NoCancellation no_cancellation;
   // Without the lock, the ring keeps its space until the next open or resize.
-  const auto lock = LockRing(connection);
+  const auto lock = connection.LockPlan();
   if (IsListening(connection.core()))
     connection.core().tap.Unsubscribe(*subscription_);
   if (lock.ok()) ReleaseIdleEventRing(connection.image());

@@ -56,7 +56,7 @@ class Opener {
     // Reserving space is slow, and need not hold up other opens.
     locked_.reset();
     if (options_.memory_limit > found_.limits.memory_limit ||
-        (HasLeftovers(core()) && !core().participant.IsAnotherResizing())) {
+        (HasExcessSpace(core()) && !core().participant.IsAnotherResizing())) {
       // If the file system is full, the cache serves as it is.
       Resize(*connection_, options_.memory_limit.value_or(kSmallestLimit),
              Resizing::kOnlyUp)
@@ -123,9 +123,9 @@ class Opener {
 
   absl::Status Map(const File& file) {
     SLABCACHE_ASSIGN_OR_RETURN(
-        Mapping mapping, WithMargin(Mapping::OfFile(file, found_.mapped_size(),
-                                                    /*writable=*/true),
-                                    found_));
+        Mapping mapping,
+        Mapping::OfFile(file, found_.mapped_size(), /*writable=*/true));
+    SLABCACHE_RETURN_IF_ERROR(mapping.PutMarginAt(found_.file_size()));
     image_ = std::make_unique<Image>(std::move(mapping), found_,
                                      *locked_->participant, clock_);
     return absl::OkStatus();

@@ -52,7 +52,8 @@ class Reconfiguration {
     Resize(connection_, limit, Resizing::kAlone).IgnoreError();
     SLABCACHE_RETURN_IF_ERROR(
         ChooseMaxValueSize(wanted.sizing.chosen_max_value_size));
-    if (HasLeftovers(connection_.core())) ReleaseLeftovers(connection_.core());
+    if (HasExcessSpace(connection_.core()))
+      ReleaseExcessSpace(connection_.core());
     if (!needs_copy || limit == present.limits.memory_limit) return false;
 
     // Shrinking may have made room for the copy, or the old limit may allow

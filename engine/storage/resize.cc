@@ -30,10 +30,10 @@ constexpr double kLeastGrowth = 1.5;
 // Requires the resize lock, so that no one else changes the plan.
 class Resizer {
  public:
-  Resizer(Connection& connection, Plan plan, bool has_company)
+  Resizer(Connection& connection, Plan plan, bool has_other_users)
       : connection_(connection),
         file_(connection.participant().file()),
-        has_company_(has_company),
+        has_other_users_(has_other_users),
         plan_(std::move(plan)),
         budget_(plan_, CountPagesUpTo(plan_.settings.geometry.page_count)),
         pages_(CountPagesUpTo(plan_.sizing.end_page)),
@@ -44,7 +44,6 @@ class Resizer {
   // If it fails, it raises the limit to what it was.
   absl::Status Run(uint64_t limit) {
     SLABCACHE_RETURN_IF_ERROR(TrimFile(core()));
-    core().tap.DropDeadListeners();
     ReleaseIdleEventRing(connection_.image());
     absl::Status status = MoveTo(limit);
     if (!status.ok() && limit < first_limit_)
@@ -104,7 +103,8 @@ class Resizer {
             SpaceOfPages(core(), plan_.sizing.end_page, end));
   }
   void ReleaseUnusablePages() {
-    // It would read them all, at each open, and gain nothing.
+    // Without hole punching, this would read every page at each open and free
+    // nothing.
     if (file_.is_open() && !kVariant.can_release_file_space) return;
     ReleasePagesUpTo(plan_.settings.geometry.page_count);
   }
@@ -140,7 +140,7 @@ class Resizer {
       const std::chrono::microseconds pause((MonotonicMicroseconds() - start) /
                                             2);
       ReleasePagesUpTo(before);
-      if (has_company_) Sleep(pause);
+      if (has_other_users_) Sleep(pause);
     }
     // This also frees the huge pages that the steps only divided.
     ReleaseUnusablePages();
@@ -210,7 +210,7 @@ class Resizer {
 
   Connection& connection_;
   const File& file_;  // Not open if the cache is private.
-  const bool has_company_;
+  const bool has_other_users_;
   Plan plan_;
   const Budget budget_;
   uint32_t pages_;  // The usable ones.
@@ -225,11 +225,7 @@ class Resizer {
 absl::Status Resize(Connection& connection, uint64_t limit, Resizing how) {
   SLABCACHE_RETURN_IF_ERROR(CheckLimit(limit));
   const NoCancellation no_cancellation;
-  SLABCACHE_ASSIGN_OR_RETURN(
-      const Participant::ResizeLock lock,
-      Participant::ResizeLock::Take(connection.participant()));
-  if (connection.participant().is_closing()) return absl::CancelledError();
-  SLABCACHE_RETURN_IF_ERROR(connection.FollowGrowth());
+  SLABCACHE_ASSIGN_OR_RETURN(const auto lock, connection.LockPlan());
   SLABCACHE_ASSIGN_OR_RETURN(StoredCache stored,
                              ReadMappedCache(connection.core()));
   if (how == Resizing::kOnlyUp)

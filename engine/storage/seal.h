@@ -2,9 +2,10 @@
 // that was ever used. If it fails, the file is damaged. The other covers the
 // runtime state, which is simply rebuilt if it fails.
 //
-// A file in memory does not decay, and may be opened for each request. So it is
-// closed as FileState::kIdle, with a seal of its id and its time of change. If
-// that fails, its structure is checked and its runtime state rebuilt.
+// A file in memory does not decay, and may be opened for each request. So once
+// more than 1 MiB of it is used, it is closed as FileState::kIdle, with a seal
+// of its id and its time of change. If that fails, its structure is checked and
+// its runtime state rebuilt.
 #ifndef SLABCACHE_ENGINE_STORAGE_SEAL_H_
 #define SLABCACHE_ENGINE_STORAGE_SEAL_H_
 

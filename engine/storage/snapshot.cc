@@ -17,7 +17,7 @@ namespace slabcache::internal {
 namespace {
 
 uint64_t CountStores(const Core& core) {
-  return AddUp(core).total.events[ClassEvent::kStore];
+  return AddUp(core).total.counters[ClassCounter::kStore];
 }
 
 // Writers may put more items past the walk than the cache holds at once. The

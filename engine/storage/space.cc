@@ -65,7 +65,8 @@ void Release(const File& file, Image& image, std::span<const Region> regions) {
     }
     {
       const ProcessLock lock;
-      // Or the kernel would fill the hole again, to make a huge page.
+      // Turn huge pages off first, or the kernel would refill the hole to make
+      // one.
       image.mapping.PreferHugePages(region.offset, region.size, false);
     }
     DiscardMemory(image.core.At(region), region.size);
@@ -82,7 +83,8 @@ absl::Status ReserveEventRing(const Core& core) {
 }
 
 void ReleaseIdleEventRing(Image& image) {
-  const Core& core = image.core;
+  Core& core = image.core;
+  core.tap.DropDeadListeners();
   if (core.tap.has_been_used() && !core.tap.has_listeners())
     Release(core.participant.file(), image, {&core.event_ring, 1});
 }
@@ -95,7 +97,7 @@ absl::Status TrimFile(const Core& core) {
   return facts.size > size ? file.Resize(size) : absl::OkStatus();
 }
 
-bool HasLeftovers(const Core& core) {
+bool HasExcessSpace(const Core& core) {
   const absl::StatusOr<File::Facts> facts = core.participant.file().Examine();
   if (!facts.ok()) return false;
   if (!kVariant.can_release_file_space) {
@@ -108,7 +110,7 @@ bool HasLeftovers(const Core& core) {
              (core.tap.has_listeners() ? core.event_ring.size : 0);
 }
 
-void ReleaseLeftovers(const Core& core) {
+void ReleaseExcessSpace(const Core& core) {
   const File& file = core.participant.file();
   std::vector<Region> needed = SpaceOfTables(core);
   std::ranges::copy(

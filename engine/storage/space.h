@@ -27,7 +27,7 @@ void Release(const File& file, Image& image, std::span<const Region> regions);
 
 // These two require the resize lock.
 absl::Status ReserveEventRing(const Core& core);
-// Does nothing while anyone is listening.
+// Drops dead listeners, and releases the ring if no listener is left.
 void ReleaseIdleEventRing(Image& image);
 
 // Cuts off whatever lies past the last byte of a file that a user may touch.
@@ -36,9 +36,9 @@ absl::Status TrimFile(const Core& core);
 
 // Whether a file takes more than its limit, as after a kill during a resize,
 // and can give the rest back.
-bool HasLeftovers(const Core& core);
+bool HasExcessSpace(const Core& core);
 // For a file's only user: releases the space between the parts that it uses.
-void ReleaseLeftovers(const Core& core);
+void ReleaseExcessSpace(const Core& core);
 
 // Starts to read a file's tables and used pages from disk.
 void Preload(const Core& core);

@@ -20,9 +20,8 @@ namespace {
 // What becomes of the runtime state.
 enum class Runtime {
   kKept,
-  kRebuilt,  // It is this build's, so its counters are kept.
+  kRebuilt,  // It is this build's, or all zeros, so its counters are kept.
   kCleared,  // It is cleared, and then rebuilt.
-  kNew,      // It is all zeros, and is built.
 };
 
 // A cache that starts empty, or from a snapshot, cannot know which tokens its
@@ -108,49 +107,50 @@ absl::Status FillHoles(const File& file, const File::Facts& facts, Image& image,
 }
 
 // What an opener that is alone finds, and what it must do about that.
-struct Finding {
+struct Diagnosis {
   slabcache_origin origin;
   Runtime runtime;
   RecoveryReason reason;
 };
 
-constexpr Finding kIntact = {SLABCACHE_REOPENED, Runtime::kKept,
-                             RecoveryReason::kNone};
+constexpr Diagnosis kIntact = {SLABCACHE_REOPENED, Runtime::kKept,
+                               RecoveryReason::kNone};
 
 // Changes nothing.
-absl::StatusOr<Finding> Examine(const Core& found, uint32_t format_version,
-                                uint64_t boot) {
+absl::StatusOr<Diagnosis> Examine(const Core& found, uint32_t format_version,
+                                  uint64_t boot) {
   const Header& header = found.header();
   const File& file = found.participant.file();
   const bool is_own_runtime =
       header.runtime_signature == found.runtime_layout.signature;
   if (found.participant.is_on_disk()) Preload(found);
-  Finding finding = {SLABCACHE_RECOVERED,
-                     is_own_runtime ? Runtime::kRebuilt : Runtime::kCleared,
-                     RecoveryReason::kLastUserDied};
+  Diagnosis diagnosis = {SLABCACHE_RECOVERED,
+                         is_own_runtime ? Runtime::kRebuilt : Runtime::kCleared,
+                         RecoveryReason::kLastUserDied};
   if (header.state != FileState::kOpen) {
     SLABCACHE_RETURN_IF_ERROR(CheckStoredSeal(found, format_version));
     if (IsRuntimeSealed(found, file)) return kIntact;
     // Another build's state, or none at all, is no sign of damage.
-    finding = {SLABCACHE_REOPENED, Runtime::kCleared,
-               is_own_runtime ? RecoveryReason::kBookkeepingChanged
-                              : RecoveryReason::kNone};
+    diagnosis = {SLABCACHE_REOPENED, Runtime::kCleared,
+                 is_own_runtime ? RecoveryReason::kBookkeepingChanged
+                                : RecoveryReason::kNone};
   } else if (header.boot != boot) {
     // The disk may hold any mixture of old and new blocks.
-    return IsProvenWhole(found)
-               ? Finding{SLABCACHE_RECOVERED, Runtime::kCleared, finding.reason}
-               : Finding{SLABCACHE_EMPTIED, Runtime::kCleared,
-                         RecoveryReason::kMachineStopped};
+    return MatchesItemSum(found)
+               ? Diagnosis{SLABCACHE_RECOVERED, Runtime::kCleared,
+                           diagnosis.reason}
+               : Diagnosis{SLABCACHE_EMPTIED, Runtime::kCleared,
+                           RecoveryReason::kMachineStopped};
   }
   SLABCACHE_RETURN_IF_ERROR(FindStoredFault(found));
-  return finding;
+  return diagnosis;
 }
 
 }  // namespace
 
 absl::Status StartEmpty(Core& core, const Plan& plan, uint64_t boot) {
   WriteChunkSizes(core.At({}), plan);
-  return TakeOver(core, HeaderFor(plan), boot, /*now=*/0, Runtime::kNew,
+  return TakeOver(core, HeaderFor(plan), boot, /*now=*/0, Runtime::kRebuilt,
                   RecoveryReason::kNone);
 }
 
@@ -163,7 +163,7 @@ absl::StatusOr<slabcache_origin> Resume(Image& image, StoredCache stored,
   // The header in the mapping may be of an earlier format.
   const Core found(core.At({}), &header, stored.plan, core.participant);
 
-  Finding finding = kIntact;
+  Diagnosis diagnosis = kIntact;
   if (header.state != FileState::kIdle || !IsRuntimeSealed(found, file)) {
     SLABCACHE_ASSIGN_OR_RETURN(const File::Facts facts, file.Examine());
     absl::Cleanup give_space_back = [&] {
@@ -172,7 +172,7 @@ absl::StatusOr<slabcache_origin> Resume(Image& image, StoredCache stored,
       if (facts.allocated < facts.size) file.ReleaseUnwritten();
     };
     SLABCACHE_RETURN_IF_ERROR(FillHoles(file, facts, image, stored.plan));
-    SLABCACHE_ASSIGN_OR_RETURN(finding,
+    SLABCACHE_ASSIGN_OR_RETURN(diagnosis,
                                Examine(found, stored.format_version, boot));
     std::move(give_space_back).Cancel();
   }
@@ -180,7 +180,7 @@ absl::StatusOr<slabcache_origin> Resume(Image& image, StoredCache stored,
     header.cas_ceiling =
         std::min(header.cas_ceiling + 2 * kTokensPerSync, kLastTokenCeiling);
   }
-  if (finding.origin == SLABCACHE_EMPTIED) {
+  if (diagnosis.origin == SLABCACHE_EMPTIED) {
     header.flushed_below = 0;
     core.slabs.ClearRecords();
     Clear(core, core.regions.journal);
@@ -194,8 +194,8 @@ absl::StatusOr<slabcache_origin> Resume(Image& image, StoredCache stored,
   }
   const Time now = EstimateTime(header, core.clock.source(), boot);
   SLABCACHE_RETURN_IF_ERROR(
-      TakeOver(core, header, boot, now, finding.runtime, finding.reason));
-  return finding.origin;
+      TakeOver(core, header, boot, now, diagnosis.runtime, diagnosis.reason));
+  return diagnosis.origin;
 }
 
 }  // namespace slabcache::internal

@@ -14,7 +14,7 @@ Attempt Entry::PutWithoutRoom(const Draft& draft, Fit fit, Shortage& shortage) {
       result = PutInLargerClass(draft, fit);
     }
     if (result != SLABCACHE_OK) {
-      session_.Count(fit.id, ClassEvent::kOutOfMemory);
+      session_.Count(fit.id, ClassCounter::kOutOfMemory);
     }
     return result;
   }
@@ -37,7 +37,8 @@ Attempt Entry::PutWithoutRoom(const Draft& draft, Fit fit, Shortage& shortage) {
   if (!found()) return;
   protect_tags(Extension(item_));
   protection.Add(chunk_, core_.items.CountChunks(item_));
-  // That binds only this session. A hit keeps other writers from choosing it.
+  // Protection applies only to this session. Marking the item as used keeps
+  // other writers from evicting it.
   MarkUsed();
 }
 
@@ -136,7 +137,7 @@ Attempt Entry::Append(std::string_view more, uint32_t chunks,
                       Shortage& shortage) {
   if (session_.free(id_).count < chunks) {
     if (shortage.exhausted) {
-      session_.Count(id_, ClassEvent::kOutOfMemory);
+      session_.Count(id_, ClassCounter::kOutOfMemory);
       return SLABCACHE_NO_MEMORY;
     }
     Protect({});
@@ -149,7 +150,7 @@ Attempt Entry::Append(std::string_view more, uint32_t chunks,
   core_.items.Append(session_, chunk_, more, stored_cas_, session_.free(id_));
   session_.SetCommitted(SLABCACHE_OK);
   AddAsOwner(session_.chunk_cache(id_).bytes, more.size());
-  session_.Count(id_, ClassEvent::kStore);
+  session_.Count(id_, ClassCounter::kStore);
   ReportWrite(SLABCACHE_EVENT_STORE, chunk_);
   MarkUsed();
   return SLABCACHE_OK;
@@ -211,7 +212,7 @@ void Entry::Relocate(Chunk from) {
   } else {
     core_.index.Repoint(slot_, to);
     core_.expiry.NoteStored(core_.slabs.PageOf(to), item_.deadline());
-    if (item_.kind() != Kind::kLive)
+    if (item_.kind() != Kind::kPlain)
       NoteInPage(core_, core_.slabs.PageOf(to), item_);
     core_.policy.Move(session_, from, to, id_);
     session_.protection().NoteMove(from, to);
@@ -225,13 +226,13 @@ void Entry::Relocate(Chunk from) {
   original.SetKind(Kind::kFree);
   ReleaseFence();
   session_.Release(from, id_);
-  session_.Count(Event::kChunkMoved);
+  session_.Count(Counter::kChunkMoved);
 }
 
 void Entry::ReclaimOnLookup() {
   if (holds_item()) {
     cause_of_death_ =
-        core_.IsFlushed(item_) ? Event::kGetFlushed : Event::kGetExpired;
+        core_.IsFlushed(item_) ? Counter::kGetFlushed : Counter::kGetExpired;
     ReportDeath();
   }
   ItemSum::Change change;

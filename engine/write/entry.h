@@ -46,8 +46,9 @@ class Entry {
       return HasKey(core_.items, item_, key);
     });
     if (!found()) return true;
-    state_ = item_.kind() == Kind::kLive ? StateOf(core_, item_, session_.now())
-                                         : UseTags(session_, item_, home_);
+    state_ = item_.kind() == Kind::kPlain
+                 ? StateOf(core_, item_, session_.now())
+                 : UseTags(session_, item_, home_);
     if (state_ == ItemState::kDead) [[unlikely]] {
       ReclaimOnLookup();
     }
@@ -90,11 +91,12 @@ class Entry {
     return internal::IsReclaimable(core_, item_, session_.now(), &home_);
   }
   bool IsNeededByLoad() const {
-    return item_.kind() != Kind::kLive &&
-           internal::IsNeededByLoad(core_, item_) && !IsReclaimable();
+    return item_.kind() != Kind::kPlain &&
+           internal::IsNeededByLoad(core_, item_, session_.now()) &&
+           !IsReclaimable();
   }
   // Why FindKey() found nothing, if the key had been there.
-  std::optional<Event> cause_of_death() const { return cause_of_death_; }
+  std::optional<Counter> cause_of_death() const { return cause_of_death_; }
 
   // Stores the draft, with a new CAS token, in place of whatever was found.
   Attempt Put(const Draft& draft, Shortage& shortage) {
@@ -168,12 +170,12 @@ class Entry {
   void Evict() {
     bool leaves_ghost = false;
     if (IsReclaimable()) {
-      session_.Count(id_, ClassEvent::kReclaim);
+      session_.Count(id_, ClassCounter::kReclaim);
       ReportDeath();
     } else if (holds_item()) {
-      session_.Count(id_, ClassEvent::kEviction);
+      session_.Count(id_, ClassCounter::kEviction);
       if (item_.deadline() != kNever) {
-        session_.Count(id_, ClassEvent::kEvictionWithTtl);
+        session_.Count(id_, ClassCounter::kEvictionWithTtl);
       }
       core_.eviction_ages.NoteEviction(item_.cas(), session_.now());
       ReportRemoval(SLABCACHE_EVENT_EVICTED);
@@ -256,7 +258,7 @@ class Entry {
     const uint64_t old_bytes = had_value ? item_.footprint() : 0;
     stored_cas_ = session_.NextCas();
     session_.SetCommitted(SLABCACHE_OK);
-    if (item_.kind() != Kind::kLive) [[unlikely]] {
+    if (item_.kind() != Kind::kPlain) [[unlikely]] {
       NoteFreeing(core_, item_);
     }
     item_.Overwrite(draft, stored_cas_);
@@ -266,7 +268,7 @@ class Entry {
   // `old_bytes` is the footprint of a value that it has replaced in its class.
   void CountStored(const Draft& draft, Chunk chunk, uint64_t old_bytes = 0) {
     core_.expiry.NoteStored(core_.slabs.PageOf(chunk), draft.deadline);
-    if (draft.kind != Kind::kLive) [[unlikely]] {
+    if (draft.kind != Kind::kPlain) [[unlikely]] {
       NoteStored(core_, chunk);
       if (!IsLive(draft.kind)) return;
     }
@@ -274,12 +276,12 @@ class Entry {
     if (old_bytes == 0) AddAsOwner(cache.items, 1);
     AddAsOwner(cache.bytes, Item::Footprint(draft) - old_bytes);
     if (stored_cas_ == 0) return;
-    cache.events.Count(ClassEvent::kStore);
+    cache.counters.Count(ClassCounter::kStore);
     ReportWrite(SLABCACHE_EVENT_STORE, chunk);
   }
   // A flush has already zeroed the counts of the items that it covers.
   void Uncount(const Item& item, ClassId id) {
-    if (item.kind() != Kind::kLive && item.kind() != Kind::kReplaced)
+    if (item.kind() != Kind::kPlain && item.kind() != Kind::kPlainReplaced)
         [[unlikely]] {
       NoteFreeing(core_, item);
       if (!IsLive(item.kind()) && !IsReplaced(item.kind())) return;
@@ -340,7 +342,7 @@ class Entry {
   MutableItem item_;
   ClassId id_ = kNoClass;
   ItemState state_ = ItemState::kDead;
-  std::optional<Event> cause_of_death_;
+  std::optional<Counter> cause_of_death_;
   uint64_t stored_cas_ = 0;  // Until it stores a new value.
 };
 

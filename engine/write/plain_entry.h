@@ -28,8 +28,8 @@ class PlainEntry {
   PlainEntry(Core& core, const Probe& probe, Time now)
       : core_(core), probe_(probe), now_(now), read_(core.index, probe) {}
 
-  // False unless the key is absent, or its item is plain, fresh and in one
-  // chunk. Requires a short key. It prefetches `footprint` bytes of the item.
+  // True if the key is absent or its item IsUsual(). Requires a short key. It
+  // prefetches `footprint` bytes of the item.
   SLABCACHE_INLINE bool Find(std::string_view key, size_t footprint) {
     found_ = static_cast<bool>(
         core_.index.Find(*probe_.home, probe_.hash, [&](Chunk chunk) {
@@ -38,9 +38,7 @@ class PlainEntry {
           item_ = core_.items.At(chunk);
           return item_.HasKey(key);
         }));
-    return !probe_.state.broken() &&
-           (!found_ || (item_.kind() == Kind::kLive && !item_.chained() &&
-                        now_ < item_.deadline()));
+    return !probe_.state.broken() && (!found_ || item_.IsUsual(now_));
   }
 
   // What it found may be torn, until Validate(), Refuse(), Overwrite() or
@@ -52,14 +50,14 @@ class PlainEntry {
   }
 
   // Ends a write that changes nothing with `status`, or else is kTryAgain.
-  Attempt Refuse(slabcache_status status, Event event) {
+  Attempt Refuse(slabcache_status status, Counter counter) {
     if (!LockSlot() || !Validate()) return kTryAgain;
-    Count(event);
+    Count(counter);
     return status;
   }
 
-  // These two require found(), and do nothing if they are false. The draft must
-  // be plain.
+  // Overwrite() and SetDeadline() require found(). When they return false, they
+  // have changed nothing. The draft must be plain.
   SLABCACHE_INLINE bool Overwrite(const Draft& draft) {
     const uint64_t footprint = Item::Footprint(draft);
     if (!core_.items.IsBestClass(use_.id, footprint) || core_.needs_journal() ||
@@ -71,7 +69,7 @@ class PlainEntry {
     item_.Overwrite(draft, slot_->next_cas++);
     Finish(SLABCACHE_EVENT_STORE, draft.deadline);
     AddAsOwner(slot_.chunk_cache(use_.id).bytes, growth);
-    Count(ClassEvent::kStore);
+    Count(ClassCounter::kStore);
     return true;
   }
   SLABCACHE_INLINE bool SetDeadline(Time deadline) {
@@ -85,16 +83,16 @@ class PlainEntry {
   }
 
   // These require that Refuse(), Overwrite() or SetDeadline() has succeeded.
-  void Count(Event event) { slot_->events.Count(event); }
-  void Count(ClassEvent event) {
-    slot_.chunk_cache(use_.id).events.Count(event);
+  void Count(Counter counter) { slot_->counters.Count(counter); }
+  void Count(ClassCounter counter) {
+    slot_.chunk_cache(use_.id).counters.Count(counter);
   }
   // For the caller to record, once the entry is gone. Requires found().
   const Policy::Use& use() const { return use_; }
 
  private:
-  // The slot holds off flushes, resizes and recovery. The bucket's version sees
-  // to the rest.
+  // While a writer slot is held, no flush, resize or recovery can start. Any
+  // other change to the item also changes the bucket's version.
   bool LockSlot() {
     return slot_.TryAcquire(core_.writer_slots) &&
            core_.index.state() == probe_.state && !IsFlushed();

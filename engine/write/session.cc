@@ -84,7 +84,7 @@ void Session::AbandonAsInconsistent(std::source_location place) {
   Abandon(RecoveryReason::kInconsistent, place);
 }
 
-void Session::TakeTokens() {
+void Session::ReserveCasBlock() {
   Header& header = core_.header();
   const uint64_t first = FetchAdd(header.cas_ceiling, kTokensPerBlock);
   if (first >= kLastTokenCeiling) Abandon(RecoveryReason::kTokensExhausted);

@@ -55,14 +55,14 @@ class Session : public Locker {
   // operation returns `result` and does not run again.
   void SetCommitted(slabcache_status result) { result_ = result; }
 
-  void Count(Event event) { slot_.events.Count(event); }
-  void Count(ClassId id, ClassEvent event) {
-    chunk_caches_[id].events.Count(event);
+  void Count(Counter counter) { slot_.counters.Count(counter); }
+  void Count(ClassId id, ClassCounter counter) {
+    chunk_caches_[id].counters.Count(counter);
   }
 
   uint64_t NextCas() {
     if (!slot_.has_tokens()) [[unlikely]] {
-      TakeTokens();
+      ReserveCasBlock();
     }
     return slot_.next_cas++;
   }
@@ -131,7 +131,7 @@ class Session : public Locker {
   [[noreturn]] void Abandon(RecoveryReason reason,
                             std::source_location place = {});
   [[noreturn]] void AbandonAsInconsistent(std::source_location place) final;
-  void TakeTokens();
+  void ReserveCasBlock();
 
   static constexpr int kMostLoadsSpared = 1024;
 

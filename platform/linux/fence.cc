@@ -5,9 +5,9 @@
 
 namespace slabcache::internal {
 
-// Makes every running thread pass a memory barrier. Where a sandbox forbids it,
-// the caller's system calls have still outlasted any store that a processor
-// holds back.
+// Makes every running thread pass a memory barrier. If a sandbox forbids
+// membarrier, the failed calls still take longer than any store buffer takes to
+// drain.
 void HeavyFence() {
   // From <linux/membarrier.h>, which musl does not come with.
   constexpr int kPrivateExpedited = 1 << 3;

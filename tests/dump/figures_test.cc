@@ -168,11 +168,11 @@ TEST_CASE("a write that a crash cut short reads as recovery will leave it") {
     char* spare = old.start() + core.classes()[1].chunk_size;
     const internal::Draft draft = {"key", "new"};
     SUBCASE("before the new value") {
-      old.SetKind(internal::Kind::kReplaced);
+      old.SetKind(internal::Kind::kPlainReplaced);
       expected = "old";
     }
     SUBCASE("after the new value") {
-      old.SetKind(internal::Kind::kReplaced);
+      old.SetKind(internal::Kind::kPlainReplaced);
       internal::Item::Write(spare, draft, old.cas() + 1);
     }
     SUBCASE("with the new value in the journal") {

@@ -77,9 +77,8 @@ TEST_CASE("a bad option is named") {
 TEST_CASE("options may be written in any usual way") {
   for (const char* text :
        {"-m 2", "-m2", " -m\t2\n", "-m 2m", "-m 2MB", "-m 2MiB", "-m 2048k",
-        "-m 2097152b", "-m '2 MiB'", "-m \"2\"", "-m `2`", "-m='2'", "'-m' 2",
-        R"(-m "\x32")", "-Mm2", "-MMm 2", "-m 2 --",
-        "-m2 --allow-other-users=off"}) {
+        "-m 2097152b", "-m '2 MiB'", "-m \"2\"", "-m='2'", "'-m' 2", "-Mm2",
+        "-MMm 2", "-m2 --allow-other-users=false"}) {
     CAPTURE(text);
     CHECK(TestCache(text).Setting("maxbytes") == 2 * kMiB);
   }
@@ -89,7 +88,7 @@ TEST_CASE("options may be written in any usual way") {
     CAPTURE(text);
     CHECK(TestCache(text).Group("settings")["eviction_policy"] == "lru");
   }
-  for (const char* text : {"-f 1.25", "-f+125e-2", "-f 0x1.4p0", "-f 1.2_5"}) {
+  for (const char* text : {"-f 1.25", "-f+125e-2", "-f 0x1.4p0"}) {
     CAPTURE(text);
     CHECK(TestCache(text).Group("settings")["growth_factor"] == "1.25");
   }

@@ -115,19 +115,19 @@ TEST_CASE("the portable bucket searches agree with the vector ones") {
   using internal::Bucket;
   std::mt19937 random(1);
   // Few values, so that most searches match, with every sign bit among them.
-  constexpr uint8_t kTags[] = {0, 1, 2, 0x7f, 0x80, 0xff};
+  constexpr uint8_t kBytes[] = {0, 1, 2, 0x7f, 0x80, 0xff};
   constexpr uint32_t kChunks[] = {0,          1,          0x200,     0x3ff,
                                   0x7fffffff, 0x80000000, 0xffffffff};
   for (int round = 0; round < 2000; ++round) {
     Bucket bucket;
     bucket.version = kChunks[random() % std::size(kChunks)];
     for (int slot = 0; slot < Bucket::kSlots; ++slot) {
-      bucket.tags[slot] = kTags[random() % std::size(kTags)];
+      bucket.hash_bytes[slot] = kBytes[random() % std::size(kBytes)];
       bucket.chunks[slot] = kChunks[random() % std::size(kChunks)];
     }
-    for (const uint8_t tag : kTags) {
-      REQUIRE(internal::SlotsTagged(bucket, tag) ==
-              internal::portable::SlotsTagged(bucket, tag));
+    for (const uint8_t byte : kBytes) {
+      REQUIRE(internal::SlotsWithByte(bucket, byte) ==
+              internal::portable::SlotsWithByte(bucket, byte));
     }
     for (const uint32_t chunk : kChunks) {
       const uint32_t fingerprint = chunk >> internal::kGhostBits;

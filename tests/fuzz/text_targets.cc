@@ -113,7 +113,7 @@ FuzzTarget OptionsTarget() {
   return {RunOptions,
           {"-m 2 -f 1.25 -n 48 -M", "-m 1.5MiB --page-size 16k -I 4k",
            "--eviction=lru -m '1024k' --allow-other-users",
-           R"(-Mm2 --eviction="\x6eone" --allow-other-users=off --)"}};
+           R"(-Mm2 --eviction="none" --allow-other-users=false)"}};
 }
 
 FuzzTarget ShellTarget() {

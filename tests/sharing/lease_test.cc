@@ -9,6 +9,7 @@
 #include "tests/sharing/cache_path.h"
 #include "tests/sharing/child.h"
 #include "tests/sharing/scenario.h"
+#include "tests/support/manual_clock.h"
 
 namespace slabcache::testing {
 namespace {
@@ -72,6 +73,30 @@ TEST_CASE("a lease ends when its own handle closes, and no other") {
     const Cache successor = Open(path);
     TakeLease(cache);
   });
+}
+
+TEST_CASE("eviction spares a slow loader's stale value, but not a dead one's") {
+  for (const bool is_alive : {true, false}) {
+    CAPTURE(is_alive);
+    const CachePath path;
+    ManualClock clock;
+    const Attributes attributes = {.ttl = 1s, .stale = 1h};
+    Cache cache = path.Open(Small(), &clock);
+    REQUIRE(cache.GetOrLoad("row", [] { return "old"; }, attributes));
+    clock.Advance(2s);
+    std::optional<Cache> loader = path.Open(Small(), &clock);
+    REQUIRE(loader->BeginLoad("row", 1s, {}, attributes)->stale);
+    if (!is_alive) loader.reset();
+    clock.Advance(2s);
+    const std::string value(100, 'v');
+    for (int i = 0; i < 200'000; ++i) {
+      const std::string key = std::to_string(i);
+      Must(cache.Set(key, value));
+      Must(cache.Get(key).status());
+    }
+    CHECK(cache.BeginLoad("row", 1s, {}, attributes)->stale.has_value() ==
+          is_alive);
+  }
 }
 
 TEST_CASE("a waiter in another process takes over when the handle closes") {

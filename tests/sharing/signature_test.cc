@@ -109,7 +109,7 @@ Pin Measure(Eviction mode) {
     // A thread's history and its random token choose the rows that it counts
     // in.
     std::thread([&] {
-      internal::this_thread.token = 1;
+      internal::this_thread.id = 1;
       RunWorkload(cache, clock);
     }).join();
     CHECK(*cache.Stat("hash_buckets") > first_buckets);

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "lru/use_queues.h"
 #include "tests/sharing/handmade_file.h"
 #include "tests/stress/injection.h"
 #include "tests/stress/scale.h"
@@ -225,7 +226,7 @@ TEST_CASE("gets, which record their hits") {
     Experiment experiment = Writing(mode, Few());
     experiment.before = experiment.after;
     experiment.atomic = true;
-    experiment.victim = [](const CachePath& path) {
+    experiment.victim = [mode](const CachePath& path) {
       const Script script = Few();
       const Cache cache = Replay(path, script.writes);
       char buffer[64];
@@ -234,10 +235,12 @@ TEST_CASE("gets, which record their hits") {
           (void)cache.GetInto(script.writes[i % 10].key, buffer);
         }
       };
-      // With lru, the 65th hit applies those that are queued.
-      get(62);
+      // With lru, the use that overfills the thread's queue applies it. Any
+      // number of the writes may be in the queue too.
+      const int queued = mode == Eviction::kLru ? script.writes.size() : 0;
+      get(internal::UseQueues::kQueueSize - queued - 2);
       Tracee::Checkpoint();
-      get(IsLongRun() ? 140 : 5);
+      get(IsLongRun() ? 140 : queued + 5);
       Tracee::Checkpoint();
     };
     Inject("get", mode, experiment);

@@ -110,13 +110,7 @@ class Surveyor {
     survey_.misses = counters.misses;
     survey_.eviction_age_ms = counters.eviction_age_ms;
     for (ClassId id = 0; id < usages_.size(); ++id) {
-      const inspection::ClassCounters& counts = counters.classes[id];
-      (id != kNoClass ? usages_[id] : survey_.total) +=
-          {{.hits = counts.hits,
-            .stores = counts.stores,
-            .evictions = counts.evictions,
-            .reclaimed = counts.reclaimed,
-            .refusals = counts.refusals}};
+      (id != kNoClass ? usages_[id] : survey_.total) += {counters.classes[id]};
     }
   }
 

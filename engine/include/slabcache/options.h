@@ -17,7 +17,7 @@ inline constexpr uint64_t kGiB = 1024 * kMiB;
 // Cache files store these numbers.
 enum class Eviction : uint32_t {
   kSegmented = 0,  // Scan-resistant LRU whose hits take no lock.
-  kLru = 1,        // Exact least-recently-used order within a size class.
+  kLru = 1,        // Least recently used first, as in memcached.
   kNone = 2,       // Refuse a write rather than evict a live item.
 };
 

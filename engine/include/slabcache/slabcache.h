@@ -12,7 +12,8 @@
  *    describes. No exception or abort leaves a call.
  *  - A struct whose first field is `size` gains fields at its end in later
  *    releases. Set that field to the struct's sizeof, and zero the rest.
- *  - Callbacks run with no lock held, and may call the library.
+ *  - Loaders and allocators run with no lock held, and may call the library. A
+ *    clock must not call it.
  *  - A call from a signal handler that interrupted another call does nothing,
  *    and returns SLABCACHE_REENTERED.
  *  - pthread_cancel() takes effect only in a loader, or while a call waits for

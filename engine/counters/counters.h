@@ -1,6 +1,6 @@
 // What writers count.
-#ifndef SLABCACHE_ENGINE_COUNTERS_EVENTS_H_
-#define SLABCACHE_ENGINE_COUNTERS_EVENTS_H_
+#ifndef SLABCACHE_ENGINE_COUNTERS_COUNTERS_H_
+#define SLABCACHE_ENGINE_COUNTERS_COUNTERS_H_
 
 #include <array>
 #include <cstddef>
@@ -10,7 +10,7 @@
 
 namespace slabcache::internal {
 
-enum class Event {
+enum class Counter {
   kSetCommand,
   kFlushCommand,
   kGetExpired,
@@ -28,7 +28,7 @@ enum class Event {
   kCount,
 };
 
-enum class ClassEvent {
+enum class ClassCounter {
   kStore,
   kDeleteHit,
   kIncrementHit,
@@ -65,10 +65,10 @@ struct Counts {
 // but its owner may store to a count.
 template <typename Name>
 struct Baseline {
-  Counts<Name> events;
+  Counts<Name> counters;
   uint64_t gets;  // Misses for the cache, and hits for a class.
 };
 
 }  // namespace slabcache::internal
 
-#endif  // SLABCACHE_ENGINE_COUNTERS_EVENTS_H_
+#endif  // SLABCACHE_ENGINE_COUNTERS_COUNTERS_H_

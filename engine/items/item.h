@@ -21,6 +21,7 @@
 #include <span>
 #include <string_view>
 
+#include "absl/base/optimization.h"
 #include "engine/format/header.h"
 #include "engine/items/bytes.h"
 #include "platform/atomic.h"
@@ -127,8 +128,9 @@ class Item {
   bool chained() const { return size_field() == kChained; }
   // Whether it is plain, in one chunk, and short of its deadline: the only item
   // that the inline paths of gets and sets deal with.
-  bool IsUsual(Time now) const {
-    return kind() == Kind::kPlain && now < deadline() && !chained();
+  SLABCACHE_INLINE bool IsUsual(Time now) const {
+    return ABSL_PREDICT_TRUE(kind() == Kind::kPlain) &&
+           ABSL_PREDICT_TRUE(now < deadline()) && ABSL_PREDICT_TRUE(!chained());
   }
   uint64_t value_size() const {
     return chained() ? Load(chain().value_size) : size_field();

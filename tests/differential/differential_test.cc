@@ -193,12 +193,18 @@ void CompareWithMemcached(Subprocess& shell) {
   }
 }
 
-// Writes keys that the generator never uses, until the process is killed.
+// Until the process is killed, it writes and invalidates keys that the
+// generator never uses, and resizes the cache, though never so far that it must
+// evict.
 void WriteOtherKeys(Cache cache, std::atomic<uint64_t>& writes) {
   for (;; ++writes) {
     const uint64_t version = writes;
     const std::string key = absl::StrCat("other:", version % 100);
-    Must(cache.Set(key, MakeValue(key, version, 16 + version % 2000)));
+    Must(cache.Set(key, MakeValue(key, version, 16 + version % 2000),
+                   {.tags = {"others"}}));
+    if (version % 50 == 0) Must(cache.Invalidate("others"));
+    if (version % 200 == 0)
+      Must(cache.Resize((256 + version / 200 % 3 * 64) * kMiB));
     const Result<Item> item = cache.Get(key);
     // The shell may have flushed it.
     Expect(item.status() == SLABCACHE_NOT_FOUND ||
@@ -214,7 +220,7 @@ TEST_CASE("the shell replies as memcached does") {
   CompareWithMemcached(shell);
 }
 
-TEST_CASE("the shell replies the same on a file that a container writes to" *
+TEST_CASE("the shell replies the same on a file that a container changes" *
           doctest::skip(!CanStartContainers())) {
   const ScratchFolder folder;  // /dev/shm may be too small.
   const std::string path = folder.Path("cache");

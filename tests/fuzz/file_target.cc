@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "slabcache/cache.h"
 #include "tests/fuzz/target.h"
+#include "tests/sharing/handmade_file.h"
 #include "tests/support/scratch.h"
 #include "tools/dump/views.h"
 
@@ -49,6 +50,9 @@ Cache Filled(const std::string& path, Eviction eviction) {
     Expect(cache.Set(Key(i), Value(i), attributes).ok(), "the original fills");
     if (i % 7 == 6) cache.Delete(Key(i - 3));
   }
+  Expect(cache.Set(Key(2), Value(2), {.tags = {"tag"}}).ok() &&
+             cache.Set(std::string(300, 'k'), "long key").ok(),
+         "it has extended items");
   Expect(cache.BeginLoad("leased", std::chrono::hours(1)).ok(),
          "it has a lease");
   cache.FlushAll(std::chrono::hours(9));
@@ -98,6 +102,22 @@ std::vector<Original> ReadOriginals(const ScratchFolder& scratch) {
     for (const char* state : kStates) {
       originals.push_back(Study(ReadFile(prefix + state)));
     }
+  }
+  return originals;
+}
+
+// In the same order, but of format 1, which is migrated as it is opened.
+std::vector<Original> MakeFormat1Originals(const ScratchFolder&) {
+  std::vector<Original> originals;
+  for (const Eviction eviction : kPolicies) {
+    // With one page before the items, the new runtime state has to go
+    // elsewhere.
+    handmade::File cramped(eviction, {.version = 1, .first_page = 1});
+    handmade::File usual(eviction, {.version = 1});
+    originals.push_back(Study(cramped.Closed(kForever)));
+    originals.push_back(Study(usual.Closed(kForever)));
+    usual.AddUnfinishedChanges();
+    originals.push_back(Study(usual.Crashed()));
   }
   return originals;
 }
@@ -163,7 +183,8 @@ void Dump(const std::string& path, size_t view) {
 // Any call may fail, and nothing guards a value's bytes, but each must return.
 void Use(Cache& cache) {
   for (int i = 0; i < kKeys; ++i) static_cast<void>(cache.Get(Key(i)));
-  cache.ForEachKey("", [](const KeyInfo&) {});
+  cache.ForEachKey(
+      "", [&](const KeyInfo& info) { static_cast<void>(cache.Get(info.key)); });
   for (const char* group : {"", "items", "slabs", "sizes", "settings"}) {
     static_cast<void>(cache.Stats(group));
   }
@@ -182,9 +203,10 @@ void Use(Cache& cache) {
   Expect(sound || !was_sound, sound.message());
 }
 
+template <auto kMakeOriginals>
 bool RunFile(std::string_view input) {
   static const ScratchFolder folder;
-  static const std::vector<Original> originals = ReadOriginals(folder);
+  static const std::vector<Original> originals = kMakeOriginals(folder);
   if (input.empty()) return false;
   const Original& original =
       originals[static_cast<uint8_t>(input[0]) % originals.size()];
@@ -196,10 +218,9 @@ bool RunFile(std::string_view input) {
   return cache.ok();
 }
 
-}  // namespace
-
-FuzzTarget FileTarget() {
-  FuzzTarget target = {RunFile};
+template <auto kMakeOriginals>
+FuzzTarget TargetFor() {
+  FuzzTarget target = {RunFile<kMakeOriginals>};
   // Each original, with a view of its own and an edit that changes nothing.
   constexpr size_t kCount = std::size(kPolicies) * std::size(kStates);
   for (size_t i = 0; i <= kCount; ++i) {
@@ -208,5 +229,10 @@ FuzzTarget FileTarget() {
   }
   return target;
 }
+
+}  // namespace
+
+FuzzTarget FileTarget() { return TargetFor<ReadOriginals>(); }
+FuzzTarget Format1Target() { return TargetFor<MakeFormat1Originals>(); }
 
 }  // namespace slabcache::testing

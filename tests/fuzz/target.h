@@ -26,17 +26,17 @@ FuzzTarget ShellTarget();
 FuzzTarget TraceTarget();
 FuzzTarget NodesTarget();
 FuzzTarget FileTarget();
+FuzzTarget Format1Target();
 
 struct NamedTarget {
   const char* name;
   FuzzTarget (*make)();
 };
 
-inline constexpr NamedTarget kFuzzTargets[] = {{"options", OptionsTarget},
-                                               {"shell", ShellTarget},
-                                               {"trace", TraceTarget},
-                                               {"nodes", NodesTarget},
-                                               {"file", FileTarget}};
+inline constexpr NamedTarget kFuzzTargets[] = {
+    {"options", OptionsTarget}, {"shell", ShellTarget},
+    {"trace", TraceTarget},     {"nodes", NodesTarget},
+    {"file", FileTarget},       {"format1", Format1Target}};
 
 inline tools::Output Nowhere() {
   static const int sink = open("/dev/null", O_WRONLY | O_CLOEXEC);

@@ -134,6 +134,9 @@ FuzzTarget TraceTarget() {
        ("A title\ntime;key;key size;value size;client;op;ttl\n"
         "1;\"n\";1;2;1;add;0\n2;n;1;0;1;incr;0\n3;n;1;0;1;delete;0\n"),
        "# time, object, size_kb, ttl\n2024-01-31 12:00:00, \"a,b\", 1.5, 9\n",
+       ("time_ms,event,key,key_size,value_size,ttl_ms,weight\n"
+        "1,miss,a,1,0,0,1\n2,store,a,1,9,50,1\n3,hit,b,1,7,0,2\n"
+        "4,touch,a,1,9,90,2\n5,evicted,b,1,7,0,2\n6,flush,,0,0,0,1\n"),
        std::string("\1\0\0\0objectid\7\0\0\0\2\0\0\0\0\0\0\0", 24)}};
 }
 

@@ -22,7 +22,7 @@ constexpr int kWorkers = 4;
 constexpr int kKeys = 800;
 
 // Each key has one writer. Its odd versions are values, and its even ones are
-// deletes.
+// deletes. Every third key has a tag of its own, which is invalidated instead.
 struct Ledger {
   struct {
     std::atomic<uint64_t> begun, acknowledged;
@@ -52,9 +52,13 @@ void Write(Cache& cache, Ledger& ledger, int number, std::mt19937_64& random) {
   begun = version;
   const std::string key = KeyOf(number);
   const size_t size = random() % 100 == 0 ? 9000 : 100 << random() % 4;
-  const Status status = version % 2 == 0
-                            ? cache.Delete(key)
-                            : cache.Set(key, MakeValue(key, version, size));
+  Attributes attributes;
+  if (number % 3 == 0) attributes.tags = {key};
+  const Status status =
+      version % 2 == 1
+          ? cache.Set(key, MakeValue(key, version, size), attributes)
+      : attributes.tags.empty() ? cache.Delete(key)
+                                : cache.Invalidate(key);
   if (status.is_error()) Must(status);
   acknowledged = version;
 }

@@ -23,7 +23,8 @@ constexpr int kWriters = 3;
 constexpr int kReaders = 2;
 constexpr int kKeys = 40 * kWriters;
 
-// A key has one writer, whose writes are numbered. Every fifth is a delete.
+// A key has one writer, whose writes are numbered. Every fifth is a delete, or
+// for a key that has a tag, an invalidation.
 constexpr uint64_t kDeleteEvery = 5;
 
 struct Ledger {
@@ -86,14 +87,22 @@ class Trial {
     const size_t size = random() % 4 != 0   ? usual
                         : random() % 8 != 0 ? 16 + random() % 2000
                                             : 16 + random() % 20'000;
+    Attributes attributes = {.flags = static_cast<uint32_t>(version % 3)};
+    if (number % 4 == 0) attributes.tags = {key};
     const Status status =
-        version % kDeleteEvery == 0
-            ? cache.Delete(key)
-            : cache.Set(key, MakeValue(key, version, size),
-                        {.flags = static_cast<uint32_t>(version % 3)});
+        version % kDeleteEvery != 0
+            ? cache.Set(key, MakeValue(key, version, size), attributes)
+        : attributes.tags.empty() ? cache.Delete(key)
+                                  : cache.Invalidate(key);
     if (status == SLABCACHE_NO_MEMORY && mode_ == Eviction::kNone) return;
     if (status.is_error()) Must(status);
     line.acknowledged = version;
+  }
+
+  static void Resize(Cache& cache, std::mt19937_64& random) {
+    const Status status = cache.Resize(kMiB + random() % (256 * kKiB));
+    if (status != SLABCACHE_NO_MEMORY)
+      Must(status);  // -M may refuse to shrink.
   }
 
   void Verify(const Cache& cache, int number) const {
@@ -121,6 +130,7 @@ class Trial {
       if (worker < kWriters) {
         Write(cache, number - number % kWriters + worker, random);
         ledger_->churn.Step(cache);
+        if (random() % 2000 == 0) Resize(cache, random);
       }
       // With fewer cores than workers, each would otherwise wait long for one.
       if (random() % 256 == 0) std::this_thread::yield();

@@ -1,6 +1,8 @@
 // soak [MINUTES]: runs one cycle of shifting sizes and TTLs over and over, on a
-// private cache and a shared one, with threads and processes coming and going.
-// Fails if memory, throughput or the hit ratio drifts from period to period.
+// private cache and a shared one, with threads, processes and containers coming
+// and going. Tags are invalidated, and both caches grow and shrink in each
+// cycle. Fails if memory, throughput or the hit ratio drifts from period to
+// period.
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -18,6 +20,7 @@
 #include "absl/strings/numbers.h"
 #include "tests/sharing/cache_path.h"
 #include "tests/sharing/child.h"
+#include "tests/sharing/namespaces.h"
 #include "tests/support/manual_clock.h"
 #include "tests/support/values.h"
 
@@ -34,11 +37,13 @@ struct Phase {
   size_t smallest, largest;
   uint64_t keys;
   Duration ttl;
+  uint64_t tags = 0;
+  uint64_t memory_limit = *kOptions.memory_limit;
 };
 constexpr Phase kCycle[] = {
-    {16, 100, 400'000, kForever}, {2000, 6000, 10'000, 20s},
-    {100, 1000, 80'000, 2s},      {16, 40'000, 2000, kForever},
-    {200, 220, 150'000, 60s},
+    {16, 100, 400'000, kForever},   {2000, 6000, 10'000, 20s, 50, 24 * kMiB},
+    {100, 1000, 80'000, 2s},        {16, 40'000, 2000, kForever},
+    {200, 220, 150'000, 60s, 5000},
 };
 
 // Time follows the requests, so the hit ratio does not depend on the machine.
@@ -63,9 +68,14 @@ void Serve(Cache& cache, const Phase& phase, Progress& progress) {
       } else {
         const size_t size =
             phase.smallest + random() % (phase.largest - phase.smallest);
-        Must(cache.Set(key, MakeValue(key, done, size), {.ttl = phase.ttl}));
+        Attributes attributes = {.ttl = phase.ttl};
+        if (phase.tags > 0)
+          attributes.tags = {std::to_string(number % phase.tags)};
+        Must(cache.Set(key, MakeValue(key, done, size), attributes));
       }
     }
+    if (phase.tags > 0)
+      Must(cache.Invalidate(std::to_string(random() % phase.tags)));
     progress.requests += kBatch;
     progress.clock.Advance(10ms);
   }
@@ -136,14 +146,16 @@ class Soak {
       Cache cache = file_.Open({}, &progress_->clock);
       Serve(cache, phase, *progress_);
     };
+    Must(private_.Resize(phase.memory_limit));
     InThreads(2, [&](int) { Serve(private_, phase, *progress_); });
     const uint64_t halfway = progress_->requests + kRequestsPerWorker;
-    Child leaves(visit);
+    Child leaves = has_containers_ ? StartContainer(visit) : Child(visit);
     Child dies([&] {
       for (;;) visit();
     });
     InThreads(2, [&](int thread) {
       if (thread == 0) return Serve(shared_, phase, *progress_);
+      Must(shared_.Resize(phase.memory_limit));
       Await([&] { return progress_->requests > halfway; }, "progress");
       Expect(dies.Kill() == Child::kKilled, "a worker runs until it is killed");
       visit();
@@ -151,6 +163,7 @@ class Soak {
     Expect(leaves.Wait() == Child::kSucceeded, "a worker succeeds");
   }
 
+  const bool has_containers_ = CanStartContainers();
   const Shared<Progress> progress_;
   const CachePath file_;
   Cache private_ = Cache::Open(kOptions, &progress_->clock).value();

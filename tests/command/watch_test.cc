@@ -6,6 +6,7 @@
 #include <random>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/match.h"
@@ -167,16 +168,48 @@ struct Workload {
       if (number % 3 == 0 ? cache.GetAndTouch(key, 1h) : cache.Get(key)) {
         ++hits;
       } else {
-        cache.Set(key, {kValue.data(), 100 + number * 7919 % 900});
+        Attributes attributes;
+        if (tags > 0) attributes.tags = {absl::StrCat("tag", number % tags)};
+        cache.Set(key, {kValue.data(), 100 + number * 7919 % 900}, attributes);
       }
+      if (tags > 0 && i % kStep == 0)
+        cache.Invalidate(absl::StrCat("tag", random() % tags));
     }
   }
 
   static constexpr int kStep = 2000;
+  uint64_t tags = 0;  // If there are any, each step invalidates one.
   std::mt19937_64 random{1};
   double reads = 0;
   double hits = 0;
 };
+
+std::string Record(WatchedCache& watched, Workload& workload, int steps,
+                   const char* option = "--sample=1") {
+  Subprocess record(watched.Command({"record", option}));
+  std::string trace = record.ReadUntil("\n");
+  for (int step = 0; step < steps; step += 5) {
+    workload.Run(watched.cache, 5);
+    // No sample leaves this out, so the recorder has caught up when it comes.
+    watched.cache.Invalidate("step");
+    trace += record.ReadUntil(",invalidate,step,");
+  }
+  record.Signal(SIGINT);
+  return trace + record.Finish().output;
+}
+
+// Of a real cache with the settings of one of a replay's runs.
+double RealHitRatio(const json& run, Workload workload, int earlier_steps,
+                    int steps) {
+  Cache real =
+      *Cache::Open({.memory_limit = run["memory_limit"].get<uint64_t>(),
+                    .eviction = run["policy"] == "lru" ? Eviction::kLru
+                                                       : Eviction::kSegmented});
+  workload.Run(real, earlier_steps);
+  workload.reads = workload.hits = 0;
+  workload.Run(real, steps);
+  return workload.hits / workload.reads;
+}
 
 TEST_CASE_FIXTURE(WatchedCache, "a recording predicts other limits") {
   constexpr int kSteps = 150;
@@ -189,17 +222,8 @@ TEST_CASE_FIXTURE(WatchedCache, "a recording predicts other limits") {
   REQUIRE(cache.Resize(3 * kMiB));
   Workload workload;
   workload.Run(cache, earlier_steps);
-  Subprocess record(
-      Command({"record", is_sampled ? "--sample=2" : "--sample=1"}));
-  std::string trace = record.ReadUntil("\n");
-  for (int step = 0; step < kSteps; step += 5) {
-    workload.Run(cache, 5);
-    // No sample leaves this out, so the recorder has caught up when it comes.
-    cache.Invalidate("step");
-    trace += record.ReadUntil(",invalidate,");
-  }
-  record.Signal(SIGINT);
-  trace += record.Finish().output;
+  const std::string trace =
+      Record(*this, workload, kSteps, is_sampled ? "--sample=2" : "--sample=1");
   CHECK(StrContains(trace, ",2\n") == is_sampled);
   const Outcome replayed =
       RunSlabcache({"replay", "-", "-m1,8", "--json"}, trace);
@@ -207,17 +231,70 @@ TEST_CASE_FIXTURE(WatchedCache, "a recording predicts other limits") {
 
   std::vector<double> truths;
   for (const json& run : json(json::parse(replayed.output)["runs"])) {
-    Cache real =
-        *Cache::Open({.memory_limit = run["memory_limit"].get<uint64_t>()});
-    Workload same;
-    same.Run(real, earlier_steps);
-    same.reads = same.hits = 0;
-    same.Run(real, kSteps);
-    truths.push_back(same.hits / same.reads);
-    CHECK(run["reads"] == same.reads);
+    truths.push_back(RealHitRatio(run, {}, earlier_steps, kSteps));
+    CHECK(run["reads"] == kSteps * Workload::kStep);
     CHECK(std::abs(run["hit_ratio"].get<double>() - truths.back()) < 0.02);
   }
   CHECK(truths.at(1) - truths.at(0) > 0.05);
+}
+
+TEST_CASE_FIXTURE(WatchedCache, "what a recording cannot tell is a range") {
+  Workload start;
+  uint64_t limit = 3 * kMiB;
+  int earlier_steps = 150;
+  int steps = 30;
+  const char* option = "--sample=1";
+  size_t range = 1;   // The run that must be one.
+  size_t figure = 0;  // And one that must not.
+  SUBCASE("too short to fill a larger cache") {}
+  SUBCASE("of one prefix") { option = "--prefix=item:"; }
+  SUBCASE("too short to fill a smaller cache") {
+    limit = 16 * kMiB;
+    steps = 5;
+    std::swap(range, figure);
+  }
+  SUBCASE("with tags") {
+    start.tags = 20;
+    limit = kMiB;
+    earlier_steps = 0;
+  }
+
+  REQUIRE(cache.Resize(limit));
+  Workload workload = start;
+  workload.Run(cache, earlier_steps);
+  const std::string trace = Record(*this, workload, steps, option);
+  const Outcome replayed = RunSlabcache(
+      {"replay", "-", "-m1,16", "--eviction=segmented,lru", "--json"}, trace);
+  CHECK(StrContains(replayed.errors, "some hit ratios are ranges"));
+  const json runs = json::parse(replayed.output)["runs"];
+  CHECK(runs.at(range)["hit_ratio"].is_null());
+  CHECK(runs.at(figure)["hit_ratio"].is_number());
+  for (const json& run : runs) {
+    const double truth = RealHitRatio(run, start, earlier_steps, steps);
+    const json bounds = run.value(
+        "hit_ratio_range", json::array({run["hit_ratio"], run["hit_ratio"]}));
+    CAPTURE(run.dump());
+    CHECK(truth > bounds[0].get<double>() - 0.02);
+    CHECK(truth < bounds[1].get<double>() + 0.02);
+  }
+}
+
+TEST_CASE("text, JSON and the chart all give a range as a range") {
+  // Only the second miss on `a` follows an invalidation.
+  const std::string trace = absl::StrCat(
+      kHeader, "0,invalidated,b,1,9,0,1\n0,store,a,1,9,0,1\n",
+      "0,miss,a,1,0,0,1\n0,invalidate,tag,3,0,0,1\n0,miss,a,1,0,0,1\n");
+  const ScratchFolder folder;
+  const Outcome text =
+      RunSlabcache({"replay", "-", "--chart", folder.Path("chart")}, trace);
+  CHECK(StrContains(text.output, "50.0% to 100.0%     -"));
+  CHECK(StrContains(folder.Read("chart"), "64 MiB: 50% to 100%"));
+  CHECK_FALSE(StrContains(folder.Read("chart"), "<circle"));
+  const json run =
+      json::parse(RunSlabcache({"replay", "-", "--json"}, trace).output);
+  CHECK(run["hit_ratio_range"] == json::array({0.5, 1.0}));
+  CHECK(run["hit_ratio"].is_null());
+  CHECK(run["hits"].is_null());
 }
 
 json Replay(const std::string& rows, const std::string& header = kHeader) {
@@ -235,8 +312,8 @@ TEST_CASE("a replay leaves out what only the recorded cache's size caused") {
   CHECK(kept["reads"] == 4);
   CHECK(kept["hits"] == 2);
   // The first item was there before the recording began.
-  CHECK(Replay("0,earlier_items,,0,0,,1\n0,hit,a,1,9,0,1\n0,miss,b,1,0,0,1\n")
-            ["hits"] == 1);
+  CHECK(Replay("0,earlier_items,,0,0,,1\n0,settings,segmented,0,0,,1048576\n"
+               "0,hit,a,1,9,0,1\n0,miss,b,1,0,0,1\n")["hits"] == 1);
   CHECK(Replay(
             "0,store,a,1,9,0,1\n0,store,b,1,9,0,1\n0,invalidated,a,1,9,0,1\n"
             "0,miss,a,1,0,0,1\n0,flush,,0,0,0,1\n0,miss,b,1,0,0,1\n")["hits"] ==
@@ -257,6 +334,8 @@ TEST_CASE("a recording may have been through a spreadsheet, or be damaged") {
   CHECK(Replay("0,miss,a,1,0,0,1\n0,hi")["reads"] == 1);
   CHECK(StrContains(run("0,hit,a,1,9,0,1\n0,lost,,0,0,,1\n").errors,
                     "lost 50.0%"));
+  CHECK(Replay("0,store,a,1,9,0,1\n0,hit,a,1,9,0,1\n0,hit,a,1,9,0,1\n0,lost,,0,"
+               "0,,3\n")["hit_ratio_range"] == json::array({0.5, 1.0}));
 }
 
 }  // namespace

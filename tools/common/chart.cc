@@ -104,6 +104,15 @@ void AddSeries(std::string& svg, const Chart& chart, size_t index,
         EscapeForMarkup(absl::StrCat(series.name, ", ", Label(chart.x, point.x),
                                      ": ", Label(chart.y, point.y))));
   }
+  for (const auto& [at, low, high] : series.ranges) {
+    absl::StrAppendFormat(
+        &markers,
+        "<path d='M%.1f %.1fh10m-5 0V%.1fm-5 0h10'><title>%s</title></path>",
+        x.Pixel(at) - 5, y.Pixel(low), y.Pixel(high),
+        EscapeForMarkup(absl::StrCat(series.name, ", ", Label(chart.x, at),
+                                     ": ", Label(chart.y, low), " to ",
+                                     Label(chart.y, high))));
+  }
   const double legend_y = kTop + 22 * static_cast<double>(index);
   const char* colour = kColours[index % kColours.size()];
   absl::StrAppendFormat(
@@ -123,6 +132,10 @@ std::string RenderSvg(const Chart& chart) {
     for (const Chart::Point& point : series.points) {
       x_values.insert(point.x);
       highest_y = std::max(highest_y, point.y);
+    }
+    for (const Chart::Range& range : series.ranges) {
+      x_values.insert(range.x);
+      highest_y = std::max(highest_y, range.high);
     }
   }
   if (x_values.empty()) x_values.insert(1);

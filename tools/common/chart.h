@@ -13,9 +13,16 @@ struct Chart {
     double x;
     double y;
   };
+  // A value that is known only to lie between two others. It is drawn as a bar.
+  struct Range {
+    double x;
+    double low;
+    double high;
+  };
   struct Series {
     std::string name;
     std::vector<Point> points;  // Finite, not negative, by rising x.
+    std::vector<Range> ranges = {};
   };
   struct Axis {
     std::string title;

@@ -37,7 +37,8 @@ Status Player::Play(std::span<const Request> requests) {
     // Traces merged from several servers step back a little.
     clock_->time = std::max(clock_->time, request.time);
     if (warm_up_ && rows_++ % kRowsPerCheckpoint == 0) {
-      is_full_ = is_full_ || cache_.GetStatistics()->evictions > 0;
+      if (lacks_earlier_items_ && cache_.GetStatistics()->evictions > 0)
+        lacks_earlier_items_ = false;
       warm_up_->Add(counts());
     }
     for (uint64_t i = 0; i < request.count; ++i) {
@@ -48,45 +49,51 @@ Status Player::Play(std::span<const Request> requests) {
   return {};
 }
 
-Score Player::score() const {
+Score Player::score(double lost_share) const {
   const slabcache_statistics statistics = cache_.GetStatistics().value();
   Score score = score_;
   score.evictions = statistics.evictions;
   score.items = statistics.curr_items;
-  const Checkpoint end = counts();
-  score.requests += end.reads - score.reads;
-  score.reads = end.reads;
-  score.hits = end.hits;
+  const Counts all = counts();
+  score.requests += all.reads - counts_.reads;
+  score.reads = all.reads;
   // A cache whose earlier items were hardly read was as good as empty.
-  if (!warm_up_ || earlier_reads_ <= score.reads / 1000) return score;
-  const Checkpoint middle = warm_up_->End(end.reads);
-  const double ratio =
-      static_cast<double>(end.hits - middle.hits) /
-      static_cast<double>(std::max<int64_t>(end.reads - middle.reads, 1));
-  score.hits = std::llround(std::clamp(ratio, 0.0, 1.0) *
-                            static_cast<double>(end.reads));
-  score.was_warmed_up = true;
-  score.was_full_after_warm_up = middle.is_full;
+  score.was_warmed_up = warm_up_ && earlier_reads_ > all.reads / 1000;
+  const Counts scored =
+      score.was_warmed_up ? all - warm_up_->End(all.reads) : all;
+  if (scored.reads <= 0) return score;
+  auto scale = [&](int64_t count, uint64_t most) {
+    const double share = Share(std::max<int64_t>(count, 0), scored.reads);
+    return std::min<uint64_t>(
+        std::llround(share * static_cast<double>(all.reads)), most);
+  };
+  score.hits = scale(scored.hits, score.reads);
+  const int64_t lost =
+      std::llround(lost_share * static_cast<double>(scored.reads));
+  score.uncertain_hits = scale(scored.uncertain_hits + lost, score.hits);
+  score.uncertain_misses =
+      scale(scored.uncertain_misses + lost, score.reads - score.hits);
   return score;
 }
 
-Checkpoint Player::counts() const {
-  const auto hits = static_cast<int64_t>(score_.hits);
-  const int64_t correction = std::max(hits_correction_, -hits);
-  return {static_cast<int64_t>(score_.reads) + correction, hits + correction,
-          is_full_};
+Counts Player::counts() const {
+  const int64_t correction = std::max(hits_correction_, -counts_.hits);
+  Counts corrected = counts_;
+  corrected.reads += correction;
+  corrected.hits += correction;
+  return corrected;
 }
 
-// A key from a sample is played with as many twins as it stands for, so that
-// the cache fills as the real one would. Only the key itself is scored, since a
-// twin is new to the cache whenever the sample narrows.
+// A key from a sample is cloned into as many keys as it stands for, so that the
+// cache fills as the real one would. Only the key itself is scored, since a
+// clone is new to the cache whenever the sample narrows.
 Status Player::PlayOne(const Request& request) {
   const uint64_t keys = request.has_key() ? request.weight : 1;
   if (request.has_key()) score_.requests += request.weight;
   for (uint64_t number = 0; number < keys; ++number) {
     const uint64_t weight = number == 0 ? request.weight : 0;
     Status status = Perform(
-        request, number == 0 ? request.key : TwinOf(request.key, number),
+        request, number == 0 ? request.key : CloneKey(request.key, number),
         weight);
     if (status == SLABCACHE_TOO_LARGE || status == SLABCACHE_NO_MEMORY) {
       score_.refused += weight;
@@ -101,21 +108,31 @@ Status Player::Perform(const Request& request, std::string_view key,
                        uint64_t weight) {
   const uint64_t size = request.value_size;
   const Duration ttl = request.ttl;
+  const auto count = static_cast<int64_t>(weight);
   switch (request.operation) {
     case Operation::kGet:
       return Read(key, weight);
-    case Operation::kGetEarlierItem:
-      earlier_reads_ += weight;
-      if (warm_up_ && !is_full_) cache_.Set(key, Value(size), {ttl});
-      [[fallthrough]];
     case Operation::kGetOrSet:
-      if (Status read = Read(key, weight);
-          read != SLABCACHE_NOT_FOUND || !fill_) {
-        return read;
+      return ReadOrFill(request, key, weight);
+    case Operation::kGetEarlierItem:
+      earlier_reads_ += count;
+      // A cache as large as the recorded one would have held the item too.
+      if (lacks_earlier_items_ && cache_.Set(key, Value(size), {ttl}) &&
+          !std::is_gteq(size_order_)) {
+        counts_.uncertain_hits += count;
       }
-      has_guessed_ |= request.fill_is_guess;
-      return cache_.Set(key, Value(size),
-                        {ttl, request.fill_is_guess ? kGuessFlag : 0});
+      return ReadOrFill(request, key, weight);
+    case Operation::kGetMaybeEvicted:
+      earlier_reads_ += count;
+      // A cache no larger than the recorded one would have missed too.
+      if (lacks_earlier_items_ && !std::is_lteq(size_order_))
+        counts_.uncertain_misses += count;
+      return Read(key, weight);
+    case Operation::kGetMaybeInvalidated: {
+      Status read = Read(key, weight);
+      if (read) counts_.uncertain_hits += count;
+      return read;
+    }
     case Operation::kSet:
       return cache_.Set(key, Value(size), {ttl});
     case Operation::kAdd:
@@ -139,18 +156,34 @@ Status Player::Perform(const Request& request, std::string_view key,
       if (cache_.Delete(key, /*cas=*/0) != SLABCACHE_NOT_FOUND) return {};
       return cache_.Set(key, Value(size), {ttl});
     case Operation::kFlush:
+      lacks_earlier_items_ = false;
       return cache_.FlushAll();
     case Operation::kEarlierItems:
-      if (score_.reads == 0) warm_up_.emplace();
+      if (counts_.reads > 0) return {};  // Recordings were joined here.
+      warm_up_.emplace();
+      lacks_earlier_items_ = true;
+      return {};
+    case Operation::kSettings:
+      if (key == EvictionName(score_.eviction))
+        size_order_ = score_.memory_limit <=> request.weight;
       return {};
     case Operation::kMoreHits:
-      hits_correction_ += static_cast<int64_t>(weight);
+      hits_correction_ += count;
       return {};
     case Operation::kFewerHits:
-      hits_correction_ -= static_cast<int64_t>(weight);
+      hits_correction_ -= count;
       return {};
   }
   return {};
+}
+
+Status Player::ReadOrFill(const Request& request, std::string_view key,
+                          uint64_t weight) {
+  Status read = Read(key, weight);
+  if (read != SLABCACHE_NOT_FOUND || !fill_) return read;
+  has_guessed_ |= request.fill_is_guess;
+  return cache_.Set(key, Value(request.value_size),
+                    {request.ttl, request.fill_is_guess ? kGuessFlag : 0});
 }
 
 Status Player::Add(std::string_view key, std::string_view value, Duration ttl) {
@@ -170,17 +203,17 @@ Status Player::Read(std::string_view key, uint64_t weight) {
                                &item)) == SLABCACHE_BUFFER_TOO_SMALL) {
     read_buffer_.resize(item.size);
   }
-  score_.reads += weight;
-  if (code == SLABCACHE_OK) score_.hits += weight;
+  counts_.reads += static_cast<int64_t>(weight);
+  if (code == SLABCACHE_OK) counts_.hits += static_cast<int64_t>(weight);
   return Status(code);
 }
 
 // Another key of about the same size.
-std::string_view Player::TwinOf(std::string_view key, uint64_t number) {
+std::string_view Player::CloneKey(std::string_view key, uint64_t number) {
   const uint64_t hash = std::hash<std::string_view>()(key) + number;
-  twin_.assign(std::max(key.size(), sizeof hash), '\0');
-  std::memcpy(twin_.data(), &hash, sizeof hash);
-  return twin_;
+  cloned_key_.assign(std::max(key.size(), sizeof hash), '\0');
+  std::memcpy(cloned_key_.data(), &hash, sizeof hash);
+  return cloned_key_;
 }
 
 // Zeros, which incr and decr accept. One byte past the limit stands for any

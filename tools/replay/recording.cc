@@ -9,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "engine/status_macros.h"
+#include "tools/common/counts.h"
 #include "tools/common/units.h"
 
 namespace slabcache::tools::replay {
@@ -37,9 +38,10 @@ constexpr std::pair<std::string_view, std::optional<Operation>> kEvents[] = {
     {"more_hits", Operation::kMoreHits},
     {"fewer_hits", Operation::kFewerHits},
     {"earlier_items", Operation::kEarlierItems},
+    {"settings", Operation::kSettings},
     {"lost", std::nullopt}};
 
-// As narrow as the library makes a sample.
+// That of the narrowest sample that the library takes.
 constexpr uint64_t kLargestWeight = 1 << 20;
 constexpr uint64_t kLargestNumber = uint64_t{1} << 50;
 constexpr size_t kMostTtls = 256;
@@ -75,7 +77,7 @@ absl::Status RecordingParser::Parse(std::string_view line,
     return absl::InvalidArgumentError("the row before this one is cut short");
   }
   const bool is_closed = Split(line, separator_, fields_);
-  // A recorder that is killed may leave a last row so.
+  // A recorder that is killed may leave its last row incomplete.
   is_cut_short_ = CountUnpadded(fields_) < kHeadings.size();
   result.reset();
   if (is_cut_short_) return absl::OkStatus();
@@ -94,7 +96,7 @@ absl::Status RecordingParser::Parse(std::string_view line,
       });
   if (event == std::end(kEvents))
     return BadField(kEvent, fields_[kEvent], "one that a recording has");
-  event->first == "lost" ? lost_ += request.weight : ++rows_;
+  Count(event->first, request.weight);
   if (!event->second) {
     result.reset();
     return absl::OkStatus();
@@ -110,18 +112,20 @@ absl::Status RecordingParser::Parse(std::string_view line,
   return absl::OkStatus();
 }
 
+double RecordingParser::lost_share() const {
+  return Share(lost_, lost_ + rows_);
+}
+
 std::optional<std::string> RecordingParser::Note() const {
   if (lost_ == 0) return std::nullopt;
   return absl::StrCat(
-      "the recording lost ",
-      FormatPercent(static_cast<double>(lost_) /
-                    static_cast<double>(lost_ + rows_)),
+      "the recording lost ", FormatPercent(lost_share()),
       " of its events, and the hit ratios may be out by as much");
 }
 
 absl::Status RecordingParser::ReadRow(Request& request) const {
   std::array<uint64_t, kHeadings.size()> numbers = {};
-  // A value whose TTL has passed has none left to show.
+  // The TTL is empty if it had passed, and 0 would mean never.
   numbers[kTtl] = 1;
   for (const Column column : {kTime, kKeySize, kValueSize, kTtl, kWeight}) {
     const std::string_view field = fields_[column];
@@ -143,21 +147,40 @@ absl::Status RecordingParser::ReadRow(Request& request) const {
   return absl::OkStatus();
 }
 
+void RecordingParser::Count(std::string_view event, uint64_t weight) {
+  event == "lost" ? lost_ += weight : ++rows_;
+  if (event == "earlier_items") earlier_items_ = weight;
+  if (event == "store") stores_ += weight;
+  // A cache that had far to go before it filled had evicted nothing earlier.
+  if (event == "evicted" && stores_ <= earlier_items_) began_full_ = true;
+  if (event == "invalidate") ++invalidations_;
+  if (event == "invalidated") has_invalidated_items_ = true;
+}
+
 void RecordingParser::Interpret(Request& request) {
   const size_t hash = std::hash<std::string_view>()(request.key);
+  const bool is_first_use = !seen_[hash % seen_.size()];
+  seen_[hash % seen_.size()] = true;
+  const size_t stamp = hash + invalidations_;
+  const bool follows_invalidation =
+      std::exchange(last_uses_[hash % last_uses_.size()], stamp) != stamp;
   size_t& missed = missed_[hash % missed_.size()];
   Operation& operation = request.operation;
   if (operation == Operation::kGet) {
     missed = hash;
+    if (is_first_use && began_full_) {
+      operation = Operation::kGetMaybeEvicted;
+    } else if (follows_invalidation && has_invalidated_items_) {
+      operation = Operation::kGetMaybeInvalidated;
+    }
   } else if (operation == Operation::kGetOrSet) {
     request.ttl = WholeTtl(request.ttl);
-    if (!seen_[hash % seen_.size()]) operation = Operation::kGetEarlierItem;
+    if (is_first_use) operation = Operation::kGetEarlierItem;
   } else if (operation == Operation::kSet && missed == hash) {
     missed = 0;
     operation = Operation::kFill;
     if (fill_ttls_.size() < kMostTtls) fill_ttls_.insert(request.ttl);
   }
-  seen_[hash % seen_.size()] = true;
 }
 
 // A hit tells only how much of its TTL was left. If a smaller cache misses, the

@@ -99,17 +99,18 @@ absl::Status PlayAll(TraceReader& trace, const LineReader& lines,
   }
 }
 
-void NoteWarmUp(const std::vector<Score>& scores) {
-  if (!scores.front().was_warmed_up) return;
-  Warn(
-      "the recorded cache was warm, so hit ratios are those of the second "
-      "half");
-  const auto unfilled =
-      std::ranges::find(scores, false, &Score::was_full_after_warm_up);
-  if (unfilled == scores.end()) return;
-  Warn("the first half did not fill a cache of " +
-       FormatBytes(unfilled->memory_limit) +
-       ", so from there up a longer recording may show more hits");
+void NoteLimitsOfRecording(const std::vector<Score>& scores) {
+  if (scores.front().was_warmed_up) {
+    Warn(
+        "the recorded cache was warm, so hit ratios are those of the second "
+        "half");
+  }
+  if (std::ranges::any_of(scores, &Score::is_range)) {
+    Warn(
+        "some hit ratios are ranges, because the recording lost events, has "
+        "invalidated tags, or is too short for its first half to fill those "
+        "caches");
+  }
 }
 
 absl::Status RunReplay(const ReplayArguments& arguments, Output& output) {
@@ -128,7 +129,8 @@ absl::Status RunReplay(const ReplayArguments& arguments, Output& output) {
     Warn(lines.name() + ": " + note);
 
   std::vector<Score> scores;
-  for (const Player& player : players) scores.push_back(player.score());
+  for (const Player& player : players)
+    scores.push_back(player.score(trace.lost_share()));
   if (scores.front().requests == 0) {
     Warn(lines.name() + ": it has no requests");
   } else if (scores.front().reads >= kReadsToExpectHit &&
@@ -137,7 +139,7 @@ absl::Status RunReplay(const ReplayArguments& arguments, Output& output) {
          ": no read hit; check that what was read as the key has no time or "
          "serial number in it");
   }
-  NoteWarmUp(scores);
+  NoteLimitsOfRecording(scores);
   output.Write(arguments.json ? ScoresAsJson(scores) : ScoresAsText(scores));
   if (arguments.chart_path.empty()) return absl::OkStatus();
   return WriteFile(arguments.chart_path, ScoresAsSvg(scores));

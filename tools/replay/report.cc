@@ -20,8 +20,13 @@ std::string ScoresAsText(std::span<const Score> scores) {
                {"items"},
                {"requests/s"}});
   for (const Score& score : scores) {
+    const bool is_range = score.is_range();
+    const std::string hit_ratio =
+        is_range ? FormatPercent(score.least_hit_ratio()) + " to " +
+                       FormatPercent(score.greatest_hit_ratio())
+                 : FormatPercent(score.hit_ratio(), 2);
     table.AddRow({EvictionName(score.eviction), FormatBytes(score.memory_limit),
-                  FormatPercent(score.hit_ratio(), 2), FormatCount(score.hits),
+                  hit_ratio, is_range ? "-" : FormatCount(score.hits),
                   FormatCount(score.evictions), FormatCount(score.refused),
                   FormatCount(score.items),
                   FormatCount(std::llround(score.requests_per_second()))});
@@ -46,6 +51,11 @@ std::string ScoresAsJson(std::span<const Score> scores) {
                     {"items", score.items},
                     {"seconds", score.elapsed.count()},
                     {"requests_per_second", score.requests_per_second()}});
+    if (!score.is_range()) continue;
+    Json& run = runs.back();
+    run["hits"] = run["hit_ratio"] = nullptr;
+    run["hit_ratio_range"] = {score.least_hit_ratio(),
+                              score.greatest_hit_ratio()};
   }
   const Json report = runs.size() == 1 ? runs[0] : Json{{"runs", runs}};
   return report.dump(2) + "\n";
@@ -65,8 +75,14 @@ std::string ScoresAsSvg(std::span<const Score> scores) {
     if (chart.series.empty() || chart.series.back().name != policy) {
       chart.series.push_back({policy});
     }
-    chart.series.back().points.push_back(
-        {static_cast<double>(score.memory_limit), 100 * score.hit_ratio()});
+    Chart::Series& series = chart.series.back();
+    const auto limit = static_cast<double>(score.memory_limit);
+    if (score.is_range()) {
+      series.ranges.push_back({limit, 100 * score.least_hit_ratio(),
+                               100 * score.greatest_hit_ratio()});
+    } else {
+      series.points.push_back({limit, 100 * score.hit_ratio()});
+    }
   }
   return RenderSvg(chart);
 }

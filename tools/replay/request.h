@@ -21,15 +21,23 @@ enum class Operation : uint8_t {
   kDecrement,
   kTouch,
   // A get that hit an item from before the trace began. Until a cache is full,
-  // it lacks that item only because it started empty.
+  // it may lack that item only because it started empty.
   kGetEarlierItem,
+  // A get that missed a key which the trace has not shown before. The traced
+  // cache may have evicted it before the trace began.
+  kGetMaybeEvicted,
+  // A get that missed after some tag was invalidated. The trace does not say
+  // whether the key had that tag.
+  kGetMaybeInvalidated,
   kFill,  // The set that followed a miss, which a cache that hit would not get.
-  // The rest have no key.
+  // The rest are about no one item.
   kFlush,
   // These correct a sample's count of hits by the request's weight.
   kMoreHits,
   kFewerHits,
   kEarlierItems,  // The traced cache was not empty at the start.
+  // The traced cache's policy is in `key`, and its limit in `weight`.
+  kSettings,
 };
 
 // One line or record of a trace.

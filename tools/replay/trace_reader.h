@@ -33,6 +33,9 @@ class TraceReader {
 
   // At the end: what was skipped, chosen or assumed, for the user to check.
   std::vector<std::string> Notes() const;
+  double lost_share() const {
+    return recording_ ? recording_->lost_share() : 0;
+  }
 
  private:
   absl::Status Start();

@@ -11,38 +11,46 @@
 namespace slabcache::tools::replay {
 
 // A replay's counts so far.
-struct Checkpoint {
+struct Counts {
+  Counts operator-(const Counts& earlier) const {
+    return {reads - earlier.reads, hits - earlier.hits,
+            uncertain_hits - earlier.uncertain_hits,
+            uncertain_misses - earlier.uncertain_misses};
+  }
+
   int64_t reads = 0;
   int64_t hits = 0;
-  bool is_full = false;
+  // The hits and misses that may have gone the other way in a real cache.
+  int64_t uncertain_hits = 0;
+  int64_t uncertain_misses = 0;
 };
 
 // Finds the middle of a trace whose length is not known, in bounded memory.
 class WarmUp {
  public:
-  // Call at even steps.
-  void Add(const Checkpoint& checkpoint) {
+  // Call at regular intervals.
+  void Add(const Counts& checkpoint) {
     if (steps_++ % stride_ != 0) return;
     checkpoints_.push_back(checkpoint);
-    if (checkpoints_.size() < kMost) return;
-    for (size_t i = 0; i < kMost / 2; ++i)
+    if (checkpoints_.size() < kMostCheckpoints) return;
+    for (size_t i = 0; i < kMostCheckpoints / 2; ++i)
       checkpoints_[i] = checkpoints_[2 * i];
-    checkpoints_.resize(kMost / 2);
+    checkpoints_.resize(kMostCheckpoints / 2);
     stride_ *= 2;
   }
 
-  // The last one in the first half of so many reads.
-  Checkpoint End(int64_t reads) const {
+  // The counts when the warm-up ended, in a trace with `reads` in all.
+  Counts End(int64_t reads) const {
     const auto found = std::find_if(
         checkpoints_.rbegin(), checkpoints_.rend(),
-        [reads](const Checkpoint& point) { return point.reads <= reads / 2; });
-    return found != checkpoints_.rend() ? *found : Checkpoint();
+        [reads](const Counts& point) { return point.reads <= reads / 2; });
+    return found != checkpoints_.rend() ? *found : Counts();
   }
 
  private:
-  static constexpr size_t kMost = 1024;
+  static constexpr size_t kMostCheckpoints = 1024;
 
-  std::vector<Checkpoint> checkpoints_;
+  std::vector<Counts> checkpoints_;
   uint64_t steps_ = 0;
   uint64_t stride_ = 1;
 };

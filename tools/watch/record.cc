@@ -26,12 +26,12 @@ namespace {
 // How often the rows reach the output.
 constexpr Duration kFlushPeriod(100);
 
-// So many cost the cache's users a few hundredths of one processor.
+// This rate costs the cache's users a few hundredths of one processor.
 constexpr uint64_t kEventsPerSecond = 500'000;
 
 struct RecordArguments : FollowArguments {
   std::vector<uint32_t> kinds;
-  uint64_t sample = 0;  // One key in so many, or 0 to follow the rate.
+  uint64_t sample = 0;  // Keeps one key in this many. 0 adapts to the rate.
 };
 
 // A key must stay one field, and stay text in a terminal or a spreadsheet.
@@ -80,11 +80,11 @@ class Recorder {
     unseen_reads_ = 0;
   }
 
-  // A row with no key, unless the count is 0.
-  void AddNote(const char* name, uint64_t count) {
+  // Writes a row that is for replay and is no event, unless the count is 0.
+  void AddNote(const char* name, uint64_t count, std::string_view text = "") {
     if (count == 0) return;
-    output_.Print((time_ + unix_offset_).count(), ",", name, ",,0,0,,", count,
-                  "\n");
+    output_.Print((time_ + unix_offset_).count(), ",", name, ",", text,
+                  ",0,0,,", count, "\n");
   }
 
   void ReportGaps(uint64_t chosen_weight) const {
@@ -147,9 +147,18 @@ absl::Status Record(const RecordArguments& arguments, Cache& cache,
                              Follower::Start(cache, options, arguments.length));
   const bool has_every_read = options.kinds == 0 && options.prefix.empty();
   Recorder recorder(output, TimeOf(cache), has_every_read);
-  if (options.kinds != 0) recorder.AddNote("filtered", 1);
-  if (has_every_read)
-    recorder.AddNote("earlier_items", cache.GetStatistics()->curr_items);
+  if (options.kinds != 0) {
+    recorder.AddNote("filtered", 1);
+  } else if (const uint64_t items = cache.GetStatistics()->curr_items;
+             items > 0) {
+    recorder.AddNote("earlier_items", items);
+    // One prefix's share of the limit is not known.
+    if (has_every_read) {
+      const slabcache_settings settings = *cache.GetSettings();
+      recorder.AddNote("settings", settings.memory_limit,
+                       EvictionName(FromCEviction(settings.eviction)));
+    }
+  }
   // The header's arrival tells a script that the recording has begun.
   while (output.Flush().ok() && !follower.has_ended()) {
     SLABCACHE_ASSIGN_OR_RETURN(

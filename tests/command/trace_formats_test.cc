@@ -36,17 +36,16 @@ std::string Rows(const std::string& row) {
   return rows;
 }
 
+template <typename... Fields>
+std::string Pack(Fields... fields) {
+  std::string bytes;
+  (bytes.append(reinterpret_cast<const char*>(&fields), sizeof fields), ...);
+  return bytes;
+}
+
 std::string OracleRecord(uint32_t time, uint64_t object, uint32_t size,
                          int64_t next) {
-  std::string bytes;
-  auto add = [&bytes](auto number) {
-    bytes.append(reinterpret_cast<const char*>(&number), sizeof number);
-  };
-  add(time);
-  add(object);
-  add(size);
-  add(next);
-  return bytes;
+  return Pack(time, object, size, next);
 }
 
 TEST_CASE("a header is enough to find the columns") {
@@ -214,6 +213,26 @@ TEST_CASE("oracleGeneral records give what the same rows give") {
   CheckFails(Replay(records, {"--format", "keys"}), "is binary");
   CheckFails(Replay(records, {"--key-column", "1"}), "no columns");
   CheckFails(Replay(std::string(240, '\0')), "is binary");
+}
+
+TEST_CASE("so do vscsi records, of either version") {
+  constexpr uint16_t kWrite = 0x2a;
+  constexpr uint32_t kSegments = 1;
+  std::string first;
+  std::string second;
+  for (int time = 0; time < kRequests; ++time) {
+    const uint32_t serial = time;
+    const uint64_t block = 42'932'745 + time % 3;
+    const uint64_t microseconds = 33'898'000'000 + time;
+    first += Pack(serial, SizeAt(time), kSegments, kWrite, uint16_t{0x100},
+                  block, microseconds);
+    second += Pack(kWrite, uint16_t{0x200}, serial, SizeAt(time), kSegments,
+                   block, microseconds, /*latency*/ uint64_t{250});
+  }
+  CHECK(RequestsAndHits(first) == kRight);
+  CHECK(RequestsAndHits(second) == kRight);
+  CheckFails(Replay(second + "1234"), "record 13 has 4 of its 40 bytes");
+  CheckFails(Replay(first, {"--key-column", "1"}), "it has vscsi records");
 }
 
 }  // namespace

@@ -240,9 +240,10 @@ void AllowList(CLI::App& command, const char* name,
 Action DeclareReplay(CLI::App& command) {
   auto arguments = std::make_shared<ReplayArguments>();
   command
-      .add_option("TRACE", arguments->path,
-                  "Keys, CSV or oracleGeneral, which may be compressed; - is "
-                  "standard input")
+      .add_option(
+          "TRACE", arguments->path,
+          "Keys, CSV, oracleGeneral or vscsi, which may be compressed; - is "
+          "standard input")
       ->required();
   DeclareCacheOptions(command, arguments->options);
   command.remove_option(command.get_option("--allow-other-users"));

@@ -6,7 +6,6 @@
 #include "engine/status_macros.h"
 #include "tools/common/units.h"
 #include "tools/replay/fields.h"
-#include "tools/replay/oracle_general.h"
 
 namespace slabcache::tools::replay {
 namespace {
@@ -15,7 +14,7 @@ namespace {
 constexpr size_t kBatchSize = 16384;
 // Enough to see past a title and a header, and what each column is like.
 constexpr size_t kSampleLines = 256;
-constexpr size_t kSampleRecords = 256;
+constexpr size_t kSampleBytes = 6144;  // Over a hundred binary records.
 // The sample's keys must fit in the first batch.
 constexpr size_t kBatchKeyBytes = 2 * kSampleLines * SLABCACHE_MAX_KEY_SIZE;
 
@@ -41,7 +40,7 @@ absl::StatusOr<std::span<const Request>> TraceReader::NextBatch() {
   batch_.clear();
   keys_.clear();
   if (!std::exchange(started_, true)) SLABCACHE_RETURN_IF_ERROR(Start());
-  SLABCACHE_RETURN_IF_ERROR(parser_ || recording_ ? ReadRows() : ReadRecords());
+  SLABCACHE_RETURN_IF_ERROR(binary_ != nullptr ? ReadRecords() : ReadRows());
   if (recording_) return batch_;
   fills_.GiveTtls(batch_);
   if (const absl::Status status = timeline_.Add(batch_); !status.ok()) {
@@ -71,15 +70,14 @@ std::vector<std::string> TraceReader::Notes() const {
 
 absl::Status TraceReader::Start() {
   input_.Decompress();
-  const std::string_view start =
-      input_.PeekBytes(kSampleRecords * OracleRecord::kSize);
+  const std::string_view start = input_.PeekBytes(kSampleBytes);
   if (const char* kind = OtherKindOfFile(start)) return Error(kind);
-  const bool is_binary =
-      options_.format == TraceFormat::kOracleGeneral ||
-      (options_.format == TraceFormat::kAuto && LooksLikeOracleGeneral(start));
-  if (!is_binary) return ReadSample();
+  if (options_.format == TraceFormat::kOracleGeneral) binary_ = &kOracleGeneral;
+  if (options_.format == TraceFormat::kAuto) binary_ = FindBinaryFormat(start);
+  if (binary_ == nullptr) return ReadSample();
   if (options_.chooses_columns() || options_.separator) {
-    return Error("it has oracleGeneral records, and so no columns to choose");
+    return Error(absl::StrCat("it has ", binary_->name,
+                              " records, and so no columns to choose"));
   }
   return absl::OkStatus();
 }
@@ -129,19 +127,20 @@ absl::Status TraceReader::ReadRows() {
 }
 
 absl::Status TraceReader::ReadRecords() {
+  const size_t size = binary_->record_size;
   while (!IsBatchFull()) {
-    const std::string_view bytes = input_.PeekBytes(OracleRecord::kSize);
+    const std::string_view bytes = input_.PeekBytes(size);
     if (bytes.empty()) break;
     ++records_;
-    if (bytes.size() < OracleRecord::kSize) {
+    if (bytes.size() < size) {
       return Error(absl::StrCat("it is truncated: record ", records_, " has ",
-                                bytes.size(), " of its ", OracleRecord::kSize,
-                                " bytes"));
+                                bytes.size(), " of its ", size, " bytes"));
     }
-    const std::optional<OracleRecord> record =
-        OracleRecord::Decode(input_.NextBytes(OracleRecord::kSize));
+    const std::optional<BinaryRecord> record =
+        binary_->decode(input_.NextBytes(size));
     if (!record) {
-      return Error(absl::StrCat("record ", records_, " is not oracleGeneral"));
+      return Error(
+          absl::StrCat("record ", records_, " is not ", binary_->name));
     }
     if (record->size == 0) {
       ++empty_records_;
@@ -159,7 +158,7 @@ std::optional<std::string_view> TraceReader::NextLine() {
 }
 
 absl::Status TraceReader::AddRow(std::string_view line, uint64_t line_number) {
-  if (IsAside(line)) return absl::OkStatus();
+  if (IsCommentOrHeader(line)) return absl::OkStatus();
   std::optional<Request> request(std::in_place);
   const absl::Status status = recording_ ? recording_->Parse(line, request)
                                          : parser_->Parse(line, *request);
@@ -183,7 +182,7 @@ bool TraceReader::IsBatchFull() const {
 }
 
 // A comment among a table's rows, or the header of a file that was joined on.
-bool TraceReader::IsAside(std::string_view line) const {
+bool TraceReader::IsCommentOrHeader(std::string_view line) const {
   if (line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
   return line == header_ ||
          (layout_.width > 1 && line.starts_with('#') &&

@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "tools/common/line_reader.h"
+#include "tools/replay/binary_formats.h"
 #include "tools/replay/fills.h"
 #include "tools/replay/layout.h"
 #include "tools/replay/recording.h"
@@ -48,13 +49,14 @@ class TraceReader {
   absl::Status AddRow(std::string_view line, uint64_t line_number);
   void Add(Request request);
   bool IsBatchFull() const;
-  bool IsAside(std::string_view line) const;
+  bool IsCommentOrHeader(std::string_view line) const;
   absl::Status Error(std::string_view reason) const;
 
   LineReader& input_;
   const TraceOptions options_;
   bool started_ = false;
-  // A trace of text has one of these two, and oracleGeneral neither.
+  // Once it has started, exactly one of these three is set.
+  const BinaryFormat* binary_ = nullptr;
   std::optional<RowParser> parser_;
   std::optional<RecordingParser> recording_;
   std::string header_;  // Recurs where files were joined.

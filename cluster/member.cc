@@ -43,7 +43,7 @@ absl::StatusOr<Member> ParseMember(std::string_view text) {
   const bool bracketed = text.starts_with('[');
   const std::string_view written =
       text.substr(0, text.find(':', bracketed ? text.find(']') : 0));
-  // The first field is the nothing before the colon that ends the host.
+  // This text starts at the colon after the host, so the first field is empty.
   const std::vector<std::string_view> fields =
       absl::StrSplit(text.substr(written.size()), ':');
   if (fields.size() > 3 || (written.empty() && fields.size() > 1) ||

@@ -3,7 +3,8 @@
 //   Successors()  fills in distinct nodes from that one on; returns how many;
 //   Shares()      for each node, the fraction of hashes that it owns.
 //
-// Fleets hold data where these functions put it: their results never change.
+// Servers hold data where these functions put it, so their results must never
+// change.
 #ifndef SLABCACHE_CLUSTER_SCHEMES_H_
 #define SLABCACHE_CLUSTER_SCHEMES_H_
 

@@ -69,8 +69,8 @@ time_t Expiration(Duration ttl) {
 
 uint64_t Token(uint64_t cas) {
   // libmemcached has room for 19 digits. It leaves 0 out of the command, and
-  // the server then runs the value as one. A server counts from 1, and never so
-  // far.
+  // the server then runs the value as a command. No server issues 0, or a token
+  // this large.
   constexpr uint64_t kUnissued = 9'999'999'999'999'999'999U;
   return cas == 0 ? kUnissued : std::min(cas, kUnissued);
 }

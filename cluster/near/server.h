@@ -22,7 +22,7 @@ enum class Resend { kSafe, kNever };
 //
 // A connection is a libmemcached client that knows this server alone, so
 // libmemcached never routes, and one server's trouble cannot reach another's
-// keys. There is no lock for a slow call to hold, or for a fork to strand.
+// keys. It has no lock, so a slow call blocks no other and a fork is safe.
 class Server {
  public:
   // Sends one command and reads its whole reply.

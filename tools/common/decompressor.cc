@@ -19,7 +19,7 @@ namespace slabcache::tools {
 namespace {
 
 constexpr size_t kFeedSize = size_t{64} * 1024;
-constexpr size_t kLongestComplaint = 200;
+constexpr size_t kLongestErrorText = 200;
 
 void Close(int& descriptor) {
   if (descriptor >= 0) close(std::exchange(descriptor, -1));
@@ -103,7 +103,7 @@ absl::StatusOr<size_t> Decompressor::Read(std::span<char> buffer) {
       continue;
     }
     if (ready[0].revents != 0) status_ = Feed();
-    if (ready[1].revents != 0) CollectComplaint();
+    if (ready[1].revents != 0) ReadErrorText();
     if (ready[2].revents == 0) continue;
     const ssize_t count = read(output_, buffer.data(), buffer.size());
     if (count > 0) return count;
@@ -131,11 +131,12 @@ absl::Status Decompressor::Feed() {
   return absl::OkStatus();
 }
 
-void Decompressor::CollectComplaint() {
-  char bytes[kLongestComplaint];
+void Decompressor::ReadErrorText() {
+  char bytes[kLongestErrorText];
   const ssize_t count = read(errors_, bytes, sizeof bytes);
   if (count > 0) {
-    if (complaint_.size() < kLongestComplaint) complaint_.append(bytes, count);
+    if (error_text_.size() < kLongestErrorText)
+      error_text_.append(bytes, count);
   } else if (count == 0 || !MayRetry()) {
     Close(errors_);
   }
@@ -144,17 +145,17 @@ void Decompressor::CollectComplaint() {
 absl::Status Decompressor::Finish() {
   Close(input_);
   Close(output_);
-  while (errors_ >= 0) CollectComplaint();
+  while (errors_ >= 0) ReadErrorText();
   int outcome = -1;
   while (waitpid(child_, &outcome, 0) < 0 && errno == EINTR) {
   }
   child_ = 0;
   if (outcome == 0) return absl::OkStatus();
-  complaint_.erase(0, complaint_.find_first_not_of("\r\n "));
-  complaint_.resize(std::min(complaint_.find('\n'), complaint_.size()));
+  error_text_.erase(0, error_text_.find_first_not_of("\r\n "));
+  error_text_.resize(std::min(error_text_.find('\n'), error_text_.size()));
   return absl::DataLossError(
       "the archive is truncated or damaged (" +
-      (complaint_.empty() ? program_ + " failed" : complaint_) + ")");
+      (error_text_.empty() ? program_ + " failed" : error_text_) + ")");
 }
 
 }  // namespace slabcache::tools

@@ -35,13 +35,13 @@ class Decompressor {
  private:
   absl::Status Start();
   absl::Status Feed();
-  void CollectComplaint();
+  void ReadErrorText();
   absl::Status Finish();
 
   const std::string program_;
   const int source_;
   std::string pending_;  // Read from the source, and not yet fed.
-  std::string complaint_;
+  std::string error_text_;
   pid_t child_ = 0;
   // Our ends of the child's three streams, each -1 once it is closed.
   int input_ = -1;

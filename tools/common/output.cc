@@ -28,6 +28,10 @@ Output::Output(int descriptor, std::string name)
       is_terminal_(isatty(descriptor) == 1),
       buffer_(kBufferSize) {}
 
+void Output::WriteUserBytes(std::string_view bytes) {
+  is_terminal_ ? Write(EscapeForTerminal(bytes)) : Write(bytes);
+}
+
 absl::Status Output::Flush() {
   Send({buffer_.data(), std::exchange(used_, 0)});
   return status_;

@@ -37,6 +37,9 @@ class Output {
     (Write(pieces), ...);
   }
 
+  // A key or a value: escaped on a terminal, and unchanged anywhere else.
+  void WriteUserBytes(std::string_view bytes);
+
   // Destruction does not flush, since it could not report a failure.
   absl::Status Flush();
 

@@ -5,9 +5,9 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "tools/common/counts.h"
 #include "tools/common/escape.h"
 #include "tools/common/units.h"
-#include "tools/dump/survey.h"
 
 namespace slabcache::tools::dump {
 namespace {

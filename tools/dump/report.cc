@@ -9,21 +9,18 @@
 namespace slabcache::tools::dump {
 namespace {
 
-// A counter that fell was reset meanwhile.
-uint64_t Rise(uint64_t earlier, uint64_t later) {
-  return later >= earlier ? later - earlier : later;
-}
-
-Usage Rise(const Usage& earlier, const Usage& later) {
+Usage UsageSince(const Usage& earlier, const Usage& later) {
   Usage rise;
   for (const Figure& figure : kFigures) {
     if (!figure.is_counter) continue;
-    rise.*figure.member = Rise(earlier.*figure.member, later.*figure.member);
+    rise.*figure.member =
+        Increase(earlier.*figure.member, later.*figure.member);
   }
   return rise;
 }
 
-// `bare` is the unit that the option assumes.
+// `bare` is the unit of a number that has no suffix, for the option in
+// question.
 std::string FormatSize(uint64_t size, uint64_t bare) {
   for (const auto& [unit, suffix] :
        {std::pair{kGiB, "g"}, {kMiB, "m"}, {kKiB, "k"}}) {
@@ -37,13 +34,13 @@ std::string FormatSize(uint64_t size, uint64_t bare) {
 
 Change Compare(const Survey& earlier, const Survey& later,
                std::chrono::duration<double> between) {
-  Change change = {between.count(), Rise(earlier.misses, later.misses),
-                   Rise(earlier.total, later.total)};
+  Change change = {between.count(), Increase(earlier.misses, later.misses),
+                   UsageSince(earlier.total, later.total)};
   for (const ClassUsage& usage : later.classes) {
     const auto before =
         std::ranges::find(earlier.classes, usage.id, &ClassUsage::id);
-    change.classes.push_back(
-        Rise(before == earlier.classes.end() ? ClassUsage{} : *before, usage));
+    change.classes.push_back(UsageSince(
+        before == earlier.classes.end() ? ClassUsage{} : *before, usage));
   }
   return change;
 }

@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "engine/inspection/inspector.h"
 #include "engine/metrics/figures.h"
+#include "tools/common/counts.h"
 #include "tools/dump/histograms.h"
 #include "tools/dump/key_census.h"
 
@@ -27,7 +28,7 @@ using metrics::kFigures;
 enum Use {
   kPayload,      // Keys and values that are alive.
   kHeaders,      // The rest of those items, and leases.
-  kSlack,        // What they leave of their chunks, and chunks of their page.
+  kSlack,        // The unused ends of their chunks, and of pages.
   kFreeChunks,   // In pages that have a class.
   kExpired,      // The whole chunks of expired and flushed items.
   kIndex,        // Pages of buckets.
@@ -90,11 +91,6 @@ struct Survey {
 
 // kPayload for a page of items.
 Use UseOf(inspection::PageKind kind);
-
-// 0 if the whole is.
-inline double Share(uint64_t part, uint64_t whole) {
-  return whole == 0 ? 0 : static_cast<double>(part) / whole;
-}
 
 }  // namespace slabcache::tools::dump
 

@@ -27,7 +27,7 @@ std::string Label(Use use) {
 }
 
 // At most seven columns, so that a table's width has a bound.
-std::string Brief(double count) {
+std::string FormatCompact(double count) {
   if (count < 1e6) return FormatCount(std::llround(count));
   int thousands = 0;
   for (count /= 1e6; count >= 999.5; count /= 1e3) ++thousands;
@@ -52,8 +52,9 @@ std::string Activity(const Report& report) {
   const Usage& usage = change ? change->total : survey.total;
   const uint64_t gets = usage.hits + (change ? change->misses : survey.misses);
   auto show = [&change](uint64_t count, std::string_view name) {
-    return change ? absl::StrCat(Brief(change->PerSecond(count)), name, "/s")
-                  : absl::StrCat(Brief(count), name);
+    return change ? absl::StrCat(FormatCompact(change->PerSecond(count)), name,
+                                 "/s")
+                  : absl::StrCat(FormatCompact(count), name);
   };
   return absl::StrCat(show(gets, " gets"), " (",
                       FormatPercent(Share(usage.hits, gets)), " hits), ",
@@ -64,7 +65,8 @@ std::string Activity(const Report& report) {
 }
 
 // The first `count` uses, in two columns. Colour adds a bar and its legend.
-std::string Split(const Usage& usage, int count, const Screen& screen) {
+std::string MemoryBreakdown(const Usage& usage, int count,
+                            const Screen& screen) {
   const uint64_t whole =
       std::accumulate(usage.memory.begin(), usage.memory.end(), uint64_t{0});
   auto cell = [&](int number) {
@@ -107,12 +109,13 @@ std::string ClassTable(const Survey& survey,
                {change ? "evicted/s" : "evictions"}});
   auto counter = [&](uint64_t count) -> std::string {
     if (!survey.has_counters) return "-";
-    return Brief(change ? change->PerSecond(count) : count);
+    return FormatCompact(change ? change->PerSecond(count) : count);
   };
   auto add = [&](std::string name, std::string chunk, const Usage& usage,
                  const Usage& counters) {
-    table.AddRow({std::move(name), std::move(chunk), Brief(usage.pages),
-                  Brief(usage.used_chunks), Brief(usage.free_chunks),
+    table.AddRow({std::move(name), std::move(chunk), FormatCompact(usage.pages),
+                  FormatCompact(usage.used_chunks),
+                  FormatCompact(usage.free_chunks),
                   FormatPercent(usage.fill(), 0), FormatPercent(usage.waste()),
                   counter(counters.hits), counter(counters.evictions)});
   };
@@ -162,7 +165,7 @@ std::string RecoveryLines(const inspection::Recoveries& recoveries,
   return text;
 }
 
-// As much of the groups and the largest items as fits in so many lines.
+// As much of the groups and the largest items as fits in `lines`.
 std::string KeyLines(const KeyUsage& usage, size_t lines,
                      const Screen& screen) {
   constexpr size_t kFrame = 2;  // A table's heading, and the line after it.
@@ -232,7 +235,7 @@ std::string SummaryText(const Report& report, const Screen& screen, Rows rows) {
       FormatCount(survey.total.expired_items), " expired) in ",
       FormatBytes(survey.settings.memory_limit), "\n",
       FormatOptions(survey.settings), "\n", Activity(report), "\n",
-      Split(survey.total, kUseCount, screen), "\n");
+      MemoryBreakdown(survey.total, kUseCount, screen), "\n");
   std::string below;
   if (std::string diagnosis = report.Diagnosis(); !diagnosis.empty()) {
     if (diagnosis.size() > kWidth)
@@ -275,11 +278,12 @@ std::string HistogramsText(const Survey& survey, const Screen& screen) {
 
 std::string ClassText(const Survey& survey, const Screen& screen) {
   const ClassUsage& usage = survey.classes.front();
-  std::string text = absl::StrCat(
-      ClassTable(survey, std::nullopt, 1, screen), Split(usage, kIndex, screen),
-      "\n", Histograms(survey, /*steps=*/32, screen), "\n",
-      screen.Bold(absl::StrCat("page:used chunks, of ", usage.chunks_per_page,
-                               " a page")));
+  std::string text =
+      absl::StrCat(ClassTable(survey, std::nullopt, 1, screen),
+                   MemoryBreakdown(usage, kIndex, screen), "\n",
+                   Histograms(survey, /*steps=*/32, screen), "\n",
+                   screen.Bold(absl::StrCat("page:used chunks, of ",
+                                            usage.chunks_per_page, " a page")));
   constexpr size_t kPagesPerLine = 6;
   for (size_t i = 0; i < survey.pages.size(); ++i) {
     absl::StrAppendFormat(&text, "%s%7d:%-5d",

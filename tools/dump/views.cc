@@ -17,7 +17,7 @@ namespace {
 
 using inspection::Values;
 
-// One look at the file.
+// Shows the requested view of one opening of the file.
 class Viewer {
  public:
   Viewer(const DumpRequest& request, const Inspector& inspector, Output& output)

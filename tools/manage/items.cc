@@ -7,13 +7,12 @@
 #include "CLI/CLI.hpp"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "engine/inspection/inspector.h"
 #include "tools/common/command_line.h"
-#include "tools/common/escape.h"
 #include "tools/common/line_reader.h"
 #include "tools/common/units.h"
 #include "tools/manage/arguments.h"
 #include "tools/manage/manage.h"
-#include "tools/manage/snapshots.h"
 
 namespace slabcache::tools::manage {
 namespace {
@@ -81,11 +80,8 @@ absl::Status ToKeyStatus(const Status& status, const ItemArguments& arguments) {
 }
 
 absl::Status PrintValue(std::string_view value, Output& output) {
-  if (output.is_terminal()) {
-    output.Print(EscapeForTerminal(value), "\n");
-  } else {
-    output.Write(value);
-  }
+  output.WriteUserBytes(value);
+  if (output.is_terminal()) output.Write("\n");
   return absl::OkStatus();
 }
 
@@ -149,9 +145,12 @@ Action DeclareGet(CLI::App& command) {
   auto arguments = std::make_shared<ItemArguments>();
   DeclareItem(command, *arguments)->required();
   return [arguments, get = OnFile(arguments, Get)](Output& output) {
-    const auto snapshot = InspectSnapshot(arguments->path);
-    return snapshot ? GetFromSnapshot(*arguments, *snapshot, output)
-                    : get(output);
+    // Opening a snapshot would turn it into a working cache.
+    if (const auto file = inspection::Inspector::Open(arguments->path);
+        file.ok() && file->condition() == inspection::Condition::kSnapshot) {
+      return GetFromSnapshot(*arguments, *file, output);
+    }
+    return get(output);
   };
 }
 

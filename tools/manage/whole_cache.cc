@@ -1,18 +1,23 @@
 // stats, flush, snapshot and resize.
+#include <filesystem>
 #include <memory>
 #include <string>
+#include <system_error>
 #include <vector>
 
 #include "CLI/CLI.hpp"
+#include "engine/inspection/inspector.h"
 #include "nlohmann/json.hpp"
 #include "tools/common/cache_options.h"
 #include "tools/common/units.h"
 #include "tools/manage/arguments.h"
 #include "tools/manage/manage.h"
-#include "tools/manage/snapshots.h"
 
 namespace slabcache::tools::manage {
 namespace {
+
+using inspection::Condition;
+using inspection::Inspector;
 
 struct StatsArguments : FileArguments {
   std::string group;
@@ -50,6 +55,29 @@ absl::Status Flush(const FlushArguments& arguments, Cache& cache, Output&) {
   return ToStatus(cache.FlushAll(arguments.delay));
 }
 
+// Refuses a destination that is probably a mistake. The library would create
+// its folders, and replace any cache there that is not open.
+absl::Status CheckDestination(const std::string& path, bool may_replace_cache) {
+  if (path == "-") {
+    return absl::InvalidArgumentError(
+        "a snapshot goes to a file, not to standard output");
+  }
+  const std::filesystem::path folder =
+      std::filesystem::path(path).parent_path();
+  std::error_code error;
+  if (!folder.empty() && !std::filesystem::exists(folder, error) && !error) {
+    return absl::NotFoundError("there is no folder " + folder.string());
+  }
+  const absl::StatusOr<Inspector> file = Inspector::Open(path);
+  if (!may_replace_cache && file.ok() &&
+      file->condition() != Condition::kSnapshot &&
+      file->condition() != Condition::kLive) {
+    return absl::FailedPreconditionError(
+        path + " has been used as a cache; pass --force to replace it");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Snapshot(const SnapshotArguments& arguments, Cache& cache,
                       Output&) {
   return ToStatus(cache.Snapshot(arguments.destination));
@@ -59,7 +87,7 @@ absl::Status Resize(const FileArguments& arguments, Cache& cache,
                     Output& output) {
   const slabcache_statistics before = *cache.GetStatistics();
   if (cache.origin() != SLABCACHE_JOINED) {
-    // An open that is alone can also give it pages to suit the new limit.
+    // With no other user, reopening can also change the page size to suit.
     cache = Cache(nullptr);
     Result<Cache> reopened = Cache::OpenFile(arguments.path, arguments.options);
     if (!reopened) return ToStatus(reopened.status());

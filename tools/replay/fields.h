@@ -8,6 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+
 namespace slabcache::tools::replay {
 
 inline constexpr char kNoSeparator = '\n';  // The whole line is one field.
@@ -28,11 +31,16 @@ size_t CountUnpadded(const Fields& fields);
 // Whether it is blank, or an empty row as spreadsheets save one.
 bool IsEmptyRow(std::string_view line);
 
-// Only a finite one.
+// Empty unless the field is a finite number.
 std::optional<double> ParseNumber(std::string_view field);
 
 // The field, or its start, for a message.
 std::string Quote(std::string_view field);
+
+template <typename... Pieces>
+absl::Status BadTrace(const Pieces&... pieces) {
+  return absl::InvalidArgumentError(absl::StrCat(pieces...));
+}
 
 }  // namespace slabcache::tools::replay
 

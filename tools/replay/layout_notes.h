@@ -10,7 +10,7 @@
 
 namespace slabcache::tools::replay {
 
-// By their names.
+// The names of the columns that have no role.
 std::vector<std::string> UnusedColumns(const Layout& layout,
                                        const Sample& sample);
 

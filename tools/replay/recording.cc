@@ -52,9 +52,8 @@ bool IsWord(std::string_view text, std::string_view lower) {
 
 absl::Status BadField(Column column, std::string_view field,
                       const char* expected) {
-  return absl::InvalidArgumentError(
-      absl::StrCat("the ", std::string(kHeadings[column]), " ", Quote(field),
-                   " is not ", expected));
+  return BadTrace("the ", std::string(kHeadings[column]), " ", Quote(field),
+                  " is not ", expected);
 }
 
 }  // namespace
@@ -74,7 +73,7 @@ std::optional<RecordingParser> RecordingParser::ForHeader(
 absl::Status RecordingParser::Parse(std::string_view line,
                                     std::optional<Request>& result) {
   if (is_cut_short_) {
-    return absl::InvalidArgumentError("the row before this one is cut short");
+    return BadTrace("the row before this one is cut short");
   }
   const bool is_closed = Split(line, separator_, fields_);
   // A recorder that is killed may leave its last row incomplete.
@@ -82,9 +81,9 @@ absl::Status RecordingParser::Parse(std::string_view line,
   result.reset();
   if (is_cut_short_) return absl::OkStatus();
   if (!is_closed || CountUnpadded(fields_) > kHeadings.size())
-    return absl::InvalidArgumentError("the row has more than 7 fields");
+    return BadTrace("the row has more than 7 fields");
   if (IsWord(fields_[kEvent], "filtered")) {
-    return absl::InvalidArgumentError(
+    return BadTrace(
         "it was recorded with --events, but a replay needs every kind of "
         "event");
   }

@@ -7,7 +7,6 @@
 #include <string>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
 #include "engine/status_macros.h"
 
@@ -20,7 +19,7 @@ namespace {
 constexpr uint64_t kLatestMillisecond = 10'000'000'000'000;
 constexpr uint64_t kMostRepeats = 1'000'000;
 
-// As 1.200 and 1,200 have.
+// True of 1.200 and 1,200.
 bool MayHaveThousandsMark(std::string_view field, char mark) {
   const size_t place = field.find(mark);
   return place >= 1 && place <= 3 && field.size() == place + 4 &&
@@ -35,7 +34,8 @@ bool IsRoundedNumber(std::string_view key) {
 
 std::optional<int64_t> ParseDate(std::string_view field) {
   if (field.find(':') == std::string_view::npos) return std::nullopt;
-  // Those in which day and month cannot be mistaken for each other.
+  // In a date such as 01/02/03, the day and the month could be either way
+  // round.
   if (field.find_first_of("-/") < 4) return std::nullopt;
   for (const char* format : {"%Y-%m-%dT%H:%M:%E*S%Ez", "%Y-%m-%d %H:%M:%E*S%Ez",
                              "%Y-%m-%dT%H:%M:%E*S", "%Y-%m-%d %H:%M:%E*S",
@@ -109,19 +109,17 @@ absl::Status RowParser::Parse(std::string_view line, Request& request) {
 
 absl::Status RowParser::SplitRow(std::string_view line) {
   if (!Split(line, layout_.separator, fields_)) {
-    return absl::InvalidArgumentError(
-        "a quote is still open at the end of the line");
+    return BadTrace("a quote is still open at the end of the line");
   }
   const size_t count = CountUnpadded(fields_);
   surplus_ = count - std::min(count, layout_.width);
   if (fields_.size() < fewest_fields_) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "found ", fields_.size(), " of the ", layout_.width, " fields"));
+    return BadTrace("found ", fields_.size(), " of the ", layout_.width,
+                    " fields");
   }
   if (surplus_ > 0 && !layout_.is_twitter) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("found ", count, " fields, not ", layout_.width,
-                     "; a field that holds the separator needs quotes"));
+    return BadTrace("found ", count, " fields, not ", layout_.width,
+                    "; a field that holds the separator needs quotes");
   }
   return absl::OkStatus();
 }
@@ -136,12 +134,11 @@ absl::Status RowParser::ReadKey(std::string_view& key) const {
   const std::string_view last = fields_[*layout_.positions[kKey] + surplus_];
   key = {Field(kKey).data(), last.data() + last.size()};
   if (key.empty() || key.size() > SLABCACHE_MAX_KEY_SIZE) {
-    return absl::InvalidArgumentError(absl::StrCat("the key has ", key.size(),
-                                                   " bytes, not 1 to ",
-                                                   SLABCACHE_MAX_KEY_SIZE));
+    return BadTrace("the key has ", key.size(), " bytes, not 1 to ",
+                    SLABCACHE_MAX_KEY_SIZE);
   }
   if (!layout_.is_verbatim && IsRoundedNumber(key)) {
-    return absl::InvalidArgumentError(
+    return BadTrace(
         "a spreadsheet seems to have rounded the key " + Quote(key) +
         "; save keys as text, or use --format keys for a list of such keys");
   }
@@ -181,7 +178,7 @@ absl::Status RowParser::ReadAmount(Role role, uint64_t& amount) const {
     const bool may_use_comma = layout_.separator != ',';
     if (MayHaveThousandsMark(field, ',') ||
         (may_use_comma && role != kTime && MayHaveThousandsMark(field, '.'))) {
-      return absl::InvalidArgumentError(
+      return BadTrace(
           Quote(field) +
           " may be a fraction or a number of thousands; save numbers with no "
           "thousands separator");
@@ -205,9 +202,8 @@ absl::Status RowParser::ReadAmount(Role role, uint64_t& amount) const {
 }
 
 absl::Status RowParser::BadField(Role role, const char* expected) const {
-  return absl::InvalidArgumentError(absl::StrCat("the ", kRoleTraits[role].name,
-                                                 " ", Quote(Field(role)),
-                                                 " is not ", expected));
+  return BadTrace("the ", kRoleTraits[role].name, " ", Quote(Field(role)),
+                  " is not ", expected);
 }
 
 }  // namespace slabcache::tools::replay

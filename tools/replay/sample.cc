@@ -96,7 +96,7 @@ Sample::Sample(std::span<const std::string> lines, char separator,
   if (separator == kNoSeparator) {
     FindKeyHeader(options);
   } else {
-    FindHeader(lines, options);
+    if (width_ > 1) FindHeader(lines, options);
     if (known_names_ == 0) SkipUnknownPreamble(lines);
   }
   if (!header_.empty()) width_ = header_.size();
@@ -112,7 +112,7 @@ void Sample::FindHeader(std::span<const std::string> lines,
     if (line.starts_with('#')) line.remove_prefix(1);
     Split(line, separator_, fields);
     const Fields below = i + 1 < lines.size() ? rows_[i + 1] : Fields();
-    if (fields.size() < 2 || width_ == 1 || HasNumber(fields)) continue;
+    if (fields.size() < 2 || HasNumber(fields)) continue;
     size_t names = 0;
     bool is_chosen = false;
     for (size_t column = 0; column < fields.size(); ++column) {
@@ -122,13 +122,13 @@ void Sample::FindHeader(std::span<const std::string> lines,
       is_chosen |= chosen;
       names += chosen || IsKnown(fields[column]);
     }
-    // Any sentence has blanks, and may have one such word.
+    // A sentence also divides at blanks, and may hold one known heading.
     const bool may_be_prose =
         separator_ == kBlanks &&
         (fields.size() != width_ || (names < 2 && !is_chosen));
     // Only a title has fewer fields than the rows, and so few names.
     const bool may_be_title = names < 2 && fields.size() + 1 < width_;
-    // Among the rows, a single name is a key that happens to be such a word.
+    // Among the rows, a single name is a key that happens to be a heading.
     const bool may_be_row = names < 2 && !is_chosen && i > 0 &&
                             rows_[i - 1].size() == fields.size() &&
                             CountUnpadded(rows_[i - 1]) == fields.size();
@@ -226,7 +226,8 @@ bool Sample::HasFixedStart() const {
 bool Sample::IsLikelyKeys() const {
   if (IsSurelyTable()) return false;
   if (HasFixedStart()) return true;
-  // Keys often hold these two. Unlike the rows of a table, whole keys repeat.
+  // Keys often hold blanks and bars. Unlike the rows of a table, whole keys
+  // repeat.
   return (separator_ == kBlanks || separator_ == '|') &&
          !Most(rows_, HasNumber) &&
          std::set(rows_.begin(), rows_.end()).size() < rows_.size();

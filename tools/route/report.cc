@@ -16,6 +16,7 @@
 #include "slabcache/routing.h"
 #include "slabcache/status.h"
 #include "tools/common/command.h"
+#include "tools/common/counts.h"
 #include "tools/common/table.h"
 #include "tools/common/units.h"
 
@@ -153,7 +154,7 @@ std::string Report::Moves() const {
 }
 
 std::string Report::Percent(uint64_t keys) const {
-  return FormatPercent(static_cast<double>(keys) / static_cast<double>(keys_));
+  return FormatPercent(Share(keys, keys_));
 }
 
 }  // namespace slabcache::tools::route

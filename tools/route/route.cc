@@ -18,7 +18,6 @@
 #include "slabcache/status.h"
 #include "tools/common/chart.h"
 #include "tools/common/command.h"
-#include "tools/common/escape.h"
 #include "tools/common/key_list.h"
 #include "tools/common/line_reader.h"
 #include "tools/common/output.h"
@@ -96,11 +95,7 @@ absl::Status MapKeys(const Arguments& arguments, Output& output) {
   KeyReader keys(lines);
   while (const std::optional<std::string_view> key = keys.Next()) {
     if (!output.ok()) break;
-    if (output.is_terminal()) {
-      output.Write(EscapeForTerminal(*key));
-    } else {
-      output.Write(*key);
-    }
+    output.WriteUserBytes(*key);
     if (arguments.failover == 0) {
       output.Print("\t", router->Route(*key).name);
     } else {

@@ -12,9 +12,9 @@ namespace slabcache::tools::route {
 
 // What each number of virtual nodes buys on the ring, at each cluster size.
 //
-// One ring's figures are luck, so each cell sums up many clusters that differ
-// in their hosts' names. No keys are sampled: a node's exact share of the ring
-// is both its load and the hits lost when it comes or goes.
+// One ring's figures depend on chance, so each cell sums up many clusters that
+// differ in their hosts' names. No keys are sampled: a node's exact share of
+// the ring is both its load and the hits lost when it comes or goes.
 class Sweep {
  public:
   explicit Sweep(int clusters);

@@ -101,10 +101,6 @@ class Session {
   }
   void Reply(const Status& status, std::string_view success);
   void Refuse(std::string_view reply, std::string_view reason);
-  void Show(std::string_view bytes) {
-    output_.is_terminal() ? output_.Write(EscapeForTerminal(bytes))
-                          : output_.Write(bytes);
-  }
 
   Cache& cache_;
   LineReader& input_;
@@ -200,11 +196,11 @@ void Session::Retrieve(std::span<const std::string_view> keys,
     if (code == SLABCACHE_NOT_FOUND) continue;
     if (code != SLABCACHE_OK) return Reply(Status(code), "");
     output_.Write("VALUE ");
-    Show(key);
+    output_.WriteUserBytes(key);
     output_.Print(" ", item.flags, " ", item.size);
     if (with_cas) output_.Print(" ", item.cas);
     output_.Write("\r\n");
-    Show({value_.data(), item.size});
+    output_.WriteUserBytes({value_.data(), item.size});
     output_.Write("\r\n");
   }
   Reply("END");
@@ -361,7 +357,7 @@ void Session::ShowItem(const slabcache_entry& entry) {
   output_.Write("ITEM ");
   // The library allows keys that would break a reply's words or lines.
   if (key.find_first_of(" \r\n\0"sv) == std::string_view::npos) {
-    Show(key);
+    output_.WriteUserBytes(key);
   } else {
     output_.Write(
         absl::StrReplaceAll(EscapeForTerminal(key), {{" ", "\\x20"}}));

@@ -13,7 +13,7 @@
 
 namespace slabcache::tools::shell {
 
-// Only spaces part words, and a NUL byte ends the line.
+// Only spaces separate words, and a NUL byte ends the line.
 void SplitWords(std::string_view line, std::vector<std::string_view>& words);
 
 // Decimal, with an optional sign. A tab or the like may come first, and ends

@@ -4,13 +4,14 @@
 #include <utility>
 
 #include "CLI/CLI.hpp"
+#include "tools/common/counts.h"
 
 namespace slabcache::tools::watch {
 namespace {
 
 // The longest that the end of a period, or an interrupt, goes unnoticed.
 constexpr Duration kLongestWait(10);
-constexpr int kEventsPerLook = 256;
+constexpr int kEventsPerClockCheck = 256;
 
 volatile std::sig_atomic_t is_interrupted = 0;
 
@@ -58,8 +59,9 @@ absl::StatusOr<Interval> Follower::Follow(
   while (!has_ended_ && !has_passed(period_start_, period)) {
     has_ended_ = is_interrupted != 0 ||
                  (length_ != Duration() && has_passed(start_, length_));
-    // At the end, it takes what is waiting, short of keeping up for ever.
-    const int most = has_ended_ ? 1000 * kEventsPerLook : kEventsPerLook;
+    // The end drains the waiting events, with a bound as more keep coming.
+    const int most =
+        has_ended_ ? 1000 * kEventsPerClockCheck : kEventsPerClockCheck;
     for (int taken = 0; taken < most; ++taken) {
       const Result<CacheEvent> event =
           listener_.Next(taken == 0 && !has_ended_ ? kLongestWait : Duration());
@@ -80,9 +82,7 @@ Interval Follower::EndInterval() {
   const slabcache_statistics before =
       std::exchange(statistics_, *cache_.GetStatistics());
   auto rise = [&](uint64_t slabcache_statistics::* counter) {
-    const uint64_t count = statistics_.*counter;
-    // Someone may have reset the counters.
-    return count >= before.*counter ? count - before.*counter : count;
+    return Increase(before.*counter, statistics_.*counter);
   };
   const uint64_t hits = rise(&slabcache_statistics::get_hits) +
                         rise(&slabcache_statistics::gat_hits);

@@ -27,7 +27,7 @@ struct Interval {
   std::chrono::duration<double> length;
   uint64_t lost;
   uint32_t weight;  // Of the sample, at the end.
-  // By the cache's statistics, and so exact, but for every key.
+  // From the cache's statistics. They are exact, but ignore any prefix.
   uint64_t gets, hits, stores, evictions;
 };
 

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "nlohmann/json.hpp"
+#include "tools/common/counts.h"
 #include "tools/common/escape.h"
 #include "tools/common/table.h"
 #include "tools/common/terminal.h"
@@ -35,7 +36,7 @@ struct TopArguments : FollowArguments {
 struct Frame {
   Interval interval;
   HotKeys::Rankings rankings;
-  uint32_t sampling;  // One call in so many was seen, at the least.
+  uint32_t sampling;  // At least one call in this many was seen.
 
   double PerSecond(uint64_t count) const {
     return static_cast<double>(count) / interval.length.count();
@@ -47,16 +48,12 @@ struct Frame {
   }
 };
 
-double Ratio(uint64_t part, uint64_t whole) {
-  return static_cast<double>(part) / static_cast<double>(whole);
-}
-
 // Scales the tables up, until they have as many reads as the cache has counted.
 void MakeUpForLoss(Frame& frame) {
   Calls seen;
   for (const auto& [pattern, calls] : frame.rankings.groups) seen += calls;
   if (seen.reads == 0 || seen.reads > frame.interval.gets) return;
-  const double factor = Ratio(frame.interval.gets, seen.reads);
+  const double factor = Share(frame.interval.gets, seen.reads);
   for (Ranking* ranking : {&frame.rankings.keys, &frame.rankings.groups}) {
     for (auto& [name, calls] : *ranking) {
       for (uint64_t* count : {&calls.reads, &calls.hits, &calls.writes})
@@ -73,7 +70,7 @@ std::string TableOf(const Frame& frame, const Ranking& ranking,
     const auto& [name, calls] = ranking[rank];
     table.AddRow(
         {frame.FormatRate(calls.reads),
-         calls.reads > 0 ? FormatPercent(Ratio(calls.hits, calls.reads)) : "-",
+         calls.reads > 0 ? FormatPercent(Share(calls.hits, calls.reads)) : "-",
          frame.FormatRate(calls.writes), name});
   }
   return "\n" + table.ToString();
@@ -92,7 +89,7 @@ std::string AsText(const Frame& frame, const TopArguments& arguments,
                    : "")});
   heading.AddRow({absl::StrCat(
       frame.FormatRate(all.gets), " gets/s",
-      all.gets > 0 ? " (" + FormatPercent(Ratio(all.hits, all.gets)) + " hits)"
+      all.gets > 0 ? " (" + FormatPercent(Share(all.hits, all.gets)) + " hits)"
                    : "",
       ", ", frame.FormatRate(all.stores), " stores/s, ",
       frame.FormatRate(all.evictions), " evictions/s")});
@@ -114,7 +111,7 @@ void AddCalls(const Frame& frame, const Calls& calls, Json& json) {
        {"hits", calls.hits},
        {"writes", calls.writes},
        {"hit_ratio",
-        calls.reads > 0 ? Json(Ratio(calls.hits, calls.reads)) : Json()},
+        calls.reads > 0 ? Json(Share(calls.hits, calls.reads)) : Json()},
        {"reads_per_second", frame.PerSecond(calls.reads)},
        {"writes_per_second", frame.PerSecond(calls.writes)}});
 }
@@ -161,7 +158,7 @@ absl::Status Top(const TopArguments& arguments, Cache& cache, Output& output) {
                           hot_keys.Add(event);
                           sampling = std::max(sampling, event.weight);
                         }));
-    // The last frame stays on the screen, so a sliver must not replace it.
+    // The last frame stays on the screen, so a very short one is skipped.
     if (!is_first && interval.length < kFrameLength / 2) break;
     Frame frame = {interval, std::move(hot_keys).Finish(arguments.keys),
                    sampling};

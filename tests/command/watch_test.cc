@@ -255,7 +255,6 @@ TEST_CASE_FIXTURE(WatchedCache, "what a recording cannot tell is a range") {
   }
   SUBCASE("with tags") {
     start.tags = 20;
-    limit = kMiB;
     earlier_steps = 0;
   }
 
@@ -269,6 +268,7 @@ TEST_CASE_FIXTURE(WatchedCache, "what a recording cannot tell is a range") {
   const json runs = json::parse(replayed.output)["runs"];
   CHECK(runs.at(range)["hit_ratio"].is_null());
   CHECK(runs.at(figure)["hit_ratio"].is_number());
+  CHECK_FALSE(StrContains(trace, ",lost,"));
   for (const json& run : runs) {
     const double truth = RealHitRatio(run, start, earlier_steps, steps);
     const json bounds = run.value(
@@ -311,6 +311,9 @@ TEST_CASE("a replay leaves out what only the recorded cache's size caused") {
       "10000,miss,a,1,0,0,1\n");
   CHECK(kept["reads"] == 4);
   CHECK(kept["hits"] == 2);
+  // A get-and-touch finds an item from before the recording.
+  CHECK(Replay("0,earlier_items,,0,0,,1\n0,settings,segmented,0,0,,1048576\n"
+               "0,touch,a,1,9,5000,1\n0,hit,a,1,9,5000,1\n")["hits"] == 1);
   // The first item was there before the recording began.
   CHECK(Replay("0,earlier_items,,0,0,,1\n0,settings,segmented,0,0,,1048576\n"
                "0,hit,a,1,9,0,1\n0,miss,b,1,0,0,1\n")["hits"] == 1);

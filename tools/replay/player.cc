@@ -14,6 +14,8 @@ namespace {
 constexpr uint32_t kGuessFlag = 1;
 
 constexpr uint64_t kRowsPerCheckpoint = 512;
+// How many times over a cache evicts its size before it has found what to keep.
+constexpr uint64_t kTurnoversToSettle = 4;
 
 }  // namespace
 
@@ -37,8 +39,7 @@ Status Player::Play(std::span<const Request> requests) {
     // Traces merged from several servers step back a little.
     clock_->time = std::max(clock_->time, request.time);
     if (warm_up_ && rows_++ % kRowsPerCheckpoint == 0) {
-      if (lacks_earlier_items_ && cache_.GetStatistics()->evictions > 0)
-        lacks_earlier_items_ = false;
+      if (stage_ != Stage::kWarm) AdvanceStage();
       warm_up_->Add(counts());
     }
     for (uint64_t i = 0; i < request.count; ++i) {
@@ -74,6 +75,23 @@ Score Player::score(double lost_share) const {
   score.uncertain_misses =
       scale(scored.uncertain_misses + lost, score.reads - score.hits);
   return score;
+}
+
+void Player::AdvanceStage() {
+  const slabcache_statistics statistics = *cache_.GetStatistics();
+  if (statistics.evictions == 0) return;
+  const bool has_settled =
+      score_.eviction == Eviction::kLru ||
+      statistics.evictions > kTurnoversToSettle * statistics.curr_items;
+  stage_ = has_settled ? Stage::kWarm : Stage::kSettling;
+}
+
+// Whether a real cache like this one may hold items that the recorded cache had
+// evicted before the recording began.
+bool Player::MayHaveKeptEvictedItems() const {
+  if (size_order_ == std::partial_ordering::unordered)
+    return stage_ != Stage::kWarm;
+  return stage_ == Stage::kFilling && std::is_gt(size_order_);
 }
 
 Counts Player::counts() const {
@@ -116,17 +134,16 @@ Status Player::Perform(const Request& request, std::string_view key,
       return ReadOrFill(request, key, weight);
     case Operation::kGetEarlierItem:
       earlier_reads_ += count;
+      if (stage_ == Stage::kSettling) counts_.uncertain_misses += count;
       // A cache as large as the recorded one would have held the item too.
-      if (lacks_earlier_items_ && cache_.Set(key, Value(size), {ttl}) &&
+      if (stage_ == Stage::kFilling && cache_.Set(key, Value(size), {ttl}) &&
           !std::is_gteq(size_order_)) {
         counts_.uncertain_hits += count;
       }
       return ReadOrFill(request, key, weight);
     case Operation::kGetMaybeEvicted:
       earlier_reads_ += count;
-      // A cache no larger than the recorded one would have missed too.
-      if (lacks_earlier_items_ && !std::is_lteq(size_order_))
-        counts_.uncertain_misses += count;
+      if (MayHaveKeptEvictedItems()) counts_.uncertain_misses += count;
       return Read(key, weight);
     case Operation::kGetMaybeInvalidated: {
       Status read = Read(key, weight);
@@ -156,12 +173,12 @@ Status Player::Perform(const Request& request, std::string_view key,
       if (cache_.Delete(key, /*cas=*/0) != SLABCACHE_NOT_FOUND) return {};
       return cache_.Set(key, Value(size), {ttl});
     case Operation::kFlush:
-      lacks_earlier_items_ = false;
+      stage_ = Stage::kWarm;
       return cache_.FlushAll();
     case Operation::kEarlierItems:
       if (counts_.reads > 0) return {};  // Recordings were joined here.
       warm_up_.emplace();
-      lacks_earlier_items_ = true;
+      stage_ = Stage::kFilling;
       return {};
     case Operation::kSettings:
       if (key == EvictionName(score_.eviction))

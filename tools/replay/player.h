@@ -69,8 +69,18 @@ class Player {
     Duration time = {};
   };
 
+  // How this cache differs from a real one of its size, which would have held
+  // items when the recording began.
+  enum class Stage {
+    kFilling,   // It has room, where the real one has earlier items.
+    kSettling,  // It is full, but the real one may still protect earlier items.
+    kWarm,
+  };
+
   Player(std::unique_ptr<TraceClock> clock, Cache cache, bool fill);
 
+  void AdvanceStage();
+  bool MayHaveKeptEvictedItems() const;
   Counts counts() const;
   Status PlayOne(const Request& request);
   // The request counts `weight` times in the score.
@@ -98,9 +108,7 @@ class Player {
   std::optional<WarmUp> warm_up_;
   uint64_t rows_ = 0;
   int64_t earlier_reads_ = 0;  // Of items that may predate the recording.
-  // Until this cache first evicts or is flushed, a real one of its size would
-  // still hold items from before the recording.
-  bool lacks_earlier_items_ = false;
+  Stage stage_ = Stage::kWarm;
   // Against the recorded cache. Caches with different policies are unordered,
   // since neither need hold what the other does.
   std::partial_ordering size_order_ = std::partial_ordering::unordered;

@@ -159,7 +159,8 @@ void RecordingParser::Count(std::string_view event, uint64_t weight) {
 void RecordingParser::Interpret(Request& request) {
   const size_t hash = std::hash<std::string_view>()(request.key);
   const bool is_first_use = !seen_[hash % seen_.size()];
-  seen_[hash % seen_.size()] = true;
+  // A get-and-touch gives its touch first, and only its hit can store the item.
+  if (request.operation != Operation::kTouch) seen_[hash % seen_.size()] = true;
   const size_t stamp = hash + invalidations_;
   const bool follows_invalidation =
       std::exchange(last_uses_[hash % last_uses_.size()], stamp) != stamp;

@@ -108,7 +108,7 @@ void NoteLimitsOfRecording(const std::vector<Score>& scores) {
   if (std::ranges::any_of(scores, &Score::is_range)) {
     Warn(
         "some hit ratios are ranges, because the recording lost events, has "
-        "invalidated tags, or is too short for its first half to fill those "
+        "invalidated tags, or is too short for its first half to warm those "
         "caches");
   }
 }

@@ -6,6 +6,8 @@
 
 namespace slabcache::python {
 
+class Handle;
+
 // For a PyType_Slot or a PyMethodDef.
 template <typename Function>
 void* Erase(Function* function) {
@@ -45,6 +47,11 @@ void BindListener(nb::module_& module);
 void BindPlainText(nb::module_& module);
 void BindRouter(nb::module_& module);
 void BindWatch(nb::module_& module);
+
+// The groups of Handle's methods, which BindCache() adds.
+void BindItems(nb::class_<Handle>& handle);
+void BindListing(nb::module_& module, nb::class_<Handle>& handle);
+void BindLoading(nb::module_& module, nb::class_<Handle>& handle);
 
 }  // namespace slabcache::python
 

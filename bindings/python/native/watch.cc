@@ -1,7 +1,8 @@
 #include "watch.h"
 
 #include <algorithm>
-#include <chrono>
+#include <functional>
+#include <string_view>
 #include <utility>
 
 #include "bindings.h"
@@ -13,26 +14,13 @@ namespace {
 enum Kind : uint8_t {
   kItem,       // holder[key] of a dict, compared by identity.
   kAttribute,  // getattr(holder, key), compared by identity.
+  kNamespace,  // The __dict__ of a holder whose class is still key.
   kMembers,    // All that a container, cell or function holds, compared by
                // identity.
   kResult,     // key(holder), compared by identity and then with ==.
   kRows,       // Each list and dict within a table of plain values, then its
                // members.
 };
-
-// The most members that every call compares. A list's are compared in bulk.
-Py_ssize_t MostQuickMembers(PyObject* holder) {
-  return PyList_Check(holder) ? 4096 : 256;
-}
-
-// Hits spend a fiftieth of the time on thorough checks, and 5 ms at a stretch.
-constexpr int64_t kTimePerCheckingTime = 50;
-constexpr int64_t kLongestDebtNs = 5'000'000 * kTimePerCheckingTime;
-
-int64_t NowNs() {
-  return std::chrono::steady_clock::now().time_since_epoch() /
-         std::chrono::nanoseconds(1);
-}
 
 // What a place holds if it is not set, or cannot be read. Never released.
 PyObject* unset = nullptr;
@@ -114,28 +102,21 @@ nb::object MembersOf(PyObject* holder) {
   return Own(PyList_AsTuple(members.ptr()));
 }
 
-bool HasMembers(PyObject* holder, PyObject* members, bool is_thorough) {
+bool HasMembers(PyObject* holder, PyObject* members) {
   if (members == unset) return false;
   const Py_ssize_t count = PyTuple_GET_SIZE(members);
   PyObject** next = PySequence_Fast_ITEMS(members);
   PyObject** const end = next + count;
-  const bool is_by_length = !is_thorough && count > MostQuickMembers(holder);
   if (PyList_Check(holder)) {
     const nb::ft_object_guard guard(holder);
     return PyList_GET_SIZE(holder) == count &&
-           (is_by_length ||
-            std::equal(next, end, PySequence_Fast_ITEMS(holder)));
+           std::equal(next, end, PySequence_Fast_ITEMS(holder));
   }
   if (IsReadInPlace(holder)) {
     auto is_next = [&](PyObject* each) {
       return next < end && *next++ == each;
     };
     return AllHeld(holder, is_next) && next == end;
-  }
-  if (is_by_length) {
-    const Py_ssize_t size = CallOrPark(PyObject_Size, holder);
-    if (size < 0) OrUnset(nullptr);
-    return size == count;
   }
   const nb::object found = MembersOf(holder);
   return !found.is(unset) && PyTuple_GET_SIZE(found.ptr()) == count &&
@@ -167,6 +148,9 @@ nb::object Read(int kind, nb::handle holder, nb::handle key) {
     }
     case kAttribute:
       return OrUnset(CallOrPark(PyObject_GetAttr, holder.ptr(), key.ptr()));
+    case kNamespace:
+      if (!holder.type().is(key)) return nb::borrow(unset);
+      return OrUnset(PyObject_GenericGetDict(holder.ptr(), nullptr));
     case kMembers:
       return MembersOf(holder.ptr());
     case kRows: {
@@ -179,12 +163,24 @@ nb::object Read(int kind, nb::handle holder, nb::handle key) {
   }
 }
 
+// Every hit reads a watched array, so this is quicker than a secure hash.
+size_t Checksum(nb::handle contiguous) {
+  Py_buffer view;
+  if (PyObject_GetBuffer(contiguous.ptr(), &view, PyBUF_SIMPLE) != 0) {
+    throw nb::python_error();
+  }
+  const std::string_view bytes(static_cast<const char*>(view.buf), view.len);
+  const size_t checksum = std::hash<std::string_view>()(bytes);
+  PyBuffer_Release(&view);
+  return checksum;
+}
+
 }  // namespace
 
-Watch::Watch(nb::tuple places, size_t quick_count) : owner_(std::move(places)) {
+Watch::Watch(nb::tuple places) : owner_(std::move(places)) {
   places_.reserve(owner_.size());
-  for (size_t i = 0; i < owner_.size(); ++i) {
-    const auto fields = nb::cast<nb::tuple>(owner_[i]);
+  for (const nb::handle each : owner_) {
+    const auto fields = nb::cast<nb::tuple>(each);
     const int kind = nb::cast<int>(fields[0]);
     if (kind != kRows) {
       Add({.kind = kind,
@@ -201,9 +197,7 @@ Watch::Watch(nb::tuple places, size_t quick_count) : owner_(std::move(places)) {
              .source = fields.ptr()});
       }
     }
-    if (i < quick_count) quick_count_ = places_.size();
   }
-  if (quick_count_ < places_.size()) is_always_thorough_ = false;
 }
 
 void Watch::Add(Place place) {
@@ -212,32 +206,15 @@ void Watch::Add(Place place) {
     place.stamp = StampOf(place.holder);
     // No stamp is this, so the first check sees a change since the reading.
     place.checked_stamp = UINT64_MAX;
-  } else if (place.kind == kMembers && place.value != unset &&
-             PyTuple_GET_SIZE(place.value) > MostQuickMembers(place.holder)) {
-    is_always_thorough_ = false;
   }
   places_.push_back(place);
 }
 
-bool Watch::IsDue() const { return repaid_at_ns_ - NowNs() < kLongestDebtNs; }
-
-bool Watch::HoldsThoroughly() {
-  const int64_t start = NowNs();
-  // After a failure it stays due, so that Changed() finds the same.
-  for (Place& place : places_) {
-    if (!place.Holds(/*is_thorough=*/true)) return false;
-  }
-  repaid_at_ns_ = std::max<int64_t>(repaid_at_ns_, start) +
-                  (NowNs() - start) * kTimePerCheckingTime;
-  return true;
-}
-
-nb::list Watch::Changed(bool is_thorough) {
+nb::list Watch::Changed() {
   nb::list changed;
-  if (!is_thorough && Holds()) return changed;
   PyObject* last = nullptr;
   for (Place& place : places_) {
-    if (place.source != last && !place.Holds(/*is_thorough=*/true)) {
+    if (place.source != last && !place.Holds()) {
       last = place.source;
       changed.append(nb::handle(last));
     }
@@ -245,8 +222,8 @@ nb::list Watch::Changed(bool is_thorough) {
   return changed;
 }
 
-bool Watch::Place::Compare(bool is_thorough) const {
-  if (kind == kMembers) return HasMembers(holder, value, is_thorough);
+bool Watch::Place::Compare() const {
+  if (kind == kMembers) return HasMembers(holder, value);
   const nb::object found = Read(kind, holder, key);
   if (found.is(value)) return true;
   if (kind != kResult || Py_TYPE(found.ptr()) != Py_TYPE(value)) return false;
@@ -262,12 +239,15 @@ void BindWatch(nb::module_& module) {
   module.attr("UNSET") = nb::handle(unset);
   module.attr("ITEM") = int{kItem};
   module.attr("ATTRIBUTE") = int{kAttribute};
+  module.attr("NAMESPACE") = int{kNamespace};
   module.attr("MEMBERS") = int{kMembers};
   module.attr("RESULT") = int{kResult};
   module.attr("ROWS") = int{kRows};
+  module.def("checksum", Checksum);
   module.def("read_place", Read, nb::arg(), nb::arg().none(), nb::arg().none());
   nb::class_<Watch>(module, "Watch", nb::type_slots(kTraversalSlots<Watch>))
-      .def(nb::init<nb::tuple, size_t>())
+      .def(nb::init<nb::tuple>())
+      .def("retire", &Watch::Retire)
       .def("changed", &Watch::Changed);
 }
 

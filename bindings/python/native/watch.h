@@ -4,7 +4,6 @@
 #define SLABCACHE_BINDINGS_PYTHON_NATIVE_WATCH_H_
 
 #include <atomic>
-#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -14,23 +13,22 @@ namespace slabcache::python {
 
 class Watch {
  public:
-  // Each place is a tuple that begins (kind, holder, key, value). Every call
-  // checks the first `quick_count` of them.
-  Watch(nb::tuple places, size_t quick_count);
+  // Each place is a tuple that begins (kind, holder, key, value).
+  explicit Watch(nb::tuple places);
 
-  // The check of every call. It is thorough as often as a small share of the
-  // time allows. Otherwise it is of the quick places, and of a long list or set
-  // it compares only the length.
+  // The check of every hit.
   bool Holds() {
-    if (!is_always_thorough_ && IsDue()) return HoldsThoroughly();
-    for (size_t i = 0; i < quick_count_; ++i) {
-      if (!places_[i].Holds(/*is_thorough=*/false)) return false;
+    for (Place& place : places_) {
+      if (!place.Holds()) return false;
     }
-    return true;
+    return !is_retired_.load(std::memory_order_relaxed);
   }
 
-  // The places that have changed. Unless `is_thorough`, none if Holds().
-  nb::list Changed(bool is_thorough);
+  // Makes Holds() false for good, even if the places get their values back.
+  void Retire() { is_retired_ = true; }
+
+  // The places that have changed.
+  nb::list Changed();
 
   int Traverse(visitproc visit, void* arg) const {
     Py_VISIT(owner_.ptr());
@@ -39,16 +37,16 @@ class Watch {
 
  private:
   struct Place {
-    bool Holds(bool is_thorough) {
-      if (stamp == nullptr) return Compare(is_thorough);
+    bool Holds() {
+      if (stamp == nullptr) return Compare();
       const uint64_t now = __atomic_load_n(stamp, __ATOMIC_ACQUIRE);
       if (now == __atomic_load_n(&checked_stamp, __ATOMIC_RELAXED)) return true;
-      if (!Compare(/*is_thorough=*/true)) return false;
+      if (!Compare()) return false;
       __atomic_store_n(&checked_stamp, now, __ATOMIC_RELAXED);
       return true;
     }
 
-    bool Compare(bool is_thorough) const;
+    bool Compare() const;
 
     // If not null, a number that changes whenever the holder does.
     const uint64_t* stamp;
@@ -61,15 +59,10 @@ class Watch {
   };
 
   void Add(Place place);
-  bool IsDue() const;
-  bool HoldsThoroughly();
 
   const nb::tuple owner_;  // Of all that the places point to.
-  size_t quick_count_ = 0;
   std::vector<Place> places_;
-  bool is_always_thorough_ = true;
-  // When the thorough checks so far will have had no more than their share.
-  std::atomic<int64_t> repaid_at_ns_ = 0;
+  std::atomic<bool> is_retired_ = false;
 };
 
 }  // namespace slabcache::python

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dis
 import functools
 import inspect
+import re
 import types
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -25,12 +26,20 @@ _GLOBAL_LOADS = "LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"
 # An augmented assignment has one of these just before it stores.
 _SWAPS = "SWAP", "ROT_TWO", "ROT_THREE"
 
+# What follows the load of `n` in `n += 1`, `n[key] += 1` and `n.append(`, and so on.
+_COUNT = re.compile(
+    r"(LOAD_\w+ (DUP_TOP_TWO|COPY COPY) BINARY_(SUBSCR|OP) )?LOAD_(CONST|SMALL_INT) \+="
+    r"|\.(add|append) "
+)
+
 
 class Usage(NamedTuple):
     """Of some code and the code within it."""
 
     names: tuple[str, ...]  # Of globals and attributes.
     globals: tuple[str, ...]
+    # The globals and captured variables that it does more with than count or log in.
+    read: frozenset[str]
     strings: tuple[str, ...]  # Literals that could be names, as for getattr().
     imports: tuple[tuple[str, tuple[str, ...]], ...]  # Modules, and what is taken.
     # The variables and attributes that it assigns, or whose values it changes.
@@ -60,6 +69,7 @@ def usage_of(code: types.CodeType) -> Usage:
     return Usage(
         tuple(name for each in codes for name in each.co_names),
         tuple(s.argval for s in steps if s.opname in _GLOBAL_LOADS),
+        frozenset(_read(steps)),
         tuple(each for each in constants if type(each) is str and each.isidentifier()),
         tuple(
             ("." * steps[at - 2].argval + step.argval, steps[at - 1].argval or ())
@@ -119,6 +129,20 @@ def _operands(step: dis.Instruction) -> tuple[object, ...]:
     if "CONST" in step.opname or step.arg is None:
         return ()
     return step.argval if type(step.argval) is tuple else (step.argval,)
+
+
+def _read(steps: _Steps) -> Iterator[str]:
+    for at, step in enumerate(steps):
+        if step.opname in _GLOBAL_LOADS or re.match("LOAD_.*DEREF", step.opname):
+            following = " ".join(map(_word_for, steps[at + 1 : at + 7]))
+            if not _COUNT.match(following):
+                yield step.argval
+
+
+def _word_for(step: dis.Instruction) -> str:
+    if step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+        return f".{step.argval}"
+    return "+=" if _is_in_place(step) else step.opname
 
 
 def _written(steps: _Steps) -> Iterator[str]:

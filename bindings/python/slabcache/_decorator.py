@@ -9,10 +9,11 @@ as the order of keywords.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from typing import (
     Any,
     Concatenate,
@@ -28,24 +29,16 @@ from ._arguments import arguments_fingerprint
 from ._cache import Cache
 from ._claims import claim
 from ._digests import digest
-from ._errors import (
-    CacheFullError,
-    ClosedError,
-    ConflictError,
-    Error,
-    FileError,
-    InvalidArgumentError,
-    UnstableKeyError,
-)
+from ._errors import Error, InvalidArgumentError, UnstableKeyError
 from ._fingerprint import Fingerprint, fingerprint, function_fingerprint
 from ._introspection import innermost
-from ._loading import DEFAULT_TIMEOUT, Load, LoadOptions, to_tags
+from ._loading import DEFAULT_TIMEOUT, LoadOptions, to_tags
+from ._miss import Miss
 from ._names import look_up
-from ._native import MAX_TAGS, Shortcut, plain_key
+from ._native import MAX_TAGS, Shortcut, Watch, plain_key
 from ._signature import binder_for, keyword_order, named_parameters
 from ._types import ABSENT, Duration, Key
-from ._versions import NOTHING_TO_WATCH, Check, Readings, Run, Versions, version_of
-from ._warning import warn_once
+from ._versions import Readings, Run, Versions, version_of
 from ._wrapper import Wrapper
 
 _P = ParamSpec("_P")
@@ -55,12 +48,19 @@ _R = TypeVar("_R", covariant=True)
 # This keeps a key within the 250 bytes that are quickest.
 _LONGEST_LABEL = 80
 
-# A key up to its version, the arguments unless they are short and plain, and what
-# goes after the version.
-_Call = tuple[bytes, Fingerprint | None, bytes]
+# Ends the key of what a plain function's coroutine returned.
+_AWAITED = b"a"
 
-# What keeps the cache from serving a call, but not the function from running.
-_OUTAGES = CacheFullError, ClosedError, ConflictError, FileError, InvalidArgumentError
+_NOTHING_TO_WATCH = Watch(())
+
+
+class _Call(NamedTuple):
+    start: bytes  # The key up to its version.
+    arguments: Fingerprint | None  # None if they are short and plain.
+    variant: bytes  # What goes after the version.
+
+    def key(self, version: bytes) -> bytes:
+        return self.start + version + self.variant
 
 
 class CacheInfo(NamedTuple):
@@ -178,12 +178,15 @@ class _Memo:
         # A bound method's object may change, so it is an argument of each call.
         self._unbound: object = function
         self._values = self._bind
+        code = self._bind.__code__
+        self._names = ("key(...)",) if key else code.co_varnames[: code.co_argcount]
         if inspect.ismethod(function) and not (name or key):
             self._unbound, self._values = function.__func__, self._with_receiver
+            self._names = "self", *self._names
         self._prefixes: list[bytes] = []  # Of first calls that race, one wins.
         self._named_version = b""
         self._misses = 0
-        is_ordered = not key and self._bind.__code__.co_flags & inspect.CO_VARKEYWORDS
+        is_ordered = not key and code.co_flags & inspect.CO_VARKEYWORDS
         self._most_keywords = 1 if is_ordered else sys.maxsize
         self._shortcut = Shortcut(cache, self._values, self._most_keywords)
         # A call that it cannot serve goes to look_up(), which would run key= again.
@@ -198,14 +201,65 @@ class _Memo:
         return self._name or (self.function, self._key)
 
     def look_up(self, /, *args: Any, **kwargs: Any) -> Any:
-        """Return a call's result, or a Load if the caller is to compute it."""
+        """Return a call's result, or a Miss if the caller is to compute it."""
         values = self._values(*args, **kwargs)
         if self.shortcut is None and len(kwargs) <= self._most_keywords:
             value = self._shortcut.get(values, ABSENT)
             if value is not ABSENT:
                 return value
         call = self._describe(values, kwargs)
-        key, _ = self._key_of(call)
+        found = self._find(call, args, kwargs)
+        if type(found) is not Miss or self.is_async:
+            return found
+        found.on_coroutine = functools.partial(self._defer, call, args, kwargs)
+        return found if self._is_miss(found.wait()) else found.value
+
+    def call(self, /, *args: Any, **kwargs: Any) -> Any:
+        found = self.look_up(*args, **kwargs)
+        if type(found) is not Miss:
+            return found
+        return found.complete(functools.partial(self.function, *args, **kwargs))
+
+    async def call_async(self, /, *args: Any, **kwargs: Any) -> Any:
+        loader = functools.partial(self.function, *args, **kwargs)
+        return await self._awaited(self.look_up(*args, **kwargs), loader)
+
+    async def _awaited(self, found: Any, loader: Callable[[], Awaitable[Any]]) -> Any:
+        if type(found) is not Miss:
+            return found
+        if not self._is_miss(await found.wait_async()):
+            return found.value
+        return await found.acomplete(loader)
+
+    def _defer(
+        self,
+        call: _Call,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        coroutine: Coroutine[Any, Any, Any],
+    ) -> Coroutine[Any, Any, Any]:
+        """Cache what a plain function's coroutine returns, as under a decorator.
+
+        The function itself is called each time, since only that shows whether this
+        caller is to get a coroutine.
+        """
+        self._misses -= 1  # The await decides which it is.
+        call = call._replace(variant=call.variant + _AWAITED)
+        key = self._key_of(call)[0]
+
+        async def cached_coroutine() -> Any:
+            with contextlib.closing(coroutine):
+                # The function has seen the values of then, and this sees those of now.
+                now = self._describe(self._values(*args, **kwargs), kwargs)
+                if now.start != call.start or self._key_of(call)[0] != key:
+                    return await coroutine
+                found = self._find(call, args, kwargs)
+                return await self._awaited(found, lambda: coroutine)
+
+        return cached_coroutine()
+
+    def _find(self, call: _Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        key, readings = self._key_of(call)
         try:
             value = self._cache.get(key, ABSENT)
         except Error:  # The load meets it again, and deals with it.
@@ -213,22 +267,13 @@ class _Memo:
         if value is not ABSENT:
             self._shortcut.hits += 1
             return value
-        load = self._new_load(call, args, kwargs)
-        return load if self.is_async or self._is_miss(load.wait()) else load.value
-
-    def call(self, /, *args: Any, **kwargs: Any) -> Any:
-        found = self.look_up(*args, **kwargs)
-        if type(found) is not Load:
-            return found
-        return found.complete(functools.partial(self.function, *args, **kwargs))
-
-    async def call_async(self, /, *args: Any, **kwargs: Any) -> Any:
-        found = self.look_up(*args, **kwargs)
-        if type(found) is not Load:
-            return found
-        if not self._is_miss(await found.wait_async()):
-            return found.value
-        return await found.acomplete(functools.partial(self.function, *args, **kwargs))
+        tags = self._options.tags
+        if self._tags_of is not None:
+            tags = to_tags(self._tags_of(*args, **kwargs))
+        options = self._options._replace(tags=(*tags, _own_tag(key)))
+        versions = self._versions
+        run = Run(versions, readings, call.arguments) if versions else None
+        return Miss(self._cache, key, options, self.function, run, call.key)
 
     def _is_miss(self, must_load: bool) -> bool:
         if must_load:
@@ -243,8 +288,9 @@ class _Memo:
     def invalidate(self, /, *args: Any, **kwargs: Any) -> bool:
         call = self._given(args, kwargs)
         # The caller may just have changed a value that the function uses.
-        earlier, key = self._key_of(call, "none")[0], self._key_of(call)[0]
-        count = self._cache.delete_many({earlier, key})
+        earlier, key = self._key_of(call, check=False)[0], self._key_of(call)[0]
+        keys = {each + end for each in (earlier, key) for end in (b"", _AWAITED)}
+        count = self._cache.delete_many(keys)
         self._cache.invalidate(_own_tag(key))
         return count > 0
 
@@ -255,28 +301,6 @@ class _Memo:
     def cache_info(self) -> CacheInfo:
         size = len(self._cache.keys(self._prefix()))
         return CacheInfo(self._shortcut.hits, self._misses, None, size)
-
-    def _new_load(
-        self, call: _Call, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Load:
-        tags = self._options.tags
-        if self._tags_of is not None:
-            tags = to_tags(self._tags_of(*args, **kwargs))
-        versions = self._versions
-        check: Check = (
-            "quick" if versions and not versions.budget.has_time() else "thorough"
-        )
-        if versions and check == "quick" and versions.make_private():
-            error = UnstableKeyError(
-                "the tables that it uses take too long to check for changes. If they "
-                "never change, give @cached a name="
-            )
-            outcome = "is kept for this process alone"
-            warn_once(self._cache._warned, self.function, outcome, error)
-        key, readings = self._key_of(call, check)
-        options = self._options._replace(tags=(*tags, _own_tag(key)))
-        run = Run(versions, readings, check, self.is_async) if versions else None
-        return Load(self._cache, key, options, self.function, _OUTAGES, run)
 
     def _given(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call:
         if _is_class_method(self.function) and not (args and isinstance(args[0], type)):
@@ -295,20 +319,19 @@ class _Memo:
             if order != sorted(order):
                 variant = version_of(ascii(order).encode())
         if start := plain_key(prefix, values, b":"):
-            return start, None, variant
-        arguments = arguments_fingerprint(self._label, values)
-        return prefix + arguments.digest + b":", arguments, variant
+            return _Call(start, None, variant)
+        arguments = arguments_fingerprint(self._label, self._names, values)
+        return _Call(prefix + arguments.digest + b":", arguments, variant)
 
-    def _key_of(self, call: _Call, check: Check = "quick") -> tuple[bytes, Readings]:
-        start, arguments, variant = call
-        if self._versions is None:
-            version, readings = self._named_version, Readings()
-        else:
-            version, readings = self._versions.of_call(arguments, check)
-        if arguments is None:
-            watch = readings[0][1].watch if readings else NOTHING_TO_WATCH
+    def _key_of(self, call: _Call, check: bool = True) -> tuple[bytes, Readings]:
+        version, readings = self._named_version, Readings()
+        if self._versions is not None:
+            readings = self._versions.readings(call.arguments, check)
+            version = self._versions.version(readings, call.arguments)
+        if call.arguments is None:
+            watch = readings[0][1].watch if readings else _NOTHING_TO_WATCH
             self._shortcut.open(self._prefixes[0], b":" + version, watch)
-        return start + version + variant, readings
+        return call.key(version), readings
 
     def _prefix(self) -> bytes:
         """Return what goes before the arguments in a key.

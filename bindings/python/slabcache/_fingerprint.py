@@ -13,6 +13,7 @@ import enum
 import functools
 import gc
 import mmap
+import os
 import pickle
 import sys
 import types
@@ -33,6 +34,7 @@ from ._introspection import (
     inherits_reduce,
     is_built_in,
     is_machinery,
+    is_mock,
     state_of,
 )
 from ._memory import array_pieces, buffer_pieces, is_flat_array, is_simple_dtype
@@ -56,8 +58,8 @@ _TEXT_PIECE = 2**18  # Characters.
 # can have more paths than there is time for.
 _MOST_CYCLES = 10_000
 
-# A class is described once, as it then stood. By id, for as long as it lives.
-_classes: dict[int, object] = {}
+# A class or a mock is described once. By id, for as long as it lives.
+_descriptions: dict[int, object] = {}
 
 
 class Body(NamedTuple):
@@ -111,6 +113,14 @@ def _fingerprint(describe: Callable[[_Describer], object]) -> Fingerprint:
 
 def _digest_of(description: object) -> bytes:
     return digest(plain_text(description) or ascii(description).encode())
+
+
+def _remembered(value: object, describe: Callable[[], object]) -> object:
+    if id(value) not in _descriptions:
+        description = describe()
+        weakref.finalize(value, _descriptions.pop, id(value), None).atexit = False
+        _descriptions.setdefault(id(value), description)
+    return _descriptions[id(value)]
 
 
 class _Describer:
@@ -176,6 +186,9 @@ class _Describer:
             return self._tagged("proxy", *gc.get_referents(value))
         if kind in _DICT_VIEWS:
             return self._tagged(kind.__name__, list(value))
+        if is_mock(kind):  # Its state changes with each call that it records.
+            self.definitions.append(value)
+            return "mock", _remembered(value, lambda: os.urandom(16))
         if hasattr(kind, "__cache_key__"):
             return self._tagged("keyed", kind, value.__cache_key__())
         if _is_lazy_text(value):  # What it says follows the active language.
@@ -253,11 +266,7 @@ class _Describer:
                 ),
             )
         # On its own, since what is remembered must not depend on the path here.
-        if id(kind) not in _classes:
-            description = _Describer(is_in_class=True).describe(kind)
-            weakref.finalize(kind, _classes.pop, id(kind), None).atexit = False
-            _classes.setdefault(id(kind), description)
-        return _classes[id(kind)]
+        return _remembered(kind, lambda: _Describer(is_in_class=True).describe(kind))
 
     def _function(self, function: types.FunctionType) -> object:
         code, namespace = function.__code__, function.__globals__

@@ -29,6 +29,15 @@ def attributes_of(value: object) -> dict[str, Any]:
     return attributes
 
 
+def namespace_of(value: object) -> dict[str, Any]:
+    """Any other way to ask would run a proxy, or a module that is loaded lazily."""
+    try:
+        namespace = object.__getattribute__(value, "__dict__")
+    except Exception:  # It has slots, or a proxy has no target.
+        return {}
+    return namespace if type(namespace) is dict else {}
+
+
 def state_of(value: object) -> dict[str, Any]:
     """Return an object's attributes, with those that its class keeps in slots."""
     state = dict(attributes_of(value))
@@ -118,7 +127,7 @@ def has_hidden_state(kind: type) -> bool:
 def advances(kind: type) -> bool:
     """Whether it is an iterator, a stream or a generator of random numbers."""
     names = {f"{base.__module__}.{base.__name__}" for base in kind.__mro__}
-    return not hasattr(kind, "__cache_key__") and (
+    return not (hasattr(kind, "__cache_key__") or is_mock(kind)) and (
         hasattr(kind, "__next__") or not names.isdisjoint(_RANDOM)
     )
 
@@ -143,8 +152,23 @@ def has_method(kind: type, *names: str) -> bool:
 
 
 def has_ordinary_method(kind: type) -> bool:
+    """A mock that has replaced a method is callable, but is no descriptor."""
     return any(
-        not name.startswith("__") and hasattr(member, "__get__")
+        not name.startswith("__") and (callable(member) or hasattr(member, "__get__"))
         for base in kind.__mro__[:-1]
         for name, member in vars(base).items()
     )
+
+
+def is_proxy(kind: type) -> bool:
+    return has_method(kind, "__class__")
+
+
+def is_mock(kind: type) -> bool:
+    return issubclass(
+        kind, getattr(sys.modules.get("unittest.mock"), "NonCallableMock", ())
+    )
+
+
+def is_special(name: str) -> bool:
+    return name.startswith("__") and name.endswith("__")

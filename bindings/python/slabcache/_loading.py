@@ -8,7 +8,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextvars import ContextVar
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _native
 from ._errors import CacheFullError, Error, InvalidArgumentError, SerializationError
@@ -60,15 +60,6 @@ def to_tags(tags: Iterable[Key]) -> tuple[Key, ...]:
     return listed
 
 
-class Guard(Protocol):
-    """Watches what a loader depends on, from before the wait until it is ended."""
-
-    def check(self) -> None:
-        """Raise an Error if the loader's result must not be stored."""
-
-    def end(self) -> object: ...
-
-
 class _Holder(NamedTuple):
     thread: int | None  # None for a task.
     lease: int
@@ -98,7 +89,6 @@ class Load:
         options: LoadOptions,
         source: object,
         tolerated: tuple[type[Error], ...] = (CacheFullError,),
-        guard: Guard | None = None,
     ) -> None:
         """Warnings name `source`. After a `tolerated` error, it loads uncached."""
         self.value: Any = ABSENT  # With a lease, this is the stale one.
@@ -108,7 +98,6 @@ class Load:
         self._options = options
         self._source = source
         self._tolerated = tolerated
-        self._guard = guard
         self._holder: _Holder | None = None
         self._has_stored = False
 
@@ -175,8 +164,6 @@ class Load:
         """The part of finish() that may run on another thread."""
         if (holder := self._holder) is not None:
             try:
-                if self._guard is not None:
-                    self._guard.check()
                 ttl = self._options.ttl
                 self._cache._load_finish(self._key, value, ttl, holder.lease)
             except Error as error:
@@ -195,14 +182,6 @@ class Load:
 
     def abandon(self) -> bool:
         """Give up any lease, and return whether it still stood."""
-        try:
-            if self._guard is not None:
-                self._guard.end()
-        finally:
-            has_stood = self._release()
-        return has_stood
-
-    def _release(self) -> bool:
         holder, self._holder = self._holder, None
         if holder is None:
             return False

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any, Literal
 
+from ._native import checksum
+
 # Runs of memory shorter than this are gathered, into pieces up to the second size.
 _SHORTEST_RUN = 16 * 1024
 _LARGEST_COPY = 1024 * 1024
@@ -22,6 +24,32 @@ def is_flat_array(value: object) -> bool:
         and array.dtype.kind in _FLAT_KINDS
         and not array.dtype.hasobject
     )
+
+
+def is_plain_array(value: object) -> bool:
+    """Whether it is a flat array of NumPy's own, with no mask, unit or the like."""
+    numpy = sys.modules.get("numpy")
+    kinds = (numpy.ndarray, numpy.memmap) if numpy else ()
+    return type(value) in kinds and is_flat_array(value)
+
+
+def is_read_only(array: Any) -> bool:
+    """Whether neither an array nor the memory that it views can be written."""
+    base = array.base
+    if array.flags.writeable or base is None:
+        return not array.flags.writeable
+    if is_flat_array(base):
+        return is_read_only(base)
+    try:
+        return memoryview(base).readonly
+    except TypeError:
+        return False
+
+
+def array_checksum(array: Any) -> object:
+    """Return a value that changes with an array's type, shape or contents."""
+    order, pieces = array_pieces(array)
+    return array.dtype, array.shape, order, *map(checksum, pieces)
 
 
 def is_simple_dtype(value: Any) -> bool:

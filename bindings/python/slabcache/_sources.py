@@ -21,6 +21,8 @@ import urllib.parse
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from ._introspection import namespace_of
+
 # Stands for code that cannot be read, so that no later process takes it for its own.
 THIS_PROCESS = os.urandom(16)
 
@@ -261,11 +263,8 @@ def _is_package_name(name: str) -> bool:
 
 def _files_of(modules: Iterable[object]) -> Iterator[str]:
     for module in modules:
-        with contextlib.suppress(AttributeError):
-            # Any other way to ask would run a module that is loaded lazily.
-            file = object.__getattribute__(module, "__dict__").get("__file__")
-            if isinstance(file, str):
-                yield file
+        if isinstance(file := namespace_of(module).get("__file__"), str):
+            yield file
 
 
 def _read(path: str) -> bytes:

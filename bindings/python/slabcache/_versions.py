@@ -1,31 +1,31 @@
 """The version of the code and values that a cached function may use.
 
-It has two parts: the source files, and what the function reaches in memory. The
-second is checked on every call, in full before and after the function runs, and
-read again when it has changed.
-
-A walk (_reach.py) visits what the function can reach. Its reading is a digest, and
-the places that it read: variables, attributes and containers. A place is the
-function's own if the function changes it, as it does a count of its calls.
+It has two parts: the source files (_sources.py), and what the function reaches in
+memory (_reach.py). A walk of the second gives a reading: a digest, and the places
+that were read. Every call checks all of those places, and a change to one leads to
+a new reading. Only the function's own changes (_tallies.py) keep the version.
 """
 
 from __future__ import annotations
 
+import itertools
+import operator
 import os
 import sys
-import threading
 import time
-from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterable, Set
+from typing import Any, NamedTuple
 
 from ._digests import digest
 from ._errors import UnstableKeyError
 from ._fingerprint import Body, Fingerprint
 from ._introspection import innermost
-from ._native import Watch
-from ._places import OwnPlaces, Place, is_another_functions_change, watch_of
+from ._native import MEMBERS, UNSET, Watch
+from ._places import Address, Place
 from ._reach import Reach
 from ._sources import Sources, sources_of
+from ._tallies import Change, Tallies, drop_broken_tallies, end_run
+from ._walk import Findings, constant_text
 
 # 64 bits are enough, since only the application's authors choose this input.
 _HEXADECIMAL_DIGITS = 16
@@ -33,135 +33,101 @@ _HEXADECIMAL_DIGITS = 16
 # The classes and functions among one function's arguments that are remembered.
 _MOST_DEFINITIONS = 256
 
-NOTHING_TO_WATCH = Watch((), 0)
-
-Check = Literal["none", "quick", "thorough"]
+# What a function adds to a longer container is not walked, or to fill one would
+# take quadratic time.
+_LONGEST_WALKED_TALLY = 100
 
 
 def version_of(*parts: bytes) -> bytes:
     return digest(b"".join(parts))[:_HEXADECIMAL_DIGITS]
 
 
-def _unique_version() -> bytes:
-    return version_of(os.urandom(16))
-
-
 class Reading(NamedTuple):
-    """What one walk found."""
-
     version: bytes
-    digest: bytes  # Unlike the version, it changes with a lazy initialization.
-    places: tuple[Place, ...]
+    findings: Findings
     watch: Watch
-    names: set[str]
-    written: set[str]
-    markers: dict[int, tuple[int, object]]
-    # It is known to be out of date, but there was no time for another walk.
-    is_outdated: bool = False
-
-
-class _Budget:
-    """Keeps checks and walks to a part of the time, however large a table is."""
-
-    SHARE = 0.2
-    BURST_SECONDS = 0.25
-    FREE_SECONDS = 100e-6  # Of each check.
-
-    def __init__(self) -> None:
-        self._repaid_at = 0.0
-
-    def has_time(self) -> bool:
-        return self._repaid_at - time.monotonic() < self.BURST_SECONDS / self.SHARE
-
-    def spend(self, seconds: float) -> None:
-        if seconds > self.FREE_SECONDS:
-            start = max(self._repaid_at, time.monotonic() - seconds)
-            self._repaid_at = start + (seconds - self.FREE_SECONDS) / self.SHARE
+    # The places within what the function has stored, which the version leaves out.
+    stored: Set[Address]
 
 
 class Subject:
     """A function, or a class or function among its arguments."""
 
     def __init__(
-        self, versions: Versions, roots: list[object], names: set[str]
+        self, package: str, roots: list[object], names: Set[str], written: Set[str]
     ) -> None:
-        # For each run in progress, its process (a fork copies this list) and
-        # whether no other code can be running.
-        self.runs: list[tuple[int, bool]] = []
-        self._versions = versions
+        """`names` and `written` are those of other code that runs with it."""
+        self.tallies = Tallies()
+        self.check_seconds = 0.0  # Of processor time, for the last check.
+        self._package = package
         self._roots = roots
         self._names = names
-        self.latest = self._walk()
+        self._written = written
+        self.latest = self._read(self._walk(None, {}))
 
-    def checked(self, reading: Reading, check: Check) -> Reading:
-        """Return the reading if it still holds, and otherwise one that does."""
-        if check == "none":
-            return reading
-        budget, is_thorough = self._versions.budget, check == "thorough"
-        start = time.monotonic()
-        changed = reading.watch.changed(is_thorough)
-        if is_thorough:
-            budget.spend(time.monotonic() - start)
-        if not changed and not reading.is_outdated:
-            return reading
-        start = time.monotonic()
-        self.latest = found = self._replacement(reading, changed)
-        budget.spend(time.monotonic() - start)
-        return found
-
-    def _replacement(self, old: Reading, changed: list[Place]) -> Reading:
-        """Return the reading that follows some changes.
-
-        The function's own changes keep the version, and are no longer watched. An
-        initialization keeps it, and is walked. Any other change gives a new version,
-        which is one of no use if there is no time for a walk.
-        """
-        own = self._versions.own
-        # A run that has ended has put its changes in `own` first.
-        runs = [
-            is_alone for process, is_alone in list(self.runs) if process == os.getpid()
-        ]
-        written = old.written | self._versions.written()
-        is_foreign, is_initialized = old.is_outdated, False
+    def checked(self, old: Reading) -> tuple[Reading, bool]:
+        """Return a reading that holds, and whether a foreign change called for it."""
+        was_running = self.tallies.is_running()
+        start = time.thread_time()
+        changed: list[Place] = old.watch.changed()
+        self.check_seconds = time.thread_time() - start
+        if not changed:
+            return old, False
+        own: list[tuple[Place, Place]] = []
+        foreign: set[Address] = set()
         for place in changed:
-            for part in [] if place in own else place.parts():
-                if part in own or not part.has_changed():
-                    continue
-                if part.route.is_per_caller:
-                    is_foreign = True
-                    continue
-                is_written = part.names() <= written
-                if runs and _may_be_caused_by_run(part, is_written, all(runs)):
-                    is_initialized |= own.note_change(part)
-                    continue
-                # Functions often keep their counts in one variable, dict or object.
-                is_shared = part is not place and id(part.holder) in own.by_holder
-                if (is_written or is_shared) and is_another_functions_change(part, own):
-                    own.add(part)
-                else:
-                    is_foreign = True
-        if not is_foreign and not is_initialized:
-            places, watch = watch_of(own.left_out_of(old.places))
-            return old._replace(places=places, watch=watch)
-        if is_foreign and not self._versions.budget.has_time():
-            version = _unique_version()
-            return old._replace(
-                version=version, watch=NOTHING_TO_WATCH, is_outdated=True
-            )
-        new = self._walk()
-        for each in old, self.latest:
-            if not each.is_outdated and each.digest == new.digest:
-                return new._replace(version=each.version)
-        return new if is_foreign else new._replace(version=old.version)
+            now = place.read_again()
+            change = self.tallies.judge(place, now, old.findings.written, was_running)
+            if change is Change.WRITTEN:
+                own.append((place, now))
+            elif change is Change.FOREIGN:
+                foreign.add(place.address)
+        if len(own) == len(changed) and not any(_needs_walk(*pair) for pair in own):
+            places = old.findings.places | {now.address: now for _, now in own}
+            findings = old.findings._replace(places=places)
+            new = old._replace(findings=findings, watch=_watch_of(findings))
+        else:
+            findings = self._walk(old.findings, {})
+            is_different = findings.digest != old.findings.digest
+            if not foreign.isdisjoint(self.tallies.first_values.copy()) or (
+                is_different and not foreign.isdisjoint(old.stored)
+            ):
+                self.tallies.start_again()
+            new = self._read(findings)
+        replaced, self.latest = self.latest, new
+        replaced.watch.retire()
+        return new, bool(foreign)
 
-    def _walk(self) -> Reading:
-        reach = Reach(self._versions.package, self._versions.own, self._names)
-        found = reach.digest(self._roots)
-        places, watch = watch_of(reach.reader.places.values())
-        facts = reach.names, reach.written(), reach.markers
-        return Reading(version_of(found), found, places, watch, *facts)
+    def _read(self, findings: Findings) -> Reading:
+        drop_broken_tallies(findings.places)
+        first_values = self.tallies.first_values.copy()
+        keyed = self._walk(findings, first_values) if first_values else findings
+        version = version_of(keyed.digest, self.tallies.salt)
+        stored = findings.places.keys() - keyed.places.keys()
+        return Reading(version, findings, _watch_of(findings), stored)
+
+    def _walk(self, last: Findings | None, values: dict[Address, object]) -> Findings:
+        identities = last.identities if last else {}
+        found = Reach(self._package, self._names, values, identities).run(self._roots)
+        return found._replace(written=found.written | self._written)
 
 
+def _watch_of(findings: Findings) -> Watch:
+    return Watch(tuple(findings.places.values()))
+
+
+def _needs_walk(old: Place, new: Place) -> bool:
+    """Whether a function's own change may have added places to watch."""
+    if new.kind != MEMBERS or old.value is UNSET or new.value is UNSET:
+        return constant_text((new.value,)) is None
+    if len(new.value) > _LONGEST_WALKED_TALLY * (1 + isinstance(new.holder, dict)):
+        return False
+    earlier = itertools.chain(old.value, itertools.repeat(UNSET))
+    added = itertools.compress(new.value, map(operator.is_not, new.value, earlier))
+    return constant_text(tuple(added)) is None
+
+
+# The function's is the first.
 Readings = list[tuple[Subject, Reading]]
 
 
@@ -170,12 +136,10 @@ class Versions:
 
     def __init__(self, function: Any) -> None:
         inner = innermost(function)
-        self.package = str(getattr(inner, "__module__", None)).partition(".")[0]
-        self.own = OwnPlaces()
-        self.budget = _Budget()
+        self._package = str(getattr(inner, "__module__", None)).partition(".")[0]
         self._name = getattr(inner, "__name__", "")
         # The files are read now, before a deploy has had time to replace them.
-        self._sources: Sources = sources_of(self.package)
+        self._sources: Sources = sources_of(self._package)
         self._files = b""
         self._functions: list[Subject] = []  # Of first calls that race, one wins.
         self._definitions: dict[object, Subject] = {}
@@ -185,58 +149,65 @@ class Versions:
 
     def start(self, roots: list[object]) -> None:
         """Take the first reading."""
-        sources = sources_of(self.package)  # The import path may have grown.
-        subject = Subject(self, roots, {self._name})
+        sources = sources_of(self._package)  # The import path may have grown.
+        subject = Subject(self._package, roots, {self._name}, set())
         self._sources, self._files = sources, self._files or version_of(sources.digest)
         self._functions.append(subject)
 
-    def of_call(
-        self, arguments: Fingerprint | None, check: Check
-    ) -> tuple[bytes, Readings]:
-        """Return a version, and the readings that it rests on, the function's first."""
-        function = self._functions[0]
-        reading = function.checked(function.latest, check)
-        version, readings = self._files + reading.version, [(function, reading)]
+    def readings(self, arguments: Fingerprint | None, check: bool = True) -> Readings:
+        """Return what a call's version rests on. Unchecked, it may be out of date."""
+
+        def read(subject: Subject) -> tuple[Subject, Reading]:
+            latest = subject.latest
+            return subject, subject.checked(latest)[0] if check else latest
+
+        function = read(self._functions[0])
+        if arguments is None:
+            return [function]
+        findings = function[1].findings
+        subjects = {self._subject(each, findings) for each in arguments.definitions}
+        return [function, *map(read, subjects)]
+
+    def version(self, readings: Readings, arguments: Fingerprint | None) -> bytes:
+        function = readings[0][1]
+        version = self._files + function.version
         if arguments is None or not arguments.definitions:
-            return version, readings
-        for subject in {self._subject(each, reading) for each in arguments.definitions}:
-            readings.append((subject, subject.checked(subject.latest, check)))
+            return version
         parts = sorted({each.version for _, each in readings[1:]})
         for value in arguments.stateless:
-            parts.append(b"%d," % reading.markers.get(id(value), (-1,))[0])
-        return version_of(version, *parts), readings
-
-    def written(self) -> set[str]:
-        return self._functions[0].latest.written
-
-    def make_private(self) -> bool:
-        """Hide later results from others. Return False if that was done already."""
-        if self._private_to == os.getpid():
-            return False
-        self._files, self._private_to = _unique_version(), os.getpid()
-        return True
+            parts.append(b"%d," % function.findings.markers.get(id(value), (-1,))[0])
+        return version_of(version, *parts)
 
     def is_private(self) -> bool:
         return self._private_to == os.getpid()
 
-    def uncovered_file(self, earlier_module_count: int) -> str | None:
-        """Return a module that a call may have run, and that its version misses."""
+    def check_imports(self, earlier_module_count: int) -> None:
+        """Raise if a call may have run a module that its version does not cover."""
         module_count = len(sys.modules)
         if not self._uncovered and module_count != self._checked_module_count:
             self._uncovered = self._sources.first_uncovered(earlier_module_count)
             self._checked_module_count = module_count
-        return self._uncovered
+        if not self._uncovered:
+            return
+        if not self.is_private():
+            self._files, self._private_to = version_of(os.urandom(16)), os.getpid()
+        raise UnstableKeyError(
+            f"{self._uncovered} has changed since the sources were read, or was not "
+            "under sys.path then. Later results will be kept for this process alone"
+        )
 
-    def _subject(self, definition: Any, function: Reading) -> Subject:
+    def _subject(self, definition: Any, function: Findings) -> Subject:
         parts: Iterable[object] = (
             definition if type(definition) is Body else [definition]
         )
         # The subject holds them all, so no other object can take these ids.
-        key = *map(id, parts), id(function.names)
+        key = *map(id, parts), function.names, function.written
         if (subject := self._definitions.get(key)) is None:
             if len(self._definitions) >= _MOST_DEFINITIONS:
                 self._definitions = {}
-            subject = Subject(self, [definition], function.names)
+            subject = Subject(
+                self._package, [definition], function.names, function.written
+            )
             subject = self._definitions.setdefault(key, subject)
         return subject
 
@@ -245,55 +216,45 @@ class Run:
     """One run of a function, whose result is stored only if its version held."""
 
     def __init__(
-        self, versions: Versions, readings: Readings, check: Check, is_async: bool
+        self, versions: Versions, readings: Readings, arguments: Fingerprint | None
     ) -> None:
         self._versions = versions
         self._readings = readings
-        self._check: Check = check
-        self._entry = os.getpid(), not is_async and _is_only_thread()
+        self._arguments = arguments
         self._was_private = versions.is_private()
         self._module_count = len(sys.modules)
-        for subject, _ in readings:
-            subject.runs.append(self._entry)
+        self._has_held = True
+        self._writers = [
+            subject.tallies.begin_run(each.findings.places, each.findings.written)
+            for subject, each in readings
+        ]
 
-    def end(self) -> bool:
-        """Note what the function changed. Return whether the version still holds."""
-        readings, self._readings = self._readings, []
+    def check_seconds(self) -> float:
+        return sum(subject.check_seconds for subject, _ in self._readings)
+
+    def end(self) -> None:
+        """Note what the function changed. Only the first call does anything."""
+        writers, self._writers = self._writers, []
         try:
-            after = [each.checked(old, self._check) for each, old in readings]
+            for at, (subject, old) in enumerate(self._readings if writers else ()):
+                new, is_foreign = subject.checked(old)
+                self._readings[at] = subject, new
+                self._has_held &= new.version == old.version or not is_foreign
         finally:
-            for subject, _ in readings:
-                subject.runs.remove(self._entry)
-        return [new.version for new in after] == [old.version for _, old in readings]
+            for writer in writers:
+                end_run(writer)
 
-    def check(self) -> None:
-        """End the run, and raise if its result must not be stored."""
-        if not self.end():
+    def final_version(self) -> bytes:
+        """End the run. Return its result's version, or raise if it has none.
+
+        That is not the one it began with if the run initialized a variable.
+        """
+        self.end()
+        if not self._has_held:
             raise UnstableKeyError(
-                "a variable or table that it uses changed as it ran, or changes too "
-                "often. If that does not affect the result, give @cached a name="
+                "a variable or table that it uses changed as it ran. If that does not "
+                "affect the result, give @cached a name="
             )
-        if not self._was_private and (
-            file := self._versions.uncovered_file(self._module_count)
-        ):
-            self._versions.make_private()
-            raise UnstableKeyError(
-                f"{file} has changed since the sources were read, or was not under "
-                "sys.path then. Later results will be kept for this process alone"
-            )
-
-
-def _may_be_caused_by_run(place: Place, is_written: bool, is_alone: bool) -> bool:
-    """Whether a change during a run is its work, and not that of other code."""
-    # The code may have a container under another name.
-    return (
-        is_written or place.route.is_in_library or (is_alone and not place.is_variable)
-    )
-
-
-def _is_only_thread() -> bool:
-    return (
-        threading.active_count() == 1
-        and threading.current_thread() is threading.main_thread()
-        and sys.modules.keys().isdisjoint(("eventlet", "gevent"))
-    )
+        if not self._was_private:
+            self._versions.check_imports(self._module_count)
+        return self._versions.version(self._readings, self._arguments)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from . import _native
-from ._loading import Load
+from ._miss import Miss
 
 # What the inspect module reads of a function, and functools.wraps leaves out.
 _OF_FUNCTION = {"__annotations__", "__builtins__", "__globals__"}
@@ -57,7 +57,7 @@ class Wrapper(_native.Wrapper):
 
     def __new__(cls, memo: Memo) -> Wrapper:
         look_up = memo.call_async if memo.is_async else memo.look_up
-        return super().__new__(cls, memo.function, memo.shortcut, look_up, Load)
+        return super().__new__(cls, memo.function, memo.shortcut, look_up, Miss)
 
     def __init__(self, memo: Memo) -> None:
         self._memo = memo

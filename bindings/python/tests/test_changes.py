@@ -7,13 +7,13 @@ import contextvars
 import dataclasses
 import functools
 import heapq
+import itertools
 import os
 import sqlite3
 import sys
 import threading
 import time
 import types
-import warnings
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
@@ -53,8 +53,7 @@ def company(request):
         thread.join()
 
 
-# What is set up, what reads it, and what sets it to N. A change deep in a large
-# table is certain to be seen only by a miss, which f(N) makes.
+# What is set up, what reads it, and what sets it to N.
 CHANGES = [
     ("rate = 1", "rate", "rate = N"),
     ("rate = 1\ndef helper(): return rate", "helper()", "rate = N"),
@@ -72,21 +71,32 @@ CHANGES = [
     ),
     ("c = dict.fromkeys(range(10**5), 1)", "c[777]", "c[777] = N"),
     ("c = [1] * 10**5", "c[-1]", "c.append(N)"),
+    ("c = [1] * 10**5", "c[777]", "c[777] = N"),
+    ("c = {1, *range(-999, 0)}", "max(c)", "c.remove(max(c)); c.add(N)"),
     ("c = {1}", "max(c)", "c.clear(); c.add(N)"),
     ("c = collections.deque([1], 1)", "c[0]", "c.append(N)"),
     ("c = collections.ChainMap({'n': 1})", "c['n']", "c['n'] = N"),
     ("d = {0: 1}; c = types.MappingProxyType(d)", "c[0]", "d[0] = N"),
     ("c = bytearray([1])", "c[0]", "c[0] = N"),
     ("c = numpy.ones(9, int)", "int(c[4])", "c[4] = N"),
-    ("c = numpy.ones(10**5, int)", "int(c[4])", "c[4] = N; f(N)"),
-    ("c = pandas.DataFrame([[1]])", "int(c[0][0])", "c.loc[0, 0] = N; f(N)"),
-    ("c = [[1] for _ in range(999)]", "c[777][0]", "c[777][0] = N; f(N)"),
+    ("c = numpy.ones(10**5, int)", "int(c[4])", "c[4] = N"),
+    ("d = numpy.ones(9, int); c = d[::2]; c.setflags(False)", "int(c[2])", "d[4] = N"),
+    ("c = numpy.ones(9); c.setflags(False)", "c[4]", "c.setflags(True); c[4] = N"),
+    ("c = numpy.ma.ones(9)", "c[4]", "c[4] = N"),
+    ("c = pandas.DataFrame([[1]])", "int(c[0][0])", "c.loc[0, 0] = N"),
+    ("c = [[1] for _ in range(999)]", "c[777][0]", "c[777][0] = N"),
     ("c = types.SimpleNamespace(n=1)", "c.n", "c.n = N"),
     ("c = argparse.Namespace(n=1)", "c.n", "c.n = N"),
     ("c = dataclasses.make_dataclass('C', 'n')(1)", "c.n", "c.n = N"),
     ("@dataclasses.dataclass\nclass C: n: int\nc = C(1)", "c.n", "c.n = N"),
     ("class C: n = 1", "C().n", "C.n = N"),
     ("class C: n = 1\nc = C()", "c.n", "c.n = N"),
+    ("class C: n = 1\nc = C()", "c.n", "c.__dict__ = {'n': N}"),
+    ("class C: n = 1\nc = C()", "c.n", "c.__class__ = type('D', (), {'n': N})"),
+    ("c = argparse.Namespace(n=1)", "c.n", "c.__dict__ = {'n': N}"),
+    ("c = argparse.Namespace(n=[[[[1]]]])", "c.n[0][0][0][0]", "c.n[0][0][0][0] = N"),
+    ("c = argparse.Namespace(n={1})", "max(c.n)", "c.n.add(N)"),
+    ("def helper(): pass\nhelper.n = 1", "helper.n", "helper.__dict__ = {'n': N}"),
     ("class C: __slots__ = 'n'\nc = C(); c.n = 1", "c.n", "c.n = N"),
     ("class C:\n def n(self): return 1", "C().n()", "C.n = lambda self: N"),
     ("class C:\n n = 1\n def __cache_key__(c): return c.n\nc = C()", "c.n", "c.n = N"),
@@ -180,6 +190,33 @@ def test_a_patch_is_seen_and_so_is_its_end(cache):
     assert [total.cache_info().hits, now.cache_info().hits] == [3, 1]
 
 
+class Gateway:
+    def fetch(self):
+        return 1
+
+
+@pytest.mark.parametrize("patched", ["class", "instance"])
+def test_an_arguments_only_method_may_be_mocked(cache, patched):
+    fetch, gateway = cached(cache)(lambda gateway: gateway.fetch()), Gateway()
+    assert fetch(gateway) == 1
+    for number in 2, 3:
+        target = Gateway if patched == "class" else gateway
+        with mock.patch.object(target, "fetch", return_value=number) as method:
+            assert [fetch(gateway), fetch(gateway), method.call_count] == [
+                number
+            ] * 2 + [1]
+            method.return_value = 7
+            assert fetch(gateway) == 7
+    assert fetch(gateway) == 1
+
+
+def test_mocks_as_arguments_are_told_apart(cache):
+    less = cached(cache)(lambda a, b: a.get() - b.get())
+    one, two = (mock.MagicMock(**{"get.return_value": n}) for n in (1, 2))
+    assert [less(one, two), less(two, one), less(one, two)] == [-1, 1, -1]
+    assert less.cache_info().hits == 1
+
+
 def test_a_frameworks_settings_are_followed(python):
     source = """
         import django.test, flask, slabcache
@@ -218,6 +255,9 @@ COUNTS = [
     ("n = 0", "global n; n += 1", "n"),
     ("n = []", "n.append(x)", "len(n)"),
     ("n = []; other = n", "len(other), n.append(x)", "len(n)"),
+    ("n = 0", "global n; n += 1; assert n", "n"),
+    ("n = []", "n.append([len(n)])", "len(n)"),
+    ("n = {}", "n[x] = n.get(x, 0) + 1", "sum(n.values())"),
     ("n = [0]", "n[0] += 1", "n[0]"),
     ("n = set()", "n.add(len(n))", "len(n)"),
     ("n = collections.Counter()", "n[x] += 1", "n.total()"),
@@ -262,7 +302,7 @@ def test_a_count_hides_nothing_beside_it(cache, company):
     state["discount"] = 2
     assert price() == price() == state["calls"] == 3
     state["rate"] = state.pop("discount") - 1
-    assert [price(), state["calls"]] == [1, 3]
+    assert [price(), price(), state["calls"]] == [1, 1, 4]
 
 
 @pytest.mark.parametrize("calls", ["collections.Counter()", "{'f': 0, 'g': 0}"])
@@ -275,18 +315,76 @@ def test_functions_may_share_a_table_of_counts(cache, program, company, calls):
     assert variables["calls"] == {"f": 3, "g": 3}
 
 
-def test_a_hit_checks_a_table_in_full_when_there_is_time(cache):
-    rows = [[1] for _ in range(300)]
-    last = cached(cache)(lambda: rows[-1][0])
-    assert last() == 1
-    rows[-1][0] = 2
-    assert last() == 2
+def test_a_count_that_is_never_read_may_be_changed_by_any_code(cache, program):
+    variables = program(
+        "calls, total, by_name = [], 0, collections.Counter()\n"
+        "def f(x):\n global total\n calls.append(x); total += 1; by_name['f'] += 1"
+    )
+    f = cached(cache)(variables["f"])
+    f(1)
+    exec("f(2); calls.clear(); total = 7", variables)
+    f(1)
+    assert [variables["calls"], f.cache_info().hits] == [[], 1]
 
 
-def test_a_count_under_another_name(cache):
+# What is set up, how the function changes it, what it reads, and a later change
+# that makes that 7.
+SHARED_WITH_OTHER_CODE = [
+    ("n = 0", "global n; n += 1", "n", "n = 6"),
+    ("n = []", "n.append(x)", "len(n)", "n += [0] * 4"),
+    ("n = [0]", "n[0] += 1", "n[0]", "n[0] = 6"),
+    ("n = {'a': 0}", "n['a'] += 1", "n['a']", "n['a'] = 6"),
+    ("class C: n = 0\nc = C()", "c.n += 1", "c.n", "c.n = 6"),
+    ("n = {}", "n.setdefault(x, [0])", "n[x][0]", "n[2][0] = 7"),
+    ("n = []", "n.append({'a': 0})", "n[1 % len(n)]['a']", "n[1]['a'] = 7"),
+    (
+        "n = mock.Mock()",
+        "n.a().b()",
+        "n.a().b() == 7 and 7",
+        "n.a().b.return_value = 7",
+    ),
+]
+
+
+@pytest.mark.parametrize(("setup", "own", "read", "change"), SHARED_WITH_OTHER_CODE)
+def test_a_change_to_what_the_function_also_changes_is_seen(
+    cache, program, setup, own, read, change
+):
+    variables = program(f"{setup}\ndef f(x):\n {own}\n return {read}")
+    f = cached(cache)(variables["f"])
+    assert [f(1), f(2)] == [f(1), f(2)]
+    assert f.cache_info().hits == 2
+    exec(change, variables)
+    assert [f(2), f(2), f.cache_info().hits] == [7, 7, 3]
+
+
+def test_another_functions_run_hides_no_change(cache, program):
+    body = "():\n global n\n n += 1\n return n\n"
+    variables = program(f"n = 0\ndef f{body}def g{body}def h{body}")
+    f, g, h = (cached(cache)(variables[name]) for name in "fgh")
+    assert [f(), g(), f()] == [1, 2, 1]
+    variables["n"] = 10
+    assert [g(), f(), g()] == [11, 12, 11]
+    variables["n"] = 20
+    assert [h(), f()] == [21, 22]
+
+
+def test_functions_that_call_each_other_may_share_a_count(cache, program):
+    variables = program(
+        "n = []\ndef inner(x): n.append(len(n))\n"
+        "def outer(x): n.append(len(n)); inner(0); inner(x)"
+    )
+    for name in "inner", "outer":
+        variables[name] = cached(cache)(variables[name])
+    exec("outer(1); outer(2); outer(1); inner(2)", variables)
+    assert len(variables["n"]) == 5
+
+
+def test_a_change_under_another_name_is_not_the_functions_own(cache):
     calls = []
     f = cached(cache)(lambda x: heapq.heappush(calls, x))
-    assert [f(1), f(2), f(1), calls] == [None, None, None, [1, 2]]
+    with pytest.warns(slabcache.CacheWarning, match="changed as it ran"):
+        assert [f(1), f(2), f(1), calls] == [None, None, None, [1, 2, 1]]
 
 
 def test_a_count_by_a_call_that_fails_or_recurses(cache, company):
@@ -327,6 +425,84 @@ def test_what_a_function_initializes_is_then_watched(cache, company):
     assert rate() == 2
     table = {"rate": 3}
     assert rate() == 3
+
+
+# What is set up, how the function gets a value from load(), and what discards it.
+LAZY_VALUES = [
+    ("n = None", "global n; n = n or load(); return n", "n = None"),
+    ("get = functools.cache(lambda: load())", "return get()", "get.cache_clear()"),
+    (
+        "class C:\n @functools.cached_property\n def n(c): return load()\nc = C()",
+        "return c.n",
+        "del c.n",
+    ),
+    ("n = {}", "n or n.update(a=load()); return n['a']", "n.clear()"),
+    ("n = []", "n or n.append(load()); return n[0]", "n.clear()"),
+    ("n = 0", "global n; n = n or load(); return n", "n = 0"),
+]
+
+
+@pytest.fixture
+def lazy(cache, program, path):
+    """lazy(setup, body) returns a function that loads `path`, and its globals."""
+
+    def start(setup, body):
+        load = f"def load():\n with open({str(path)!r}) as f: return int(f.read())"
+        variables = program(f"{load}\n{setup}\ndef f(x):\n {body}")
+        return cached(cache)(variables["f"]), variables
+
+    return start
+
+
+@pytest.mark.parametrize(("setup", "body", "discard"), LAZY_VALUES)
+def test_a_value_that_is_loaded_again_is_seen(lazy, path, setup, body, discard):
+    f, variables = lazy(setup, body)
+    for number in 1, 2, 3:
+        path.write_text(str(number))
+        assert [f(0), f(1), f(0), f.cache_info().hits] == [number] * 4
+        exec(discard, variables)
+
+
+@pytest.mark.parametrize(("setup", "body", "_"), LAZY_VALUES[:3])
+def test_workers_share_results_only_if_they_load_the_same(lazy, path, setup, body, _):
+    for number, hits in (1, 0), (1, 1), (2, 0):
+        path.write_text(str(number))
+        f = lazy(setup, body)[0]
+        assert [f(0), f(1), f.cache_info().hits] == [number, number, hits]
+
+
+@pytest.mark.parametrize("how", ["call", "tag"])
+def test_an_invalidation_keeps_out_the_result_of_an_initialization(cache, how):
+    table = None
+
+    @cached(cache, tags=["rates"])
+    def rate():
+        nonlocal table
+        rate.invalidate() if how == "call" else cache.invalidate("rates")
+        table = {"rate": 1}
+        return table["rate"]
+
+    assert [rate(), len(cache)] == [1, 0]
+
+
+def test_a_table_that_is_replaced_during_a_run_is_seen(cache):
+    table = None
+
+    @cached(cache, key=lambda number, meanwhile=None: number)
+    def rate(number, meanwhile=int):
+        nonlocal table
+        table = table or {"rate": 1}
+        meanwhile()
+        return table["rate"]
+
+    def reload():
+        nonlocal table
+        table = {"rate": 2}
+
+    assert rate(0) == 1
+    with pytest.warns(slabcache.CacheWarning, match="changed as it ran"):
+        rate(1, reload)
+    assert rate(0) == 2
 
 
 @dataclasses.dataclass
@@ -427,24 +603,14 @@ def test_a_forked_child_takes_no_change_for_that_of_a_parents_run(cache, fork):
     process.join()
 
 
-def test_a_table_that_is_too_slow_to_check_keeps_results_private(cache, monkeypatch):
-    def make():
-        rows = [[1] for _ in range(999)]
-        return cached(cache)(lambda at: rows[at][0]), rows
-
-    (one, rows), (other, _) = make(), make()
-    assert one(0) == other(0) == other.cache_info().hits == 1
-    with monkeypatch.context() as patch:
-        patch.setattr("slabcache._versions._Budget.BURST_SECONDS", -1e9)
-        with pytest.warns(slabcache.CacheWarning, match="this process alone"):
-            assert one(5) == one(5) == 1
-        assert one.cache_info().hits == 1
-        rows[5] = [3]
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", slabcache.CacheWarning)
-            assert one(5) == 3
-    assert [other(5), one(5), one(5), one.cache_info().hits] == [1, 3, 3, 2]
-    assert other.cache_info().hits == 1
+def test_a_check_that_is_slower_than_the_function_warns(cache, monkeypatch):
+    rows = [[1] for _ in range(999)]
+    first = cached(cache)(lambda: rows[0][0])
+    seconds = itertools.count(step=100)
+    monkeypatch.setattr("time.thread_time", lambda: next(seconds))
+    with pytest.warns(slabcache.CacheWarning, match="make them read-only"):
+        assert first() == 1
+    assert [first(), first.cache_info().hits] == [1, 1]
 
 
 def test_a_global_with_an_attributes_name_is_not_used(cache, program):

@@ -5,6 +5,7 @@ import enum
 import functools
 import inspect
 import os
+import queue
 import random
 import threading
 from datetime import date, datetime, timezone
@@ -59,6 +60,50 @@ def test_async_functions(cache):
     assert inspect.iscoroutinefunction(double)
     assert asyncio.run(main()) == asyncio.run(main()) == [2, 2, 4]
     assert calls == [1, 2]
+
+
+def test_an_async_function_under_a_plain_decorator(cache):
+    calls = []
+
+    def run_unless_in_a_loop(function):
+        @functools.wraps(function)
+        def wrapper(number):
+            try:
+                asyncio.get_running_loop()
+            except RuntimeError:
+                return asyncio.run(function(number))
+            return function(number)
+
+        return wrapper
+
+    @cached(cache)
+    @run_unless_in_a_loop
+    async def double(number):
+        calls.append(number)
+        return await asyncio.sleep(0, number * 2)
+
+    async def main():
+        return await asyncio.gather(double(1), double(1), double(2))
+
+    assert asyncio.run(main()) == asyncio.run(main()) == [2, 2, 4]
+    assert [calls, double.cache_info()[:2]] == [[1, 2], (4, 2)]
+    assert double.invalidate(1) is True
+    assert asyncio.run(main()) == [2, 2, 4]
+    assert [double(3), double(3), calls] == [6, 6, [1, 2, 1, 3]]
+
+
+def test_a_coroutine_is_not_cached_if_a_value_changed_before_the_await(cache):
+    rate = 1
+
+    async def times(number):
+        return number * rate
+
+    call = cached(cache)(lambda: times(rate))
+    early = call()
+    rate = 2
+    assert [asyncio.run(early), asyncio.run(call())] == [2, 4]
+    rate = 1
+    assert asyncio.run(call()) == 1
 
 
 def test_invalidation(cache):
@@ -307,6 +352,18 @@ def test_what_has_no_sound_key_says_so(cache):
     with pytest.raises(slabcache.UnstableKeyError, match=r"captures 'lock'.*name="):
         cached(cache)(lambda: lock.locked())()
     assert len(cache) == 0
+
+
+class Api:
+    def __init__(self):
+        self.url, self.pools = "/", {"main": [queue.Queue()]}
+
+
+def test_a_refusal_names_the_attribute_and_what_to_pass(cache):
+    with pytest.raises(slabcache.UnstableKeyError) as raised:
+        cached(cache)(lambda page, self: None)(1, Api())
+    assert "self.pools['main'][0], of type queue.Queue" in str(raised.value)
+    assert "Give Api a __cache_key__() method" in str(raised.value)
 
 
 @dataclasses.dataclass

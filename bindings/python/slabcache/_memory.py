@@ -47,9 +47,8 @@ def is_read_only(array: Any) -> bool:
 
 
 def array_checksum(array: Any) -> object:
-    """Return a value that changes with an array's type, shape or contents."""
-    order, pieces = array_pieces(array)
-    return array.dtype, array.shape, order, *map(checksum, pieces)
+    """Return a value that changes with an array's contents, whatever its layout."""
+    return tuple(map(checksum, array_pieces(array)[1]))
 
 
 def is_simple_dtype(value: Any) -> bool:

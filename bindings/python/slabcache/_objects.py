@@ -29,7 +29,7 @@ from ._introspection import (
     namespace_of,
     slots_of,
 )
-from ._memory import array_checksum, is_plain_array, is_read_only
+from ._memory import array_checksum, is_flat_array, is_plain_array, is_read_only
 from ._native import ATTRIBUTE, RESULT, ROWS, UNSET, Handle, checksum, plain_text
 from ._places import IN_LIBRARY, Route
 from ._walk import CONTAINERS, Walk
@@ -45,6 +45,7 @@ _BOUND = "__name__", "__func__", "__self__", "func", "args", "keywords", "fget"
 _OF_MOCK = "_mock_children", "_mock_return_value", "_mock_side_effect", "_mock_wraps"
 
 _CACHE_KEY = operator.methodcaller("__cache_key__")
+_LAYOUT = operator.attrgetter("dtype", "shape", "strides", "flags.writeable")
 _GET = operator.methodcaller("get", None)
 
 # The variable in which functools.cache is taken to keep a result.
@@ -73,7 +74,7 @@ class Objects:
         walk.add([kind], route)
         if is_mock(kind):
             walk.record_identity(value)
-            self._unnamed.append((value, {*vars(value)} - {"method_calls"}, route))
+            self._follow(value, {*vars(value)} - {"method_calls"}, route)
             for name in _OF_MOCK:
                 walk.add([self._attribute(value, name, IN_LIBRARY)], IN_LIBRARY)
         elif hasattr(kind, "__cache_key__"):
@@ -117,6 +118,12 @@ class Objects:
         while self._unread and not walk.pending:
             walk.guarded(self._settings, *self._unread.popleft())
 
+    def _follow(self, value: object, names: set[str], route: Route) -> None:
+        """Have an object's attributes count once code names them."""
+        self._unnamed.append((value, names, route))
+        if type(value).__dictoffset__:  # It may gain one, as when a method is patched.
+            self._reader.result(len, self._reader.namespace(value), IN_LIBRARY)
+
     def _container(self, value: Any, route: Route) -> None:
         if isinstance(value, set):
             self._by_value(frozenset(self._reader.members(value, route)), route)
@@ -153,7 +160,7 @@ class Objects:
             walk.add_named(state, route)
             return
         elif not route.is_in_library:
-            self._unnamed.append((value, names, route))
+            self._follow(value, names, route)
             functions = attributes_of(value).values()
             walk.add([f for f in functions if type(f) is types.FunctionType], route)
         # A descriptor is a part of its class, as a model's column is.
@@ -173,10 +180,7 @@ class Objects:
             walk.record(self._reader.result(checksum, value, route))
             return
         if is_plain_array(value):
-            if self._reader.result(is_read_only, value):
-                walk.record(array_checksum(value))
-            else:
-                walk.record(self._reader.result(array_checksum, value, route))
+            self._array(value, route)
             return
         digest, definitions, stateless = fingerprint(value)
         is_plain = not (has_hidden_state(kind) or slots_of(kind)) and plain_text(
@@ -191,6 +195,14 @@ class Objects:
         walk.record(digest)
         # A set yields its members in another order in each process.
         walk.add(sorted(definitions + stateless, key=_sorting_name), route)
+
+    def _array(self, array: Any, route: Route) -> None:
+        read = self._reader.result
+        if is_flat_array(array.base):
+            read(_LAYOUT, array.base)
+        contents = checksum if array.flags.c_contiguous else array_checksum
+        found = contents(array) if is_read_only(array) else read(contents, array, route)
+        self._walk.record(read(_LAYOUT, array), found)
 
     def _opaque(self, value: Any, kind: type, route: Route) -> None:
         """Describe an extension's object, which has no __eq__."""

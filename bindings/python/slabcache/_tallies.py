@@ -64,7 +64,6 @@ class Writer(NamedTuple):
     """A run that is in progress."""
 
     process: int  # A fork copies the list of writers, but not their threads.
-    tallies: Tallies
     places: Mapping[Address, Place]  # As they were when it began.
     written: Set[str]
 
@@ -76,10 +75,6 @@ _writers: dict[int, Writer] = {}
 def _running() -> list[Writer]:
     process = os.getpid()
     return [each for each in _writers.copy().values() if each.process == process]
-
-
-def end_run(writer: Writer) -> None:
-    del _writers[id(writer)]
 
 
 class _Tally:
@@ -94,12 +89,13 @@ _tallies = weakref.WeakValueDictionary[Address, _Tally]()
 
 def _unbroken_tally(address: Address) -> _Tally | None:
     """Return a place's tally, unless code other than a run has changed it."""
+    if (tally := _tallies.get(address)) is None:
+        return None
     running = _running()  # First, since a run records its changes before it ends.
-    tally = _tallies.get(address)
-    if tally is None or not tally.place.has_changed():
+    if not tally.place.has_changed():
         return tally
     now = tally.place.read_again()
-    for _, _, places, written in running + _running():
+    for _, places, written in running + _running():
         place = places.get(address)
         if place and change_between(place, now, written) is not Change.FOREIGN:
             tally.place = now
@@ -121,14 +117,20 @@ class Tallies:
         self.first_values: dict[Address, object] = {}
         self.salt = b""  # A part of the version.
         self._joined: dict[Address, _Tally] = {}
+        self._runs: list[int] = []  # The process of each that is in progress.
 
     def begin_run(self, places: Mapping[Address, Place], written: Set[str]) -> Writer:
-        writer = Writer(os.getpid(), self, places, written)
+        writer = Writer(os.getpid(), places, written)
         _writers[id(writer)] = writer
+        self._runs.append(writer.process)
         return writer
 
+    def end_run(self, writer: Writer) -> None:
+        self._runs.remove(writer.process)
+        del _writers[id(writer)]
+
     def is_running(self) -> bool:
-        return any(writer.tallies is self for writer in _running())
+        return os.getpid() in self._runs
 
     def judge(
         self, old: Place, new: Place, written: Set[str], was_running: bool
@@ -147,6 +149,12 @@ class Tallies:
         else:
             self._joined.pop(address, None)
         return change
+
+    def keep_only(self, addresses: Set[Address]) -> None:
+        """Let go of the places that the function can no longer reach."""
+        for address in self._joined.copy().keys() - addresses:
+            self.first_values.pop(address, None)
+            self._joined.pop(address, None)
 
     def start_again(self) -> None:
         """Leave every result behind, since no digest says what it was computed from.

@@ -24,7 +24,7 @@ from ._native import MEMBERS, UNSET, Watch
 from ._places import Address, Place
 from ._reach import Reach
 from ._sources import Sources, sources_of
-from ._tallies import Change, Tallies, drop_broken_tallies, end_run
+from ._tallies import Change, Tallies, drop_broken_tallies
 from ._walk import Findings, constant_text
 
 # 64 bits are enough, since only the application's authors choose this input.
@@ -99,9 +99,11 @@ class Subject:
         return new, bool(foreign)
 
     def _read(self, findings: Findings) -> Reading:
+        """The watch has each tally as it is now, and the version as it first was."""
         drop_broken_tallies(findings.places)
         first_values = self.tallies.first_values.copy()
         keyed = self._walk(findings, first_values) if first_values else findings
+        self.tallies.keep_only(findings.places.keys() | keyed.places.keys())
         version = version_of(keyed.digest, self.tallies.salt)
         stored = findings.places.keys() - keyed.places.keys()
         return Reading(version, findings, _watch_of(findings), stored)
@@ -241,8 +243,8 @@ class Run:
                 self._readings[at] = subject, new
                 self._has_held &= new.version == old.version or not is_foreign
         finally:
-            for writer in writers:
-                end_run(writer)
+            for (subject, _), writer in zip(self._readings, writers, strict=False):
+                subject.tallies.end_run(writer)
 
     def final_version(self) -> bytes:
         """End the run. Return its result's version, or raise if it has none.

@@ -14,6 +14,7 @@ import sys
 import threading
 import time
 import types
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
@@ -82,6 +83,10 @@ CHANGES = [
     ("c = numpy.ones(10**5, int)", "int(c[4])", "c[4] = N"),
     ("d = numpy.ones(9, int); c = d[::2]; c.setflags(False)", "int(c[2])", "d[4] = N"),
     ("c = numpy.ones(9); c.setflags(False)", "c[4]", "c.setflags(True); c[4] = N"),
+    ("c = numpy.ones(9, 'M8[s]')", "c[4].astype(int)", "c[4] = numpy.int64(N)"),
+    ("c = numpy.ones((1, 6))", "len(c)", "c.resize((N, 6 // N))"),
+    ("c = argparse.ArgumentParser()", "getattr(c, 'n', 1)", "c.n = N"),
+    ("c = mock.Mock(spec=[])", "getattr(c, 'n', 1)", "c.n = N"),
     ("c = numpy.ma.ones(9)", "c[4]", "c[4] = N"),
     ("c = pandas.DataFrame([[1]])", "int(c[0][0])", "c.loc[0, 0] = N"),
     ("c = [[1] for _ in range(999)]", "c[777][0]", "c[777][0] = N"),
@@ -367,6 +372,19 @@ def test_another_functions_run_hides_no_change(cache, program):
     assert [g(), f(), g()] == [11, 12, 11]
     variables["n"] = 20
     assert [h(), f()] == [21, 22]
+
+
+def test_what_a_function_has_changed_and_dropped_is_freed(cache, program):
+    variables = program(
+        "class Log(list): pass\nlogs = [Log()]\n"
+        "def f(x): logs[-1].append(x); logs.append(Log()); del logs[:-2]"
+    )
+    f = cached(cache)(variables["f"])
+    f(0)
+    alive = weakref.ref(variables["logs"][-1])
+    for number in 1, 2, 3, 4, 0:
+        f(number)
+    assert [alive(), f.cache_info().hits] == [None, 1]
 
 
 def test_functions_that_call_each_other_may_share_a_count(cache, program):

@@ -93,6 +93,14 @@ std::optional<Counters> Inspector::ReadCounters() const {
   return counters;
 }
 
+std::optional<uint64_t> Inspector::MillisecondsUntilFlush() const {
+  const internal::Time flush_at =
+      internal::Load(cache_->core().header().flush_at);
+  if (flush_at >= internal::kNever || flush_at <= cache_->now())
+    return std::nullopt;
+  return flush_at - cache_->now();
+}
+
 Recoveries Inspector::ReadRecoveries() const {
   const Core& core = cache_->core();
   std::vector<internal::Recovery> log;

@@ -207,6 +207,8 @@ class Inspector {
   // Empty for a snapshot, or a file that another build of the library wrote.
   std::optional<Counters> ReadCounters() const;
   Recoveries ReadRecoveries() const;
+  // Empty unless a delayed flush is still to come.
+  std::optional<uint64_t> MillisecondsUntilFlush() const;
 
   // Visits pages in order, each valid only during its visit. Beside writers, an
   // item that moves may be seen twice or not at all. On meeting damage it still

@@ -238,13 +238,13 @@ TEST_CASE_FIXTURE(WatchedCache, "a recording predicts other limits") {
   CHECK(truths.at(1) - truths.at(0) > 0.05);
 }
 
-TEST_CASE_FIXTURE(WatchedCache, "what a recording cannot tell is a range") {
+TEST_CASE_FIXTURE(WatchedCache, "what a recording cannot tell has a range") {
   Workload start;
   uint64_t limit = 3 * kMiB;
   int earlier_steps = 150;
   int steps = 30;
   const char* option = "--sample=1";
-  size_t range = 1;   // The run that must be one.
+  size_t range = 1;   // The run that must have one.
   size_t figure = 0;  // And one that must not.
   SUBCASE("too short to fill a larger cache") {}
   SUBCASE("of one prefix") { option = "--prefix=item:"; }
@@ -264,10 +264,10 @@ TEST_CASE_FIXTURE(WatchedCache, "what a recording cannot tell is a range") {
   const std::string trace = Record(*this, workload, steps, option);
   const Outcome replayed = RunSlabcache(
       {"replay", "-", "-m1,16", "--eviction=segmented,lru", "--json"}, trace);
-  CHECK(StrContains(replayed.errors, "some hit ratios are ranges"));
+  CHECK(StrContains(replayed.errors, "some hit ratios have a range"));
   const json runs = json::parse(replayed.output)["runs"];
-  CHECK(runs.at(range)["hit_ratio"].is_null());
-  CHECK(runs.at(figure)["hit_ratio"].is_number());
+  CHECK(runs.at(range).contains("hit_ratio_range"));
+  CHECK_FALSE(runs.at(figure).contains("hit_ratio_range"));
   CHECK_FALSE(StrContains(trace, ",lost,"));
   for (const json& run : runs) {
     const double truth = RealHitRatio(run, start, earlier_steps, steps);
@@ -279,7 +279,7 @@ TEST_CASE_FIXTURE(WatchedCache, "what a recording cannot tell is a range") {
   }
 }
 
-TEST_CASE("text, JSON and the chart all give a range as a range") {
+TEST_CASE("text, JSON and the chart all give the range") {
   // Only the second miss on `a` follows an invalidation.
   const std::string trace = absl::StrCat(
       kHeader, "0,invalidated,b,1,9,0,1\n0,store,a,1,9,0,1\n",
@@ -287,14 +287,12 @@ TEST_CASE("text, JSON and the chart all give a range as a range") {
   const ScratchFolder folder;
   const Outcome text =
       RunSlabcache({"replay", "-", "--chart", folder.Path("chart")}, trace);
-  CHECK(StrContains(text.output, "50.0% to 100.0%     -"));
+  CHECK(StrContains(text.output, "100.00% (50.0% to 100.0%)"));
   CHECK(StrContains(folder.Read("chart"), "64 MiB: 50% to 100%"));
-  CHECK_FALSE(StrContains(folder.Read("chart"), "<circle"));
   const json run =
       json::parse(RunSlabcache({"replay", "-", "--json"}, trace).output);
   CHECK(run["hit_ratio_range"] == json::array({0.5, 1.0}));
-  CHECK(run["hit_ratio"].is_null());
-  CHECK(run["hits"].is_null());
+  CHECK(run["hit_ratio"] == 1.0);
 }
 
 json Replay(const std::string& rows, const std::string& header = kHeader) {

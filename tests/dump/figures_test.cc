@@ -203,6 +203,21 @@ TEST_CASE("a write that a crash cut short reads as recovery will leave it") {
   CHECK(file.Open().Get("key").value().value == expected);
 }
 
+TEST_CASE("the summary tells of a flush that is still to come") {
+  const Specimen file;
+  ManualClock clock;
+  Cache cache = file.Open({.memory_limit = kMiB}, &clock);
+  CHECK(file.Json().Text("/flush_in_ms") == "null");
+  CHECK(!StrContains(file.Dump(), "flush"));
+  REQUIRE(cache.FlushAll(2h));
+  CHECK(file.Json()["/flush_in_ms"] ==
+        doctest::Approx(7'200'000).epsilon(0.01));
+  CHECK(StrContains(file.Dump(), "A flush is due in "));
+  clock.Advance(3h);
+  REQUIRE(cache.Set("key", "value"));
+  CHECK(file.Json().Text("/flush_in_ms") == "null");
+}
+
 TEST_CASE("every format gives the age at which items are evicted") {
   const Specimen file;
   ManualClock clock;

@@ -133,10 +133,8 @@ std::string RenderSvg(const Chart& chart) {
       x_values.insert(point.x);
       highest_y = std::max(highest_y, point.y);
     }
-    for (const Chart::Range& range : series.ranges) {
-      x_values.insert(range.x);
+    for (const Chart::Range& range : series.ranges)
       highest_y = std::max(highest_y, range.high);
-    }
   }
   if (x_values.empty()) x_values.insert(1);
   const Scale x = {chart.logarithmic_x

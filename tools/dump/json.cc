@@ -119,6 +119,7 @@ Json Summary(const Report& report) {
   json["misses"] = survey.has_counters ? Json(survey.misses) : Json();
   json["eviction_age_ms"] =
       survey.eviction_age_ms != 0 ? Json(survey.eviction_age_ms) : Json();
+  json["flush_in_ms"] = report.flush_in_ms ? Json(*report.flush_in_ms) : Json();
   AddUsage(survey.total, kUseCount, survey, json);
   if (report.change) json["per_second"] = Rates(*report.change);
   Json& classes = json["classes"] = Json::array();

@@ -40,6 +40,7 @@ struct Report {
   std::string path;
   Survey survey;
   inspection::Recoveries recoveries;
+  std::optional<uint64_t> flush_in_ms;
   std::optional<Advice> advice = {};
   std::optional<Change> change = {};
 };

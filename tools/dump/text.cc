@@ -246,6 +246,11 @@ std::string SummaryText(const Report& report, const Screen& screen, Rows rows) {
     absl::StrAppend(&below, screen.Bold("Advice: "), report.Recommendation(),
                     "\n");
   }
+  if (report.flush_in_ms) {
+    absl::StrAppend(
+        &below, screen.Bold("A flush is due"), " in ",
+        FormatDuration(std::chrono::milliseconds(*report.flush_in_ms)), ".\n");
+  }
   below += RecoveryLines(report.recoveries, screen);
 
   // Beside those, the class table has a heading, a total and a line after it,

@@ -44,7 +44,8 @@ class Viewer {
                       (request_.json || !request_.histograms)};
     SLABCACHE_ASSIGN_OR_RETURN(Survey survey, Survey::Take(inspector_, scope));
     Report report = {request_.path, std::move(survey),
-                     inspector_.ReadRecoveries()};
+                     inspector_.ReadRecoveries(),
+                     inspector_.MillisecondsUntilFlush()};
     if (!request_.prometheus) {
       report.advice = Advise(inspector_, report.survey);
     }

@@ -42,8 +42,9 @@ struct Score {
   double greatest_hit_ratio() const {
     return Share(hits + uncertain_misses, reads);
   }
-  // Whether hit_ratio() may be out by more than a point, and so would mislead.
-  bool is_range() const {
+  // Whether hit_ratio() may be out by more than a point, so that it needs its
+  // range beside it.
+  bool is_uncertain() const {
     return std::max(uncertain_hits, uncertain_misses) > reads / 100;
   }
   double requests_per_second() const {

@@ -105,9 +105,9 @@ void NoteLimitsOfRecording(const std::vector<Score>& scores) {
         "the recorded cache was warm, so hit ratios are those of the second "
         "half");
   }
-  if (std::ranges::any_of(scores, &Score::is_range)) {
+  if (std::ranges::any_of(scores, &Score::is_uncertain)) {
     Warn(
-        "some hit ratios are ranges, because the recording lost events, has "
+        "some hit ratios have a range, because the recording lost events, has "
         "invalidated tags, or is too short for its first half to warm those "
         "caches");
   }

@@ -20,13 +20,13 @@ std::string ScoresAsText(std::span<const Score> scores) {
                {"items"},
                {"requests/s"}});
   for (const Score& score : scores) {
-    const bool is_range = score.is_range();
-    const std::string hit_ratio =
-        is_range ? FormatPercent(score.least_hit_ratio()) + " to " +
-                       FormatPercent(score.greatest_hit_ratio())
-                 : FormatPercent(score.hit_ratio(), 2);
+    std::string hit_ratio = FormatPercent(score.hit_ratio(), 2);
+    if (score.is_uncertain()) {
+      absl::StrAppend(&hit_ratio, " (", FormatPercent(score.least_hit_ratio()),
+                      " to ", FormatPercent(score.greatest_hit_ratio()), ")");
+    }
     table.AddRow({EvictionName(score.eviction), FormatBytes(score.memory_limit),
-                  hit_ratio, is_range ? "-" : FormatCount(score.hits),
+                  hit_ratio, FormatCount(score.hits),
                   FormatCount(score.evictions), FormatCount(score.refused),
                   FormatCount(score.items),
                   FormatCount(std::llround(score.requests_per_second()))});
@@ -51,11 +51,9 @@ std::string ScoresAsJson(std::span<const Score> scores) {
                     {"items", score.items},
                     {"seconds", score.elapsed.count()},
                     {"requests_per_second", score.requests_per_second()}});
-    if (!score.is_range()) continue;
-    Json& run = runs.back();
-    run["hits"] = run["hit_ratio"] = nullptr;
-    run["hit_ratio_range"] = {score.least_hit_ratio(),
-                              score.greatest_hit_ratio()};
+    if (!score.is_uncertain()) continue;
+    runs.back()["hit_ratio_range"] = {score.least_hit_ratio(),
+                                      score.greatest_hit_ratio()};
   }
   const Json report = runs.size() == 1 ? runs[0] : Json{{"runs", runs}};
   return report.dump(2) + "\n";
@@ -77,11 +75,10 @@ std::string ScoresAsSvg(std::span<const Score> scores) {
     }
     Chart::Series& series = chart.series.back();
     const auto limit = static_cast<double>(score.memory_limit);
-    if (score.is_range()) {
+    series.points.push_back({limit, 100 * score.hit_ratio()});
+    if (score.is_uncertain()) {
       series.ranges.push_back({limit, 100 * score.least_hit_ratio(),
                                100 * score.greatest_hit_ratio()});
-    } else {
-      series.points.push_back({limit, 100 * score.hit_ratio()});
     }
   }
   return RenderSvg(chart);

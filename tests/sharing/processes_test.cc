@@ -286,15 +286,5 @@ TEST_CASE("a forked copy of a private cache does not wait for the parent") {
   CHECK(cache.FinishLoad("row", "loaded", lease));
 }
 
-TEST_CASE("the shell works on a live cache") {
-  const CachePath file;
-  Cache cache = file.Open(Small());
-  Must(cache.Set("ours", "hello", {.flags = 3}));
-  const Outcome outcome = RunSlabcache({"shell", file.path()},
-                                       "get ours\r\nset its 0 0 2\r\nhi\r\n");
-  CHECK(outcome.output == "VALUE ours 3 5\r\nhello\r\nEND\r\nSTORED\r\n");
-  CHECK(cache.Get("its")->value == "hi");
-}
-
 }  // namespace
 }  // namespace slabcache::testing

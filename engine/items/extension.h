@@ -51,7 +51,10 @@ using TagSet = uint16_t;
 // Who is loading the key of a lease, or of a stale item. It is runtime state,
 // and engine/operations/lease.h explains it.
 struct LoadState {
-  Time lapses_at;  // From then on, another caller may load as well.
+  Time lapses_at : 48;  // From then on, another caller may load as well.
+  // The key's Ghost. A lease takes its place in the index, and keeps it for the
+  // value.
+  uint64_t ghost : 16;
   // The thread that is running the loader, or 0 if that may be any. A call on
   // that thread comes from inside the loader.
   uint64_t loader_thread;

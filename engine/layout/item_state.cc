@@ -91,8 +91,8 @@ Time ReclaimTime(Item item) {
   if (!IsExtended(item.kind())) return item.deadline();
   const LoadState load = Extension(item).load_state();
   if (load.loaders == 0) return item.deadline();
-  return std::max(item.deadline(),
-                  After(std::min(load.lapses_at, kNever), kLongestLoadMs));
+  return std::max(item.deadline(), After(std::min<Time>(load.lapses_at, kNever),
+                                         kLongestLoadMs));
 }
 
 }  // namespace slabcache::internal

@@ -70,8 +70,8 @@ Attempt PutLoaded(Entry& entry, Shortage& shortage,
 // One caller's wait for a value, or for the right to load it.
 class Waiter {
  public:
-  // `awaited` is the lease that it has been waiting for, or 0. `loader_thread`
-  // is as in LoadState.
+  // `awaited` is the lease that it has been waiting for, SLABCACHE_AFTER_MISS
+  // or 0. `loader_thread` is as in LoadState.
   Waiter(const LoadRequest& request, slabcache_item& item, uint64_t awaited,
          uint64_t loader_thread)
       : request_(request),
@@ -108,8 +108,9 @@ class Waiter {
 
  private:
   slabcache_status Look(Core& core) {
-    // A waiter's miss is counted once.
-    for (bool reads = lease_ == 0 || request_.stale_ms > 0;; reads = true) {
+    // Once it has missed, it reads again only if there is something to read, so
+    // that its miss is counted once.
+    for (bool reads = lease_ == 0;; reads = true) {
       value_.Clear();
       if (reads) {
         const slabcache_status status = Read(core);
@@ -118,7 +119,7 @@ class Waiter {
           return status;
         }
       }
-      const slabcache_status status = TryToLease(core);
+      const slabcache_status status = TryToLease(core, reads);
       if (status == SLABCACHE_BUSY && has_value()) return SLABCACHE_OK;
       if (status == SLABCACHE_OK) {
         lease_ = offered_;
@@ -130,13 +131,19 @@ class Waiter {
   }
 
   // SLABCACHE_EXISTS if the key must be read again.
-  [[gnu::noinline, gnu::flatten]] slabcache_status TryToLease(Core& core) {
+  [[gnu::noinline, gnu::flatten]] slabcache_status TryToLease(Core& core,
+                                                              bool has_read) {
     Tags tags(core, request_.tags);
     auto take = [&](Entry& entry, Shortage& shortage) -> Attempt {
-      if (entry.has_value()) return SLABCACHE_EXISTS;
+      const bool wants_stale = request_.stale_ms > 0 && !has_read;
+      if (entry.has_value() ||
+          (wants_stale && entry.state() == ItemState::kStale))
+        return SLABCACHE_EXISTS;
       const Extension extension =
           entry.found() ? Extension(entry.item()) : Extension();
       LoadState state = extension.load_state();
+      if (!entry.found())
+        state.ghost = Index::FindGhost(entry.home(), entry.hash());
       if (state.holder != 0 &&
           core.participant.LivenessOf(state.holder) == Liveness::kDead) {
         EndTurn(state, state.lease);
@@ -211,6 +218,7 @@ class Waiter {
     const uint64_t stale_ms =
         std::min<uint64_t>(request_.stale_ms, kLongestStalePeriod);
     return {.lapses_at = After(session.now(), request_.lease_ms),
+            .ghost = state.ghost,
             .loader_thread = loader_thread_,
             .lease = offered_,
             .failed_lease = state.failed_lease,

@@ -23,7 +23,8 @@ slabcache_status ExplainError(const Core& core, slabcache_status status,
   }
   return Fail(status,
               absl::StrCat("a value of ", size, " bytes is larger than the ",
-                           core.max_value_size(), " that -I allows"));
+                           core.max_value_size(),
+                           " that -I allows; by default, that grows with -m"));
 }
 
 }  // namespace slabcache::internal

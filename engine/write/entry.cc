@@ -89,10 +89,10 @@ void Entry::OverwriteViaJournal(const Draft& draft) {
 
 [[gnu::noinline, gnu::flatten]] void Entry::Replace(const Draft& draft,
                                                     ClassId id) {
-  const bool had_value = holds_item();
+  const std::optional<Ghost> ghost = GhostOfLease();
   stored_cas_ = session_.NextCas();
   Rewrite(draft, id, stored_cas_);
-  if (had_value) MarkUsed();
+  NoteNewValue(draft, ghost);
 }
 
 // At every step, recovery finds exactly one of the two values to be the key's.

@@ -249,13 +249,15 @@ class Entry {
                                            session_.overflow_buckets());
     id_ = id;
     CountStored(draft, chunk);
-    core_.policy.Insert(session_, chunk, id, ghost);
+    // A lease passes the ghost on to the value that replaces it.
+    core_.policy.Insert(session_, chunk, id,
+                        draft.kind == Kind::kLease ? kNoGhost : ghost);
   }
 
   // Requires that the item is not flushed.
   void Overwrite(const Draft& draft) {
-    const bool had_value = holds_item();
-    const uint64_t old_bytes = had_value ? item_.footprint() : 0;
+    const uint64_t old_bytes = holds_item() ? item_.footprint() : 0;
+    const std::optional<Ghost> ghost = GhostOfLease();
     stored_cas_ = session_.NextCas();
     session_.SetCommitted(SLABCACHE_OK);
     if (item_.kind() != Kind::kPlain) [[unlikely]] {
@@ -263,7 +265,24 @@ class Entry {
     }
     item_.Overwrite(draft, stored_cas_);
     CountStored(draft, chunk_, old_bytes);
-    if (had_value) MarkUsed();
+    NoteNewValue(draft, ghost);
+  }
+  // Empty unless the item is a lease.
+  std::optional<Ghost> GhostOfLease() const {
+    if (item_.kind() != Kind::kLease) [[likely]] {
+      return std::nullopt;
+    }
+    return Ghost(Extension(item_).load_state().ghost);
+  }
+  // To the policy, a value that replaces another is a use of the item. One that
+  // replaces a lease is a new item, just as if it had been set after a miss.
+  void NoteNewValue(const Draft& draft, std::optional<Ghost> ghost_of_lease) {
+    if (!ghost_of_lease) [[likely]] {
+      MarkUsed();
+    } else if (IsLive(draft.kind)) {
+      core_.policy.Remove(session_, chunk_, id_);
+      core_.policy.Insert(session_, chunk_, id_, *ghost_of_lease);
+    }
   }
   // `old_bytes` is the footprint of a value that it has replaced in its class.
   void CountStored(const Draft& draft, Chunk chunk, uint64_t old_bytes = 0) {

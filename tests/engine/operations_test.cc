@@ -106,7 +106,8 @@ TEST_CASE("a write that is too large drops the old value only if it is a set") {
           SLABCACHE_TOO_LARGE);
     CHECK(cache.Prepend("key", large) == SLABCACHE_TOO_LARGE);
     CHECK(cache.Append("key", large.substr(1)).message() ==
-          "a value of 1003 bytes is larger than the 1000 that -I allows");
+          "a value of 1003 bytes is larger than the 1000 that -I allows; by "
+          "default, that grows with -m");
     CHECK(cache.Value("key") == "old");
 
     CHECK(cache.Set("key", large) == SLABCACHE_TOO_LARGE);

@@ -421,6 +421,31 @@ TEST_CASE(
   }
 }
 
+TEST_CASE("loading on a miss gives the hit ratio that setting does") {
+  auto hit_ratio = [](const std::string& mode, bool loads) {
+    TestCache cache("-m 4 " + mode);
+    std::mt19937_64 random(1);
+    std::uniform_real_distribution<double> exponent;
+    const std::string filler(20'000, 'v');
+    for (int i = 0; i < 100'000; ++i) {
+      const auto row = static_cast<uint64_t>(std::pow(3e4, exponent(random)));
+      const std::string_view value(filler.data(),
+                                   row % 7 == 0 ? 20'000 : 8 + row % 300);
+      if (loads) {
+        REQUIRE(cache.GetOrLoad(Key('r', row), [&] { return value; }));
+      } else {
+        cache.Fetch(Key('r', row), value.size());
+      }
+    }
+    return static_cast<double>(*cache.Stat("get_hits")) /
+           *cache.Stat("cmd_get");
+  };
+  for (const std::string& mode : kEvictingModes) {
+    CAPTURE(mode);
+    CHECK(std::abs(hit_ratio(mode, true) - hit_ratio(mode, false)) < 0.015);
+  }
+}
+
 TEST_CASE("a hot class survives a scan in another class") {
   for (const std::string& mode : kEvictingModes) {
     CHECK(HotRatioDuringScan(mode, 3000, 1) > 0.99);

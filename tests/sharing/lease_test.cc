@@ -99,6 +99,25 @@ TEST_CASE("eviction spares a slow loader's stale value, but not a dead one's") {
   }
 }
 
+TEST_CASE("a waiter counts one miss, however often it looks") {
+  for (const Duration stale : {0ms, 60'000ms}) {
+    Cache cache = Open("");
+    TakeLease(cache);
+    const slabcache_load_options options = {sizeof options, 1000, 0,
+                                            stale.count()};
+    void* value = nullptr;
+    for (uint64_t lease : {uint64_t{0}, SLABCACHE_AFTER_MISS}) {
+      for (int look = 0; look < 3; ++look) {
+        REQUIRE(slabcache_load_begin_with_options(cache.handle(), "row", 3,
+                                                  &options, &value, nullptr,
+                                                  &lease) == SLABCACHE_BUSY);
+      }
+      CHECK(*cache.Stat("get_misses") ==
+            2);  // The loader's, and the first waiter's.
+    }
+  }
+}
+
 TEST_CASE("a waiter in another process takes over when the handle closes") {
   Play([](const std::string& path) {
     const Event leased;

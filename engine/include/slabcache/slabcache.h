@@ -410,9 +410,13 @@ typedef struct {
   void* allocator_context;
 } slabcache_load_options;
 
+#define SLABCACHE_AFTER_MISS UINT64_C(1) /* No lease has this number. */
+
 /* slabcache_load_begin() with more options, and two differences:
  *  - *lease must be 0, or what an earlier try left there with SLABCACHE_BUSY.
  *    That is how a caller that waits by itself learns that a load has failed.
+ *    If a get of the key has just missed, pass SLABCACHE_AFTER_MISS in place of
+ *    0, so that the miss is counted only once.
  *  - With SLABCACHE_LEASED, *value is the stale value if there is one. If the
  *    load fails and slabcache_load_abandon() returns SLABCACHE_OK, that value
  *    may still be served. */

@@ -79,6 +79,7 @@ bool LoadAbandon(const Handle& handle, nb::handle key, uint64_t lease) {
 }  // namespace
 
 void BindLoading(nb::module_& module, nb::class_<Handle>& handle) {
+  module.attr("AFTER_MISS") = SLABCACHE_AFTER_MISS;
   module.def("load_pause", LoadPause);
   handle.def("_load_begin", LoadBegin)
       .def("_load_finish", LoadFinish, "key"_a.none(), "value"_a.none(),

@@ -82,6 +82,21 @@ class _Opening(NamedTuple):
     memory_mb: float | None
 
 
+# What loads have warned of, by path, since each task of a pool gets a new Cache.
+_warned: dict[str, set[object]] = {}
+
+
+def _option(name: str, value: object) -> str:
+    return "" if value is None else f" {FLAGS[name]} {shlex.quote(str(value))}"
+
+
+def _open_copy(
+    kind: type[Cache], path: str, memory_mb: float | None, **settings: Any
+) -> Cache:
+    """An existing file keeps its limit, so that a copy cannot undo a resize."""
+    return kind(path, memory_mb=None if os.path.exists(path) else memory_mb, **settings)
+
+
 if TYPE_CHECKING:
 
     class _Mapping(_native.Handle, MutableMapping[Any, Any]): ...  # type: ignore[misc]
@@ -126,16 +141,13 @@ class Cache(_Mapping):
         lazy: bool = False,
     ) -> None:
         given = {
-            "memory_mb": memory_mb,
             "eviction": eviction,
             "max_value_size": max_value_size,
             "growth_factor": growth_factor,
             "min_chunk_size": min_chunk_size,
             "page_size": page_size,
         }
-        for name, value in given.items():
-            if value is not None:
-                options += f" {FLAGS[name]} {shlex.quote(str(value))}"
+        options += "".join(itertools.starmap(_option, given.items()))
         if allow_other_users:
             options += " --allow-other-users"
         if serializer is not None and not hasattr(serializer, "dumps"):
@@ -150,7 +162,7 @@ class Cache(_Mapping):
         real_path = None if file is None else os.fsdecode(os.path.realpath(file))
         self._opening = _Opening(file, real_path, memory_mb)
         self._identity = real_path or os.urandom(16).hex()
-        self._warned: set[object] = set()  # What loads have warned of.
+        self._warned = _warned.setdefault(real_path, set()) if real_path else set()
         self._settings: dict[str, Any] = {
             "options": options,
             "default_ttl": default_ttl,
@@ -165,7 +177,8 @@ class Cache(_Mapping):
     def _open(self) -> None:
         """The extension calls this when a lazy cache is first used."""
         file, _, memory_mb = self._opening
-        if not self._connect(file, self._settings["options"]):
+        options = self._settings["options"] + _option("memory_mb", memory_mb)
+        if not self._connect(file, options):
             return
         if isinstance(memory_mb, (int, float)) and Change.OPTIONS_UNMET in self.changes:
             limit_mb = self.stats()["limit_maxbytes"] / 2**20
@@ -216,7 +229,8 @@ class Cache(_Mapping):
     def __reduce__(self) -> tuple[Callable[[], Cache], tuple[()]]:
         if self.path is None:
             raise TypeError("a private cache cannot be pickled; give it a path")
-        return functools.partial(type(self), self.path, **self._settings), ()
+        place = type(self), self.path, self._opening.memory_mb
+        return functools.partial(_open_copy, *place, **self._settings), ()
 
     def __eq__(self, other: object) -> bool:
         """Two caches are compared by identity, since a cache is hashable."""

@@ -75,8 +75,9 @@ _innermost: ContextVar[_Holder | None] = ContextVar("loader", default=None)
 class Load:
     """Waits for a missing key, or loads it. Each object serves one call.
 
-    A caller first waits. If that returns true, it runs the loader, and then
-    calls finish() or falls_back(). run() and arun() do all of that.
+    It is for a caller whose get has just missed. That caller first waits. If
+    that returns true, it runs the loader, and then calls finish() or falls_back().
+    run() and arun() do all of that.
 
     The engine says how long to pause and when to give up. The sleeping is done
     here, so that Ctrl-C, other threads, tasks and greenlets all get their turn.
@@ -92,6 +93,7 @@ class Load:
     ) -> None:
         """Warnings name `source`. After a `tolerated` error, it loads uncached."""
         self.value: Any = ABSENT  # With a lease, this is the stale one.
+        self.was_overtaken = False  # Whether the key changed during the load.
         self._cache = cache
         self._key = key
         self._claim = cache._identity, _native.key_bytes(key)
@@ -99,7 +101,7 @@ class Load:
         self._source = source
         self._tolerated = tolerated
         self._holder: _Holder | None = None
-        self._has_stored = False
+        self._has_finished = False
 
     def run(self, loader: Callable[[], Any]) -> Any:
         return self.complete(loader) if self.wait() else self.value
@@ -165,11 +167,14 @@ class Load:
         if (holder := self._holder) is not None:
             try:
                 ttl = self._options.ttl
-                self._cache._load_finish(self._key, value, ttl, holder.lease)
+                is_stored = self._cache._load_finish(
+                    self._key, value, ttl, holder.lease
+                )
             except Error as error:
                 self._warn("was not cached", error)
             else:
-                self._has_stored = True
+                self._has_finished = True
+                self.was_overtaken = not is_stored
 
     def falls_back(self, error: BaseException) -> bool:
         """Take the loader's failure. Return whether `value` will do instead."""
@@ -190,7 +195,7 @@ class Load:
         if _innermost.get() is holder:
             _innermost.set(holder.outer)
         try:
-            return not self._has_stored and self._cache._load_abandon(
+            return not self._has_finished and self._cache._load_abandon(
                 self._key, holder.lease
             )
         except Error:  # The lease lapses by itself.
@@ -200,7 +205,7 @@ class Load:
         """Yield seconds to sleep, while another caller is worth waiting for."""
         _, stale, tags, timeout = self._options
         start = time.monotonic()
-        lease = 0
+        lease = _native.AFTER_MISS
         has_met_undecodable = False
         while True:
             try:

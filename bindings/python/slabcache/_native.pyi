@@ -28,6 +28,9 @@ ROWS: int
 
 def checksum(contiguous: memoryview | bytearray, /) -> int: ...
 def key_bytes(key: _Key) -> bytes: ...
+
+AFTER_MISS: int
+
 def load_pause(waited: float, timeout: _Duration, /) -> float: ...
 def plain_key(
     prefix: bytes, values: tuple[Any, ...], suffix: bytes, /

@@ -104,10 +104,11 @@ class SlabCache(BaseCache):
             return super().get_or_set(key, default, timeout, version)
         name = self._key(key, version)
         value = _backend.get(self.cache, name, ABSENT)
-        if value is ABSENT:
-            value = self._new_load(name, default, timeout).run(default)
-            value = _backend.get(self.cache, name, value)  # Another write may have won.
-        return value
+        if value is not ABSENT:
+            return value
+        load = self._new_load(name, default, timeout)
+        value = load.run(default)
+        return _backend.get(self.cache, name, value) if load.was_overtaken else value
 
     async def aget_or_set(
         self,
@@ -133,7 +134,7 @@ class SlabCache(BaseCache):
             await sync_to_async(load.store)(value)
         finally:
             load.abandon()
-        return _backend.get(self.cache, name, value)
+        return _backend.get(self.cache, name, value) if load.was_overtaken else value
 
     def _new_load(self, name: str, loader: object, timeout: Any) -> Load:
         return Load(self.cache, name, LoadOptions.checked(self._ttl(timeout)), loader)

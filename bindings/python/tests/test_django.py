@@ -232,3 +232,11 @@ def test_djangos_own_tests(path):
     )
     assert done.returncode == 0, done.stderr
     assert int(re.search(r"Ran (\d+) tests", done.stderr)[1]) > 50
+
+
+def test_get_or_set_counts_as_one_hit_or_one_miss(backend):
+    for _ in range(3):
+        backend.get_or_set("plain", lambda: 1)
+        asyncio.run(backend.aget_or_set("async", lambda: 1))
+    stats = backend.cache.stats()
+    assert [stats["get_misses"], stats["get_hits"]] == [2, 4]

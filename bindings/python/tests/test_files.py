@@ -188,3 +188,22 @@ def test_a_warning_from_a_late_opening_fails_no_call(path, fork, caplog):
         warnings.simplefilter("error")
         assert slabcache.cached(cache)(abs)(-2) == 2
     assert "machine stopped" in caplog.text
+
+
+def test_a_pickled_copy_keeps_the_limit_that_the_file_now_has(path):
+    with Cache(path, memory_mb=16) as cache:
+        pickled = pickle.dumps(cache)
+        cache.resize(4)
+        with pickle.loads(pickled) as copy:
+            assert copy.stats()["limit_maxbytes"] == 4 << 20
+    os.remove(path)
+    assert pickle.loads(pickled).stats()["limit_maxbytes"] == 16 << 20
+
+
+def test_pickled_copies_do_not_repeat_a_warning(path):
+    pickled = pickle.dumps(Cache(path, memory_mb=1))
+    with warnings.catch_warnings(record=True) as given:
+        warnings.simplefilter("always")
+        for _ in range(3):
+            pickle.loads(pickled).get_or_load("key", lambda: bytes(1 << 20))
+    assert [warning.category for warning in given] == [slabcache.CacheWarning]

@@ -353,3 +353,12 @@ def test_a_stale_value_that_no_longer_decodes_is_none(cache, clock):
 def test_a_bad_option_is_refused_before_the_loader_runs(cache, options):
     with pytest.raises((TypeError, slabcache.InvalidArgumentError)):
         cache.get_or_load("key", unexpected, **options)
+
+
+@pytest.mark.parametrize("stale", [None, 60])
+def test_each_call_counts_as_one_hit_or_one_miss(cache, stale):
+    decorated = slabcache.cached(cache, ttl=9, stale=stale)(lambda number: number)
+    for _ in range(3):
+        cache.get_or_load("key", lambda: 1, ttl=9, stale=stale)
+        decorated(1)
+    assert [cache.stats()[name] for name in ("get_misses", "get_hits")] == [2, 4]

@@ -8,7 +8,7 @@ def _if_precompiling(values):
 
 def _declare(rule, header, copts, deps = [], **arguments):
     rule(
-        copts = WARNINGS + copts + _if_precompiling(["-include", "$(execpath //bazel/precompiled:%s)" % header]),
+        copts = WARNINGS + copts + _if_precompiling(["-Winvalid-pch", "-include", "$(execpath //bazel/precompiled:%s)" % header]),
         deps = deps + _if_precompiling([Label("//bazel/precompiled:" + header)]),
         **arguments
     )

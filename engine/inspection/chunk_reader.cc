@@ -121,11 +121,7 @@ internal::TagRecord ChunkReader::FindTag(
     tags_.emplace();
     ScanChunks(core_, [this](Chunk chunk, const internal::Item& item, ClassId) {
       if (item.kind() != Kind::kTag || core_.IsFlushed(item)) return;
-      internal::TagDigest found;
-      internal::TagRecord record = {chunk};
-      std::memcpy(&found, item.key().data(), sizeof found);
-      std::memcpy(&record.token, item.value().data(), sizeof record.token);
-      (*tags_)[found] = record;
+      (*tags_)[DigestOfRecord(item)] = {chunk, TokenOfRecord(item)};
     });
   }
   const auto found = tags_->find(digest);

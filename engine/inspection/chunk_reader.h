@@ -2,6 +2,7 @@
 #ifndef SLABCACHE_ENGINE_INSPECTION_CHUNK_READER_H_
 #define SLABCACHE_ENGINE_INSPECTION_CHUNK_READER_H_
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 
@@ -87,6 +88,14 @@ class ChunkReader {
       tags_;
   absl::Status damage_;
 };
+
+// Whether no writer has reused the chunk since `item` was read from it. Any
+// other item there would have another CAS token.
+inline bool IsUnchanged(const internal::Item& item) {
+  std::atomic_thread_fence(std::memory_order_acquire);
+  const internal::Item after(item.start());
+  return after.has_key() && after.cas() == item.cas();
+}
 
 }  // namespace slabcache::inspection
 

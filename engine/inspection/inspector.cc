@@ -35,28 +35,6 @@ Settings SettingsOf(const ReadOnlyCache& cache) {
   return settings;
 }
 
-RecoveryReason ReasonOf(const internal::Recovery& recovery) {
-  switch (recovery.reason) {
-    case internal::RecoveryReason::kNone:
-      break;
-    case internal::RecoveryReason::kWriterDied:
-      return RecoveryReason::kWriterDied;
-    case internal::RecoveryReason::kLastUserDied:
-      return RecoveryReason::kLastUserDied;
-    case internal::RecoveryReason::kMachineStopped:
-      return RecoveryReason::kMachineStopped;
-    case internal::RecoveryReason::kInconsistent:
-      return RecoveryReason::kInconsistent;
-    case internal::RecoveryReason::kHolderUnknown:
-      return RecoveryReason::kHolderUnknown;
-    case internal::RecoveryReason::kTokensExhausted:
-      return RecoveryReason::kTokensExhausted;
-    case internal::RecoveryReason::kBookkeepingChanged:
-      return RecoveryReason::kBookkeepingChanged;
-  }
-  return RecoveryReason::kUnknown;
-}
-
 }  // namespace
 
 absl::StatusOr<Inspector> Inspector::Open(const std::string& path) {
@@ -111,7 +89,7 @@ Recoveries Inspector::ReadRecoveries() const {
        log.pop_back()) {
     const internal::Recovery& entry = log.back();
     recoveries.latest.push_back(
-        {entry.unix_ms, ReasonOf(entry),
+        {entry.unix_ms, entry.reason,
          entry.line != 0 ? absl::StrCat(entry.file.data(), ":", entry.line)
                          : ""});
   }

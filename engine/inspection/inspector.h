@@ -18,6 +18,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "engine/metrics/figures.h"
+#include "engine/recovery_reason.h"
 #include "slabcache/options.h"
 #include "slabcache/slabcache.h"
 
@@ -64,17 +65,6 @@ struct Counters {
   // Indexed by ClassId, with only the figures that are counters. A race can
   // count an event under kNoClass.
   std::vector<metrics::Figures> classes;
-};
-
-enum class RecoveryReason {
-  kUnknown,
-  kWriterDied,
-  kLastUserDied,
-  kMachineStopped,
-  kInconsistent,
-  kHolderUnknown,
-  kTokensExhausted,
-  kBookkeepingChanged,
 };
 
 struct Recovery {

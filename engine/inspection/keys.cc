@@ -1,6 +1,5 @@
 // Copies keys out of pages, for grouping them.
 #include <algorithm>
-#include <atomic>
 #include <random>
 
 #include "engine/inspection/chunk_reader.h"
@@ -8,13 +7,6 @@
 
 namespace slabcache::inspection {
 namespace {
-
-// Whether no writer has reused the chunk since `item` was read from it.
-bool IsUnchanged(const internal::Item& item) {
-  std::atomic_thread_fence(std::memory_order_acquire);
-  const internal::Item after(item.start());
-  return after.has_key() && after.cas() == item.cas();
-}
 
 // The start of the key that the chunk is used for, if any.
 std::optional<std::string> KeyStartAt(const Core& core, Chunk chunk,

@@ -1,6 +1,5 @@
 // Copies single items out of a cache.
 #include <algorithm>
-#include <atomic>
 #include <utility>
 #include <vector>
 
@@ -105,10 +104,7 @@ class Copier {
                                record.value.emplace(size, '\0').data())) {
       return std::nullopt;
     }
-    // Any other item in the chunk would have another CAS token.
-    std::atomic_thread_fence(std::memory_order_acquire);
-    const internal::Item after(item.start());
-    if (!after.has_key() || after.cas() != item.cas()) return std::nullopt;
+    if (!IsUnchanged(item)) return std::nullopt;
     return record;
   }
 

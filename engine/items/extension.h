@@ -33,11 +33,16 @@ std::string_view BytesOf(const T& object) {
 // token that it refers to. So removing the record invalidates the tag.
 using TagDigest = std::array<uint64_t, 2>;
 
-// Requires a tag's record.
+// These two require a tag's record.
 inline TagDigest DigestOfRecord(const Item& record) {
   TagDigest digest = {};
   record.key().copy(reinterpret_cast<char*>(&digest), sizeof digest);
   return digest;
+}
+inline uint64_t TokenOfRecord(const Item& record) {
+  uint64_t token;
+  std::memcpy(&token, record.value().data(), sizeof token);
+  return token;
 }
 
 struct TagReference {
@@ -52,8 +57,8 @@ using TagSet = uint16_t;
 // and engine/operations/lease.h explains it.
 struct LoadState {
   Time lapses_at : 48;  // From then on, another caller may load as well.
-  // The key's Ghost. A lease takes its place in the index, and keeps it for the
-  // value.
+  // The lease took the place of the key's Ghost in the index, so it passes that
+  // on to the value.
   uint64_t ghost : 16;
   // The thread that is running the loader, or 0 if that may be any. A call on
   // that thread comes from inside the loader.

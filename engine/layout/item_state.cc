@@ -1,7 +1,6 @@
 #include "engine/layout/item_state.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "engine/index/optimistic_read.h"
 #include "sync/racy.h"
@@ -35,8 +34,7 @@ TagRecord FindTag(const Core& core, const TagDigest& digest,
           core.IsFlushed(item)) {
         return false;
       }
-      record.chunk = chunk;
-      std::memcpy(&record.token, item.value().data(), sizeof record.token);
+      record = {chunk, TokenOfRecord(item)};
       return true;
     });
     if (probe.home == held || (!read.is_held() && read.Validate()))

@@ -2,6 +2,7 @@
 #ifndef SLABCACHE_ENGINE_LAYOUT_ITEM_STATE_H_
 #define SLABCACHE_ENGINE_LAYOUT_ITEM_STATE_H_
 
+#include <algorithm>
 #include <cstdint>
 
 #include "absl/functional/function_ref.h"
@@ -51,6 +52,13 @@ inline ItemState StateOf(const Core& core, const Item& item, Time now,
 ItemState UseTagsOf(const Core& core, Item item, Time now,
                     absl::FunctionRef<void(Chunk, ClassId)> use,
                     const Bucket* held = nullptr);
+
+// Whether a stale item is recent enough for a caller that gives this period.
+inline bool IsWithinStalePeriod(const Core& core, const Item& item,
+                                int64_t stale_ms, Time now) {
+  const Time end = After(Extension(item).FreshUntil(item.deadline()), stale_ms);
+  return !core.clock.HasPassed(std::min(end, item.deadline()), now);
+}
 
 // When the item's memory may be reclaimed. That is its deadline, unless its key
 // is being loaded. A lookup waits for a load however long it takes.

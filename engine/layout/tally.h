@@ -36,7 +36,7 @@ struct Tally {
 // yet in others. Counts are exact, except that a get may go uncounted while the
 // cache grows.
 Tally AddUp(const Core& core);
-// Zeroes the events.
+// Zeroes the counters.
 void ResetTally(Core& core);
 
 }  // namespace slabcache::internal

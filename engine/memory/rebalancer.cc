@@ -33,8 +33,8 @@ class RebalanceStep {
         urgency == Urgency::kNeededNow ? 0 : core_.headroom();
     if (core_.index.available_pages() > enough) return Progress::kAdvanced;
     if (phase() != Phase::kIdle && id_ == requester) {
-      // The class has become requester itself, and should use that page's
-      // chunks.
+      // The class that is being drained now needs room itself, so it should use
+      // that page's chunks.
       if (urgency == Urgency::kNeededNow) core_.slabs.EndDrain(session_);
       return Progress::kAdvanced;
     }

@@ -22,7 +22,7 @@ constexpr uint64_t kWorkOfEmptySearch = 256;
 void WorkTowardsFreePage(Session& session, ClassId requester, uint64_t bytes) {
   Core& core = session.core();
   const uint32_t headroom = core.headroom();
-  // Headroom comes from the stalest class, even if that is the requester one.
+  // Headroom comes from the stalest class, even if that is the requester.
   if (core.index.available_pages() < headroom) requester = kNoClass;
   for (uint64_t done = 0;
        done < bytes && core.index.available_pages() <= headroom;) {

@@ -108,8 +108,8 @@ class Waiter {
 
  private:
   slabcache_status Look(Core& core) {
-    // Once it has missed, it reads again only if there is something to read, so
-    // that its miss is counted once.
+    // After a miss it reads again only if TryToLease() finds a value, so the
+    // miss is counted once.
     for (bool reads = lease_ == 0;; reads = true) {
       value_.Clear();
       if (reads) {
@@ -135,10 +135,11 @@ class Waiter {
                                                               bool has_read) {
     Tags tags(core, request_.tags);
     auto take = [&](Entry& entry, Shortage& shortage) -> Attempt {
-      const bool wants_stale = request_.stale_ms > 0 && !has_read;
-      if (entry.has_value() ||
-          (wants_stale && entry.state() == ItemState::kStale))
-        return SLABCACHE_EXISTS;
+      const bool has_unread_stale_value =
+          !has_read && entry.state() == ItemState::kStale &&
+          IsWithinStalePeriod(core, entry.item(), request_.stale_ms,
+                              entry.session().now());
+      if (entry.has_value() || has_unread_stale_value) return SLABCACHE_EXISTS;
       const Extension extension =
           entry.found() ? Extension(entry.item()) : Extension();
       LoadState state = extension.load_state();
@@ -175,7 +176,7 @@ class Waiter {
   }
 
   // The item has the tags of the stale value and of every load under way, so
-  // that any of them ends it.
+  // that invalidating any of them ends the lease.
   Attempt TakeTurn(Entry& entry, Shortage& shortage, const Extension& extension,
                    const LoadState& state, const Tags& own) {
     const size_t value_tags =
@@ -190,7 +191,8 @@ class Waiter {
       value_.Clear();
       const size_t count = own.all().size();
       return PutLease(entry, shortage, own,
-                      NextTurn(entry.session(), {}, (1 << count) - 1, count));
+                      NextTurn(entry.session(), {.ghost = state.ghost},
+                               (1 << count) - 1, count));
     }
     const LoadState next = NextTurn(entry.session(), state, *places,
                                     tags.all().size() - value_tags);

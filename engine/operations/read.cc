@@ -176,9 +176,7 @@ class Reader {
 
   bool IsWanted(const Item& item, ItemState state, Time now) const {
     if (state != ItemState::kStale) return state == ItemState::kFresh;
-    const Time end =
-        After(Extension(item).FreshUntil(item.deadline()), reading_.stale_ms);
-    return !core_.clock.HasPassed(std::min(end, item.deadline()), now);
+    return IsWithinStalePeriod(core_, item, reading_.stale_ms, now);
   }
 
   void Measure(const Item& item, Time now) {
@@ -310,12 +308,6 @@ void GetMany(Core& core, std::span<slabcache_lookup> lookups,
                                               int64_t ttl_ms,
                                               const Reading& reading) {
   return Reader(core, key, reading).RunAndTouch(ttl_ms);
-}
-
-slabcache_status Contains(Core& core, std::string_view key, Time now) {
-  return Mutate(core, key, now, [](Entry& entry, Shortage&) -> Attempt {
-    return entry.found() ? SLABCACHE_OK : SLABCACHE_NOT_FOUND;
-  });
 }
 
 [[gnu::flatten]] slabcache_status GetBuffered(Core& core, std::string_view key,

@@ -244,10 +244,6 @@ void GetMany(Core& core, std::span<slabcache_lookup> lookups,
 slabcache_status GetAndTouch(Core& core, std::string_view key, int64_t ttl_ms,
                              const Reading& reading);
 
-// SLABCACHE_OK if the key has a value, a stale value or a lease. It counts no
-// hit or miss.
-slabcache_status Contains(Core& core, std::string_view key, Time now);
-
 }  // namespace slabcache::internal
 
 #endif  // SLABCACHE_ENGINE_OPERATIONS_READ_H_

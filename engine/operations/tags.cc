@@ -20,8 +20,8 @@ TagDigest DigestOf(const Core& core, std::string_view name) {
 }
 
 // `key` is the item that is about to get the tag.
-slabcache_status TakeToken(Core& core, std::string_view key,
-                           TagReference& tag) {
+slabcache_status FindOrCreateRecord(Core& core, std::string_view key,
+                                    TagReference& tag) {
   if (const TagRecord record = FindTag(core, tag.digest);
       record.chunk != kNoChunk) {
     RecordUse(core, core.policy.PrepareHit(record.chunk,
@@ -47,9 +47,10 @@ slabcache_status TakeToken(Core& core, std::string_view key,
   return Mutate(core, BytesOf(tag.digest), core.clock.Now(), create);
 }
 
-slabcache_status TakeTokens(Core& core, std::string_view key, Tags& tags) {
+slabcache_status FindOrCreateRecords(Core& core, std::string_view key,
+                                     Tags& tags) {
   for (TagReference& tag : tags.all()) {
-    const slabcache_status status = TakeToken(core, key, tag);
+    const slabcache_status status = FindOrCreateRecord(core, key, tag);
     if (status != SLABCACHE_OK) return status;
   }
   return SLABCACHE_OK;
@@ -102,7 +103,7 @@ slabcache_status MutateWithTags(
   constexpr int kMostRetries = 3;
   for (int retries = 0;; ++retries) {
     const uint32_t collections = core.tag_hints.collections();
-    const slabcache_status taken = TakeTokens(core, key, tags);
+    const slabcache_status taken = FindOrCreateRecords(core, key, tags);
     if (taken != SLABCACHE_OK && taken != SLABCACHE_NO_MEMORY) return taken;
     bool takes_again = false;
     auto check = [&](Entry& entry, Shortage& shortage) -> Attempt {

@@ -9,20 +9,10 @@
 #include <vector>
 
 #include "engine/index/index.h"
+#include "engine/recovery_reason.h"
 #include "sync/lock.h"
 
 namespace slabcache::internal {
-
-enum class RecoveryReason : uint32_t {
-  kNone,
-  kWriterDied,
-  kLastUserDied,
-  kMachineStopped,
-  kInconsistent,  // A Require() failed: the file is damaged, or there is a bug.
-  kHolderUnknown,  // A lock stayed held, and its holder could not be looked up.
-  kTokensExhausted,
-  kBookkeepingChanged,  // While the file was closed.
-};
 
 struct Recovery {
   RecoveryReason reason;

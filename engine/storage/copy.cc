@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "engine/error.h"
 #include "engine/operations/read.h"
+#include "engine/operations/transaction.h"
 #include "engine/recovery/scan.h"
 #include "engine/status_macros.h"
 #include "engine/storage/plan.h"
@@ -14,6 +15,14 @@
 
 namespace slabcache::internal {
 namespace {
+
+// SLABCACHE_OK if the key has a value, a stale value or a lease. It counts no
+// hit or miss.
+slabcache_status Contains(Core& core, std::string_view key, Time now) {
+  return Mutate(core, key, now, [](Entry& entry, Shortage&) -> Attempt {
+    return entry.found() ? SLABCACHE_OK : SLABCACHE_NOT_FOUND;
+  });
+}
 
 constexpr uint64_t kReserveAhead = 4 * kMiB;
 

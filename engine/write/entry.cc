@@ -4,6 +4,8 @@
 
 namespace slabcache::internal {
 
+static_assert(kTimeBits <= 48 && kGhostBits <= 16, "LoadState holds both");
+
 Attempt Entry::PutWithoutRoom(const Draft& draft, Fit fit, Shortage& shortage) {
   const bool lacks_overflow = !found() && LacksOverflowBucket();
   if (shortage.exhausted) {

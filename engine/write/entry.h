@@ -112,15 +112,6 @@ class Entry {
                 : PutNew(draft, fit);
     return is_stored ? SLABCACHE_OK : PutWithoutRoom(draft, fit, shortage);
   }
-  // The same for a key that was found, if it takes no memory; otherwise false.
-  bool PutInPlace(const Draft& draft, Fit fit) {
-    if (fit.id != id_ || fit.chunks != 1 || item_.chained() ||
-        core_.needs_journal()) {
-      return false;
-    }
-    Overwrite(draft);
-    return true;
-  }
   // The same for a key that was not found, if the session has the memory.
   bool PutNew(const Draft& draft, Fit fit) {
     if (session_.free(fit.id).count < fit.chunks || LacksOverflowBucket())
@@ -280,8 +271,7 @@ class Entry {
     if (!ghost_of_lease) [[likely]] {
       MarkUsed();
     } else if (IsLive(draft.kind)) {
-      core_.policy.Remove(session_, chunk_, id_);
-      core_.policy.Insert(session_, chunk_, id_, *ghost_of_lease);
+      core_.policy.Renew(session_, chunk_, id_, *ghost_of_lease);
     }
   }
   // `old_bytes` is the footprint of a value that it has replaced in its class.
@@ -335,6 +325,15 @@ class Entry {
     session_.Release(chunk, id);
   }
 
+  // Put() for a key that was found, if that takes no memory; otherwise false.
+  bool PutInPlace(const Draft& draft, Fit fit) {
+    if (fit.id != id_ || fit.chunks != 1 || item_.chained() ||
+        core_.needs_journal()) {
+      return false;
+    }
+    Overwrite(draft);
+    return true;
+  }
   bool PutElsewhere(const Draft& draft, Fit fit) {
     if (session_.free(fit.id).count < fit.chunks) return false;
     Replace(draft, fit.id);

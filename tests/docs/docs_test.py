@@ -1,7 +1,6 @@
 """Runs the examples in README.md and docs/, as CONTRIBUTING.md describes."""
 
 import contextlib
-import doctest
 import itertools
 import os
 import re
@@ -31,9 +30,6 @@ SHOWN_ONLY = {"sh", "text", "cmake", "starlark", "json", "mermaid"}
 
 # A `$ ` line, with the `> ` lines or the backslashes that continue it.
 COMMAND = re.compile(r"^\$ ((?:.*\\\n|.*\n(?=> ))*.*)\n", re.MULTILINE)
-MATCHING = (
-    doctest.ELLIPSIS | doctest.DONT_ACCEPT_BLANKLINE | doctest.DONT_ACCEPT_TRUE_FOR_1
-)
 
 
 def blocks(text):
@@ -69,9 +65,14 @@ def visible(text):
 
 
 def matches(shown, output):
-    # A line of dots may stand for no line at all, such as a warning that is rare.
-    pattern = re.sub(r"^\.\.\.\n", "...", visible(shown), flags=re.MULTILINE)
-    return doctest.OutputChecker().check_output(pattern, visible(output), MATCHING)
+    """A line of dots stands for any lines or none. Other dots stay within a line."""
+    pattern = "".join(
+        r"(?:.*\n)*?"
+        if line == "..."
+        else ".*".join(map(re.escape, line.split("..."))) + "\n"
+        for line in visible(shown).splitlines()
+    )
+    return re.fullmatch(pattern, visible(output)) is not None
 
 
 def run_program(block, folder):
@@ -185,6 +186,8 @@ def test_a_session_stops_at_its_first_failure(failure, tmp_path):
         "$ echo one\n$ true\none",
         "$ echo took 12 ms\ntook ... s",
         "$ echo 'a  b'\na b",
+        "$ echo 1; echo 15\n1\n...\n5",
+        "$ echo took 1; echo 2 ms\ntook ... ms",
     ],
 )
 def test_a_wrong_output_is_caught(lines, tmp_path):

@@ -66,7 +66,7 @@ void RecoverAsInconsistent(const Specimen& file, Cache& cache,
       internal::RuntimeLayout::Locate(core.At(core.regions.runtime),
                                       core.settings, core.classes())
           .recovery_log->pending;
-  pending = {.reason = internal::RecoveryReason::kInconsistent, .line = 7};
+  pending = {.reason = RecoveryReason::kInconsistent, .line = 7};
   source.copy(pending.file.data(), pending.file.size());
   core.index.SetBroken(true);
   REQUIRE(cache.Set("key", "value"));

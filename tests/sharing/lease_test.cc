@@ -118,6 +118,19 @@ TEST_CASE("a waiter counts one miss, however often it looks") {
   }
 }
 
+TEST_CASE("a waiter counts one miss if the stale value is too old for it") {
+  ManualClock clock;
+  Cache cache = Cache::Open(Small(), &clock).value();
+  const Attributes attributes = {.ttl = 1s, .stale = 1h};
+  REQUIRE(cache.GetOrLoad("row", [] { return "old"; }, attributes));
+  clock.Advance(1min);
+  REQUIRE(cache.BeginLoad("row", 1h, {}, attributes)->stale);
+  Must(cache.ResetStats());
+  CHECK(cache.BeginLoad("row", 1h, 5ms, {.stale = 1s}).status() ==
+        SLABCACHE_BUSY);
+  CHECK(*cache.Stat("get_misses") == 1);
+}
+
 TEST_CASE("a waiter in another process takes over when the handle closes") {
   Play([](const std::string& path) {
     const Event leased;

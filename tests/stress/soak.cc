@@ -178,6 +178,8 @@ double Level(const Period* periods, const Measure& measure) {
 }
 
 bool StaysLevel(double minutes) {
+  if (!CanStartContainers())
+    std::puts("Plain processes stand in for containers.");
   Soak soak;
   std::vector<Period> periods;
   std::printf("period");

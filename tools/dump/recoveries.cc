@@ -9,12 +9,10 @@
 namespace slabcache::tools::dump {
 namespace {
 
-using inspection::RecoveryReason;
-
 std::pair<std::string_view, std::string_view> NameAndMeaning(
     RecoveryReason reason) {
   switch (reason) {
-    case RecoveryReason::kUnknown:
+    case RecoveryReason::kNone:
       break;
     case RecoveryReason::kWriterDied:
       return {"writer_died", "a process died in the middle of a write"};

@@ -1,21 +1,24 @@
-"""Refuses a name= that a different function in this process has taken."""
+"""Finds functions in this process that differ, but would have the same keys."""
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import inspect
 import sys
 import types
 import weakref
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar
 
 from ._bytecode import usage_of
 from ._errors import UnstableKeyError
 from ._fingerprint import fingerprint
 from ._introspection import captured_by
+from ._libraries import package_of
 from ._names import module_name
+from ._reach import Reach
+
+_T = TypeVar("_T")
 
 # A program may make names as it goes, so older claims are forgotten.
 _MOST_CLAIMS = 1024
@@ -25,12 +28,23 @@ class _Claim(NamedTuple):
     home: str
     spec: object  # Its module's, which a reload replaces.
     code: types.CodeType | None
-    # What it captures, with digests. What has none, such as a connection, is what
-    # name= is for, and is left out.
+    # What it captures, with digests.
     values: dict[str, tuple[Callable[[], object], bytes]]
 
 
 _claims: dict[object, _Claim] = {}
+_first_holders: dict[object, list[Callable[[], object]]] = {}
+
+
+def holds_first(identity: bytes, objects: list[object]) -> bool:
+    """Whether these are the first objects with their settings that it has held.
+
+    The first are compared with another process's as globals are. Later ones, such
+    as a second queue, may differ from the first in what no walk can see.
+    """
+    references = [*map(_reference, objects)]
+    first = _set_default(_first_holders, (identity, _settings(objects)), references)
+    return all(old() is new for old, new in zip(first, objects, strict=True))
 
 
 def claim(keys: object, name: str, function: Any, has_key: bool) -> None:
@@ -40,14 +54,22 @@ def claim(keys: object, name: str, function: Any, has_key: bool) -> None:
     function. So are closures with a key=, which may cover what they capture.
     """
     new = _describe(function, has_key)
-    if len(_claims) >= _MOST_CLAIMS:
-        _claims.pop(next(iter(_claims.copy())), None)
-    if difference := _difference(_claims.setdefault(keys, new), new):
+    if difference := _difference(_set_default(_claims, keys, new), new):
         raise UnstableKeyError(
             f"two functions have name={name!r}, and would share results: {difference}. "
             "Give each a name of its own, or pass what differs as an argument"
         )
     _claims[keys] = new
+
+
+def _set_default(table: dict[object, _T], key: object, value: _T) -> _T:
+    if key not in table and len(table) >= _MOST_CLAIMS:
+        table.pop(next(iter(table.copy())), None)
+    return table.setdefault(key, value)
+
+
+def _settings(objects: list[object], names: Iterable[str] = ()) -> bytes:
+    return Reach("", names, {}, {}).run(objects).digest
 
 
 def _difference(old: _Claim, new: _Claim) -> str | None:
@@ -82,14 +104,22 @@ def _describe(function: Any, has_key: bool) -> _Claim:
             break
     code = function.__code__ if type(function) is types.FunctionType else None
     if code is not None:
-        written = usage_of(code).written
-        captured |= {k: v for k, v in captured_by(function).items() if k not in written}
+        # Its own counts and logs vary. A session that it adds to still counts.
+        captured |= {
+            name: value
+            for name, value in captured_by(function).items()
+            if name not in usage_of(code).written
+            or package_of(type(value)) not in ("builtins", "collections", "numpy")
+        }
     else:
         captured["itself"] = function
     values = {}
     for name, value in {} if has_key else captured.items():
-        with contextlib.suppress(UnstableKeyError):
-            values[name] = _reference(value), fingerprint(value).digest
+        try:
+            digest = fingerprint(value).digest
+        except UnstableKeyError:  # Such as a connection.
+            digest = _settings([value], usage_of(code).names if code else ())
+        values[name] = _reference(value), digest
     home = str(module_name(getattr(function, "__module__", None)))
     module = sys.modules.get(getattr(function, "__module__", None) or "")
     return _Claim(home, getattr(module, "__spec__", None), code, values)

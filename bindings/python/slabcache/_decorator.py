@@ -27,10 +27,10 @@ from typing import (
 
 from ._arguments import arguments_fingerprint
 from ._cache import Cache
-from ._claims import claim
+from ._claims import claim, holds_first
 from ._digests import digest
 from ._errors import Error, InvalidArgumentError, UnstableKeyError
-from ._fingerprint import Fingerprint, fingerprint, function_fingerprint
+from ._fingerprint import Fingerprint, fingerprint, function_identity
 from ._introspection import innermost
 from ._loading import DEFAULT_TIMEOUT, LoadOptions, to_tags
 from ._miss import Miss
@@ -249,7 +249,7 @@ class _Memo:
 
         async def cached_coroutine() -> Any:
             with contextlib.closing(coroutine):
-                # The function has seen the values of then, and this sees those of now.
+                # Do not cache if the arguments or values changed since the call.
                 now = self._describe(self._values(*args, **kwargs), kwargs)
                 if now.start != call.start or self._key_of(call)[0] != key:
                     return await coroutine
@@ -350,18 +350,20 @@ class _Memo:
                 keys = self._cache._identity, name, parts
                 claim(keys, name, self.function, self._key is not None)
             else:
-                identity = self._identity()
+                identity, held = self._identity()
                 # A result that was kept on other terms would outlast these.
                 ttl, stale, tags, _ = self._options
                 terms = ttl, stale, tuple(sorted(map(ascii, tags))), self._tags_of
-                self._versions.start([self._unbound, self._key, terms])
+                is_shared = not held or holds_first(identity, held)
+                roots = [self._unbound, self._key, terms, *held]
+                self._versions.start(roots, is_shared)
             label = name.encode("ascii", "replace")[-_LONGEST_LABEL:]
             self._prefixes.append(b"%s:%s:" % (label, identity))
         return self._prefixes[0]
 
-    def _identity(self) -> bytes:
+    def _identity(self) -> tuple[bytes, list[object]]:
         try:
-            return function_fingerprint(self._unbound, self._key).digest
+            return function_identity(self._unbound, self._key)
         except UnstableKeyError as error:
             raise UnstableKeyError(
                 f"{self._label}() has no stable key: {error}. "

@@ -32,6 +32,7 @@ from ._introspection import (
     has_method,
     has_ordinary_method,
     inherits_reduce,
+    innermost,
     is_built_in,
     is_machinery,
     is_mock,
@@ -83,23 +84,20 @@ def fingerprint(value: object) -> Fingerprint:
     return _fingerprint(lambda describer: describer.describe(value))
 
 
-def function_fingerprint(function: object, key: object) -> Fingerprint:
-    """The same for a callable, with what it captures even if it has a name."""
-    try:
-        return _fingerprint(lambda it: (it.in_full(function), it.describe(key)))
-    except UnstableKeyError:
-        # A decorator below @cached may hold a lock or the like. A definition
-        # in a module or class is still the only one of its name, and what it
-        # captures is left to the version.
-        home = getattr(function, "__module__", None)
-        named: Any = look_up(home, getattr(function, "__qualname__", "<none>"))
-        outermost = named
-        while named is not None and named is not function:
-            named = getattr(named, "__wrapped__", None)
-        outermost = getattr(outermost, "__func__", outermost)
-        if named is None or not is_known_by_name(outermost):
-            raise
-        return fingerprint((_name_of(function), key))
+def function_identity(function: object, key: object) -> tuple[bytes, list[object]]:
+    """Describe a callable, with what it captures even if it has a name.
+
+    Also return what it holds that cannot be described, such as a lock or a
+    connection. The digest has only the class of each.
+    """
+    left_out: list[object] = []
+
+    def describe(it: _Describer) -> object:
+        it.left_out = left_out
+        name = getattr(innermost(function), "__qualname__", None)
+        return name, it.or_class(it.in_full, function), it.or_class(it.describe, key)
+
+    return _fingerprint(describe).digest, left_out
 
 
 def _fingerprint(describe: Callable[[_Describer], object]) -> Fingerprint:
@@ -127,6 +125,7 @@ class _Describer:
     def __init__(self, *, is_in_class: bool = False) -> None:
         self.definitions: list[Any] = []
         self.stateless: list[object] = []
+        self.left_out: list[object] | None = None  # None if nothing may be.
         self._is_in_class = is_in_class
         self._depths: dict[int, int] = {}  # Of the objects being described.
         self._cycles = 0
@@ -163,6 +162,17 @@ class _Describer:
         if type(value) is functools._lru_cache_wrapper:
             return "lru_cache", self.in_full(value.__wrapped__)
         return self.describe(value)
+
+    def or_class(self, describe: Callable[[Any], object], value: object) -> object:
+        """Describe a value, or only its class if it must and may be left out."""
+        if self.left_out is None:
+            return describe(value)
+        count = len(self.left_out)
+        try:
+            return describe(value)
+        except UnstableKeyError:
+            self.left_out[count:] = [value]
+            return "left out", _name_of(type(value))
 
     def _tagged(self, tag: str, *parts: object) -> object:
         return tag, *map(self.describe, parts)
@@ -283,7 +293,7 @@ class _Describer:
 
     def _part(self, owner: str, name: str, value: object) -> object:
         try:
-            return name, self.describe(value)
+            return name, self.or_class(self.describe, value)
         except UnstableKeyError as error:
             raise UnstableKeyError(f"{owner} {name!r}, and {error}") from None
 

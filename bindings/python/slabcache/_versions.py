@@ -149,11 +149,12 @@ class Versions:
         self._uncovered: str | None = None
         self._private_to = 0  # The process whose results no other is to read.
 
-    def start(self, roots: list[object]) -> None:
-        """Take the first reading."""
+    def start(self, roots: list[object], is_shared: bool) -> None:
+        """Take the first reading. Unless shared, no other function has its versions."""
         sources = sources_of(self._package)  # The import path may have grown.
         subject = Subject(self._package, roots, {self._name}, set())
-        self._sources, self._files = sources, self._files or version_of(sources.digest)
+        files = version_of(sources.digest if is_shared else os.urandom(16))
+        self._sources, self._files = sources, self._files or files
         self._functions.append(subject)
 
     def readings(self, arguments: Fingerprint | None, check: bool = True) -> Readings:

@@ -6,6 +6,7 @@ import functools
 import inspect
 import os
 import queue
+import sqlite3
 import random
 import threading
 from datetime import date, datetime, timezone
@@ -236,6 +237,50 @@ def test_functions_with_one_name_share_nothing(cache):
             named(other)(1)
 
 
+def test_closures_over_connections_are_told_apart(cache, tmp_path):
+    def make(file, name=None):
+        db = sqlite3.connect(tmp_path / file)
+        query = "pragma database_list"
+        return cached(cache, name=name)(lambda: db.execute(query).fetchone()[2][-1])
+
+    a, b = make("a"), make("b")
+    assert [a(), b(), a(), b(), len(cache)] == ["a", "b", "a", "b", 2]
+    first, again, other = (make(file, "file") for file in "aab")
+    assert [first(), again(), again.cache_info().hits] == ["a", "a", 1]
+    with pytest.raises(slabcache.UnstableKeyError, match="differ in 'db'"):
+        other()
+
+
+def test_closures_over_objects_that_look_alike_are_told_apart(cache):
+    def size(jobs):
+        return cached(cache)(lambda: jobs.qsize())()
+
+    empty, busy = queue.Queue(), queue.Queue()
+    busy.put(1)
+    assert [size(empty), size(busy), size(empty), len(cache)] == [0, 1, 0, 2]
+    partials = (functools.partial(queue.Queue.qsize, each) for each in (empty, busy))
+    assert [cached(cache)(each)() for each in partials] == [0, 1]
+
+
+def test_workers_share_the_results_of_an_app_factory(python, path):
+    source = """
+        import flask, slabcache, sys, threading
+        def create_app(rate):
+            app, lock = flask.Flask("shop"), threading.Lock()
+            app.config["RATE"] = rate
+            @app.route("/")
+            @slabcache.cached(slabcache.Cache(sys.argv[1], memory_mb=2))
+            def price():
+                with lock: return app.config["RATE"]
+            return app
+        for app in map(create_app, sys.argv[2:]):
+            text = app.test_client().get("/").text
+            print(text, app.view_functions["price"].cache_info().hits)
+        """
+    assert python(source, path, "1", "2").splitlines() == ["1 0", "2 0"]
+    assert python(source, path, "3", "2").splitlines() == ["3 0", "2 1"]
+
+
 def test_closures_with_one_name_may_be_told_apart_by_a_key(cache):
     def load(user):
         return cached(cache, name="user", key=lambda: user)(lambda: user)()
@@ -349,8 +394,8 @@ def test_what_has_no_sound_key_says_so(cache):
     for value in (object(), Stateless(), [lock], (x for x in ())):
         with pytest.raises(slabcache.UnstableKeyError, match="__cache_key__"):
             identity(value)
-    with pytest.raises(slabcache.UnstableKeyError, match=r"captures 'lock'.*name="):
-        cached(cache)(lambda: lock.locked())()
+    with pytest.raises(slabcache.UnstableKeyError, match="captures 'lock'"):
+        identity(lambda: lock.locked())
     assert len(cache) == 0
 
 

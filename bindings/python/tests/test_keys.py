@@ -351,7 +351,7 @@ def guarded(number):
     return number + 1
 
 
-def test_a_named_definition_may_have_a_decorator_that_holds_a_lock(cache):
+def test_a_function_may_have_a_decorator_that_holds_a_lock(cache):
     assert [guarded(1), guarded(1), guarded.cache_info().hits] == [2, 2, 1]
-    with pytest.raises(slabcache.UnstableKeyError, match="name="):
-        cached(cache)(synchronized(guarded))(1)
+    again = cached(cache)(synchronized(guarded))
+    assert [again(1), again(1), again.cache_info().hits] == [2, 2, 1]

@@ -12,25 +12,38 @@ from typing import NamedTuple
 
 _Steps = list[dis.Instruction]
 
-# The methods that change a list, dict, set or deque.
-_MUTATORS = (
-    frozenset(
-        ("add", "append", "appendleft", "clear", "discard", "extend", "insert", "pop")
-    )
-    | {"popitem", "popleft", "remove", "setdefault", "subtract", "update"}
-    | {"move_to_end", "reverse", "sort"}
-)
+# The methods that change a list, dict, set or deque. The first keep its members.
+_KEEPERS = {"add", "append", "appendleft", "extend", "insert", "move_to_end"}
+_KEEPERS |= {"reverse", "setdefault", "sort", "subtract"}
+_MUTATORS = {"clear", "discard", "pop", "popitem", "popleft", "remove", "update"}
+_MUTATORS |= _KEEPERS
 
 _GLOBAL_LOADS = "LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"
 
 # An augmented assignment has one of these just before it stores.
 _SWAPS = "SWAP", "ROT_TWO", "ROT_THREE"
 
+# Python 3.10 has an instruction for each operator.
+_OLD_SUMS = "BINARY_ADD", "INPLACE_ADD", "INPLACE_SUBTRACT"
+
 # What follows the load of `n` in `n += 1`, `n[key] += 1` and `n.append(`, and so on.
 _COUNT = re.compile(
     r"(LOAD_\w+ (DUP_TOP_TWO|COPY COPY) BINARY_(SUBSCR|OP) )?LOAD_(CONST|SMALL_INT) \+="
     r"|\.(add|append) "
 )
+
+
+class Writes(NamedTuple):
+    """The variables and attributes that code assigns, or whose values it changes."""
+
+    changed: frozenset[str] = frozenset()
+    # Those that it does more to than count in, add to or take the next item from.
+    overwritten: frozenset[str] = frozenset()
+
+    def union(self, other: Writes) -> Writes:
+        return Writes(
+            self.changed | other.changed, self.overwritten | other.overwritten
+        )
 
 
 class Usage(NamedTuple):
@@ -42,8 +55,7 @@ class Usage(NamedTuple):
     read: frozenset[str]
     strings: tuple[str, ...]  # Literals that could be names, as for getattr().
     imports: tuple[tuple[str, tuple[str, ...]], ...]  # Modules, and what is taken.
-    # The variables and attributes that it assigns, or whose values it changes.
-    written: frozenset[str]
+    writes: Writes
     # It reads the environment by a name that is not a literal, or as a whole.
     reads_any_variable: bool
     reads_any_attribute: bool  # The same with getattr() or vars().
@@ -66,6 +78,7 @@ def usage_of(code: types.CodeType) -> Usage:
     for each in constants:  # It grows as it is read.
         if type(each) in (tuple, frozenset):
             constants += each if type(each) is tuple else sorted(each, key=ascii)
+    written = list(_written(steps))
     return Usage(
         tuple(name for each in codes for name in each.co_names),
         tuple(s.argval for s in steps if s.opname in _GLOBAL_LOADS),
@@ -76,7 +89,10 @@ def usage_of(code: types.CodeType) -> Usage:
             for at, step in enumerate(steps)
             if step.opname == "IMPORT_NAME"
         ),
-        frozenset(_written(steps)),
+        Writes(
+            frozenset(name for name, _ in written),
+            frozenset(name for name, overwrites in written if overwrites),
+        ),
         _reads_any_variable(steps),
         _reads_any_attribute(steps),
     )
@@ -145,19 +161,47 @@ def _word_for(step: dis.Instruction) -> str:
     return "+=" if _is_in_place(step) else step.opname
 
 
-def _written(steps: _Steps) -> Iterator[str]:
+def _written(steps: _Steps) -> Iterator[tuple[str, bool]]:
+    """Yield each name that is changed, and whether a value may be lost."""
+    start = 0  # Of the statement.
     for at, step in enumerate(steps):
         action, _, target = step.opname.partition("_")
-        if step.opname == "STORE_ATTR" and _is_local_object(steps[at - 1]):
-            continue  # `order.rate = settings.rate` changes no setting.
         if action in ("STORE", "DELETE") and target in ("ATTR", "DEREF", "GLOBAL"):
-            yield step.argval
+            # `order.rate = settings.rate` changes no setting.
+            if step.opname != "STORE_ATTR" or not _is_local_object(steps[at - 1]):
+                yield step.argval, not _is_sum(steps[start:at], step.argval, 1)
         elif action in ("STORE", "DELETE") and target == "SUBSCR":
-            yield from _source(steps, at, 2 if steps[at - 1].opname in _SWAPS else 1)
+            is_augmented = steps[at - 1].opname in _SWAPS
+            for name in _source(steps, at, 2 if is_augmented else 1):
+                yield name, not _is_sum(steps[start:at], name, 1 if is_augmented else 2)
         elif target in ("ATTR", "METHOD") and step.argval in _MUTATORS:
-            yield from _source(steps, at, 0)
+            is_kept = step.argval in _KEEPERS or _takes_next(steps[at : at + 2])
+            for name in _source(steps, at, 0):
+                yield name, not is_kept
         elif _is_in_place(step):
-            yield from _source(steps, at, 1)
+            for name in _source(steps, at, 1):
+                yield name, not _adds(step)
+        if action in ("STORE", "DELETE", "POP", "RETURN"):
+            start = at + 1
+
+
+def _is_sum(statement: _Steps, name: str, uses: int) -> bool:
+    """Whether it is like `n += 1` or `n[key] = n.get(key, 0) + 1`."""
+    found = sum(_operands(step).count(name) for step in statement)
+    return found >= uses and any(map(_adds, statement))
+
+
+def _takes_next(steps: _Steps) -> bool:
+    """Whether it is pop(), pop(0) or popleft(), which use a list as an iterator."""
+    method, following = steps
+    return method.argval in ("pop", "popleft") and (
+        "CALL" in following.opname or following.argval == 0
+    )
+
+
+def _adds(step: dis.Instruction) -> bool:
+    is_new_form = step.opname == "BINARY_OP" and step.argrepr in ("+", "+=", "-=")
+    return is_new_form or step.opname in _OLD_SUMS
 
 
 def _reads_any_variable(steps: _Steps) -> bool:

@@ -82,7 +82,7 @@ class _Opening(NamedTuple):
     memory_mb: float | None
 
 
-# What loads have warned of, by path, since each task of a pool gets a new Cache.
+# What pickled copies have warned of, by path, since each task of a pool gets one.
 _warned: dict[str, set[object]] = {}
 
 
@@ -94,7 +94,9 @@ def _open_copy(
     kind: type[Cache], path: str, memory_mb: float | None, **settings: Any
 ) -> Cache:
     """An existing file keeps its limit, so that a copy cannot undo a resize."""
-    return kind(path, memory_mb=None if os.path.exists(path) else memory_mb, **settings)
+    copy = kind(path, memory_mb=None if os.path.exists(path) else memory_mb, **settings)
+    copy._warned = _warned.setdefault(path, copy._warned)
+    return copy
 
 
 if TYPE_CHECKING:
@@ -162,7 +164,7 @@ class Cache(_Mapping):
         real_path = None if file is None else os.fsdecode(os.path.realpath(file))
         self._opening = _Opening(file, real_path, memory_mb)
         self._identity = real_path or os.urandom(16).hex()
-        self._warned = _warned.setdefault(real_path, set()) if real_path else set()
+        self._warned: set[object] = set()
         self._settings: dict[str, Any] = {
             "options": options,
             "default_ttl": default_ttl,

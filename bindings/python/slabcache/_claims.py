@@ -108,7 +108,7 @@ def _describe(function: Any, has_key: bool) -> _Claim:
         captured |= {
             name: value
             for name, value in captured_by(function).items()
-            if name not in usage_of(code).written
+            if name not in usage_of(code).writes.changed
             or package_of(type(value)) not in ("builtins", "collections", "numpy")
         }
     else:

@@ -38,7 +38,9 @@ from ._names import look_up
 from ._native import MAX_TAGS, Shortcut, Watch, plain_key
 from ._signature import binder_for, keyword_order, named_parameters
 from ._types import ABSENT, Duration, Key
-from ._versions import Readings, Run, Versions, version_of
+from ._versions import Run, Snapshots, Versions
+from ._warning import warn_once
+from ._watched import version_of
 from ._wrapper import Wrapper
 
 _P = ParamSpec("_P")
@@ -259,7 +261,7 @@ class _Memo:
         return cached_coroutine()
 
     def _find(self, call: _Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        key, readings = self._key_of(call)
+        key, snapshots = self._key_of(call)
         try:
             value = self._cache.get(key, ABSENT)
         except Error:  # The load meets it again, and deals with it.
@@ -272,7 +274,14 @@ class _Memo:
             tags = to_tags(self._tags_of(*args, **kwargs))
         options = self._options._replace(tags=(*tags, _own_tag(key)))
         versions = self._versions
-        run = Run(versions, readings, call.arguments) if versions else None
+        if versions and (names := versions.note_miss(snapshots, self._shortcut.hits)):
+            advice = Error(
+                f"each call finds a change in {', '.join(map(repr, names))}. If that "
+                "does not affect the result, keep it in an object with a "
+                "__cache_key__(), or give @cached a name="
+            )
+            warn_once(self._cache._warned, self.function, "is never reused", advice)
+        run = Run(versions, snapshots, call.arguments) if versions else None
         return Miss(self._cache, key, options, self.function, run, call.key)
 
     def _is_miss(self, must_load: bool) -> bool:
@@ -323,15 +332,15 @@ class _Memo:
         arguments = arguments_fingerprint(self._label, self._names, values)
         return _Call(prefix + arguments.digest + b":", arguments, variant)
 
-    def _key_of(self, call: _Call, check: bool = True) -> tuple[bytes, Readings]:
-        version, readings = self._named_version, Readings()
+    def _key_of(self, call: _Call, check: bool = True) -> tuple[bytes, Snapshots]:
+        version, snapshots = self._named_version, Snapshots()
         if self._versions is not None:
-            readings = self._versions.readings(call.arguments, check)
-            version = self._versions.version(readings, call.arguments)
+            snapshots = self._versions.snapshots(call.arguments, check)
+            version = self._versions.version(snapshots, call.arguments)
         if call.arguments is None:
-            watch = readings[0][1].watch if readings else _NOTHING_TO_WATCH
+            watch = snapshots[0][1].watch if snapshots else _NOTHING_TO_WATCH
             self._shortcut.open(self._prefixes[0], b":" + version, watch)
-        return call.key(version), readings
+        return call.key(version), snapshots
 
     def _prefix(self) -> bytes:
         """Return what goes before the arguments in a key.

@@ -15,8 +15,10 @@ from ._errors import (
     Error,
     FileError,
     InvalidArgumentError,
+    SerializationError,
 )
 from ._loading import Load, LoadOptions
+from ._native import AFTER_MISS
 from ._types import ABSENT
 from ._versions import Run
 
@@ -55,6 +57,10 @@ class Miss(Load):
         return self.on_coroutine(value)
 
     def store(self, value: object) -> None:
+        if type(value) is object:
+            reason = SerializationError("a bare object() would come back as another")
+            self._warn("was not cached", reason)
+            return
         if self._run is None or self._holder is None:
             super().store(value)
             return
@@ -67,7 +73,7 @@ class Miss(Load):
                 self._store_under(key, value)
         except Error as error:
             self._warn("was not cached", error)
-        # Of two checks, one may have met a garbage collection.
+        # Take the quicker check, since a garbage collection may have slowed the other.
         check = min(first_check, self._run.check_seconds())
         if check > max(seconds, _SLOW_CHECK_SECONDS):
             advice = Error(
@@ -86,9 +92,11 @@ class Miss(Load):
         return has_stood
 
     def _store_under(self, key: bytes, value: object) -> None:
-        """The leases overlap, so that an invalidation ends one or the other."""
+        """Take the new lease before giving up the old, to miss no invalidation."""
         cache, (ttl, stale, tags, timeout) = self._cache, self._options
-        _, lease, is_own = cache._load_begin(key, timeout, stale, tags, 0, ABSENT)
+        _, lease, is_own = cache._load_begin(
+            key, timeout, stale, tags, AFTER_MISS, ABSENT
+        )
         if not is_own:
             return
         is_stored = False

@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import contextvars
+import enum
 import functools
 import gc
 import operator
@@ -32,7 +33,7 @@ from ._introspection import (
 from ._memory import array_checksum, is_flat_array, is_plain_array, is_read_only
 from ._native import ATTRIBUTE, RESULT, ROWS, UNSET, Handle, checksum, plain_text
 from ._places import IN_LIBRARY, Route
-from ._walk import CONTAINERS, Walk
+from ._walk import CONTAINERS, Walk, constant_text
 
 # These hold a function, and arguments for it, outside their __dict__.
 _BINDINGS = (
@@ -44,11 +45,12 @@ _BOUND = "__name__", "__func__", "__self__", "func", "args", "keywords", "fget"
 # What a mock does, as against what it has recorded.
 _OF_MOCK = "_mock_children", "_mock_return_value", "_mock_side_effect", "_mock_wraps"
 
-_CACHE_KEY = operator.methodcaller("__cache_key__")
 _LAYOUT = operator.attrgetter("dtype", "shape", "strides", "flags.writeable")
-_GET = operator.methodcaller("get", None)
 
-# The variable in which functools.cache is taken to keep a result.
+# These decide what a database connection returns.
+_FACTORIES = "row_factory", "text_factory"
+
+# The pretend variable that holds the result of a functools.cache function.
 _KEPT = Route("<kept result>")
 
 
@@ -79,8 +81,8 @@ class Objects:
                 walk.add([self._attribute(value, name, IN_LIBRARY)], IN_LIBRARY)
         elif hasattr(kind, "__cache_key__"):
             is_fixed = str(kind.__module__).partition(".")[0] == __package__
-            key = UNSET if is_fixed else self._reader.result(_CACHE_KEY, value, route)
-            key = value.__cache_key__() if key is UNSET else key
+            key: Any = UNSET if is_fixed else self._reader.result(_key_of, value, route)
+            key = value.__cache_key__() if key is UNSET else key[1]
             walk.add([key, attributes_of(value).get("__wrapped__")], route)
         elif issubclass(kind, _BINDINGS):
             walk.add([getattr(value, name, None) for name in _BOUND], route)
@@ -89,12 +91,15 @@ class Objects:
         ):
             # Settings are often kept as the result of a function with no arguments.
             walk.written.add(_KEPT.name)
+            walk.overwritten.add(_KEPT.name)
             kept = self._reader.read(RESULT, value, _kept_result, _KEPT, True)
-            walk.add([value.__wrapped__, kept], route)
+            walk.add(
+                [value.__wrapped__, kept[1] if type(kept) is tuple else kept], route
+            )
         elif kind is types.MappingProxyType:
             walk.add(gc.get_referents(value), route)
         elif kind is contextvars.ContextVar:
-            walk.add([self._reader.result(_GET, value)], route)
+            walk.add([self._reader.result(_current_value, value)[1]], route)
         elif is_proxy(kind):
             self._proxies.append((value, set()))
         else:
@@ -126,7 +131,9 @@ class Objects:
 
     def _container(self, value: Any, route: Route) -> None:
         if isinstance(value, set):
-            self._by_value(frozenset(self._reader.members(value, route)), route)
+            self._set(self._reader.members(value, route), route)
+        elif isinstance(value, frozenset):
+            self._set(tuple(value), route)
         else:
             members = tuple(value) if isinstance(value, tuple) else value
             self._walk.add_members(members, route)
@@ -135,12 +142,18 @@ class Objects:
         elif isinstance(value, collections.OrderedDict):  # Its order is its own.
             self._walk.add([self._reader.result(tuple, value, route)], route)
 
+    def _set(self, members: tuple[object, ...], route: Route) -> None:
+        if constant_text(members):
+            self._walk.record(_digest_of(frozenset(members)))
+        else:
+            self._walk.add(sorted(members, key=_rank), route)
+
     def _instance(self, value: Any, kind: type, route: Route) -> None:
         walk = self._walk
         is_own = kind is types.SimpleNamespace or (
             not is_built_in(kind) and walk.is_application(kind.__module__)
         )
-        if issubclass(kind, (tuple, *CONTAINERS)):
+        if issubclass(kind, (tuple, frozenset, *CONTAINERS)):
             self._container(value, route)
         elif has_method(kind, "__eq__") and not (is_own and self._is_transparent(kind)):
             with contextlib.suppress(UnstableKeyError):
@@ -183,10 +196,7 @@ class Objects:
             self._array(value, route)
             return
         digest, definitions, stateless = fingerprint(value)
-        is_plain = not (has_hidden_state(kind) or slots_of(kind)) and plain_text(
-            attributes_of(value)
-        )
-        if kind.__hash__ is None and not is_plain:
+        if _may_change(value):
             digest = self._reader.result(_digest_of, value, route)
         elif kind.__dictoffset__:  # This is many times as quick to check.
             namespace = self._reader.namespace(value)
@@ -208,6 +218,9 @@ class Objects:
         """Describe an extension's object, which has no __eq__."""
         if address := _libraries.address_of(value):
             self._walk.record(address)
+        for name in _FACTORIES:
+            if hasattr(kind, name):
+                self._walk.add([self._reader.read(ATTRIBUTE, value, name, Route(name))])
         if _libraries.is_plumbing(kind):
             return
         try:
@@ -258,7 +271,43 @@ class Objects:
 def _kept_result(function: Any) -> object:
     code = function.__wrapped__.__code__
     is_kept = not parameters_of(code) and function.cache_info().currsize
-    return function() if is_kept else None
+    return _exactly(function()) if is_kept else None
+
+
+def _current_value(variable: contextvars.ContextVar[object]) -> object:
+    return _exactly(variable.get(None))
+
+
+def _exactly(value: object) -> tuple[int, object]:
+    """Results are compared with ==, but equal objects may differ, as two rows do."""
+    return 0 if type(value) in (str, int) else id(value), value
+
+
+def _key_of(value: Any) -> tuple[object, object]:
+    """A key is often a new object each time, so its digest tells 1 from True."""
+    key = value.__cache_key__()
+    try:
+        return plain_text((key,)) or _digest_of(key), key
+    except UnstableKeyError:
+        return _exactly(key)
+
+
+def _rank(member: object) -> bytes:
+    """Order a set's members in the same way in every process, where that can be."""
+    try:
+        return _digest_of(member)
+    except UnstableKeyError:
+        return type(member).__qualname__.encode()
+
+
+def _may_change(value: object) -> bool:
+    """Whether a value may change in a way that a check of its __dict__ would miss."""
+    kind = type(value)
+    is_plain = not slots_of(kind) and plain_text(attributes_of(value))
+    if kind.__hash__ is None:
+        return not is_plain or has_hidden_state(kind)
+    is_standard = _libraries.package_of(kind) in sys.stdlib_module_names
+    return not (is_plain or is_standard or isinstance(value, enum.Enum))
 
 
 def _digest_of(value: object) -> bytes:

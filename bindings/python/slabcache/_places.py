@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from ._native import ITEM, MEMBERS, NAMESPACE, RESULT, Watch, read_place
+from ._native import ITEM, MEMBERS, NAMESPACE, RESULT, read_place
 
 Address = tuple[int, int, object]  # The holder's id, the kind and the key.
 
@@ -40,11 +40,15 @@ class Place(NamedTuple):
     def address(self) -> Address:
         return id(self.holder), self.kind, self.key
 
-    def has_changed(self) -> bool:
-        return bool(Watch((self,)).changed())
-
     def read_again(self) -> Place:
         return self._replace(value=read_place(self.kind, self.holder, self.key))
+
+    def names_changed_in(self, later: Place) -> set[str]:
+        """Return the variables or attributes to name in a warning."""
+        before, after = self.variables(), later.variables()
+        if before is None or after is None:
+            return {self.route.name} - {"", "?"}
+        return {n for n in before | after if before.get(n) is not after.get(n)}
 
     def variables(self) -> dict[str, Any] | None:
         """Return the variables or attributes that it has. A container has None."""

@@ -41,8 +41,11 @@ from ._walk import CONTAINERS, Findings, Identities, Walk
 
 # With these, as with an import statement, a function may load a module late.
 _IMPORTERS = {"__import__", "import_module", "import_string"}
-# With these, a string may be the name of a global.
+# With these, code may use a global that it does not name.
 _EVALUATORS = {"eval", "exec", "globals", "__globals__", "modules"}
+
+# With these, code reads the command line.
+_PARSERS = {"parse_args", "parse_intermixed_args", "parse_known_args"}
 
 # A shell sets these for each command.
 _OF_SHELL = {"_", "OLDPWD", "SHLVL"}
@@ -71,6 +74,7 @@ class Reach(Walk):
         super().__init__(package, names, earlier, identities)
         self._objects = Objects(self)
         self._codes: list[types.CodeType] = []
+        self._bases: list[type] = []  # Whose subclasses have not been added.
         # Each module's variables, and those that no code has named so far.
         self._modules: list[tuple[dict[str, Any], set[str]]] = []
 
@@ -80,6 +84,7 @@ class Reach(Walk):
             self.visit(*self.pending.popleft())
             if not self.pending:
                 self._follow_names()
+                self._follow_subclasses()
                 self._objects.add_deferred()
         del self._objects  # A cycle would keep all that was read until a collection.
         self._note_written()
@@ -107,7 +112,8 @@ class Reach(Walk):
                 self.written.add(name)
         for code in self._codes:
             if code.co_name not in unused:
-                self.written |= usage_of(code).written
+                self.written |= usage_of(code).writes.changed
+                self.overwritten |= usage_of(code).writes.overwritten
 
     # ---- Functions ----
 
@@ -166,12 +172,15 @@ class Reach(Walk):
                 name = importlib.util.resolve_name(name, namespace.get("__package__"))
                 self._import(name, members)
         self._environment(usage.strings)
-        if usage.reads_any_variable:
+        if usage.reads_any_variable or "expandvars" in usage.names:
             self._environment(["PATH", *sorted(os.environ.keys() - _OF_SHELL)])
         self.reads_any_attribute |= usage.reads_any_attribute
         names = [n for n in usage.globals if not self._skips(code, n, namespace.get(n))]
         if not _EVALUATORS.isdisjoint(usage.names):
-            names += usage.strings
+            self.reads_any_attribute = True
+            self._namespace(namespace)
+        if not _PARSERS.isdisjoint(usage.names):
+            self.add_named({"argv": self.reader.variable(vars(sys), "argv")})
         for name in dict.fromkeys(names):
             if not is_special(name):
                 value = self.reader.variable(namespace, name)
@@ -220,7 +229,9 @@ class Reach(Walk):
         )
 
     def _module(self, module: object) -> str:
-        namespace = namespace_of(module)
+        return self._namespace(namespace_of(module))
+
+    def _namespace(self, namespace: dict[str, Any]) -> str:
         if self.is_application_namespace(namespace):
             self.reader.result(len, namespace)
         self._active(namespace.get("__name__"))
@@ -242,7 +253,9 @@ class Reach(Walk):
                 names.update(
                     name
                     for name in unnamed
-                    if name.isupper() or plain_text((namespace.get(name),))
+                    if name.isupper()
+                    or callable(namespace.get(name))
+                    or plain_text((namespace.get(name),))
                 )
             unnamed -= names
             for name in sorted(names):
@@ -251,7 +264,7 @@ class Reach(Walk):
 
     def _is_setting_or_patch(self, library: dict[str, Any], name: str) -> bool:
         member = library.get(name)
-        if name.isupper() or is_proxy(type(member)):
+        if name.isupper() or is_proxy(type(member)) or member is sys.argv:
             return True
         if callable(member):  # It may be patched later.
             self.reader.variable(library, name)
@@ -282,6 +295,11 @@ class Reach(Walk):
         self.members |= {name: type(member) for name, member in members.items()}
         self.add([type(kind), *kind.__bases__])
         self.add_named(members)
+        self._bases.append(kind)
+
+    def _follow_subclasses(self) -> None:
+        while self._bases and "__subclasses__" in self.names:
+            self.add(self.reader.result(type.__subclasses__, self._bases.pop()))
 
 
 @functools.lru_cache(maxsize=4096)

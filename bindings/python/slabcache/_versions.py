@@ -1,136 +1,32 @@
 """The version of the code and values that a cached function may use.
 
 It has two parts: the source files (_sources.py), and what the function reaches in
-memory (_reach.py). A walk of the second gives a reading: a digest, and the places
-that were read. Every call checks all of those places, and a change to one leads to
-a new reading. Only the function's own changes (_tallies.py) keep the version.
+memory (_watched.py).
 """
 
 from __future__ import annotations
 
-import itertools
-import operator
 import os
 import sys
-import time
-from collections.abc import Iterable, Set
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any
 
-from ._digests import digest
+from ._bytecode import Writes
 from ._errors import UnstableKeyError
 from ._fingerprint import Body, Fingerprint
 from ._introspection import innermost
-from ._native import MEMBERS, UNSET, Watch
-from ._places import Address, Place
-from ._reach import Reach
 from ._sources import Sources, sources_of
-from ._tallies import Change, Tallies, drop_broken_tallies
-from ._walk import Findings, constant_text
-
-# 64 bits are enough, since only the application's authors choose this input.
-_HEXADECIMAL_DIGITS = 16
+from ._walk import Findings
+from ._watched import Snapshot, WatchedCode, version_of
 
 # The classes and functions among one function's arguments that are remembered.
 _MOST_DEFINITIONS = 256
 
-# What a function adds to a longer container is not walked, or to fill one would
-# take quadratic time.
-_LONGEST_WALKED_TALLY = 100
+# So many calls in a row, each with a new version, are worth a warning.
+_MOST_CHANGES_IN_A_ROW = 4
 
-
-def version_of(*parts: bytes) -> bytes:
-    return digest(b"".join(parts))[:_HEXADECIMAL_DIGITS]
-
-
-class Reading(NamedTuple):
-    version: bytes
-    findings: Findings
-    watch: Watch
-    # The places within what the function has stored, which the version leaves out.
-    stored: Set[Address]
-
-
-class Subject:
-    """A function, or a class or function among its arguments."""
-
-    def __init__(
-        self, package: str, roots: list[object], names: Set[str], written: Set[str]
-    ) -> None:
-        """`names` and `written` are those of other code that runs with it."""
-        self.tallies = Tallies()
-        self.check_seconds = 0.0  # Of processor time, for the last check.
-        self._package = package
-        self._roots = roots
-        self._names = names
-        self._written = written
-        self.latest = self._read(self._walk(None, {}))
-
-    def checked(self, old: Reading) -> tuple[Reading, bool]:
-        """Return a reading that holds, and whether a foreign change called for it."""
-        was_running = self.tallies.is_running()
-        start = time.thread_time()
-        changed: list[Place] = old.watch.changed()
-        self.check_seconds = time.thread_time() - start
-        if not changed:
-            return old, False
-        own: list[tuple[Place, Place]] = []
-        foreign: set[Address] = set()
-        for place in changed:
-            now = place.read_again()
-            change = self.tallies.judge(place, now, old.findings.written, was_running)
-            if change is Change.WRITTEN:
-                own.append((place, now))
-            elif change is Change.FOREIGN:
-                foreign.add(place.address)
-        if len(own) == len(changed) and not any(_needs_walk(*pair) for pair in own):
-            places = old.findings.places | {now.address: now for _, now in own}
-            findings = old.findings._replace(places=places)
-            new = old._replace(findings=findings, watch=_watch_of(findings))
-        else:
-            findings = self._walk(old.findings, {})
-            is_different = findings.digest != old.findings.digest
-            if not foreign.isdisjoint(self.tallies.first_values.copy()) or (
-                is_different and not foreign.isdisjoint(old.stored)
-            ):
-                self.tallies.start_again()
-            new = self._read(findings)
-        replaced, self.latest = self.latest, new
-        replaced.watch.retire()
-        return new, bool(foreign)
-
-    def _read(self, findings: Findings) -> Reading:
-        """The watch has each tally as it is now, and the version as it first was."""
-        drop_broken_tallies(findings.places)
-        first_values = self.tallies.first_values.copy()
-        keyed = self._walk(findings, first_values) if first_values else findings
-        self.tallies.keep_only(findings.places.keys() | keyed.places.keys())
-        version = version_of(keyed.digest, self.tallies.salt)
-        stored = findings.places.keys() - keyed.places.keys()
-        return Reading(version, findings, _watch_of(findings), stored)
-
-    def _walk(self, last: Findings | None, values: dict[Address, object]) -> Findings:
-        identities = last.identities if last else {}
-        found = Reach(self._package, self._names, values, identities).run(self._roots)
-        return found._replace(written=found.written | self._written)
-
-
-def _watch_of(findings: Findings) -> Watch:
-    return Watch(tuple(findings.places.values()))
-
-
-def _needs_walk(old: Place, new: Place) -> bool:
-    """Whether a function's own change may have added places to watch."""
-    if new.kind != MEMBERS or old.value is UNSET or new.value is UNSET:
-        return constant_text((new.value,)) is None
-    if len(new.value) > _LONGEST_WALKED_TALLY * (1 + isinstance(new.holder, dict)):
-        return False
-    earlier = itertools.chain(old.value, itertools.repeat(UNSET))
-    added = itertools.compress(new.value, map(operator.is_not, new.value, earlier))
-    return constant_text(tuple(added)) is None
-
-
-# The function's is the first.
-Readings = list[tuple[Subject, Reading]]
+# The cached function comes first, then the classes and functions among its arguments.
+Snapshots = list[tuple[WatchedCode, Snapshot]]
 
 
 class Versions:
@@ -143,43 +39,53 @@ class Versions:
         # The files are read now, before a deploy has had time to replace them.
         self._sources: Sources = sources_of(self._package)
         self._files = b""
-        self._functions: list[Subject] = []  # Of first calls that race, one wins.
-        self._definitions: dict[object, Subject] = {}
+        self._functions: list[WatchedCode] = []  # Of first calls that race, one wins.
+        self._definitions: dict[object, WatchedCode] = {}
         self._checked_module_count = 0
         self._uncovered: str | None = None
         self._private_to = 0  # The process whose results no other is to read.
+        self._last_miss = b"", 0  # Its version, and the count of hits by then.
+        self._changes_in_a_row = 0
 
     def start(self, roots: list[object], is_shared: bool) -> None:
-        """Take the first reading. Unless shared, no other function has its versions."""
+        """Take the first snapshot. Unless shared, the versions are its alone."""
         sources = sources_of(self._package)  # The import path may have grown.
-        subject = Subject(self._package, roots, {self._name}, set())
+        code = WatchedCode(self._package, roots, {self._name}, Writes())
         files = version_of(sources.digest if is_shared else os.urandom(16))
         self._sources, self._files = sources, self._files or files
-        self._functions.append(subject)
+        self._functions.append(code)
 
-    def readings(self, arguments: Fingerprint | None, check: bool = True) -> Readings:
+    def snapshots(self, arguments: Fingerprint | None, check: bool = True) -> Snapshots:
         """Return what a call's version rests on. Unchecked, it may be out of date."""
 
-        def read(subject: Subject) -> tuple[Subject, Reading]:
-            latest = subject.latest
-            return subject, subject.checked(latest)[0] if check else latest
+        def read(code: WatchedCode) -> tuple[WatchedCode, Snapshot]:
+            return code, code.checked()[0] if check else code.latest
 
         function = read(self._functions[0])
         if arguments is None:
             return [function]
         findings = function[1].findings
-        subjects = {self._subject(each, findings) for each in arguments.definitions}
-        return [function, *map(read, subjects)]
+        definitions = {self._watched(each, findings) for each in arguments.definitions}
+        return [function, *map(read, definitions)]
 
-    def version(self, readings: Readings, arguments: Fingerprint | None) -> bytes:
-        function = readings[0][1]
+    def version(self, snapshots: Snapshots, arguments: Fingerprint | None) -> bytes:
+        function = snapshots[0][1]
         version = self._files + function.version
         if arguments is None or not arguments.definitions:
             return version
-        parts = sorted({each.version for _, each in readings[1:]})
+        parts = sorted({each.version for _, each in snapshots[1:]})
         for value in arguments.stateless:
             parts.append(b"%d," % function.findings.markers.get(id(value), (-1,))[0])
         return version_of(version, *parts)
+
+    def note_miss(self, snapshots: Snapshots, hits: int) -> list[str]:
+        """Return the names of any variables that change before every call."""
+        code, snapshot = snapshots[0]
+        last, self._last_miss = self._last_miss, (snapshot.version, hits)
+        is_changed = last[0] not in (b"", snapshot.version) and last[1] == hits
+        self._changes_in_a_row = self._changes_in_a_row + 1 if is_changed else 0
+        is_too_many = self._changes_in_a_row >= _MOST_CHANGES_IN_A_ROW
+        return sorted(code.changed_names) if is_too_many else []
 
     def is_private(self) -> bool:
         return self._private_to == os.getpid()
@@ -199,53 +105,50 @@ class Versions:
             "under sys.path then. Later results will be kept for this process alone"
         )
 
-    def _subject(self, definition: Any, function: Findings) -> Subject:
+    def _watched(self, definition: Any, function: Findings) -> WatchedCode:
         parts: Iterable[object] = (
             definition if type(definition) is Body else [definition]
         )
-        # The subject holds them all, so no other object can take these ids.
-        key = *map(id, parts), function.names, function.written
-        if (subject := self._definitions.get(key)) is None:
+        # The entry holds them all, so no other object can take these ids.
+        key = *map(id, parts), function.names, function.writes
+        if (code := self._definitions.get(key)) is None:
             if len(self._definitions) >= _MOST_DEFINITIONS:
                 self._definitions = {}
-            subject = Subject(
-                self._package, [definition], function.names, function.written
+            code = WatchedCode(
+                self._package, [definition], function.names, function.writes
             )
-            subject = self._definitions.setdefault(key, subject)
-        return subject
+            code = self._definitions.setdefault(key, code)
+        return code
 
 
 class Run:
     """One run of a function, whose result is stored only if its version held."""
 
     def __init__(
-        self, versions: Versions, readings: Readings, arguments: Fingerprint | None
+        self, versions: Versions, snapshots: Snapshots, arguments: Fingerprint | None
     ) -> None:
         self._versions = versions
-        self._readings = readings
+        self._snapshots = snapshots
         self._arguments = arguments
         self._was_private = versions.is_private()
         self._module_count = len(sys.modules)
         self._has_held = True
-        self._writers = [
-            subject.tallies.begin_run(each.findings.places, each.findings.written)
-            for subject, each in readings
-        ]
+        self._processes = [code.own_writes.begin_run() for code, _ in snapshots]
 
     def check_seconds(self) -> float:
-        return sum(subject.check_seconds for subject, _ in self._readings)
+        return sum(code.check_seconds for code, _ in self._snapshots)
 
     def end(self) -> None:
         """Note what the function changed. Only the first call does anything."""
-        writers, self._writers = self._writers, []
+        processes, self._processes = self._processes, []
         try:
-            for at, (subject, old) in enumerate(self._readings if writers else ()):
-                new, is_foreign = subject.checked(old)
-                self._readings[at] = subject, new
+            for at, (code, old) in enumerate(self._snapshots if processes else ()):
+                new, is_foreign = code.checked(old)
+                self._snapshots[at] = code, new
                 self._has_held &= new.version == old.version or not is_foreign
         finally:
-            for (subject, _), writer in zip(self._readings, writers, strict=False):
-                subject.tallies.end_run(writer)
+            for (code, _), process in zip(self._snapshots, processes, strict=False):
+                code.own_writes.end_run(process)
 
     def final_version(self) -> bytes:
         """End the run. Return its result's version, or raise if it has none.
@@ -260,4 +163,4 @@ class Run:
             )
         if not self._was_private:
             self._versions.check_imports(self._module_count)
-        return self._versions.version(self._readings, self._arguments)
+        return self._versions.version(self._snapshots, self._arguments)

@@ -13,6 +13,7 @@ import types
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from ._bytecode import Writes
 from ._introspection import is_registered
 from ._names import is_application
 from ._native import MEMBERS, ROWS, UNSET, plain_text
@@ -33,7 +34,7 @@ class Findings(NamedTuple):
     digest: bytes
     places: dict[Address, Place]
     names: frozenset[str]  # Each name in the code that was reached.
-    written: frozenset[str]  # The variables and attributes that it may change.
+    writes: Writes  # That code's.
     # The stateless objects that the code could test with `is`, numbered, by id.
     markers: dict[int, tuple[int, object]]
     identities: Identities  # Of the objects that are known by nothing else.
@@ -56,6 +57,7 @@ class Walk(abc.ABC):
         # A field's default is used without being named.
         self.names = {*names, "__wrapped__", "default"}
         self.written: set[str] = set()
+        self.overwritten: set[str] = set()
         self.members: dict[str, type] = {}  # Of the application's classes.
         self.reads_any_attribute = False  # As getattr(settings, name) does.
         self.reader = Reader(earlier)
@@ -72,19 +74,24 @@ class Walk(abc.ABC):
         """Record a value that is met for the first time, and add what it holds."""
 
     def findings(self) -> Findings:
-        aliases = set()
-        for holder, name in self._aliases:
-            place = self.reader.places.get((holder, MEMBERS, None))
-            if place and name in self.written:
-                aliases.add(place.route.name)
         return Findings(
             self._hash.digest(),
             self.reader.places,
             frozenset(self.names),
-            frozenset(self.written | aliases) - {UNNAMED.name},
+            Writes(
+                self._with_aliases(self.written), self._with_aliases(self.overwritten)
+            ),
             self._markers,
             self._identities,
         )
+
+    def _with_aliases(self, names: set[str]) -> frozenset[str]:
+        aliases = set()
+        for holder, name in self._aliases:
+            place = self.reader.places.get((holder, MEMBERS, None))
+            if place and name in names:
+                aliases.add(place.route.name)
+        return frozenset(names | aliases) - {UNNAMED.name}
 
     def record(self, *facts: object) -> None:
         self._hash.update(ascii(facts).encode())

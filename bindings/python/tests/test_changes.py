@@ -131,6 +131,37 @@ CHANGES = [
     ("c = collections.defaultdict(lambda: 1)", "c[0]", "c[0] = N"),
     ("c = {}", "c.setdefault('a', 0) + c.get('b', 1)", "c['b'] = N"),
     ("c = [1, 0]", "c.sort() or c[-1]", "c.append(N)"),
+    ("class C: n = 1\no = C(); c = {o}", "[*c][0].n", "o.n = N"),
+    ("class C: n = 1\no = C(); c = frozenset([o])", "[*c][0].n", "o.n = N"),
+    (
+        "class C(int): pass\nc = C(); c.o = types.SimpleNamespace(n=1)",
+        "c.o.n",
+        "c.o.n = N",
+    ),
+    (
+        "class C:\n def __init__(c, n): c.n = n\n def __eq__(c, _): return True\n"
+        "c = contextvars.ContextVar('c'); c.set(C(1))",
+        "c.get().n",
+        "c.set(C(N))",
+    ),
+    (
+        "k = [0, 0, True, 1.0]\nclass C:\n"
+        " def __cache_key__(c): return (c.key,)\nc = C(); c.key = 1",
+        "[int, bool, float].index(type(c.key)) + 1",
+        "c.key = k[N]",
+    ),
+    ("rate = 1\ndef h0(): return rate", "globals()[f'h{_}']()", "rate = N"),
+    (
+        "rate = [[1]]\ndef h0(): return rate[0][0]",
+        "getattr(sys.modules[__name__], f'h{_}')()",
+        "rate[0][0] = N",
+    ),
+    ("class B: pass\nclass C(B): n = 1", "B.__subclasses__()[0].n", "C.n = N"),
+    (
+        "class B: pass\nc = [type('C', (B,), {})]",
+        "len(B.__subclasses__())",
+        "c.append(type('C', (B,), {}))",
+    ),
 ]
 
 
@@ -284,10 +315,8 @@ def test_a_function_that_counts_its_calls_gets_hits(
 ):
     source = f"{setup}\nrate = 1\ndef f(x, _):\n {count}\n return x * rate"
     variables = program(source)
-    f, g = (
-        functools.partial(cached(cache, ttl)(variables["f"]), _=0) for ttl in (8, 9)
-    )
-    assert [f(1), f(1), g(1), f(2), f(1), g(1), f(2)] == [1, 1, 1, 2, 1, 1, 2]
+    f = functools.partial(cached(cache)(variables["f"]), _=0)
+    assert [f(1), f(1), f(3), f(2), f(1), f(3), f(2)] == [1, 1, 3, 2, 1, 3, 2]
     assert eval(read, variables) == 3
     variables["rate"] = 5
     assert [f(1), f(1), eval(read, variables)] == [5, 5, 4]
@@ -367,17 +396,17 @@ def test_another_functions_run_hides_no_change(cache, program):
     body = "():\n global n\n n += 1\n return n\n"
     variables = program(f"n = 0\ndef f{body}def g{body}def h{body}")
     f, g, h = (cached(cache)(variables[name]) for name in "fgh")
-    assert [f(), g(), f()] == [1, 2, 1]
+    assert [f(), f(), g(), f()] == [1, 1, 2, 3]
     variables["n"] = 10
-    assert [g(), f(), g()] == [11, 12, 11]
+    assert [g(), g(), f()] == [11, 11, 12]
     variables["n"] = 20
     assert [h(), f()] == [21, 22]
 
 
 def test_what_a_function_has_changed_and_dropped_is_freed(cache, program):
     variables = program(
-        "class Log(list): pass\nlogs = [Log()]\n"
-        "def f(x): logs[-1].append(x); logs.append(Log()); del logs[:-2]"
+        "class Log(list): pass\nlogs = [Log(), Log()]\n"
+        "def f(x): logs[-1].append(x); logs.append(Log()); logs.pop(0)"
     )
     f = cached(cache)(variables["f"])
     f(0)
@@ -387,15 +416,66 @@ def test_what_a_function_has_changed_and_dropped_is_freed(cache, program):
     assert [alive(), f.cache_info().hits] == [None, 1]
 
 
-def test_functions_that_call_each_other_may_share_a_count(cache, program):
+def test_what_a_cached_callee_counts_is_the_callers_own(cache, program):
     variables = program(
         "n = []\ndef inner(x): n.append(len(n))\n"
         "def outer(x): n.append(len(n)); inner(0); inner(x)"
     )
     for name in "inner", "outer":
         variables[name] = cached(cache)(variables[name])
-    exec("outer(1); outer(2); outer(1); inner(2)", variables)
-    assert len(variables["n"]) == 5
+    exec("outer(1); outer(2); outer(1); outer(2)", variables)
+    assert variables["outer"].cache_info()[:2] == (2, 2)
+
+
+def test_another_cached_functions_write_is_seen(cache):
+    rates = {"eur": 2}
+    convert = cached(cache)(lambda currency: rates.setdefault(currency, 1))
+    refresh = cached(cache)(lambda rate: rates.update(eur=rate))
+    assert [convert("eur"), convert("usd")] == [2, 1]
+    with pytest.warns(slabcache.CacheWarning, match="changed as it ran"):
+        refresh(3)
+    assert convert("eur") == 3
+
+
+@pytest.mark.parametrize(
+    ("setup", "reload", "read"),
+    [
+        ("n = {'tea': 2}", "n['tea'] = 5", "n['tea']"),
+        ("n = {'tea': 2}", "n.pop('tea')", "n.get('tea', 5)"),
+        ("n = 2", "global n; n = 5", "n"),
+        ("n = types.SimpleNamespace(tea=2)", "n.tea = 5", "n.tea"),
+    ],
+)
+def test_a_functions_own_overwrite_is_seen(cache, program, setup, reload, read):
+    source = f"def reload(): {reload}\ndef f(force): force and reload(); return {read}"
+    f = cached(cache)(program(f"{setup}\n{source}")["f"])
+    assert f(False) == 2
+    with pytest.warns(slabcache.CacheWarning, match="changed as it ran"):
+        assert f(True) == 5
+    assert [f(False), f(False), f.cache_info().hits] == [5, 5, 1]
+
+
+def test_a_variable_that_changes_before_every_call_is_named(cache):
+    state = types.SimpleNamespace(rate=2, requests=0)
+    rate = cached(cache)(lambda: state.rate)
+    with pytest.warns(slabcache.CacheWarning, match="change in 'requests'") as given:
+        assert [rate() for state.requests in range(9)] == [2] * 9
+    assert len(given) == 1
+
+
+def test_a_bare_object_is_returned_and_not_stored(cache):
+    missing = object()
+    find = cached(cache)(lambda: missing)
+    with pytest.warns(slabcache.CacheWarning, match="bare object"):
+        assert [find(), find(), len(cache)] == [missing, missing, 0]
+
+
+def test_a_connections_row_factory_counts(cache, tmp_path):
+    db = sqlite3.connect(tmp_path / "db")
+    row = cached(cache)(lambda: db.execute("select 1").fetchone())
+    assert row() == (1,)
+    db.row_factory = lambda _, values: list(values)
+    assert [row(), row(), row.cache_info().hits] == [[1], [1], 1]
 
 
 def test_a_change_under_another_name_is_not_the_functions_own(cache):
@@ -455,8 +535,8 @@ LAZY_VALUES = [
         "del c.n",
     ),
     ("n = {}", "n or n.update(a=load()); return n['a']", "n.clear()"),
-    ("n = []", "n or n.append(load()); return n[0]", "n.clear()"),
     ("n = 0", "global n; n = n or load(); return n", "n = 0"),
+    ("n = []", "n or n.append(load()); return n[0]", "n.clear()"),
 ]
 
 
@@ -481,7 +561,7 @@ def test_a_value_that_is_loaded_again_is_seen(lazy, path, setup, body, discard):
         exec(discard, variables)
 
 
-@pytest.mark.parametrize(("setup", "body", "_"), LAZY_VALUES[:3])
+@pytest.mark.parametrize(("setup", "body", "_"), LAZY_VALUES[:-1])
 def test_workers_share_results_only_if_they_load_the_same(lazy, path, setup, body, _):
     for number, hits in (1, 0), (1, 1), (2, 0):
         path.write_text(str(number))

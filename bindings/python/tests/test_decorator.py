@@ -6,8 +6,8 @@ import functools
 import inspect
 import os
 import queue
-import sqlite3
 import random
+import sqlite3
 import threading
 from datetime import date, datetime, timezone
 from decimal import Decimal

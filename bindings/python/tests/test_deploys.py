@@ -153,7 +153,7 @@ USES = [
     *("Level.GOLD.value", "settings.FEE", "handlers['read']()", "dispatch(1)"),
     *("service.own()", "Lazy().value", "Model().cost", "getattr(conf, 'FEE')"),
     *("int(os.environ['FACTOR'])", "loaded()", "unloaded()", "decorated()"),
-    "max([], default=fee)",
+    *("max([], default=fee)", "int(os.path.expandvars('$FACTOR'))"),
 ]
 
 
@@ -177,6 +177,13 @@ def decorated(): return 1
     for rate, expected in (2, "2 miss"), (2, "2 hit"), (3, "3 miss"):
         results = dict(zip(USES, deploy(files, rate).splitlines(), strict=True))
         assert results == dict.fromkeys(USES, expected)
+
+
+@pytest.mark.parametrize("use", ["sys.argv[1]", "parser().parse_known_args()[1][0]"])
+def test_the_command_line_counts(deploy, use):
+    main = "from argparse import ArgumentParser as parser\n" + calling(f"return {use}")
+    results = [deploy({"main.py": main}, 0, ["main.py", rate]) for rate in "223"]
+    assert results == ["2 miss", "2 hit", "3 miss"]
 
 
 def test_what_a_library_keeps_for_each_process_does_not_split_the_results(deploy):

@@ -14,9 +14,10 @@ from ._bytecode import usage_of
 from ._errors import UnstableKeyError
 from ._fingerprint import fingerprint
 from ._introspection import captured_by
-from ._libraries import package_of
+from ._libraries import address_of, package_of
 from ._names import module_name
 from ._reach import Reach
+from ._walk import Findings
 
 _T = TypeVar("_T")
 
@@ -42,9 +43,13 @@ def holds_first(identity: bytes, objects: list[object]) -> bool:
     The first are compared with another process's as globals are. Later ones, such
     as a second queue, may differ from the first in what no walk can see.
     """
+    found = _walk(objects)
+    if found.identities:  # No other function can have its version.
+        return True
+    objects = [each for each in objects if not _is_database_file(each)]
     references = [*map(_reference, objects)]
-    first = _set_default(_first_holders, (identity, _settings(objects)), references)
-    return all(old() is new for old, new in zip(first, objects, strict=True))
+    first = _set_default(_first_holders, (identity, found.digest), references)
+    return all(old() is new for old, new in zip(first, objects, strict=False))
 
 
 def claim(keys: object, name: str, function: Any, has_key: bool) -> None:
@@ -68,8 +73,13 @@ def _set_default(table: dict[object, _T], key: object, value: _T) -> _T:
     return table.setdefault(key, value)
 
 
-def _settings(objects: list[object], names: Iterable[str] = ()) -> bytes:
-    return Reach("", names, {}, {}).run(objects).digest
+def _walk(objects: list[object], names: Iterable[str] = ()) -> Findings:
+    return Reach("", names, {}, {}).run(objects)
+
+
+def _is_database_file(value: object) -> bool:
+    """Its path says which it is, so it need not be kept open for comparison."""
+    return package_of(type(value)) == "sqlite3" and bool(address_of(value))
 
 
 def _difference(old: _Claim, new: _Claim) -> str | None:
@@ -118,7 +128,7 @@ def _describe(function: Any, has_key: bool) -> _Claim:
         try:
             digest = fingerprint(value).digest
         except UnstableKeyError:  # Such as a connection.
-            digest = _settings([value], usage_of(code).names if code else ())
+            digest = _walk([value], usage_of(code).names if code else ()).digest
         values[name] = _reference(value), digest
     home = str(module_name(getattr(function, "__module__", None)))
     module = sys.modules.get(getattr(function, "__module__", None) or "")
@@ -130,4 +140,4 @@ def _reference(value: object) -> Callable[[], object]:
     try:
         return weakref.ref(value)
     except TypeError:
-        return lambda: value
+        return (lambda: None) if _is_database_file(value) else lambda: value

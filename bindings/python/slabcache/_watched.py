@@ -89,8 +89,12 @@ class WatchedCode:
         else:
             findings = self._walk(old.findings, {})
             is_different = findings.digest != old.findings.digest
-            if not foreign.isdisjoint(own_writes.values_before.copy()) or (
-                is_different and not foreign.isdisjoint(old.stored)
+            # A run that overwrote one value may have done more than count in another.
+            is_mixed = of_run and own and foreign
+            if (
+                is_mixed
+                or not foreign.isdisjoint(own_writes.values_before.copy())
+                or (is_different and not foreign.isdisjoint(old.stored))
             ):
                 own_writes.start_again()
             new = self._snapshot(findings)

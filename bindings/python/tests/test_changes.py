@@ -455,6 +455,18 @@ def test_a_functions_own_overwrite_is_seen(cache, program, setup, reload, read):
     assert [f(False), f(False), f.cache_info().hits] == [5, 5, 1]
 
 
+def test_a_sum_beside_an_overwrite_is_no_count(cache, program):
+    variables = program(
+        "rate, due = 1, False\n"
+        "def f():\n global rate, due\n if due: rate += 1; due = False\n return rate"
+    )
+    f = cached(cache)(variables["f"])
+    assert f() == 1
+    variables["due"] = True
+    with pytest.warns(slabcache.CacheWarning, match="changed as it ran"):
+        assert [f(), f()] == [2, 2]
+
+
 def test_a_variable_that_changes_before_every_call_is_named(cache):
     state = types.SimpleNamespace(rate=2, requests=0)
     rate = cached(cache)(lambda: state.rate)

@@ -245,6 +245,8 @@ def test_closures_over_connections_are_told_apart(cache, tmp_path):
 
     a, b = make("a"), make("b")
     assert [a(), b(), a(), b(), len(cache)] == ["a", "b", "a", "b", 2]
+    later = make("a")
+    assert [later(), later.cache_info().hits] == ["a", 1]
     first, again, other = (make(file, "file") for file in "aab")
     assert [first(), again(), again.cache_info().hits] == ["a", "a", 1]
     with pytest.raises(slabcache.UnstableKeyError, match="differ in 'db'"):

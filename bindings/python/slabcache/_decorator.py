@@ -27,10 +27,10 @@ from typing import (
 
 from ._arguments import arguments_fingerprint
 from ._cache import Cache
-from ._claims import claim
+from ._claims import claim, holds_first
 from ._digests import digest
 from ._errors import Error, InvalidArgumentError, UnstableKeyError
-from ._fingerprint import Fingerprint, fingerprint, function_fingerprint
+from ._fingerprint import Fingerprint, fingerprint, function_identity
 from ._introspection import innermost
 from ._loading import DEFAULT_TIMEOUT, LoadOptions, to_tags
 from ._miss import Miss
@@ -38,7 +38,9 @@ from ._names import look_up
 from ._native import MAX_TAGS, Shortcut, Watch, plain_key
 from ._signature import binder_for, keyword_order, named_parameters
 from ._types import ABSENT, Duration, Key
-from ._versions import Readings, Run, Versions, version_of
+from ._versions import Run, Snapshots, Versions
+from ._warning import warn_once
+from ._watched import version_of
 from ._wrapper import Wrapper
 
 _P = ParamSpec("_P")
@@ -249,7 +251,7 @@ class _Memo:
 
         async def cached_coroutine() -> Any:
             with contextlib.closing(coroutine):
-                # The function has seen the values of then, and this sees those of now.
+                # Do not cache if the arguments or values changed since the call.
                 now = self._describe(self._values(*args, **kwargs), kwargs)
                 if now.start != call.start or self._key_of(call)[0] != key:
                     return await coroutine
@@ -259,7 +261,7 @@ class _Memo:
         return cached_coroutine()
 
     def _find(self, call: _Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        key, readings = self._key_of(call)
+        key, snapshots = self._key_of(call)
         try:
             value = self._cache.get(key, ABSENT)
         except Error:  # The load meets it again, and deals with it.
@@ -272,7 +274,14 @@ class _Memo:
             tags = to_tags(self._tags_of(*args, **kwargs))
         options = self._options._replace(tags=(*tags, _own_tag(key)))
         versions = self._versions
-        run = Run(versions, readings, call.arguments) if versions else None
+        if versions and (names := versions.note_miss(snapshots, self._shortcut.hits)):
+            advice = Error(
+                f"each call finds a change in {', '.join(map(repr, names))}. If that "
+                "does not affect the result, keep it in an object with a "
+                "__cache_key__(), or give @cached a name="
+            )
+            warn_once(self._cache._warned, self.function, "is never reused", advice)
+        run = Run(versions, snapshots, call.arguments) if versions else None
         return Miss(self._cache, key, options, self.function, run, call.key)
 
     def _is_miss(self, must_load: bool) -> bool:
@@ -323,15 +332,15 @@ class _Memo:
         arguments = arguments_fingerprint(self._label, self._names, values)
         return _Call(prefix + arguments.digest + b":", arguments, variant)
 
-    def _key_of(self, call: _Call, check: bool = True) -> tuple[bytes, Readings]:
-        version, readings = self._named_version, Readings()
+    def _key_of(self, call: _Call, check: bool = True) -> tuple[bytes, Snapshots]:
+        version, snapshots = self._named_version, Snapshots()
         if self._versions is not None:
-            readings = self._versions.readings(call.arguments, check)
-            version = self._versions.version(readings, call.arguments)
+            snapshots = self._versions.snapshots(call.arguments, check)
+            version = self._versions.version(snapshots, call.arguments)
         if call.arguments is None:
-            watch = readings[0][1].watch if readings else _NOTHING_TO_WATCH
+            watch = snapshots[0][1].watch if snapshots else _NOTHING_TO_WATCH
             self._shortcut.open(self._prefixes[0], b":" + version, watch)
-        return call.key(version), readings
+        return call.key(version), snapshots
 
     def _prefix(self) -> bytes:
         """Return what goes before the arguments in a key.
@@ -350,18 +359,20 @@ class _Memo:
                 keys = self._cache._identity, name, parts
                 claim(keys, name, self.function, self._key is not None)
             else:
-                identity = self._identity()
+                identity, held = self._identity()
                 # A result that was kept on other terms would outlast these.
                 ttl, stale, tags, _ = self._options
                 terms = ttl, stale, tuple(sorted(map(ascii, tags))), self._tags_of
-                self._versions.start([self._unbound, self._key, terms])
+                is_shared = not held or holds_first(identity, held)
+                roots = [self._unbound, self._key, terms, *held]
+                self._versions.start(roots, is_shared)
             label = name.encode("ascii", "replace")[-_LONGEST_LABEL:]
             self._prefixes.append(b"%s:%s:" % (label, identity))
         return self._prefixes[0]
 
-    def _identity(self) -> bytes:
+    def _identity(self) -> tuple[bytes, list[object]]:
         try:
-            return function_fingerprint(self._unbound, self._key).digest
+            return function_identity(self._unbound, self._key)
         except UnstableKeyError as error:
             raise UnstableKeyError(
                 f"{self._label}() has no stable key: {error}. "

@@ -79,10 +79,13 @@ class Policy final : private PageObserver {
     Prefetch(mark);
     return {chunk, id, mark};
   }
+  // Whether MarkHit() is all that TryHit() does.
+  bool marks_hits() const { return kind_ == Kind::kSegmented; }
+  static void MarkHit(const Use& use) { Segmented::Hit(*use.mark); }
   // If it is false, the caller must take a writer slot and call Hit().
   [[nodiscard]] bool TryHit(const Use& use) {
-    if (kind_ == Kind::kSegmented) [[likely]] {
-      Segmented::Hit(*use.mark);
+    if (marks_hits()) [[likely]] {
+      MarkHit(use);
       return true;
     }
     return kind_ != Kind::kLru || lru_.TryHit({use.chunk, use.id});

@@ -31,26 +31,37 @@ inline bool IsInCall() {
 // Marks a scope as the library's code.
 class LibraryCall {
  public:
-  // False if IsInCall(), or if a thread's first call finds no memory.
-  static bool CanBegin() {
-    return this_thread.announcement->call == 0 || RegisterThread();
+  // The thread's announcement, with which a call can begin. Null if IsInCall(),
+  // or if a thread's first call finds no memory.
+  static Announcement* Prepare() {
+    Announcement* const announcement = this_thread.announcement;
+    if (announcement->call == 0) [[likely]] {
+      return announcement;
+    }
+    return RegisterThread() ? this_thread.announcement : nullptr;
   }
 
-  LibraryCall() { Announce(LoadAcquire(current_epoch)); }
+  explicit LibraryCall(Announcement& announcement)
+      : announcement_(announcement) {
+    Announce(LoadAcquire(current_epoch), announcement_);
+  }
   LibraryCall(const LibraryCall&) = delete;
   LibraryCall& operator=(const LibraryCall&) = delete;
-  ~LibraryCall() { Announce(0); }
+  ~LibraryCall() { Announce(0, announcement_); }
 
  private:
   friend class CallerCode;
   friend class EpochPause;
 
   [[gnu::cold]] static bool RegisterThread();
-  static void Announce(uint64_t epoch) {
+  static void Announce(uint64_t epoch,
+                       Announcement& announcement = *this_thread.announcement) {
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    StoreRelease(this_thread.announcement->call, epoch);
+    StoreRelease(announcement.call, epoch);
     LightFence();
   }
+
+  Announcement& announcement_;
 };
 
 // Within a LibraryCall: a stretch that holds no lock, and in which the caller's

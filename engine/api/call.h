@@ -116,10 +116,11 @@ SLABCACHE_INLINE slabcache_status RunIfValid(Body body,
 template <typename Body, typename... Arguments>
 SLABCACHE_INLINE slabcache_status Checked(Body body, Arguments... arguments) {
   // The interrupted call may hold a lock of the cache's, or the heap's.
-  if (!LibraryCall::CanBegin()) [[unlikely]] {
+  Announcement* const announcement = LibraryCall::Prepare();
+  if (announcement == nullptr) [[unlikely]] {
     return IsInCall() ? SLABCACHE_REENTERED : SLABCACHE_NO_MEMORY;
   }
-  const LibraryCall call;
+  const LibraryCall call(*announcement);
   return Guard([&] { return RunIfValid(body, arguments...); });
 }
 

@@ -31,12 +31,17 @@ class ReadCounters {
   // A class's hits are in the column of its ClassId.
   uint32_t misses_column() const { return row_size_ - 1; }
 
-  void Count(ThreadRows& rows, uint32_t column) {
+  // The counter in the calling thread's own row, or null if it has none.
+  uint64_t* Own(const ThreadRows& rows, uint32_t column) {
     const int32_t row = rows.own();
     if (row < 0) [[unlikely]] {
-      return CountWithoutRow(rows, column);
+      return nullptr;
     }
-    AddAsOwner(state_.owned_rows[row * row_size_ + column], 1);
+    return &state_.owned_rows[row * row_size_ + column];
+  }
+  void Count(ThreadRows& rows, uint32_t column) {
+    uint64_t* const own = Own(rows, column);
+    own != nullptr ? AddAsOwner(*own, 1) : CountWithoutRow(rows, column);
   }
   uint64_t Sum(const ThreadRows& rows, uint32_t column) const;
 

@@ -52,9 +52,9 @@ Word DifferenceAt(const char* left, const char* right, size_t offset) {
   return first ^ second;
 }
 
-// Requires size > 0.
-SLABCACHE_INLINE inline bool SameBytes(const char* left, const char* right,
-                                       size_t size) {
+// Zero if the bytes are the same. Requires size > 0.
+SLABCACHE_INLINE inline uint64_t Difference(const char* left, const char* right,
+                                            size_t size) {
   if (size >= 8) [[likely]] {
     uint64_t any = DifferenceAt<uint64_t>(left, right, 0) |
                    DifferenceAt<uint64_t>(left, right, size - 8);
@@ -64,14 +64,19 @@ SLABCACHE_INLINE inline bool SameBytes(const char* left, const char* right,
         any |= DifferenceAt<uint64_t>(left, right, offset);
       }
     }
-    return any == 0;
+    return any;
   }
   if (size >= 4) {
-    return (DifferenceAt<uint32_t>(left, right, 0) |
-            DifferenceAt<uint32_t>(left, right, size - 4)) == 0;
+    return DifferenceAt<uint32_t>(left, right, 0) |
+           DifferenceAt<uint32_t>(left, right, size - 4);
   }
-  return left[0] == right[0] && left[size / 2] == right[size / 2] &&
-         left[size - 1] == right[size - 1];
+  return DifferenceAt<uint8_t>(left, right, 0) |
+         DifferenceAt<uint8_t>(left, right, size / 2) |
+         DifferenceAt<uint8_t>(left, right, size - 1);
+}
+SLABCACHE_INLINE inline bool SameBytes(const char* left, const char* right,
+                                       size_t size) {
+  return Difference(left, right, size) == 0;
 }
 
 }  // namespace slabcache::internal

@@ -94,6 +94,9 @@ class Core {
     return journal.exists() && !participant.is_private();
   }
 
+  uint64_t* OwnHitCounter(ClassId id) {
+    return read_counters_.Own(thread_rows, id);
+  }
   void CountHit(ClassId id) { read_counters_.Count(thread_rows, id); }
   void CountMiss() {
     read_counters_.Count(thread_rows, read_counters_.misses_column());

@@ -104,7 +104,8 @@ class Reader {
       Item item;
       const BucketSlot slot =
           core_.index.Find(*probe.home, probe.hash, [&](Chunk chunk) {
-            item = StartReading(core_, chunk, use);
+            use = StartReading(core_, chunk);
+            item = core_.items.At(chunk);
             return HasKey(core_.items, item, key_);
           });
       ItemState state = ItemState::kNoValue;

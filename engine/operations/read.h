@@ -17,6 +17,7 @@
 #include "engine/layout/core.h"
 #include "engine/operations/value_buffer.h"
 #include "platform/inline.h"
+#include "platform/prefetch.h"
 #include "slabcache/slabcache.h"
 #include "sync/racy.h"
 
@@ -100,11 +101,10 @@ SLABCACHE_INLINE inline Probe StartLookup(const Core& core,
   Prefetch(probe.home);
   return probe;
 }
-inline Item StartReading(const Core& core, Chunk chunk, Policy::Use& use) {
+inline Policy::Use StartReading(const Core& core, Chunk chunk) {
   const ClassId id = core.slabs.ClassOf(chunk);
   core.items.PrefetchItem(chunk, core.classes()[id].chunk_size);
-  use = core.policy.PrepareHit(chunk, id);
-  return core.items.At(chunk);
+  return core.policy.PrepareHit(chunk, id);
 }
 SLABCACHE_INLINE inline ReadResult FinishMiss(Core& core, std::string_view key,
                                               const Probe& probe,
@@ -120,9 +120,22 @@ inline void RecordUse(Core& core, const Policy::Use& use) {
   }
 }
 
+// The counter for a hit that needs only to be counted and marked, as most do.
+// Null for any other.
+SLABCACHE_INLINE inline uint64_t* PrepareUsualHit(Core& core, ClassId id,
+                                                  uint64_t hash) {
+  if (!core.policy.marks_hits() || core.tap.MayWant(Tap::kReads, hash))
+      [[unlikely]] {
+    return nullptr;
+  }
+  uint64_t* const counter = core.OwnHitCounter(id);
+  Prefetch(counter);
+  return counter;
+}
+
 // One lock-free try at the usual cases: a short key that is missing, or whose
-// item IsUsual(). copy(item, read) copies its value out,
-// or returns false to leave that to Read().
+// item IsUsual(). copy(item, read) copies its value out, or returns false to
+// leave that to Read().
 //
 // While the CPU waits for the item to arrive, it can run about 200 instructions
 // ahead. If few enough depend on the item, it reaches the caller's next get and
@@ -137,6 +150,7 @@ SLABCACHE_INLINE ReadResult ReadUsualCase(Core& core, std::string_view key,
     return ReadResult::kRetry;
   }
   Policy::Use use = {};
+  uint64_t* counter = nullptr;
   {
     const RacyReads racy;
     const OptimisticRead read(core.index, probe);
@@ -146,7 +160,9 @@ SLABCACHE_INLINE ReadResult ReadUsualCase(Core& core, std::string_view key,
     Item item;
     const BucketSlot slot =
         core.index.Find(*probe.home, probe.hash, [&](Chunk chunk) {
-          item = StartReading(core, chunk, use);
+          use = StartReading(core, chunk);
+          counter = PrepareUsualHit(core, use.id, probe.hash);
+          item = core.items.At(chunk);
           return item.HasKey(key);
         });
     if (!slot) [[unlikely]] {
@@ -157,9 +173,14 @@ SLABCACHE_INLINE ReadResult ReadUsualCase(Core& core, std::string_view key,
       return ReadResult::kRetry;
     }
   }
-  core.CountHit(use.id);
-  RecordUse(core, use);
-  ReportRead(core, SLABCACHE_EVENT_HIT, key, probe.hash);
+  if (counter != nullptr) [[likely]] {
+    AddAsOwner(*counter, 1);
+    Policy::MarkHit(use);
+  } else {
+    core.CountHit(use.id);
+    RecordUse(core, use);
+    ReportRead(core, SLABCACHE_EVENT_HIT, key, probe.hash);
+  }
   return ReadResult::kHit;
 }
 

@@ -61,8 +61,9 @@ TEST_CASE("the ring takes space only while someone listens") {
 // A get that races with a writer may read a chunk's length past the last page.
 TEST_CASE("the memory just past a file's end can be read, ring or no ring") {
   const CachePath file;
-  REQUIRE(internal::LibraryCall::CanBegin());
-  const internal::LibraryCall call;
+  internal::Announcement* const announcement = internal::LibraryCall::Prepare();
+  REQUIRE(announcement != nullptr);
+  const internal::LibraryCall call(*announcement);
   const auto opened = internal::OpenShared(file.path(), Small(), {});
   internal::Connection& connection = *opened->connection;
   for (const uint64_t limit : {kMiB, 4 * kMiB}) {

@@ -112,6 +112,10 @@ link_sources() {
   done < <(grep -v '^#' "$root/packaging/sources.txt")
 }
 
+# Debian's clang-tidy walks every standard header in every file, and this one does not.
+# The compiler's package has the built-in headers.
+use_clang_tidy() { require conda:clang-tools=22,clang-22; }
+
 # The benchmark's peer. Nothing else is built with it.
 link_rocksdb() {
   local folder=$cache/packages/rocksdb-11.8.1

@@ -49,7 +49,7 @@ def test_node_lint(shell, node_tests):
         tsc --project node/test
         headers=(-I"$ROOT/engine/include" -isystem node_modules/node-api-headers/include)
         printf '%s\\n' "$ROOT"/bindings/node/native/*.cc | xargs -d '\\n' -I FILE -P "$(nproc)" \
-          clang-tidy-19 --quiet FILE -- -std=c++20 "${headers[@]}"
+          clang-tidy-22 --quiet FILE -- -std=c++20 "${headers[@]}"
         cd ../source/bindings/node
         cp ../../examples/node/main.js example.js
         biome ci --error-on-warnings

@@ -22,7 +22,8 @@ use_release_tools() {
 use_ccache() {
   require ccache ninja-build
   export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_GENERATOR=Ninja
-  export CC=${CC:-cc} CXX=${CXX:-c++} # pip would choose other names for them.
+  # pip would choose other names for them, and under any others Bazel builds everything again.
+  export CC=${CC:-gcc} CXX=${CXX:-g++}
   export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$root CCACHE_DEPEND=1 CMAKE_BUILD_PARALLEL_LEVEL
   # The first two are what ccache needs for precompiled headers, and the next two
   # let it take files that were fetched a moment ago. The crate's build sets the locale.

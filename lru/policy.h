@@ -107,7 +107,7 @@ class Policy final : private PageObserver {
     if (kind_ == Kind::kLru) lru_.Insert(locker, chunk, id);
   }
   // Makes a chunk that it already tracks count as just inserted.
-  void Renew(Locker& locker, Chunk chunk, ClassId id, Ghost ghost) {
+  void Reinsert(Locker& locker, Chunk chunk, ClassId id, Ghost ghost) {
     if (kind_ == Kind::kSegmented) segmented_.Insert(chunk, id, ghost);
     if (kind_ == Kind::kLru) Hit(locker, chunk, id);
   }

@@ -31,9 +31,8 @@ inline bool IsInCall() {
 // Marks a scope as the library's code.
 class LibraryCall {
  public:
-  // The thread's announcement, with which a call can begin. Null if IsInCall(),
-  // or if a thread's first call finds no memory.
-  static Announcement* Prepare() {
+  // Null if IsInCall(), or if a thread's first call finds no memory.
+  static Announcement* AnnouncementForNewCall() {
     Announcement* const announcement = this_thread.announcement;
     if (announcement->call == 0) [[likely]] {
       return announcement;
@@ -54,8 +53,7 @@ class LibraryCall {
   friend class EpochPause;
 
   [[gnu::cold]] static bool RegisterThread();
-  static void Announce(uint64_t epoch,
-                       Announcement& announcement = *this_thread.announcement) {
+  static void Announce(uint64_t epoch, Announcement& announcement) {
     std::atomic_signal_fence(std::memory_order_seq_cst);
     StoreRelease(announcement.call, epoch);
     LightFence();
@@ -70,12 +68,12 @@ class CallerCode {
  public:
   CallerCode() {
     if (outer_call_ == 0) StoreRelease(announcement_.outer_call, call_);
-    LibraryCall::Announce(0);
+    LibraryCall::Announce(0, announcement_);
   }
   CallerCode(const CallerCode&) = delete;
   CallerCode& operator=(const CallerCode&) = delete;
   ~CallerCode() {
-    LibraryCall::Announce(call_);
+    LibraryCall::Announce(call_, announcement_);
     StoreRelease(announcement_.outer_call, outer_call_);
   }
 
@@ -89,10 +87,15 @@ class CallerCode {
 // call must be using nothing that could be retired.
 class EpochPause {
  public:
-  EpochPause() { LibraryCall::Announce(0); }
+  EpochPause() { LibraryCall::Announce(0, announcement_); }
   EpochPause(const EpochPause&) = delete;
   EpochPause& operator=(const EpochPause&) = delete;
-  ~EpochPause() { LibraryCall::Announce(LoadAcquire(current_epoch)); }
+  ~EpochPause() {
+    LibraryCall::Announce(LoadAcquire(current_epoch), announcement_);
+  }
+
+ private:
+  Announcement& announcement_ = *this_thread.announcement;
 };
 
 class Retirable {

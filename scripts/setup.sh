@@ -112,8 +112,8 @@ link_sources() {
   done < <(grep -v '^#' "$root/packaging/sources.txt")
 }
 
-# Debian's clang-tidy walks every standard header in every file, and this one does not.
-# The compiler's package has the built-in headers.
+# clang-tidy 22 skips system headers, so it is nearly twice as fast as Debian's 19.
+# The clang-22 package supplies the compiler's built-in headers.
 use_clang_tidy() { require conda:clang-tools=22,clang-22; }
 
 # The benchmark's peer. Nothing else is built with it.

@@ -22,7 +22,8 @@ use_release_tools() {
 use_ccache() {
   require ccache ninja-build
   export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_GENERATOR=Ninja
-  # pip would choose other names for them, and under any others Bazel builds everything again.
+  # Name the compilers as Bazel does, since a changed CC makes it rebuild everything.
+  # If they are unset, pip picks other names and misses in ccache.
   export CC=${CC:-gcc} CXX=${CXX:-g++}
   export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$root CCACHE_DEPEND=1 CMAKE_BUILD_PARALLEL_LEVEL
   # The first two are what ccache needs for precompiled headers, and the next two

@@ -116,7 +116,7 @@ SLABCACHE_INLINE slabcache_status RunIfValid(Body body,
 template <typename Body, typename... Arguments>
 SLABCACHE_INLINE slabcache_status Checked(Body body, Arguments... arguments) {
   // The interrupted call may hold a lock of the cache's, or the heap's.
-  Announcement* const announcement = LibraryCall::Prepare();
+  Announcement* const announcement = LibraryCall::AnnouncementForNewCall();
   if (announcement == nullptr) [[unlikely]] {
     return IsInCall() ? SLABCACHE_REENTERED : SLABCACHE_NO_MEMORY;
   }
@@ -151,10 +151,11 @@ SLABCACHE_INLINE slabcache_status Call(slabcache_t* cache, Body body,
   return Checked([&] { return RunOnLatestView(cache, body); }, arguments...);
 }
 
-// RunOnLatestView() for a body that only reads, and neither looks a key up nor
-// takes a slot, which is how the others learn that their view is out of date.
+// RunOnLatestView() for a body that neither looks a key up nor takes a slot.
+// Those are the steps at which other calls learn that their view is out of
+// date.
 template <typename Body>
-slabcache_status ReadLatestView(slabcache_t* cache, Body body) {
+slabcache_status RunWithoutLookup(slabcache_t* cache, Body body) {
   return RunOnLatestView(cache, [&](Core& core) {
     if (!core.IsCurrent()) return SLABCACHE_CLOSED;
     const slabcache_status status = body(core);
@@ -165,7 +166,7 @@ slabcache_status ReadLatestView(slabcache_t* cache, Body body) {
 template <typename Body, typename... Arguments>
 slabcache_status CallWithoutLookup(slabcache_t* cache, Body body,
                                    Arguments... arguments) {
-  return Checked([&] { return ReadLatestView(cache, body); }, arguments...);
+  return Checked([&] { return RunWithoutLookup(cache, body); }, arguments...);
 }
 
 // Checked() for body(Handle&).

@@ -18,7 +18,7 @@ slabcache_status CallForText(slabcache_t* cache, char** text, Write write) {
   auto run = [&] {
     std::string lines;
     const slabcache_status status =
-        ReadLatestView(cache, [&](const Core& core) {
+        RunWithoutLookup(cache, [&](const Core& core) {
           lines.clear();
           return write(core, lines);
         });

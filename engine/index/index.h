@@ -135,8 +135,8 @@ class Index {
     return valid ? &BucketIn(overflow) : nullptr;
   }
 
-  // The first slot with the hash's hash byte whose chunk, in bounds, is
-  // accepted.
+  // The first slot whose hash byte matches, and whose chunk is in bounds and
+  // passes `accept`.
   template <typename Accept>
   SLABCACHE_INLINE BucketSlot Find(const Bucket& home, uint64_t hash,
                                    Accept accept) const {

@@ -52,31 +52,28 @@ Word DifferenceAt(const char* left, const char* right, size_t offset) {
   return first ^ second;
 }
 
-// Zero if the bytes are the same. Requires size > 0.
-SLABCACHE_INLINE inline uint64_t Difference(const char* left, const char* right,
-                                            size_t size) {
+// Requires size > 0.
+SLABCACHE_INLINE inline bool SameBytes(const char* left, const char* right,
+                                       size_t size) {
+  uint64_t any = 0;
   if (size >= 8) [[likely]] {
-    uint64_t any = DifferenceAt<uint64_t>(left, right, 0) |
-                   DifferenceAt<uint64_t>(left, right, size - 8);
+    any = DifferenceAt<uint64_t>(left, right, 0) |
+          DifferenceAt<uint64_t>(left, right, size - 8);
     if (size > 16) {
       any |= DifferenceAt<uint64_t>(left, right, 8);
       for (size_t offset = 16; offset + 8 < size; offset += 8) {
         any |= DifferenceAt<uint64_t>(left, right, offset);
       }
     }
-    return any;
+  } else if (size >= 4) {
+    any = DifferenceAt<uint32_t>(left, right, 0) |
+          DifferenceAt<uint32_t>(left, right, size - 4);
+  } else {
+    any = DifferenceAt<uint8_t>(left, right, 0) |
+          DifferenceAt<uint8_t>(left, right, size / 2) |
+          DifferenceAt<uint8_t>(left, right, size - 1);
   }
-  if (size >= 4) {
-    return DifferenceAt<uint32_t>(left, right, 0) |
-           DifferenceAt<uint32_t>(left, right, size - 4);
-  }
-  return DifferenceAt<uint8_t>(left, right, 0) |
-         DifferenceAt<uint8_t>(left, right, size / 2) |
-         DifferenceAt<uint8_t>(left, right, size - 1);
-}
-SLABCACHE_INLINE inline bool SameBytes(const char* left, const char* right,
-                                       size_t size) {
-  return Difference(left, right, size) == 0;
+  return any == 0;
 }
 
 }  // namespace slabcache::internal

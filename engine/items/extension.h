@@ -54,11 +54,12 @@ struct TagReference {
 using TagSet = uint16_t;
 
 // Who is loading the key of a lease, or of a stale item. It is runtime state,
-// and engine/operations/lease.h explains it.
+// and engine/operations/lease.h explains it. No rebuild clears it, so a release
+// that changes it must clear it in files that have another runtime signature.
 struct LoadState {
   Time lapses_at : 48;  // From then on, another caller may load as well.
-  // The lease took the place of the key's Ghost in the index, so it passes that
-  // on to the value.
+  // The key's Ghost, saved here because the lease took its slot in the bucket.
+  // The loaded value inherits it.
   uint64_t ghost : 16;
   // The thread that is running the loader, or 0 if that may be any. A call on
   // that thread comes from inside the loader.

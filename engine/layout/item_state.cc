@@ -78,7 +78,7 @@ bool IsNeededByLoad(const Core& core, Item item, Time now) {
   if (item.kind() == Kind::kTag)
     return core.tag_hints.MayBeLoading(DigestOfRecord(item));
   const LoadState load = Extension(item).load_state();
-  // Asking the kernel is slow, so it waits until the lease has lapsed.
+  // Checking the holder takes a system call, so only a lapsed lease pays it.
   return load.loaders != 0 &&
          (!core.clock.HasPassed(load.lapses_at, now) ||
           (load.holder != 0 &&

@@ -65,7 +65,8 @@ inline bool IsWithinStalePeriod(const Core& core, const Item& item,
 Time ReclaimTime(Item item);
 
 // Whether a load that is in flight may be lost without it: a lease, a stale
-// item or a tag's record. A lapsed lease counts only while its holder lives.
+// item or a tag's record. A lapsed lease counts only while its latest
+// holder lives.
 bool IsNeededByLoad(const Core& core, Item item, Time now);
 
 inline bool IsReclaimable(const Core& core, const Item& item, ItemState state,

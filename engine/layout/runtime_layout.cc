@@ -18,7 +18,7 @@ namespace {
 // itself. Raise this for a change that it cannot see: to the order or meaning
 // of fields, or to what lies in the pages. tests/sharing/signature_test.cc
 // fails if the bytes of a cache change while its signature does not.
-constexpr uint64_t kRevision = 3;
+constexpr uint64_t kRevision = 4;
 
 // Two empty regions that mark places.
 constexpr std::string_view kEndOfKept = "end of what is kept after a move";

@@ -120,18 +120,38 @@ inline void RecordUse(Core& core, const Policy::Use& use) {
   }
 }
 
-// The counter for a hit that needs only to be counted and marked, as most do.
-// Null for any other.
-SLABCACHE_INLINE inline uint64_t* PrepareUsualHit(Core& core, ClassId id,
-                                                  uint64_t hash) {
-  if (!core.policy.marks_hits() || core.tap.MayWant(Tap::kReads, hash))
-      [[unlikely]] {
-    return nullptr;
+// The bookkeeping of a hit, in two steps: what can be found out before the item
+// is read, and what is written once the read has proved valid.
+class PendingHit {
+ public:
+  SLABCACHE_INLINE void Prepare(Core& core, Chunk chunk, uint64_t hash) {
+    use_ = StartReading(core, chunk);
+    counter_ = nullptr;
+    if (core.policy.marks_hits() && !core.tap.MayWant(Tap::kReads, hash))
+        [[likely]] {
+      counter_ = core.OwnHitCounter(use_.id);
+      Prefetch(counter_);
+    }
   }
-  uint64_t* const counter = core.OwnHitCounter(id);
-  Prefetch(counter);
-  return counter;
-}
+
+  SLABCACHE_INLINE void Record(Core& core, std::string_view key,
+                               uint64_t hash) const {
+    if (counter_ != nullptr) [[likely]] {
+      AddAsOwner(*counter_, 1);
+      Policy::MarkHit(use_);
+    } else {
+      core.CountHit(use_.id);
+      RecordUse(core, use_);
+      ReportRead(core, SLABCACHE_EVENT_HIT, key, hash);
+    }
+  }
+
+ private:
+  Policy::Use use_ = {};
+  // Null unless a count and a mark are all that the hit needs. It needs more
+  // with another policy, with a listener, or if the thread has no row.
+  uint64_t* counter_ = nullptr;
+};
 
 // One lock-free try at the usual cases: a short key that is missing, or whose
 // item IsUsual(). copy(item, read) copies its value out, or returns false to
@@ -149,8 +169,7 @@ SLABCACHE_INLINE ReadResult ReadUsualCase(Core& core, std::string_view key,
       key.size() > kLongestShortKey) [[unlikely]] {
     return ReadResult::kRetry;
   }
-  Policy::Use use = {};
-  uint64_t* counter = nullptr;
+  PendingHit hit;
   {
     const RacyReads racy;
     const OptimisticRead read(core.index, probe);
@@ -160,8 +179,7 @@ SLABCACHE_INLINE ReadResult ReadUsualCase(Core& core, std::string_view key,
     Item item;
     const BucketSlot slot =
         core.index.Find(*probe.home, probe.hash, [&](Chunk chunk) {
-          use = StartReading(core, chunk);
-          counter = PrepareUsualHit(core, use.id, probe.hash);
+          hit.Prepare(core, chunk, probe.hash);
           item = core.items.At(chunk);
           return item.HasKey(key);
         });
@@ -173,14 +191,7 @@ SLABCACHE_INLINE ReadResult ReadUsualCase(Core& core, std::string_view key,
       return ReadResult::kRetry;
     }
   }
-  if (counter != nullptr) [[likely]] {
-    AddAsOwner(*counter, 1);
-    Policy::MarkHit(use);
-  } else {
-    core.CountHit(use.id);
-    RecordUse(core, use);
-    ReportRead(core, SLABCACHE_EVENT_HIT, key, probe.hash);
-  }
+  hit.Record(core, key, probe.hash);
   return ReadResult::kHit;
 }
 

@@ -139,7 +139,7 @@ absl::StatusOr<std::unique_ptr<Image>> Connection::MapAgain() {
   return image;
 }
 
-absl::StatusOr<Participant::ResizeLock> Connection::LockPlan() {
+absl::StatusOr<Participant::ResizeLock> Connection::TakeResizeLock() {
   SLABCACHE_ASSIGN_OR_RETURN(Participant::ResizeLock lock,
                              Participant::ResizeLock::Take(*participant_));
   if (participant_->is_closing()) return absl::CancelledError();

@@ -50,9 +50,9 @@ class Connection final : public Retirable, private ForkListener {
                                 std::unique_ptr<Image> image);
   // Maps the file again if someone else has made it grow.
   absl::Status FollowGrowth();
-  // Takes the resize lock, and follows any growth that came before it. No one
-  // else then changes the plan, or moves or releases the ring of events.
-  absl::StatusOr<Participant::ResizeLock> LockPlan();
+  // Also follows any growth that came before. While the lock is held, no one
+  // else changes the plan, or moves or releases the ring of events.
+  absl::StatusOr<Participant::ResizeLock> TakeResizeLock();
 
   // The last user of a file marks it closed. If that fails, the file stays as a
   // crash would leave it, and the next open recovers it.

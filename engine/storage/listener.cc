@@ -29,13 +29,14 @@ Listener::Listener(const slabcache_listen_options& options)
 
 absl::Status Listener::Start(Connection& connection) {
   const NoCancellation no_cancellation;
-  SLABCACHE_ASSIGN_OR_RETURN(const auto lock, connection.LockPlan());
+  SLABCACHE_ASSIGN_OR_RETURN(const auto lock, connection.TakeResizeLock());
   Core& core = connection.core();
   core.tap.MarkUsed();
-  // It may hold events from before the tap was reset, whose tickets will recur.
-  ReleaseIdleEventRing(connection.image());
+  // A dead listener may hold the last free place. An idle ring may hold events
+  // from before the tap was reset, whose tickets will recur.
+  DropDeadListenersAndIdleRing(connection.image());
   if (absl::Status status = ReserveEventRing(core); !status.ok()) {
-    ReleaseIdleEventRing(connection.image());
+    DropDeadListenersAndIdleRing(connection.image());
     return {status.code(),
             absl::StrCat("listening needs ", core.event_ring.size,
                          " more bytes in the cache's file, which its file "
@@ -57,10 +58,10 @@ absl::Status Listener::Stop(Connection& connection) {
     return absl::OkStatus();
   const NoCancellation no_cancellation;
   // Without the lock, the ring keeps its space until the next open or resize.
-  const auto lock = connection.LockPlan();
+  const auto lock = connection.TakeResizeLock();
   if (IsListening(connection.core()))
     connection.core().tap.Unsubscribe(*subscription_);
-  if (lock.ok()) ReleaseIdleEventRing(connection.image());
+  if (lock.ok()) DropDeadListenersAndIdleRing(connection.image());
   return lock.status();
 }
 

@@ -44,7 +44,7 @@ class Resizer {
   // If it fails, it raises the limit to what it was.
   absl::Status Run(uint64_t limit) {
     SLABCACHE_RETURN_IF_ERROR(TrimFile(core()));
-    ReleaseIdleEventRing(connection_.image());
+    DropDeadListenersAndIdleRing(connection_.image());
     absl::Status status = MoveTo(limit);
     if (!status.ok() && limit < first_limit_)
       MoveTo(first_limit_).IgnoreError();
@@ -225,7 +225,7 @@ class Resizer {
 absl::Status Resize(Connection& connection, uint64_t limit, Resizing how) {
   SLABCACHE_RETURN_IF_ERROR(CheckLimit(limit));
   const NoCancellation no_cancellation;
-  SLABCACHE_ASSIGN_OR_RETURN(const auto lock, connection.LockPlan());
+  SLABCACHE_ASSIGN_OR_RETURN(const auto lock, connection.TakeResizeLock());
   SLABCACHE_ASSIGN_OR_RETURN(StoredCache stored,
                              ReadMappedCache(connection.core()));
   if (how == Resizing::kOnlyUp)

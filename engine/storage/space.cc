@@ -82,7 +82,7 @@ absl::Status ReserveEventRing(const Core& core) {
   return file.Reserve(core.event_ring.offset, core.event_ring.size);
 }
 
-void ReleaseIdleEventRing(Image& image) {
+void DropDeadListenersAndIdleRing(Image& image) {
   Core& core = image.core;
   core.tap.DropDeadListeners();
   if (core.tap.has_been_used() && !core.tap.has_listeners())

@@ -27,8 +27,8 @@ void Release(const File& file, Image& image, std::span<const Region> regions);
 
 // These two require the resize lock.
 absl::Status ReserveEventRing(const Core& core);
-// Drops dead listeners, and releases the ring if no listener is left.
-void ReleaseIdleEventRing(Image& image);
+// The ring is idle if no listener is left.
+void DropDeadListenersAndIdleRing(Image& image);
 
 // Cuts off whatever lies past the last byte of a file that a user may touch.
 // Requires the resize lock, or that there is no other user.

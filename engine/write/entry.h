@@ -271,7 +271,7 @@ class Entry {
     if (!ghost_of_lease) [[likely]] {
       MarkUsed();
     } else if (IsLive(draft.kind)) {
-      core_.policy.Renew(session_, chunk_, id_, *ghost_of_lease);
+      core_.policy.Reinsert(session_, chunk_, id_, *ghost_of_lease);
     }
   }
   // `old_bytes` is the footprint of a value that it has replaced in its class.

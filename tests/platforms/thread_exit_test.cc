@@ -15,7 +15,7 @@ TEST_CASE("a thread whose state is gone still gives back what it took") {
   std::set<const Announcement*> announcements;
   for (int i = 0; i < 3; ++i) {
     std::thread([&] {
-      CHECK(LibraryCall::Prepare() != nullptr);
+      CHECK(LibraryCall::AnnouncementForNewCall() != nullptr);
       this_thread.Identify();
       numbers.insert(this_thread.number);
       announcements.insert(this_thread.announcement);

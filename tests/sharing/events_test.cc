@@ -61,7 +61,8 @@ TEST_CASE("the ring takes space only while someone listens") {
 // A get that races with a writer may read a chunk's length past the last page.
 TEST_CASE("the memory just past a file's end can be read, ring or no ring") {
   const CachePath file;
-  internal::Announcement* const announcement = internal::LibraryCall::Prepare();
+  internal::Announcement* const announcement =
+      internal::LibraryCall::AnnouncementForNewCall();
   REQUIRE(announcement != nullptr);
   const internal::LibraryCall call(*announcement);
   const auto opened = internal::OpenShared(file.path(), Small(), {});

@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "engine/items/extension.h"
 #include "engine/recovery/scan.h"
 #include "engine/storage/seal.h"
 #include "platform/thread.h"
@@ -30,9 +31,9 @@ struct Pin {
 
 // In the order of kModes. A failure prints the new lines.
 constexpr Pin kPins[] = {
-    {0x1e60983ad1e2b5cb, 0xad160e86de3c95f0},  // segmented
-    {0x1ba29e3d515879b7, 0xd40473e8b6c07624},  // lru
-    {0xa6593ac88f787d8f, 0x8e0edf5ddaedea13},  // none
+    {0x012d404bce258931, 0x5a5aa931882cbaa1},  // segmented
+    {0xd104168f692abd5b, 0x9946215f3cfb9e06},  // lru
+    {0x6b1d17735ca74161, 0x3421945317181444},  // none
 };
 
 // The policy's state holds floats. Where the compiler may fuse a multiplication
@@ -64,6 +65,7 @@ void RunWorkload(Cache& cache, ManualClock& clock) {
   auto key = [&random] { return absl::StrCat("key", random() % 20'000); };
   const uint64_t lease = cache.BeginLoad("loaded", 1h).value().lease;
   Must(cache.AbandonLoad("loaded", lease));
+  Must(cache.BeginLoad("loading", 1h).status());
   for (const size_t scale : {100, 6000, 500}) {
     for (int i = 0; i < 15'000; ++i) {
       const std::string value(random() % scale, 'v');
@@ -90,11 +92,18 @@ uint64_t HashRuntimeState(const internal::Core& core) {
       add(bucket, sizeof *bucket);
     }
   }
-  ScanChunks(core,
-             [&](internal::Chunk chunk, const internal::Item& item, auto) {
-               if (item.has_key())
-                 add(core.slabs.Address(chunk), core.items.prefix());
-             });
+  int loads = 0;
+  auto add_item = [&](internal::Chunk chunk, const internal::Item& item, auto) {
+    if (!item.has_key()) return;
+    add(core.slabs.Address(chunk), core.items.prefix());
+    internal::LoadState load = internal::Extension(item).load_state();
+    if (load.loaders == 0) return;
+    load.holder = 0;  // It is random.
+    add(&load, sizeof load);
+    ++loads;
+  };
+  ScanChunks(core, add_item);
+  CHECK(loads == 1);
   return hash;
 }
 

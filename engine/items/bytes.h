@@ -52,28 +52,32 @@ Word DifferenceAt(const char* left, const char* right, size_t offset) {
   return first ^ second;
 }
 
-// Requires size > 0.
-SLABCACHE_INLINE inline bool SameBytes(const char* left, const char* right,
-                                       size_t size) {
-  uint64_t any = 0;
+// Zero if the bytes are the same. Requires size > 0. With GCC 12, merging this
+// into SameBytes() adds five instructions to a get and to a set.
+SLABCACHE_INLINE inline uint64_t Difference(const char* left, const char* right,
+                                            size_t size) {
   if (size >= 8) [[likely]] {
-    any = DifferenceAt<uint64_t>(left, right, 0) |
-          DifferenceAt<uint64_t>(left, right, size - 8);
+    uint64_t any = DifferenceAt<uint64_t>(left, right, 0) |
+                   DifferenceAt<uint64_t>(left, right, size - 8);
     if (size > 16) {
       any |= DifferenceAt<uint64_t>(left, right, 8);
       for (size_t offset = 16; offset + 8 < size; offset += 8) {
         any |= DifferenceAt<uint64_t>(left, right, offset);
       }
     }
-  } else if (size >= 4) {
-    any = DifferenceAt<uint32_t>(left, right, 0) |
-          DifferenceAt<uint32_t>(left, right, size - 4);
-  } else {
-    any = DifferenceAt<uint8_t>(left, right, 0) |
-          DifferenceAt<uint8_t>(left, right, size / 2) |
-          DifferenceAt<uint8_t>(left, right, size - 1);
+    return any;
   }
-  return any == 0;
+  if (size >= 4) {
+    return DifferenceAt<uint32_t>(left, right, 0) |
+           DifferenceAt<uint32_t>(left, right, size - 4);
+  }
+  return DifferenceAt<uint8_t>(left, right, 0) |
+         DifferenceAt<uint8_t>(left, right, size / 2) |
+         DifferenceAt<uint8_t>(left, right, size - 1);
+}
+SLABCACHE_INLINE inline bool SameBytes(const char* left, const char* right,
+                                       size_t size) {
+  return Difference(left, right, size) == 0;
 }
 
 }  // namespace slabcache::internal

@@ -143,7 +143,7 @@ def symbols_taken(library, program):
     return set(re.findall(rf"to \S*{library}.* symbol `(\w+)'", bindings))
 
 
-def test_fetch_content_with_the_systems_libraries(tmp_path):
+def test_as_a_dependency_in_cmake_with_the_systems_libraries(tmp_path):
     repository = tmp_path / "slabcache.git"
     commit = commit_working_tree(repository)
     log = configure(
@@ -180,7 +180,7 @@ def test_fetch_content_with_the_systems_libraries(tmp_path):
         assert "malloc" in symbols_taken("libjemalloc", program)
 
 
-def test_bazel_dependency_from_git(tmp_path):
+def test_as_a_dependency_in_bazel(tmp_path):
     repository = tmp_path / "slabcache.git"
     commit = commit_working_tree(repository)
     source = f'remote = "{repository.as_uri()}", commit = "{commit}"'

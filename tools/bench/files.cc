@@ -55,11 +55,12 @@ class FullFile {
     return seconds;
   }
 
+  // A kill may lose the key being written, so it is not the one that is read.
   void KillAWriter() const {
     const Child writer([&](const Channel& channel) {
       Slabcache cache({}, path_);
       channel.Send(true);
-      while (true) RequireOk(cache.Set(newest_key_, value_, kTtlMs));
+      while (true) RequireOk(cache.Set("interrupted", value_, kTtlMs));
     });
     writer.channel().Receive<bool>();
     std::this_thread::sleep_for(10ms);

@@ -27,8 +27,6 @@ void CopyBothEnds(char* destination, const char* source, size_t size) {
   CopyFixed<kHalf>(destination + size - kHalf, source + size - kHalf);
 }
 
-void CopyOtherBytes(char* destination, const char* source, size_t size);
-
 // The pointers may be null if the size is 0.
 SLABCACHE_INLINE inline void CopyBytes(char* destination, const char* source,
                                        size_t size) {
@@ -38,8 +36,8 @@ SLABCACHE_INLINE inline void CopyBytes(char* destination, const char* source,
     CopyBothEnds<32>(destination, source, size);
   } else if (size - 16 <= 16) {
     CopyBothEnds<16>(destination, source, size);
-  } else {
-    CopyOtherBytes(destination, source, size);
+  } else if (size != 0) {
+    std::memcpy(destination, source, size);
   }
 }
 

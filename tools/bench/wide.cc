@@ -29,6 +29,7 @@ void RunWide(const Settings& settings) {
       OfSizes("keys-8", 100'000, 8, 100),
       OfSizes("keys-250", 100'000, 250, 100),
       OfSizes("values-0", 100'000, 20, 0),
+      OfSizes("values-12k", 20'000, 20, 12 * kKiB),
       OfSizes("values-64k", 4'000, 20, 64 * kKiB),
       OfSizes("values-1m", 400, 20, kMiB),
       {{.name = "uniform", .keys = 1'000'000, .skew = 0, .write_percent = 10}},

@@ -12,7 +12,7 @@
 // NOLINTNEXTLINE(google-build-using-namespace): the C names must be global.
 using namespace slabcache::internal;
 
-const char* slabcache_version() { return "0.1.0"; }
+const char* slabcache_version() { return "0.2.0"; }
 
 // In a signal handler that interrupted a call, this and the functions that
 // close a listing or a listener leak the memory, since the heap may be locked.

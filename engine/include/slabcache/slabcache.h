@@ -76,7 +76,7 @@ typedef struct {
   uint32_t flags;
 } slabcache_item;
 
-/* The library's version, such as "0.1.0". */
+/* The library's version, such as "0.2.0". */
 const char* slabcache_version(void);
 
 /* Names the cause of a status that this thread has just received. The text is

@@ -116,6 +116,9 @@ TEST_CASE_FIXTURE(LiveCache, "delete takes one key, one prefix or some tags") {
   CheckFails(Run({"delete", "users", "--tag", "u"}), "excludes", 2);
   CHECK(StrContains(Run({"delete", "--prefix", "user:*"}).errors,
                     "no wildcards"));
+  CheckFails(Run({"get", "user\\x3a1"}), "see --hex");
+  CheckFails(Run({"dump", "--key", "user\\x3a1"}), "see --hex");
+  CheckFails(Run({"dump", "--keys", "--hex"}), "--key or --prefix", 2);
   CHECK(Do({"delete", "--prefix", "user:"}) == "deleted 2 keys\n");
   CHECK(*cache.Stat("curr_items") == 1);
 }
@@ -150,6 +153,8 @@ TEST_CASE_FIXTURE(LiveCache,
   const std::string bytes = folder.Read("other");
   CHECK(RunSlabcache({"get", other, "key"}).output == "value");
   CheckFails(RunSlabcache({"get", other, "absent"}), "there is no key");
+  for (const char* name : {"stats", "flush", "top", "record"})
+    CheckFails(RunSlabcache({name, other}), "is a snapshot");
   CHECK((folder.Read("other") == bytes));
   Do({"snapshot", other});
 }

@@ -56,7 +56,6 @@ TEST_CASE("a trace of keys is replayed cache-aside, however it was saved") {
     }
   }
   CHECK(Field(Replay("a\nb\na\na\n"), "hit_ratio") == Numbers{0.5});
-  CHECK(Field(Replay(""), "hit_ratio") == Numbers{0});
   CHECK(StrContains(Replay("key\na\n").errors, "skipped 1 line at the top"));
   CHECK(RequestsAndHits("key\nkey\n1,2\n", {"--format", "keys"}) ==
         Numbers{3, 1});
@@ -129,7 +128,8 @@ TEST_CASE("times may jitter, but a trace that is not sorted is refused") {
 }
 
 TEST_CASE("a result that says nothing comes with its likely cause") {
-  CHECK(StrContains(Replay("key,size\n").errors, "it has no requests"));
+  CheckFails(Replay(""), "it has no requests");
+  CHECK(Replay("key,size\n").exit_code == 1);
   CHECK(StrContains(Replay(Loop(100, 1)).errors, "no read hit"));
   CHECK(StrContains(Replay(kRows, {"--value-size", "9"}).errors,
                     "--size-column none"));

@@ -154,6 +154,16 @@ TEST_CASE_FIXTURE(WatchedCache, "both refuse a missing file, and bad options") {
                     "power of two"));
 }
 
+TEST_CASE_FIXTURE(WatchedCache, "both explain a prefix that was pasted") {
+  const Outcome top =
+      RunSlabcache({"top", path, "--seconds=1ms", "--prefix=user:*"});
+  CHECK(StrContains(top.output, "no wildcards"));
+  // The same prefix, in hexadecimal.
+  const Outcome record = RunSlabcache(
+      {"record", path, "--seconds=1ms", "--hex", "--prefix=757365723a2a"});
+  CHECK(StrContains(record.errors, "no wildcards"));
+}
+
 // Cache-aside, on keys whose popularity falls steeply. Some reads renew a TTL,
 // and some keys are deleted, whether or not they are there.
 struct Workload {

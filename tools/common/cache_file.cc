@@ -4,6 +4,7 @@
 #include <system_error>
 #include <utility>
 
+#include "engine/inspection/inspector.h"
 #include "tools/common/command.h"
 #include "tools/common/output.h"
 #include "tools/common/units.h"
@@ -16,6 +17,13 @@ absl::StatusOr<Cache> OpenExisting(const std::string& path,
   if (std::filesystem::file_size(path, error) == 0 || error) {
     return absl::NotFoundError(path + ": " +
                                (error ? error.message() : "the file is empty"));
+  }
+  if (const auto file = inspection::Inspector::Open(path);
+      file.ok() && file->condition() == inspection::Condition::kSnapshot) {
+    return absl::FailedPreconditionError(
+        path +
+        " is a snapshot, and this would turn it into a cache; read it with "
+        "dump or get, or open it with shell");
   }
   Result<Cache> cache =
       Cache::OpenFile(path, {.allow_other_users = allow_other_users});

@@ -9,7 +9,8 @@
 
 namespace slabcache::tools {
 
-// Keeps the file's own settings, and makes no cache of a mistyped path.
+// Keeps the file's own settings, and makes no cache of a mistyped path or of a
+// snapshot.
 absl::StatusOr<Cache> OpenExisting(const std::string& path,
                                    bool allow_other_users);
 

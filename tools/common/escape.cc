@@ -21,6 +21,12 @@ std::string EscapeForTerminal(std::string_view bytes) {
   return text;
 }
 
+std::string_view HintIfPasted(std::string_view key) {
+  return key.find_first_of("*\\") == std::string_view::npos
+             ? ""
+             : "; there are no wildcards or escapes, but see --hex";
+}
+
 std::string EscapeForMarkup(std::string_view text) {
   return absl::StrReplaceAll(text, {{"&", "&amp;"},
                                     {"<", "&lt;"},

@@ -67,7 +67,7 @@ Action DeclareDump(CLI::App& command) {
                 "Leave out the groups of keys and the largest items")
       ->excludes(prefixes, key, keys);
   command
-      .add_option("--prefix", request.prefix, "List only keys that start so")
+      .add_option("--prefix", request.prefix, "List only keys with this prefix")
       ->needs(keys);
   command.add_flag("--value,--values", request.values,
                    "With --key or --keys, show values too");
@@ -95,6 +95,9 @@ Action DeclareDump(CLI::App& command) {
     if (request.frames == 0U)
       throw CLI::ValidationError("--count", "give 1 or more");
     if (hex->count() == 0) return;
+    if (!request.key && request.prefix.empty()) {
+      throw CLI::RequiresError("--hex", "--key or --prefix");
+    }
     DecodeHexArgument("--prefix", request.prefix);
     if (request.key) DecodeHexArgument("--key", *request.key);
   });

@@ -98,9 +98,13 @@ class Viewer {
   }
 
   absl::Status ShowKey(std::string_view key) {
-    SLABCACHE_ASSIGN_OR_RETURN(const inspection::Record record,
-                               inspector_.FindRecord(key, values()));
-    output_.Write(request_.json ? RecordJson(record) : RecordText(record));
+    const absl::StatusOr<inspection::Record> record =
+        inspector_.FindRecord(key, values());
+    if (!record.ok()) {
+      return {record.status().code(),
+              absl::StrCat(record.status().message(), HintIfPasted(key))};
+    }
+    output_.Write(request_.json ? RecordJson(*record) : RecordText(*record));
     return absl::OkStatus();
   }
 

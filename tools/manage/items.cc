@@ -2,6 +2,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "CLI/CLI.hpp"
@@ -9,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "engine/inspection/inspector.h"
 #include "tools/common/command_line.h"
+#include "tools/common/escape.h"
 #include "tools/common/line_reader.h"
 #include "tools/common/units.h"
 #include "tools/manage/arguments.h"
@@ -75,8 +77,9 @@ CLI::Option* DeclareItem(CLI::App& command, ItemArguments& arguments) {
 
 absl::Status ToKeyStatus(const Status& status, const ItemArguments& arguments) {
   if (status != SLABCACHE_NOT_FOUND) return ToStatus(status);
-  return absl::NotFoundError(arguments.path + ": there is no key '" +
-                             *arguments.key + "'");
+  return absl::NotFoundError(absl::StrCat(arguments.path, ": there is no key '",
+                                          *arguments.key, "'",
+                                          HintIfPasted(*arguments.key)));
 }
 
 absl::Status PrintValue(std::string_view value, Output& output) {
@@ -98,7 +101,8 @@ absl::Status GetFromSnapshot(const ItemArguments& arguments,
       snapshot.FindRecord(*arguments.key, inspection::Values::kIncluded);
   if (record.ok()) return PrintValue(*record->value, output);
   return {record.status().code(),
-          absl::StrCat(arguments.path, ": ", record.status().message())};
+          absl::StrCat(arguments.path, ": ", record.status().message(),
+                       HintIfPasted(*arguments.key))};
 }
 
 absl::Status Set(const ItemArguments& arguments, Cache& cache, Output&) {
@@ -128,9 +132,9 @@ absl::Status Delete(const ItemArguments& arguments, Cache& cache,
     const Result<uint64_t> count = cache.DeletePrefix(*arguments.prefix);
     if (!count) return ToStatus(count.status());
     output.Print("deleted ", *count, *count == 1 ? " key\n" : " keys\n");
-    if (*count == 0 &&
-        arguments.prefix->find_first_of("*\\") != std::string::npos) {
-      Warn("a prefix is plain bytes, with no wildcards or escapes; see --hex");
+    const std::string_view hint = HintIfPasted(*arguments.prefix);
+    if (*count == 0 && !hint.empty()) {
+      Warn(absl::StrCat("no key has that prefix", hint));
     }
   }
   for (const std::string& tag : arguments.attributes.tags) {
@@ -145,7 +149,6 @@ Action DeclareGet(CLI::App& command) {
   auto arguments = std::make_shared<ItemArguments>();
   DeclareItem(command, *arguments)->required();
   return [arguments, get = OnFile(arguments, Get)](Output& output) {
-    // Opening a snapshot would turn it into a working cache.
     if (const auto file = inspection::Inspector::Open(arguments->path);
         file.ok() && file->condition() == inspection::Condition::kSnapshot) {
       return GetFromSnapshot(*arguments, *file, output);

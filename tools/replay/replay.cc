@@ -132,9 +132,10 @@ absl::Status RunReplay(const ReplayArguments& arguments, Output& output) {
   for (const Player& player : players)
     scores.push_back(player.score(trace.lost_share()));
   if (scores.front().requests == 0) {
-    Warn(lines.name() + ": it has no requests");
-  } else if (scores.front().reads >= kReadsToExpectHit &&
-             std::ranges::max(scores, {}, &Score::hits).hits == 0) {
+    return absl::InvalidArgumentError(lines.name() + ": it has no requests");
+  }
+  if (scores.front().reads >= kReadsToExpectHit &&
+      std::ranges::max(scores, {}, &Score::hits).hits == 0) {
     Warn(lines.name() +
          ": no read hit; check that what was read as the key has no time or "
          "serial number in it");

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "CLI/CLI.hpp"
+#include "tools/common/command_line.h"
 #include "tools/common/counts.h"
 
 namespace slabcache::tools::watch {
@@ -30,9 +31,16 @@ void DeclareFollowing(CLI::App& command, FollowArguments& arguments,
   command.callback([&command, &arguments] {
     if (command.count("--seconds") > 0 && arguments.length == Duration())
       throw CLI::ValidationError("--seconds", "give more than 0");
+    if (command.count("--hex") > 0)
+      DecodeHexArgument("--prefix", arguments.prefix);
   });
-  command.add_option("--prefix", arguments.prefix, "Only keys that start so")
-      ->type_name("TEXT");
+  CLI::Option* prefix = command
+                            .add_option("--prefix", arguments.prefix,
+                                        "Only keys with this prefix")
+                            ->type_name("TEXT");
+  command.add_flag("--hex")
+      ->description("--prefix is hexadecimal")
+      ->needs(prefix);
 }
 
 absl::StatusOr<Follower> Follower::Start(const Cache& cache,

@@ -15,6 +15,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "tools/common/escape.h"
 #include "tools/common/units.h"
 #include "tools/watch/follower.h"
 #include "tools/watch/watch.h"
@@ -159,15 +160,22 @@ absl::Status Record(const RecordArguments& arguments, Cache& cache,
                        EvictionName(FromCEviction(settings.eviction)));
     }
   }
+  bool has_matched = false;
   // The header's arrival tells a script that the recording has begun.
   while (output.Flush().ok() && !follower.has_ended()) {
     SLABCACHE_ASSIGN_OR_RETURN(
         const Interval interval,
-        follower.Follow(kFlushPeriod,
-                        [&](const CacheEvent& event) { recorder.Add(event); }));
+        follower.Follow(kFlushPeriod, [&](const CacheEvent& event) {
+          has_matched = true;
+          recorder.Add(event);
+        }));
     recorder.EndPeriod(interval);
   }
   recorder.ReportGaps(arguments.sample);
+  if (!has_matched && !arguments.prefix.empty()) {
+    Warn(absl::StrCat("no event had that prefix",
+                      HintIfPasted(arguments.prefix)));
+  }
   return absl::OkStatus();
 }
 

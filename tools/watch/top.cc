@@ -95,7 +95,11 @@ std::string AsText(const Frame& frame, const TopArguments& arguments,
       frame.FormatRate(all.evictions), " evictions/s")});
   const std::string text = heading.ToString();
   const auto& [keys, groups] = frame.rankings;
-  if (keys.empty()) return text + "\nNo key was used.\n";
+  if (keys.empty()) {
+    return absl::StrCat(text, "\nNo key",
+                        arguments.prefix.empty() ? "" : " with that prefix",
+                        " was used", HintIfPasted(arguments.prefix), ".\n");
+  }
   // The two lines above, two above each table, and one for the cursor.
   const size_t rows = std::max<size_t>(terminal.lines, 10) - 7;
   const size_t for_groups = std::min(groups.size(), rows / 3);

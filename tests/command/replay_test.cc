@@ -129,7 +129,9 @@ TEST_CASE("times may jitter, but a trace that is not sorted is refused") {
 
 TEST_CASE("a result that says nothing comes with its likely cause") {
   CheckFails(Replay(""), "it has no requests");
-  CHECK(Replay("key,size\n").exit_code == 1);
+  const Outcome header_only = Replay("key,size\n");
+  CHECK(header_only.exit_code == 1);
+  CHECK(StrContains(header_only.errors, "it has no requests"));
   CHECK(StrContains(Replay(Loop(100, 1)).errors, "no read hit"));
   CHECK(StrContains(Replay(kRows, {"--value-size", "9"}).errors,
                     "--size-column none"));
